@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint counterparts benchmarks screenshots
+
+run: .venv/ready
+	$(BIN)/agent-view
+
+test: .venv/ready
+	$(BIN)/pytest -n auto
+
+lint: .venv/ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+counterparts: .venv/ready
+	npm install --prefix tests/counterparts --ignore-scripts --no-package-lock --no-audit --no-fund
+	$(BIN)/pytest -m counterparts tests/counterparts
+
+benchmarks: .venv/ready
+	$(BIN)/python -m benchmarks
+
+screenshots: .venv/ready
+	$(BIN)/python screenshots/make.py
+
+.venv/ready: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@

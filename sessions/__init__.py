@@ -1,0 +1,1 @@
+"""The engine. Programs reach it through `sessions.client`."""

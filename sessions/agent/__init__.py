@@ -1,0 +1,1 @@
+"""What works on a task: the built-in agent, or an outside one."""

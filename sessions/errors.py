@@ -1,0 +1,17 @@
+"""Errors that are meant for people. Each message names the cause and the next step."""
+
+
+class AgentViewError(Exception):
+    """Something was refused, or failed, for a reason that the user can act on."""
+
+
+class NotTrustedError(AgentViewError):
+    """The repository's `.agent-view.toml` has commands that the user has not approved."""
+
+
+class NoModelError(AgentViewError):
+    """No model or outside agent is set up."""
+
+
+class DisconnectedError(AgentViewError):
+    """The supervisor went away before it answered."""

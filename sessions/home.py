@@ -1,0 +1,68 @@
+"""Where Agent View keeps its files."""
+
+import os
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+_MAX_SOCKET_PATH = 100  # bytes; the kernel allows 104 on macOS and 108 on Linux
+
+
+class Home(NamedTuple):
+    config_file: Path
+    data: Path
+
+    @classmethod
+    def locate(cls, env: Mapping[str, str]) -> "Home":
+        if named := env.get("AGENT_VIEW_HOME"):
+            folder = Path(named).expanduser().resolve()
+            return cls(folder / "config.toml", folder)
+        import platformdirs
+
+        config, data = platformdirs.user_config_path("agent-view"), platformdirs.user_data_path("agent-view")
+        return cls(config / "config.toml", data.resolve())
+
+    @property
+    def state(self) -> Path:
+        """The database, the lock and the supervisor's log."""
+        return self.data / "state"
+
+    @property
+    def database(self) -> Path:
+        return self.state / "tasks.db"
+
+    @property
+    def lock(self) -> Path:
+        return self.state / "supervisor.lock"
+
+    @property
+    def log(self) -> Path:
+        return self.state / "supervisor.log"
+
+    @property
+    def socket(self) -> Path:
+        path = self.state / "supervisor.sock"
+        if len(bytes(path)) <= _MAX_SOCKET_PATH:
+            return path
+        return Path(f"/tmp/agent-view-{os.getuid()}-{zlib.crc32(bytes(path)):08x}", path.name)
+
+    @property
+    def worktrees(self) -> Path:
+        return self.data / "worktrees"
+
+    @property
+    def trash(self) -> Path:
+        return self.data / "trash"
+
+    @property
+    def tasks(self) -> Path:
+        return self.data / "tasks"
+
+    def task_folder(self, task_id: str) -> Path:
+        """A task's files that are no part of its diff."""
+        return self.tasks / task_id
+
+    def outputs(self, task_id: str) -> Path:
+        """The whole output of the task's commands and tools, a file for each."""
+        return self.task_folder(task_id) / "output"

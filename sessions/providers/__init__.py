@@ -1,0 +1,1 @@
+"""Three model APIs behind one stream of events."""

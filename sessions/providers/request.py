@@ -1,0 +1,47 @@
+"""What is asked of a model, and how the asking can fail, whatever its API."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sessions.errors import AgentViewError
+from sessions.events import Message
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: dict[str, Any]  # JSON Schema
+
+
+@dataclass(frozen=True)
+class Request:
+    """`messages` starts with a `UserMessage`, and each `Reply` is followed at once by the results of all its calls."""
+
+    system: str
+    messages: Sequence[Message]
+    tools: Sequence[ToolSpec] = ()
+    purpose: Literal["step", "summary", "name"] = "step"
+
+
+@dataclass(frozen=True)
+class Retrying:
+    """The request will be made again at `at`, a Unix time."""
+
+    why: str
+    at: float
+
+
+class ModelError(AgentViewError):
+    """A failure that is not worth retrying, or that outlasted the retries."""
+
+
+class QuotaError(ModelError):
+    """The account has nothing left to spend."""
+
+
+class ContextOverflowError(ModelError):
+    def __init__(self, message: str, window: int | None = None) -> None:
+        super().__init__(message)
+        self.window = window  # where the server named it

@@ -1,0 +1,103 @@
+"""The supervisor's answers to questions about a repository, a merge or the machine. None of these is stored."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from sessions.task import Permissions, Task
+
+
+class FileChange(Struct, frozen=True, kw_only=True):
+    path: str
+    status: Literal["added", "modified", "deleted", "renamed"]
+    old_path: str | None = None
+    added: int = 0
+    removed: int = 0
+    binary: bool = False
+
+
+class Patch(Struct, frozen=True, kw_only=True):
+    tree: str  # pass it as `since` to get only what changes after this
+    files: tuple[FileChange, ...] = ()
+    text: str = ""  # a git patch of `files`, in their order, less those in `too_large`
+    too_large: tuple[str, ...] = ()
+
+
+class MergePreview(Struct, frozen=True, kw_only=True):
+    into: str | None
+    message: str
+    files: tuple[FileChange, ...] = ()  # what the target would gain
+    conflicts: tuple[str, ...] = ()
+    will_check: bool = False  # the check has yet to pass on the tree that would land
+    obstacle: str | None = None  # why the merge would be refused, conflicts aside
+
+
+class MergeResult(Struct, frozen=True, kw_only=True):
+    task: Task
+    refusal: str | None = None
+    resolvable: bool = False  # a conflict or a failed check, which the task's agent could take on
+
+
+class DiscardPreview(Struct, frozen=True, kw_only=True):
+    files: tuple[FileChange, ...] = ()
+    ignored: tuple[str, ...] = ()  # moved to the trash
+    caches: tuple[str, ...] = ()  # deleted
+    obstacle: str | None = None
+
+
+class Published(Struct, frozen=True, kw_only=True):
+    remote: str
+    branch: str
+    url: str | None = None  # of the pull request
+    note: str | None = None  # why there is none
+
+
+class RepositoryInfo(Struct, frozen=True, kw_only=True):
+    root: str
+    git_dir: str
+    branch: str | None
+    branches: tuple[str, ...] = ()
+    commands: dict[str, str] = {}  # setup, check and teardown, from .agent-view.toml
+    digest: str = ""  # of that file; pass it to `trust` to approve only what was shown
+    trusted: bool = True
+
+
+class DiskEntry(Struct, frozen=True, kw_only=True):
+    kind: Literal["worktree", "trash", "output"]
+    task: str
+    title: str
+    bytes: int
+    freeable: bool
+
+
+class Endpoint(Struct, frozen=True, kw_only=True):
+    """A place to get models from, as the set-up screen offers, tries and saves it."""
+
+    name: str
+    api: Literal["chat", "responses", "messages"] = "chat"
+    base_url: str | None = None
+    key_variable: str | None = None
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    """What a task dispatched from here would get, and what else it could choose."""
+
+    config_file: str
+    model: str | None = None
+    agent: str | None = None  # the default outside agent, if the user chose one in place of a model
+    problem: str | None = None  # why nothing can be dispatched yet
+    models: tuple[str, ...] = ()
+    agents: tuple[str, ...] = ()
+    endpoints: tuple[Endpoint, ...] = ()  # found in the environment and the config
+    permissions: Permissions = "ask"
+    sandbox_problem: str | None = None
+    theme: str | None = None
+    keys: dict[str, str] = {}  # dashboard action to key
+
+
+class Finding(Struct, frozen=True):
+    """One line of `doctor`."""
+
+    subject: str
+    level: Literal["ok", "warning", "error"]
+    text: str

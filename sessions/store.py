@@ -1,0 +1,150 @@
+"""SQLite: each task's row, its append-only log, and small facts such as grants and trust."""
+
+import contextlib
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from sessions.errors import AgentViewError
+from sessions.events import Event
+from sessions.task import Task
+
+_T = TypeVar("_T")
+
+# Each entry takes the database from one format version to the next. Add to the end; never edit one.
+MIGRATIONS = (
+    """
+    CREATE TABLE tasks (
+        id TEXT PRIMARY KEY, git_dir TEXT NOT NULL, branch TEXT NOT NULL, closed INTEGER NOT NULL,
+        changed_at REAL NOT NULL, body BLOB NOT NULL
+    );
+    CREATE INDEX tasks_by_age ON tasks (closed, changed_at);
+    CREATE INDEX tasks_by_branch ON tasks (branch);
+    CREATE TABLE events (
+        task TEXT NOT NULL, seq INTEGER NOT NULL, type TEXT NOT NULL, body BLOB NOT NULL, PRIMARY KEY (task, seq)
+    );
+    CREATE INDEX events_by_type ON events (task, type, seq);
+    CREATE TABLE facts (kind TEXT NOT NULL, key TEXT NOT NULL, body BLOB NOT NULL, PRIMARY KEY (kind, key));
+    """,
+)
+
+_END = 2**62
+_encode = msgspec.json.Encoder().encode
+_tasks = msgspec.json.Decoder(Task)
+_events: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
+
+
+class Store:
+    """Used from one thread, `sync` aside."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        try:
+            self._db = sqlite3.connect(path)
+            self._migrate()
+        except sqlite3.DatabaseError as error:
+            raise explain(error, path) from error
+
+    def _migrate(self) -> None:
+        (version,) = self._db.execute("PRAGMA user_version").fetchone()
+        if version > len(MIGRATIONS):
+            raise AgentViewError(f"{self._path} was written by a newer Agent View. Upgrade to open it.")
+        self._db.execute("PRAGMA journal_mode = WAL")
+        self._db.execute("PRAGMA synchronous = NORMAL")
+        for number, script in enumerate(MIGRATIONS[version:], start=version + 1):
+            self._db.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT;")
+
+    def close(self) -> None:
+        self._db.close()
+
+    def sync(self) -> None:
+        """A commit already outlives a crash of ours; this makes it outlive a power cut. It blocks: use a thread."""
+        with contextlib.suppress(FileNotFoundError), Path(f"{self._path}-wal").open("rb") as journal:
+            os.fsync(journal.fileno())
+
+    def save(self, task: Task, events: Sequence[Event]) -> None:
+        """The row and its new events, in one transaction."""
+        entries = [(task.id, event.seq, event.__struct_config__.tag, _encode(event)) for event in events]
+        with self._db:
+            self._db.execute(
+                "INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
+                " ON CONFLICT (id) DO UPDATE SET branch = ?3, closed = ?4, changed_at = ?5, body = ?6",
+                (task.id, task.git_dir, task.branch, task.closed, task.changed_at, _encode(task)),
+            )
+            self._db.executemany("INSERT INTO events VALUES (?, ?, ?, ?)", entries)
+
+    def task(self, task_id: str) -> Task | None:
+        return next(iter(self._select("id = ?", task_id)), None)
+
+    def open_tasks(self) -> list[Task]:
+        return self._select("closed = 0 ORDER BY rowid")
+
+    def closed_tasks(self, git_dir: str | None = None, last: int = -1) -> list[Task]:
+        """The most recently closed first."""
+        return self._select(
+            "closed = 1 AND (?1 IS NULL OR git_dir = ?1) ORDER BY changed_at DESC LIMIT ?2", git_dir, last
+        )
+
+    def tasks_named(self, name: str) -> list[Task]:
+        """Those whose id starts with `name`, or whose branch it is."""
+        return self._select("(id >= ?1 AND id < ?1 || '~') OR branch = ?1 LIMIT 50", name)
+
+    def _select(self, condition: str, *values: object) -> list[Task]:
+        return [
+            _tasks.decode(body) for (body,) in self._db.execute(f"SELECT body FROM tasks WHERE {condition}", values)
+        ]
+
+    def last_seq(self, task_id: str) -> int:
+        (seq,) = self._db.execute("SELECT max(seq) FROM events WHERE task = ?", (task_id,)).fetchone()
+        return int(seq or 0)
+
+    def events(self, task_id: str, after: int = 0, before: int | None = None, last: int | None = None) -> list[Event]:
+        rows = self._db.execute(
+            "SELECT body FROM events WHERE task = ? AND seq > ? AND seq < ? ORDER BY seq DESC LIMIT ?",
+            (task_id, after, _END if before is None else before, -1 if last is None else last),
+        )
+        return [_events.decode(body) for (body,) in rows][::-1]
+
+    def events_backwards(self, task_id: str, before: int | None = None) -> Iterator[Event]:
+        """Newest first, read a page at a time."""
+        while page := self.events(task_id, before=before, last=200):
+            yield from reversed(page)
+            before = page[0].seq
+
+    def events_of(self, task_id: str, kind: type[_T], last: int = -1) -> list[_T]:
+        """The events of one class, oldest first; with `last`, only that many from the end."""
+        assert issubclass(kind, msgspec.Struct)
+        rows = self._db.execute(
+            "SELECT body FROM events WHERE task = ? AND type = ? ORDER BY seq DESC LIMIT ?",
+            (task_id, kind.__struct_config__.tag, last),
+        )
+        return [msgspec.json.decode(body, type=kind) for (body,) in rows][::-1]
+
+    def remember(self, kind: str, key: str, fact: object) -> None:
+        with self._db:
+            self._db.execute("REPLACE INTO facts VALUES (?, ?, ?)", (kind, key, _encode(fact)))
+
+    def recall(self, kind: str, key: str, shape: type[_T]) -> _T | None:
+        row = self._db.execute("SELECT body FROM facts WHERE kind = ? AND key = ?", (kind, key)).fetchone()
+        return msgspec.json.decode(row[0], type=shape) if row else None
+
+    def recall_all(self, kind: str, shape: type[_T]) -> dict[str, _T]:
+        rows = self._db.execute("SELECT key, body FROM facts WHERE kind = ?", (kind,))
+        return {key: msgspec.json.decode(body, type=shape) for key, body in rows}
+
+    def forget(self, kind: str, key: str) -> None:
+        with self._db:
+            self._db.execute("DELETE FROM facts WHERE kind = ? AND key = ?", (kind, key))
+
+
+def explain(error: sqlite3.DatabaseError, path: Path) -> AgentViewError:
+    if isinstance(error, sqlite3.OperationalError):
+        return AgentViewError(f"Cannot write to {path}: {error}. Free some disk space or mend its permissions.")
+    return AgentViewError(
+        f"{path} is damaged ({error}) and has been left as it is. The tasks' branches and worktrees are still "
+        "usable: see `git worktree list`. Move the file aside to start afresh."
+    )

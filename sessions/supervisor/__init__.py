@@ -1,0 +1,1 @@
+"""The one background process that runs every task of a home."""

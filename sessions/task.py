@@ -1,0 +1,155 @@
+"""A task as it is stored and as clients see it. A new field needs a default, so that older rows still open."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from goals import Goal
+
+State = Literal["queued", "running", "needs_input", "done", "stopped", "failed", "merged", "discarded"]
+Permissions = Literal["ask", "sandbox", "full"]
+Strategy = Literal["squash", "merge", "rebase"]
+PendingKind = Literal["question", "approval", "plan", "stalled", "limit"]
+
+MAX_TEXT_BYTES = 1_000_000  # a prompt, a message or a Goal file
+PORTS_PER_TASK = 10
+
+
+class Pending(Struct, frozen=True, kw_only=True):
+    """What a task is waiting for. It never times out and takes exactly one decision."""
+
+    id: str
+    kind: PendingKind
+    text: str  # the question, the command, the plan's Markdown, or why the task paused
+    options: tuple[str, ...] = ()  # a question's suggested answers, or a plan's steps
+    reason: str | None = None  # why the agent wants this approved
+    grant: str | None = None  # the command prefix that approving "always" would allow
+
+
+class Usage(Struct, frozen=True):
+    input_tokens: int = 0  # the cached ones included
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None  # US dollars; None where no price is known
+
+    def __add__(self, other: "Usage") -> "Usage":
+        costs = [cost for cost in (self.cost, other.cost) if cost is not None]
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.cached_tokens + other.cached_tokens,
+            self.output_tokens + other.output_tokens,
+            sum(costs) if costs else None,
+        )
+
+    @property
+    def cache_share(self) -> float:
+        return self.cached_tokens / self.input_tokens if self.input_tokens else 0.0
+
+
+class DiffStat(Struct, frozen=True):
+    files: int = 0
+    added: int = 0
+    removed: int = 0
+
+
+class Conflict(Struct, frozen=True):
+    other: str = field(name="with")  # the target branch, or another open task's id
+    files: tuple[str, ...] = ()
+
+
+class Limits(Struct, frozen=True):
+    steps: int = 500
+    cost: float = 25.0
+    minutes: float = 240.0
+
+
+class MergeOrder(Struct, frozen=True, kw_only=True):
+    """A merge that the user asked for and that has neither landed nor been refused."""
+
+    into: str
+    strategy: Strategy = "squash"
+    message: str | None = None
+    resolve: bool = False
+
+
+class Landed(Struct, frozen=True, kw_only=True):
+    into: str
+    before: str  # the target's commit before and after the merge
+    after: str
+    strategy: Strategy = "squash"
+
+
+class Task(Struct, frozen=True, kw_only=True):
+    id: str
+    title: str
+    state: State = "queued"
+    pending: Pending | None = None
+    error: str | None = None
+    goal: Goal
+    summary: str | None = None  # what the agent said when it last finished
+
+    repo: str  # the checkout that it was dispatched from
+    git_dir: str  # that repository's common git directory, which is its identity
+    worktree: str
+    branch: str
+    target: str | None  # None when it was dispatched from a detached HEAD
+    base: str  # the commit that its diff is measured from
+    port: int = 0  # the first of its own ports
+
+    tree: str | None = None  # its files at the latest checkpoint; None until it has had a worktree
+    diff: DiffStat = DiffStat()
+    changed_tests: tuple[str, ...] = ()  # tests that were there at the base, and that it changed or deleted
+    conflicts: tuple[Conflict, ...] = ()
+    missing: bool = False  # the worktree was deleted by hand
+    nothing_to_land: bool = False  # the target already has all of its work
+    check: str | None = None
+    verified: bool = False  # the check passed on exactly `tree`
+    merging: MergeOrder | None = None
+    landed: Landed | None = None
+
+    model: str | None = None
+    agent: str | None = None  # an outside agent, in place of the built-in one
+    permissions: Permissions = "ask"
+    planning: bool = False  # it may only read until a plan is approved
+    plan: str | None = None  # the approved plan
+    after: str | None = None  # the task that must merge before this one starts
+    group: str | None = None  # shared by attempts at one Goal
+
+    activity: str | None = None  # what is happening now, in a few words
+    retry_at: float | None = None  # when a failed model request will be made again
+    waiting: tuple[str, ...] = ()  # the user's messages, until the next step takes them
+    instruction: str | None = None  # the user's latest message after the objective
+    usage: Usage = Usage()
+    steps: int = 0
+    seconds: float = 0.0  # spent running
+    limits: Limits = Limits()  # how much each start or `continue` grants
+    ceiling: Limits = Limits()  # the totals at which it pauses next
+    created_at: float = 0.0
+    changed_at: float = 0.0  # when the state last changed
+
+    @property
+    def active(self) -> bool:
+        return self.state in ("queued", "running")
+
+    @property
+    def closed(self) -> bool:
+        return self.state in ("merged", "discarded")
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    """How to run a task. Whatever is left out comes from the config and the repository."""
+
+    items: tuple[str, ...] = ()  # checklist items
+    checklist: str | None = None  # more of them, as Markdown
+    check: str | None = None
+    base: str | None = None
+    branch: str | None = None
+    models: tuple[str, ...] = ()  # attempts take these in turn
+    agent: str | None = None
+    permissions: Permissions | None = None
+    plan: bool = False
+    attempts: int = 1
+    after: str | None = None
+    max_steps: int | None = None
+    max_cost: float | None = None
+    max_minutes: float | None = None

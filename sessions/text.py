@@ -1,0 +1,44 @@
+"""Text from users, models and commands, made fit to store and to show."""
+
+import re
+
+_SEQUENCES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]P^_X][^\x07\x1b\n]*(?:\x07|\x1b\\)|\r(?=\n)")
+# Controls other than tab and newline, lone surrogates, and the marks that reorder text on screen.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """Text that a terminal will only display: escape sequences go, and other controls become visible."""
+    return _CONTROLS.sub(_picture, _SEQUENCES.sub("", text))
+
+
+def spelled_out(text: str) -> str:
+    """Like `printable`, but hides nothing. For what the user approves or reviews."""
+    return _CONTROLS.sub(_picture, text)
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    line = " ".join(printable(text[: limit * 8]).split())
+    return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
+
+
+def well_formed(text: str) -> str:
+    """Text that can be encoded: each lone surrogate becomes a question mark."""
+    return text.encode(errors="replace").decode()
+
+
+def head_and_tail(text: str, limit: int, gap: str = "") -> str:
+    """At most about `limit` characters. `gap` says where the rest can be found."""
+    if len(text) <= limit:
+        return text
+    head, tail = text[: limit // 3], text[len(text) - 2 * limit // 3 :]
+    return f"{head}\n[… {len(text) - len(head) - len(tail):,} characters left out{gap} …]\n{tail}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _picture(control: re.Match[str]) -> str:
+    code = ord(control[0])
+    return chr(0x2400 + code) if code < 0x20 else "\ufffd"

@@ -1,0 +1,57 @@
+"""What the supervisor lends to an agent and its tools for one round of a task."""
+
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import Any, Protocol
+
+from sessions.config import Config
+from sessions.events import CheckRan, Decided, Delta, Event
+from sessions.home import Home
+from sessions.store import Store
+from sessions.task import Pending, Task
+from sessions.workspace.shell import Shell
+
+
+class Job(Protocol):
+    home: Home
+    config: Config
+    store: Store
+    env: Mapping[str, str]  # of the command that dispatched the task, keys included
+    shell: Shell  # runs commands in the worktree, without the keys
+    worktree: Path
+    outputs: Path
+    resources: AsyncExitStack  # closed when the round ends, in the asyncio task that ran it
+
+    @property
+    def task(self) -> Task:
+        """As it stands now."""
+
+    @property
+    def grants(self) -> list[str]:
+        """The command prefixes that the user always allows in this repository."""
+
+    def record(self, *events: Event, **changes: Any) -> Task:
+        """Append to the log and change the task's fields, in one transaction."""
+
+    def emit(self, delta: Delta) -> None: ...
+
+    async def ask(self, pending: Pending) -> Decided:
+        """Wait for the user's decision. Returns at once if this `pending.id` already has one."""
+
+    async def between_steps(self) -> None:
+        """Call before each step. Pauses at the task's limits, and is where an outgoing supervisor lets go."""
+
+    def checkpoint(self, label: str) -> None:
+        """Snapshot the worktree in the background."""
+
+    async def checkpointed(self) -> None:
+        """Wait for that snapshot. Call before changing files again."""
+
+    async def changed_files(self) -> list[str]:
+        """The paths that differ from the base."""
+
+    async def check_item(self, command: str) -> CheckRan: ...
+
+    async def why_not_done(self) -> str | None:
+        """Open items, conflict markers or a failed check, in words for the agent. None means it may finish."""

@@ -1,0 +1,54 @@
+"""What a tool is. Its fields are its arguments, and its docstring is what the model reads."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from pydantic import BaseModel
+
+from sessions.tools.job import Job
+
+# "control" acts on the task itself: its Goal, its questions, its plan and its end.
+Effect = Literal["read", "write", "run", "control"]
+
+
+class ToolError(Exception):
+    """The call failed in a way that the model can act on. The message becomes its result."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    text: str  # long text is saved whole and cut to head and tail before the model sees it
+    ok: bool = True
+    diff: str | None = None
+    output: str | None = None  # the file in `job.outputs` that already holds the whole of it
+
+
+@dataclass(frozen=True)
+class Approval:
+    """What the user is asked to allow."""
+
+    text: str
+    reason: str | None = None
+    grant: str | None = None  # the prefix that "always" would allow; None where it cannot be offered
+
+
+class Tool(BaseModel):
+    name: ClassVar[str]
+    effect: ClassVar[Effect | None] = None  # an unknown effect is refused while planning
+
+    async def effect_on(self, job: Job) -> Effect | None:
+        """The effect of this very call, for a tool whose effect depends on its arguments."""
+        return self.effect
+
+    async def approval(self, job: Job) -> Approval | None:
+        """What the user must allow before this call runs, if anything."""
+        if job.task.permissions == "full" or await self.effect_on(job) in ("read", "write", "control"):
+            return None
+        return Approval(f"{self.name} {self.model_dump_json()}")
+
+    def label(self) -> str:
+        """A few words for the task's row while the call runs."""
+        return self.name
+
+    async def run(self, job: Job, call_id: str) -> Outcome:
+        raise NotImplementedError

@@ -1,0 +1,44 @@
+import pytest
+from hypothesis import settings
+
+from sessions.client import Client
+from tests.support.model_server import ModelServer
+from tests.support.project import Project
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def model():
+    server = ModelServer()
+    yield server
+    server.close()
+    assert not server.rejected, f"a provider would have refused a request: {server.rejected[0]}"
+
+
+@pytest.fixture(scope="session")
+def shared_home(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    yield home
+    Client(home, {"AGENT_VIEW_HOME": str(home)}).stop_supervisor()
+
+
+@pytest.fixture
+def project(tmp_path, shared_home, model):
+    """A new repository on a supervisor that other tests share, since starting one takes a second."""
+    project = Project(tmp_path, shared_home, model)
+    yield project
+    if project.client.supervisor_pid():
+        for task in project.client.tasks(everywhere=True):
+            if task.active or task.state == "needs_input":
+                project.client.stop(task.id)
+
+
+@pytest.fixture
+def lone(tmp_path, model):
+    """A new repository with a home of its own, for tests that write a config or kill the supervisor."""
+    (tmp_path / "home").mkdir()
+    project = Project(tmp_path, tmp_path / "home", model)
+    yield project
+    project.client.stop_supervisor()
