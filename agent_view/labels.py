@@ -1,0 +1,80 @@
+"""Short, plain words and figures for tasks, shared by the dashboard and the command line."""
+
+from goals import Status
+from sessions.task import DiffStat, Task, Usage
+
+ITEM_GLYPHS: dict[Status, str] = {"todo": "○", "doing": "▸", "done": "✓", "skipped": "–"}
+
+_GLYPHS = {
+    "queued": "◌",
+    "running": "●",
+    "needs_input": "?",
+    "done": "✓",
+    "stopped": "■",
+    "failed": "✗",
+    "merged": "◆",
+    "discarded": "·",
+}
+_WAITS = {"question": "question", "approval": "approval", "plan": "plan", "stalled": "stalled", "limit": "at limit"}
+
+
+def glyph(task: Task) -> str:
+    return "!" if task.pending and task.pending.kind != "question" else _GLYPHS[task.state]
+
+
+def state(task: Task) -> str:
+    """A word or two. Work is "verified" if its check passed on these very files, and otherwise only "claimed"."""
+    if task.pending:
+        return _WAITS[task.pending.kind]
+    if task.state == "done":
+        return "merging" if task.merging else "verified" if task.verified else "claimed"
+    return "planning" if task.state == "running" and task.planning else task.state.replace("_", " ")
+
+
+def progress(task: Task) -> str:
+    """Such as "2/4"; empty without a checklist."""
+    closed, total = task.goal.progress
+    return f"{closed}/{total}" if total else ""
+
+
+def age(seconds: float) -> str:
+    """A length of time in its largest unit, such as "4m"."""
+    for unit, length in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= length:
+            return f"{int(seconds // length)}{unit}"
+    return f"{max(int(seconds), 0)}s"
+
+
+def cost(dollars: float | None) -> str:
+    """Empty where the price is unknown, which is not the same as free."""
+    if dollars is None:
+        return ""
+    return "<$0.01" if 0 < dollars < 0.005 else f"${dollars:,.2f}"
+
+
+def tokens(number: int) -> str:
+    return _scaled(number, 1000, ("", "k", "M", "B"))
+
+
+def size(number_of_bytes: int) -> str:
+    return _scaled(number_of_bytes, 1000, (" B", " kB", " MB", " GB", " TB"))
+
+
+def usage(used: Usage) -> str:
+    """Such as "9.5k tokens · 88% cached · $0.04"; empty before the first request."""
+    if not (total := used.input_tokens + used.output_tokens):
+        return ""
+    cached = f"{used.cache_share:.0%} cached" if used.cached_tokens else ""
+    return " · ".join(filter(None, (f"{tokens(total)} tokens", cached, cost(used.cost) or "cost unknown")))
+
+
+def diff(stat: DiffStat) -> str:
+    """Such as "+84 −3"; empty when no file changed."""
+    return f"+{stat.added} −{stat.removed}" if stat.files else ""
+
+
+def _scaled(number: float, step: int, units: tuple[str, ...]) -> str:
+    power = 0
+    while round(number) >= step and power < len(units) - 1:
+        number, power = number / step, power + 1
+    return f"{number:.{1 if power and number < 9.95 else 0}f}{units[power]}"

@@ -1,0 +1,60 @@
+"""Handing the terminal to the user's editor or shell. Each function raises `AgentViewError` if it cannot."""
+
+import os
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from textual.app import App, SuspendNotSupported
+
+from sessions.errors import AgentViewError
+
+
+def edit_text(app: App[Any], text: str, name: str = "message.md") -> str | None:
+    """The text as the user saved it, or None if the editor was left with an error, as by Vim's `:cq`."""
+    with tempfile.TemporaryDirectory(prefix="agent-view-") as folder:
+        file = Path(folder, name)
+        file.write_text(text, encoding="utf-8")
+        status = _hand_over(app, [*_editor(), str(file)], folder)
+        return file.read_text(encoding="utf-8-sig", errors="replace") if status == 0 and file.exists() else None
+
+
+def open_editor(app: App[Any], folder: str, path: str = ".") -> None:
+    """Open `path`, which is relative to `folder`."""
+    _hand_over(app, [*_editor(), str(Path(folder, path))], folder)
+
+
+def open_shell(app: App[Any], folder: str) -> None:
+    _hand_over(app, [os.environ.get("SHELL") or "sh"], folder, "Leave this shell to return to Agent View.")
+
+
+def _editor() -> list[str]:
+    try:
+        return shlex.split(os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi")
+    except ValueError as error:
+        raise AgentViewError(f"$VISUAL or $EDITOR is not a command: {error}.") from error
+
+
+def _hand_over(app: App[Any], command: list[str], folder: str, greeting: str = "") -> int:
+    if not Path(folder).is_dir():
+        raise AgentViewError(f"{folder} is not there. Continue the task to rebuild it.")
+    try:
+        with app.suspend():
+            # Textual does not take the terminal back if an exception leaves this block.
+            outcome = _run(command, folder, greeting)
+    except SuspendNotSupported as error:
+        raise AgentViewError("Other programs can be opened only when the dashboard runs in a terminal.") from error
+    if isinstance(outcome, OSError):
+        raise AgentViewError(f"Cannot run {command[0]}: {outcome.strerror}. Check $EDITOR and $SHELL.")
+    return outcome
+
+
+def _run(command: list[str], folder: str, greeting: str) -> int | OSError:
+    try:
+        if greeting:
+            os.write(1, f"{greeting}\n".encode())
+        return subprocess.run(command, cwd=folder).returncode
+    except OSError as error:
+        return error
