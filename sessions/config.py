@@ -29,6 +29,7 @@ class SandboxConfig(_Section):
 class AgentConfig(_Section):
     command: tuple[str, ...]
     env: dict[str, str] = {}
+    keys: tuple[str, ...] = ()  # the variables among our own keys that it is given
 
 
 class McpConfig(_Section):
