@@ -1,0 +1,183 @@
+"""The one process launcher. Whatever it starts, it can end."""
+
+import asyncio
+import contextlib
+import os
+import secrets
+import shutil
+import time
+from asyncio.subprocess import DEVNULL, PIPE, Process
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any
+
+import psutil
+
+from sessions.workspace import processes
+from sessions.workspace.output import Output
+from sessions.workspace.processes import Identity, end_leftovers
+from sessions.workspace.sandbox import Loopback, Sandbox
+
+__all__ = ["Finished", "Shell", "end_leftovers"]
+
+_UNATTENDED = {
+    **dict.fromkeys(("PAGER", "GIT_PAGER", "GH_PAGER", "MANPAGER"), "cat"),
+    **dict.fromkeys(("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR"), "true"),
+    "GIT_TERMINAL_PROMPT": "0",
+    "TERM": "dumb",
+    "NO_COLOR": "1",
+    "PYTHONUNBUFFERED": "1",
+}
+_CANNOT_START = 127
+_MAX_LINE_BYTES = 64_000_000  # of a message from a spawned program
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int
+    timed_out: bool
+    text: str  # head and tail of the output
+    seconds: float
+    running: bool = False  # it was left in the background, so `status` says nothing
+
+
+@dataclass(eq=False)
+class _Command:
+    mark: str
+    output: Output | None  # a spawned program has pipes instead
+    process: Process | None = None
+    noted: list[Identity] = field(default_factory=list)
+
+
+class Shell:
+    """Runs commands in one folder. With a sandbox, a confined command runs inside it or not at all."""
+
+    def __init__(self, folder: Path, env: Mapping[str, str], task_folder: Path, sandbox: Sandbox | None) -> None:
+        self.folder = folder
+        self.env = {**env, **_UNATTENDED, "PWD": str(folder)}
+        self.sandbox = sandbox
+        self._marks = f"{task_folder}/{secrets.token_hex(4)}"
+        self._notes = task_folder.parent / processes.NOTES
+        self._loopback = Loopback()
+        self._commands: set[_Command] = set()  # those that may still have a process
+        self._started = 0
+
+    async def run(
+        self,
+        command: str | Sequence[str],
+        *,
+        output: Path,
+        timeout: float,
+        on_output: Callable[[str], None] | None = None,
+        confined: bool = True,
+        background: bool = False,
+    ) -> Finished:
+        """Run a shell line, or a program with its arguments. What it leaves running lasts until `close`.
+
+        At the time-out it is ended, unless `background` is set. Cancelling ends it too.
+        """
+        began = time.monotonic()
+        argv = [shutil.which("bash") or "/bin/sh", "-c", command] if isinstance(command, str) else list(command)
+        if confined and self.sandbox:
+            argv = await asyncio.to_thread(self.sandbox.wrap, argv, self.folder, self._loopback)
+        sink = Output(output, on_output)
+        started = self._register(sink)
+        try:
+            try:
+                process = await self._start(started, argv, {}, stdin=DEVNULL, stdout=sink.writer, stderr=sink.writer)
+            except (OSError, ValueError) as error:
+                self._forget(started)
+                return Finished(_CANNOT_START, False, f"The command could not start: {error}", 0.0)
+            finally:
+                os.close(sink.writer)
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(timeout):
+                    await process.wait()
+        except asyncio.CancelledError:
+            await self._end([started])
+            raise
+        unfinished = process.returncode is None
+        if not unfinished:
+            await self._note_survivors(started, process.pid)
+        elif not background:
+            await self._end([started])
+        status = process.returncode or 0
+        status = 128 - status if status < 0 else status  # as a shell reports a signal
+        if unfinished and not background:
+            return Finished(status or 124, True, sink.excerpt(), time.monotonic() - began)
+        return Finished(status, False, sink.excerpt(), time.monotonic() - began, running=unfinished)
+
+    async def spawn(
+        self, argv: Sequence[str], env: Mapping[str, str] | None = None, stderr: int | IO[bytes] = PIPE
+    ) -> Process:
+        """Start a program of the user's with pipes, outside the sandbox, with `env` added. Raises `OSError`."""
+        streams = {"stdin": PIPE, "stdout": PIPE, "stderr": stderr}
+        return await self._start(self._register(None), argv, env or {}, limit=_MAX_LINE_BYTES, **streams)
+
+    async def end(self, process: Process) -> None:
+        """End one spawned program, and whatever it started."""
+        await self._end([command for command in self._commands if command.process is process])
+
+    async def end_background(self) -> None:
+        """End what earlier calls of `run` left running."""
+        await self._end([command for command in self._commands if command.output])
+
+    async def close(self) -> None:
+        """On return, every process that was started here is gone."""
+        if self._started:
+            await self._end(list(self._commands), lambda mark: mark.startswith(self._marks))
+        self._loopback.close()
+
+    def _register(self, output: Output | None) -> _Command:
+        self._started += 1
+        command = _Command(f"{self._marks}-{self._started}", output)
+        self._commands.add(command)
+        return command
+
+    async def _start(self, command: _Command, argv: Sequence[str], env: Mapping[str, str], **streams: Any) -> Process:
+        env = {**self.env, **env, processes.MARK: command.mark}
+        command.process = await asyncio.create_subprocess_exec(
+            *argv, cwd=self.folder, env=env, start_new_session=True, **streams
+        )
+        with contextlib.suppress(psutil.Error):  # it may be over already
+            self._note(command, Identity.of(psutil.Process(command.process.pid)))
+        return command.process
+
+    def _note(self, command: _Command, identity: Identity) -> None:
+        command.noted.append(identity)
+        with contextlib.suppress(OSError):  # on a full disk, its mark still finds it
+            self._notes.mkdir(parents=True, exist_ok=True)
+            (self._notes / identity.note).touch()
+
+    async def _note_survivors(self, command: _Command, leader: int) -> None:
+        """Once the leader has gone its pid proves nothing, so note who is left in its session."""
+        survivors = await asyncio.to_thread(processes.session_members, leader) if _has_members(leader) else []
+        for survivor in survivors:
+            self._note(command, survivor)
+        if not survivors and command.output and not command.output.held:
+            self._forget(command)
+
+    async def _end(self, commands: Sequence[_Command], is_ours: Callable[[str], bool] | None = None) -> None:
+        marks = {command.mark for command in commands}
+        noted = {identity for command in commands for identity in command.noted}
+        await asyncio.to_thread(processes.end, is_ours or marks.__contains__, noted)
+        for command in commands:
+            if command.process and command.process.stdin:
+                command.process.stdin.close()
+            self._forget(command)
+
+    def _forget(self, command: _Command) -> None:
+        self._commands.discard(command)
+        if command.output:
+            command.output.close()
+        for identity in command.noted:
+            (self._notes / identity.note).unlink(missing_ok=True)
+
+
+def _has_members(group: int) -> bool:
+    try:
+        os.killpg(group, 0)
+    except OSError:
+        return False
+    return True
