@@ -1,0 +1,1 @@
+"""`agent-view serve`: each task as an AG-UI thread."""

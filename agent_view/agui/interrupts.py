@@ -1,0 +1,71 @@
+"""What a task waits for, as an AG-UI interrupt, and the client's answer as a decision."""
+
+from ag_ui.core import Interrupt, ResumeEntry
+from pydantic import BaseModel, ConfigDict, Field
+
+from sessions.client import Client
+from sessions.task import Pending, PendingKind
+
+
+class _Payload(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+
+class Answer(_Payload):
+    answer: str
+
+
+class Guidance(_Payload):
+    answer: str = Field("", description="Advice for the agent, if any.")
+
+
+class Verdict(_Payload):
+    approved: bool
+    reason: str = Field("", description="Why not.")
+
+
+class CommandVerdict(Verdict):
+    always: bool = Field(False, description="Also allow, in this repository, commands that start with `grant`.")
+
+
+class PlanVerdict(Verdict):
+    plan: str | None = Field(None, description="Your own version of the plan, in Markdown.")
+
+
+_PAYLOADS: dict[PendingKind, type[_Payload]] = {
+    "question": Answer,
+    "approval": CommandVerdict,
+    "plan": PlanVerdict,
+    "stalled": Guidance,
+    "limit": Guidance,
+}
+
+
+def interrupt_for(pending: Pending) -> Interrupt:
+    details = {"options": list(pending.options), "why": pending.reason, "grant": pending.grant}
+    return Interrupt(
+        id=pending.id,
+        reason=pending.kind,
+        message=pending.text,
+        response_schema=_PAYLOADS[pending.kind].model_json_schema(),
+        metadata={name: value for name, value in details.items() if value},
+    )
+
+
+def decide(client: Client, task: str, pending: Pending, entry: ResumeEntry) -> None:
+    """Only `"approved": true` approves. A payload that does not fit raises `ValidationError` and decides nothing."""
+    shape = _PAYLOADS[pending.kind]
+    payload = shape.model_validate(entry.payload or {}) if entry.status == "resolved" else None
+    match payload:
+        case Answer(answer=text) | Guidance(answer=text):
+            client.continue_(task, text, pending=pending.id)
+        case CommandVerdict(approved=True, always=always):
+            client.approve(task, always=always, pending=pending.id)
+        case PlanVerdict(approved=True, plan=plan):
+            client.approve(task, plan=plan, pending=pending.id)
+        case Verdict(reason=reason):
+            client.deny(task, reason, pending=pending.id)
+        case None if issubclass(shape, Verdict):
+            client.deny(task, pending=pending.id)
+        case None:
+            client.stop(task)
