@@ -1,17 +1,99 @@
 """`config.toml` and the environment variables that override it."""
 
+import difflib
+import re
+import tomllib
 from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
 
+from sessions.errors import AgentViewError
 from sessions.home import Home
 from sessions.task import Limits, Permissions
 
+Api = Literal["chat", "responses", "messages"]
+
 _DEFAULT = Limits()
+_MAX_BYTES = 1_000_000
+_OVERRIDES = {
+    "AGENT_VIEW_MODEL": "model",
+    "AGENT_VIEW_CONTEXT_WINDOW": "context_window",
+    "AGENT_VIEW_MAX_RUNNING": "max_running",
+}
+
+
+class ConfigError(AgentViewError):
+    """The settings cannot be used as they stand."""
+
+
+def web_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or not url.isprintable():
+        raise ValueError("should be an address that starts with http:// or https://")
+    if parts.username or parts.query:
+        raise ValueError("should have no user name, password or query; use key_variable or headers")
+    return url.rstrip("/")
+
+
+def _variable_name(name: str) -> str:
+    # Capitals only, so that a key pasted here by mistake is refused, and never repeated in a message.
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+        raise ValueError("should be the name of an environment variable, such as MY_API_KEY, and not the key itself")
+    return name
+
+
+def _header_text(text: str) -> str:
+    if not (text.isascii() and text.isprintable()):
+        raise ValueError("should be one line of ASCII text")
+    return text.strip()
+
+
+_Variable = Annotated[str, AfterValidator(_variable_name)]
+_HeaderText = Annotated[str, AfterValidator(_header_text)]
 
 
 class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class ProviderConfig(_Section):
+    base_url: Annotated[str, AfterValidator(web_address)] | None = None
+    api: Api | None = None
+    key_variable: _Variable | None = None
+    headers: dict[_HeaderText, _HeaderText] = {}
+    parameters: dict[str, JsonValue] = {}
+    first_token_seconds: PositiveFloat = 600
+    silence_seconds: PositiveFloat = 300
+
+
+class PricesConfig(_Section):
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cached: NonNegativeFloat | None = None
+    cache_write: NonNegativeFloat | None = None
+
+
+class ModelConfig(_Section):
+    provider: str | None = None
+    id: str | None = None
+    api: Api | None = None
+    window: PositiveInt | None = None
+    prices: PricesConfig | None = None
+    parameters: dict[str, JsonValue] = {}
 
 
 class LimitsConfig(_Section):
@@ -27,7 +109,7 @@ class SandboxConfig(_Section):
 
 
 class AgentConfig(_Section):
-    command: tuple[str, ...]
+    command: tuple[str, ...] = Field(min_length=1)
     env: dict[str, str] = {}
     keys: tuple[str, ...] = ()  # the variables among our own keys that it is given
 
@@ -36,7 +118,7 @@ class McpConfig(_Section):
     command: tuple[str, ...] | None = None
     env: dict[str, str] = {}
     url: str | None = None
-    key_variable: str | None = None
+    key_variable: _Variable | None = None
 
 
 class DashboardConfig(_Section):
@@ -50,6 +132,9 @@ class Config(_Section):
     agent: str | None = None
     permissions: Permissions | None = None
     max_running: PositiveInt = 16
+    context_window: PositiveInt | None = None
+    providers: dict[str, ProviderConfig] = {}
+    models: dict[str, ModelConfig] = {}
     limits: LimitsConfig = LimitsConfig()
     sandbox: SandboxConfig = SandboxConfig()
     agents: dict[str, AgentConfig] = {}
@@ -59,8 +144,74 @@ class Config(_Section):
     @property
     def key_variables(self) -> frozenset[str]:
         """The variables that hold keys of ours, which commands never see."""
-        return frozenset({"OPENAI_API_KEY", "ANTHROPIC_API_KEY"})
+        named = [provider.key_variable for provider in self.providers.values()]
+        named += [server.key_variable for server in self.mcp.values()]
+        return frozenset({"OPENAI_API_KEY", "ANTHROPIC_API_KEY", *filter(None, named)})
 
 
 def load_config(home: Home, env: Mapping[str, str]) -> Config:
-    return Config()
+    """The settings as they stand now. Cheap: the file is parsed again only when its text has changed."""
+    overrides = tuple((variable, value) for variable in _OVERRIDES if (value := env.get(variable, "").strip()))
+    return parse_config(read_config(home.config_file), home.config_file, overrides)
+
+
+def read_config(path: Path) -> str:
+    try:
+        if path.stat().st_size > _MAX_BYTES:
+            raise ConfigError(f"{path} is over 1 MB, which is too large for a config file.")
+        return path.read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        return ""
+    except UnicodeDecodeError:
+        raise ConfigError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+@lru_cache(maxsize=32)
+def parse_config(text: str, path: Path, overrides: tuple[tuple[str, str], ...] = ()) -> Config:
+    try:
+        return Config.model_validate(tomllib.loads(text) | {_OVERRIDES[name]: value for name, value in overrides})
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{path} is not valid TOML: {error}.") from None
+    except ValidationError as error:
+        # A misspelt setting comes first, since it is often why another one is missing.
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        variables = {(_OVERRIDES[name],): name for name, _ in overrides}
+        place = variables.get(fault["loc"]) or f"In {path}, `{'.'.join(map(str, fault['loc']))}`"
+        raise ConfigError(f"{place} {_complaint(fault)}") from None
+
+
+def suggestion(name: str, known: Mapping[str, object]) -> str:
+    nearest = difflib.get_close_matches(name.lower(), known, n=1)
+    return f"Did you mean `{nearest[0]}`?" if nearest else f"The choices are {', '.join(known)}."
+
+
+def _complaint(fault: Mapping[str, Any]) -> str:
+    """What is wrong with a setting. It never quotes the value, which could be a key."""
+    match fault["type"]:
+        case "extra_forbidden":
+            *table, name = fault["loc"]
+            if name in ("api_key", "key", "token"):
+                return "is not a setting. Keep the key in an environment variable, and name that in `key_variable`."
+            if table and name in Config.model_fields:
+                return "is not a setting. Move that line to the top of the file, above the first [table]."
+            return f"is not a setting. {suggestion(name, _section_at(table).model_fields)}"
+        case "missing":
+            return "is missing."
+        case "tuple_type" | "too_short":
+            return 'should be a list, such as ["one", "two"].'
+        case "model_type" | "dict_type":
+            return "should be a table."
+    return re.sub(r"^(Input|Value error,) ", "", fault["msg"]) + "."
+
+
+def _section_at(table: list[str]) -> type[BaseModel]:
+    section: type[BaseModel] = Config
+    names = iter(table)
+    for name in names:
+        hint: Any = section.model_fields[name].annotation
+        if getattr(hint, "__origin__", None) is dict:
+            next(names)  # the user's own name for an entry
+        section = next(kind for kind in get_args(hint) or [hint] if issubclass(kind, BaseModel))
+    return section

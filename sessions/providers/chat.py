@@ -1,0 +1,122 @@
+"""The Chat Completions API, which most servers speak, each with an accent."""
+
+from typing import Any
+
+from sessions.events import Message, Reply, ToolResult, UserMessage
+from sessions.providers.catalog import Model
+from sessions.providers.draft import Draft, DraftCall, Json, StreamError, arguments_text, token_count
+from sessions.providers.prices import Tokens
+from sessions.providers.request import Request
+
+PATH = "/chat/completions"
+
+
+def body(model: Model, request: Request) -> Json:
+    messages = [{"role": "system", "content": request.system}] if request.system else []
+    messages += filter(None, (_message(message, model) for message in request.messages))
+    tools = [{"type": "function", "function": vars(tool)} for tool in request.tools]
+    return {"stream_options": {"include_usage": True}, "tools": tools, "messages": messages}
+
+
+def _message(message: Message, model: Model) -> Json | None:
+    match message:
+        case UserMessage():
+            return {"role": "user", "content": message.text}
+        case ToolResult():
+            return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
+    return _assistant(message, model) if message.calls or message.text.strip() else None
+
+
+def _assistant(reply: Reply, model: Model) -> Json:
+    native = reply.native if reply.native and reply.origin == model.origin else {}
+    message = {"role": "assistant", "content": reply.text or None, **native.get("message", {})}
+    if reasoning_field := native.get("reasoning_field"):
+        message[reasoning_field] = reply.reasoning
+    if reply.calls:
+        message["tool_calls"] = [
+            {
+                "id": call.id,
+                "type": "function",
+                "function": {"name": call.name, "arguments": arguments_text(call)},
+                **native.get("calls", {}).get(call.id, {}),
+            }
+            for call in reply.calls
+        ]
+    return message
+
+
+class ChatDraft(Draft):
+    def __init__(self) -> None:
+        super().__init__()
+        self._native: Json = {}
+        self._open: dict[int | None, tuple[str | None, DraftCall]] = {}  # by index: the server's id, and the call
+
+    def read(self, event: Json) -> None:
+        if usage := event.get("usage"):
+            details = usage.get("prompt_tokens_details")
+            self.tokens = Tokens(
+                token_count(usage, "prompt_tokens"),
+                token_count(details, "cached_tokens") or token_count(usage, "prompt_cache_hit_tokens"),
+                token_count(details, "cache_write_tokens"),
+                token_count(usage, "completion_tokens"),
+            )
+        for choice in (event.get("choices") or [])[:1]:
+            self._read_delta(choice.get("delta") or {})
+            reason = choice.get("finish_reason")
+            if reason in ("error", "content_filter", "insufficient_system_resource"):
+                raise StreamError(choice.get("error") or {"code": reason})
+            if reason:
+                self.complete, self.cut_off = True, reason == "length"
+
+    def on_done(self) -> None:
+        self.complete = self.closed = True
+
+    def native(self) -> Json:
+        return self._native
+
+    def _read_delta(self, delta: Json) -> None:
+        for name in ("reasoning_content", "reasoning"):
+            if delta.get(name) is not None:
+                self._native.setdefault("reasoning_field", name)
+                if self._native["reasoning_field"] == name:  # some servers send each piece under both names
+                    self.say("reasoning", delta[name])
+        self.say("text", delta.get("content") or delta.get("refusal"))
+        for detail in delta.get("reasoning_details") or []:
+            _add_detail(self._native.setdefault("message", {}).setdefault("reasoning_details", []), detail)
+        if extra := delta.get("extra_content"):
+            self._native.setdefault("message", {})["extra_content"] = extra
+        for piece in delta.get("tool_calls") or []:
+            function = piece.get("function") or {}
+            call = self._call_for(piece.get("index"), piece.get("id"), function.get("name"))
+            self.add_arguments(call, function.get("arguments"))
+            if extra := piece.get("extra_content"):
+                self._native.setdefault("calls", {})[call.id] = {"extra_content": extra}
+
+    def _call_for(self, index: int | None, server_id: str | None, name: str | None) -> DraftCall:
+        """The call that a piece belongs to. Servers omit or repeat the index and the id, so neither settles it."""
+        known_id, call = self._open.get(index, (None, None))
+        if call is None and index is None and not name and self.calls:
+            return self.calls[-1]
+        if call is None or (name and call.name and _starts_another(call, name, server_id, known_id)):
+            call, known_id = self.new_call(name), None
+        call.name = call.name or self.counted(name)
+        self._open[index] = known_id or server_id, call
+        return call
+
+
+def _starts_another(call: DraftCall, name: str, server_id: str | None, known_id: str | None) -> bool:
+    """Whether a piece with a name begins a call, given that some servers repeat the name in every piece."""
+    if name != call.name or (server_id and known_id and server_id != known_id):
+        return True
+    return "".join(call.arguments[-3:]).rstrip().endswith("}") and call.finished().problem is None
+
+
+def _add_detail(details: list[Json], detail: dict[str, Any]) -> None:
+    """OpenRouter streams each block of reasoning in pieces, and wants it back whole."""
+    last = details[-1] if details else {}
+    key = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(detail.get("type", ""))
+    if key and (last.get("type"), last.get("index")) == (detail["type"], detail.get("index")):
+        text = (last.get(key) or "") + (detail.get(key) or "")
+        last.update({name: value for name, value in detail.items() if value}, **{key: text})
+    else:
+        details.append(detail)

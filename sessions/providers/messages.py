@@ -1,0 +1,140 @@
+"""Anthropic's Messages API."""
+
+from typing import Any
+
+from sessions.events import Message, Reply, ToolResult, UserMessage
+from sessions.providers.catalog import Model
+from sessions.providers.draft import Draft, DraftCall, Json, StreamError, native_parts, token_count
+from sessions.providers.prices import Tokens
+from sessions.providers.request import Request
+
+PATH = "/v1/messages"
+
+_MAX_OUTPUT = 32_000  # the API requires a limit, and every current model allows this one
+_CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
+
+
+def body(model: Model, request: Request) -> Json:
+    turns: list[Json] = []
+    for message in request.messages:
+        role, blocks = "assistant" if isinstance(message, Reply) else "user", _blocks(message, model)
+        if turns and turns[-1]["role"] == role:
+            turns[-1]["content"] += blocks
+        elif blocks:
+            turns.append({"role": role, "content": blocks})
+    system = _text(request.system)
+    if request.purpose != "name":
+        _mark_for_caching(system, turns, last=request.purpose == "step")
+    return {
+        "max_tokens": min(_MAX_OUTPUT, model.window // 4),
+        "tools": [
+            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+            for tool in request.tools
+        ],
+        "system": system,
+        "messages": turns,
+    }
+
+
+def _mark_for_caching(system: list[Json], turns: list[Json], *, last: bool) -> None:
+    """Mark the prefix that tasks share, the end of the previous request, and the end of this one.
+
+    The server looks only twenty blocks back from a mark, so without the second, a step with many calls would miss
+    the cache. Nothing follows a request for a summary, so its end is not worth the price of writing.
+    """
+    asked = [turn["content"] for turn in turns if turn["role"] == "user"]
+    for blocks in filter(None, [system, *asked[-2 : None if last else -1]]):
+        blocks[-1] = blocks[-1] | _CACHE_MARK
+
+
+def _blocks(message: Message, model: Model) -> list[Json]:
+    match message:
+        case UserMessage():
+            return _text(message.text) or _text("(no text)")
+        case ToolResult():
+            result = {"type": "tool_result", "tool_use_id": message.call_id, "content": message.text or "(no output)"}
+            return [result if message.ok else result | {"is_error": True}]
+    calls: dict[str, Json] = {
+        call.id: {"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments}
+        for call in message.calls
+    }
+    return native_parts(message, model, calls) or [*_text(message.text), *calls.values()]
+
+
+def _text(text: str) -> list[Json]:
+    """The API refuses a blank block."""
+    return [{"type": "text", "text": text}] if text.strip() else []
+
+
+class MessagesDraft(Draft):
+    def __init__(self) -> None:
+        super().__init__()
+        self._blocks: dict[int, Json] = {}
+        self._calls: dict[int, DraftCall] = {}
+        self._usage: Json = {}
+
+    def read(self, event: Json) -> None:
+        match event.get("type"):
+            case "message_start":
+                self._count(event["message"].get("usage"))
+            case "content_block_start":
+                self._start(event["index"], event["content_block"])
+            case "content_block_delta":
+                self._extend(event["index"], event["delta"])
+            case "message_delta":
+                self._count(event.get("usage"))
+                reason = event["delta"].get("stop_reason")
+                if reason == "refusal":
+                    raise StreamError({"code": "content_filter"})
+                self.cut_off |= reason in ("max_tokens", "model_context_window_exceeded")
+            case "message_stop":
+                for index, call in self._calls.items():
+                    if not any(call.arguments):  # some servers send the arguments whole, with the block's start
+                        self.add_arguments(call, self._blocks[index].get("input"))
+                self.complete = self.closed = True
+
+    def native(self) -> list[Json | str] | None:
+        if not any(_is_thinking(block) for block in self._blocks.values()):
+            return None
+        parts: list[Json | str] = []
+        for index, block in self._blocks.items():
+            if index in self._calls:
+                parts.append(self._calls[index].id)
+            else:
+                parts += [block] if _is_thinking(block) else _text(block.get("text") or "")
+        while parts and _is_thinking(parts[-1]):
+            parts.pop()  # a turn may not end with thinking
+        return parts
+
+    def _start(self, index: int, block: Json) -> None:
+        self._blocks[index] = block
+        if block["type"] == "tool_use":
+            self._calls[index] = self.new_call(block.get("name"))
+        self.say("text", block.get("text"))
+        self.say("reasoning", block.get("thinking"))
+
+    def _extend(self, index: int, delta: Json) -> None:
+        block = self._blocks[index]
+        match delta["type"]:
+            case "input_json_delta":
+                self.add_arguments(self._calls[index], delta["partial_json"])
+            case "text_delta":
+                self.say("text", delta["text"])
+                block["text"] = block.get("text", "") + delta["text"]
+            case "thinking_delta":
+                self.say("reasoning", delta["thinking"])
+                block["thinking"] = block.get("thinking", "") + delta["thinking"]
+            case "signature_delta":
+                block["signature"] = self.counted(delta["signature"])
+
+    def _count(self, usage: Json | None) -> None:
+        """Counts are running totals. Here `input_tokens` leaves out what the cache read or wrote."""
+        self._usage |= {name: number for name, number in (usage or {}).items() if number}
+        read = token_count(self._usage, "cache_read_input_tokens")
+        written = token_count(self._usage, "cache_creation_input_tokens")
+        total = token_count(self._usage, "input_tokens") + read + written
+        self.tokens = Tokens(total, read, written, token_count(self._usage, "output_tokens"))
+
+
+def _is_thinking(part: Any) -> bool:
+    return isinstance(part, dict) and part["type"] in ("thinking", "redacted_thinking")

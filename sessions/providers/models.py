@@ -1,0 +1,114 @@
+"""The supervisor's one way to ask a model, and the one place where a request is made again."""
+
+import asyncio
+import random
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from sessions.config import Api
+from sessions.events import Delta, Reply
+from sessions.providers.apis import request_body
+from sessions.providers.catalog import Model, Provider
+from sessions.providers.draft import storable
+from sessions.providers.failures import PassingError, StaleReasoningError
+from sessions.providers.request import ModelError, Request, Retrying
+
+if TYPE_CHECKING:
+    from sessions.providers.transport import Transport
+
+Listener = Callable[[Delta | Retrying], None]
+
+_ATTEMPTS = 9  # about two minutes of waiting in all
+_LONGEST_BACKOFF = 60
+
+
+class Models:
+    def __init__(self, first_backoff: float = 0.5) -> None:
+        self._first_backoff = first_backoff
+        self._transports: dict[Api, Transport] = {}
+        self._warm: set[str] = set()
+        self._loading = asyncio.Lock()
+        self._cool_until: dict[str, float] = {}  # by endpoint
+
+    async def warm(self, model: Model) -> None:
+        """Load the model's SDK and the price list, off the event loop."""
+        if model.origin not in self._warm:
+            await self._transport(model.api)
+            await asyncio.to_thread(lambda: model.prices)
+            self._warm.add(model.origin)
+
+    async def complete(self, model: Model, request: Request, on: Listener, *, attempts: int = _ATTEMPTS) -> Reply:
+        """One whole reply, valid as history in any API. `on` hears its pieces, and of each wait."""
+        await self.warm(model)
+        try:
+            return await self._persist(model, request, on, attempts)
+        except StaleReasoningError:
+            if (plain := _without_native(request)) == request:
+                raise
+            return await self._persist(model, plain, on, attempts)
+
+    async def model_ids(self, provider: Provider) -> list[str]:
+        """The models that a provider says it has."""
+        return await (await self._transport(provider.api)).model_ids(provider)
+
+    async def close(self) -> None:
+        while self._transports:
+            await self._transports.popitem()[1].close()
+
+    async def _persist(self, model: Model, request: Request, on: Listener, attempts: int) -> Reply:
+        transport, body = await self._transport(model.api), _encode(request_body(model, request))
+        failures, why, not_before = 0, "Rate limited", 0.0
+        while True:
+            await self._wait(model.base_url, not_before, why, on)
+            try:
+                return await transport.stream(model, body, request.purpose, on)
+            except PassingError as error:
+                backoff = min(self._first_backoff * 2**failures, _LONGEST_BACKOFF) * random.uniform(0.5, 1)
+                failures, why, not_before = failures + 1, error.brief, time.time() + backoff
+                if error.throttled:
+                    until = time.time() + error.wait if error.wait else not_before
+                    self._cool_until[model.base_url] = max(until, self._cool_until.get(model.base_url, 0))
+                if failures >= attempts:
+                    raise ModelError(f"{error} Tried {failures} times." if failures > 1 else str(error)) from None
+
+    async def _wait(self, endpoint: str, not_before: float, why: str, on: Listener) -> None:
+        """Sit out this request's backoff and the endpoint's cool-down, which another task may extend meanwhile."""
+        while not_before or self._cool_until.get(endpoint, 0) > time.time():
+            # The jitter keeps the tasks that share a cool-down from all coming back in the same instant.
+            at = max(not_before, self._cool_until.get(endpoint, 0) + random.uniform(0, self._first_backoff))
+            on(Retrying(why, at))
+            await asyncio.sleep(at - time.time())
+            on(Delta(kind="reset"))
+            not_before = 0
+
+    async def _transport(self, api: Api) -> "Transport":
+        if api not in self._transports:
+            async with self._loading:
+                if api not in self._transports:
+                    self._transports[api] = await asyncio.to_thread(_load_transport, api)
+        return self._transports[api]
+
+
+def _load_transport(api: Api) -> "Transport":
+    from sessions.providers.transport import Transport
+
+    return Transport(api)
+
+
+def _encode(body: object) -> bytes:
+    try:
+        return msgspec.json.encode(body)
+    except UnicodeEncodeError:  # a path or an argument that was not UTF-8
+        return msgspec.json.encode(storable(body))
+
+
+def _without_native(request: Request) -> Request:
+    messages = [
+        msgspec.structs.replace(message, origin=None, native=None) if isinstance(message, Reply) else message
+        for message in request.messages
+    ]
+    return request if messages == list(request.messages) else replace(request, messages=messages)
