@@ -1,0 +1,54 @@
+"""Folds the user's edit of a Goal into the Goal as it stands, which the agent may have changed meanwhile."""
+
+from dataclasses import replace
+from difflib import get_close_matches
+
+from goals.goal import Goal, Item
+from goals.markdown import read_goal, write_goal
+
+
+def revise(current: Goal, shown: Goal, edited: str) -> Goal:
+    """Apply the differences between `write_goal(shown)` and `edited`, and nothing else."""
+    # Both sides pass through the reader, so that whatever it tidies is not mistaken for an edit.
+    before, after = (read_goal(text, as_written=True) for text in (write_goal(shown), edited))
+    originals = [replace(read, id=item.id) for read, item in zip(before.items, shown.items, strict=True)]
+    live = {item.id: item for item in current.items}
+    items, next_id = [], current.next_id
+    for new, old in zip(after.items, _match(after.items, originals), strict=True):
+        if old and old.id in live:
+            items.append(_changed(live[old.id], old, new))
+        elif not old:
+            items.append(replace(new, id=next_id))
+            next_id += 1
+    items += [item for item in current.items if item.id >= shown.next_id]
+
+    notes = current.notes
+    if after.notes != before.notes:
+        notes = (after.notes + current.notes.removeprefix(shown.notes)).strip()
+    objective = current.objective if after.objective in ("", before.objective) else after.objective
+    return Goal(objective, tuple(items), notes, next_id)
+
+
+def _match(edited: tuple[Item, ...], originals: list[Item]) -> list[Item | None]:
+    """For each edited item, the one that it was: the same text, or else a close one."""
+    unclaimed = list(originals)
+
+    def claim(text: str | None) -> Item | None:
+        index = next((index for index, item in enumerate(unclaimed) if item.text == text), None)
+        return None if index is None else unclaimed.pop(index)
+
+    def nearest(text: str) -> str | None:
+        return next(iter(get_close_matches(text, [item.text for item in unclaimed], n=1)), None)
+
+    same = [claim(item.text) for item in edited]
+    return [old or claim(nearest(new.text)) for new, old in zip(edited, same, strict=True)]
+
+
+def _changed(live: Item, old: Item, new: Item) -> Item:
+    if new.text != old.text:
+        live = replace(live, text=new.text)
+    if new.check != old.check:
+        live = replace(live, check=new.check, checked=False)
+    if (new.status, new.reason) != (old.status, old.reason):
+        live = replace(live, status=new.status, reason=new.reason, checked=False)
+    return live
