@@ -9,7 +9,6 @@ import os
 import signal
 import time
 from collections.abc import Callable, Collection, Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import psutil

@@ -1,0 +1,103 @@
+"""Running commands, under the task's permissions."""
+
+import re
+import secrets
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import Field
+
+from sessions.events import Delta
+from sessions.tools.grants import is_granted, offered_grant
+from sessions.tools.job import Job
+from sessions.tools.tool import Approval, Outcome, Tool
+from sessions.workspace.shell import Finished
+
+DEFAULT_SECONDS, MAX_SECONDS = 300, 3600
+_START_UP_SECONDS = 2  # how long a background command is watched, so that a failure to start is seen
+_SANDBOX_SIGNS = re.compile(
+    r"read-only file system|network is unreachable|could not resolve|name resolution|EROFS|EAI_AGAIN|ENETUNREACH", re.I
+)
+
+
+class RunShell(Tool):
+    """Run a bash command in the worktree's root, with no input. `cd` and variables do not carry over."""
+
+    name = "shell"
+    effect = "run"
+
+    command: str
+    timeout: float | None = Field(None, gt=0, description=f"Seconds, default {DEFAULT_SECONDS}")
+    background: bool = Field(False, description="Leave it running, as for a server on $PORT")
+    stop_background: bool = Field(False, description="First end all that was left running")
+    outside_sandbox: str | None = Field(None, description="Only if the sandbox blocked it: your reason, for the user")
+
+    def label(self) -> str:
+        return self.command
+
+    async def approval(self, job: Job) -> Approval | None:
+        if job.task.permissions == "ask" and not is_granted(self.command, job.grants):
+            return Approval(self.command, grant=offered_grant(self.command))
+        if job.task.permissions == "sandbox" and self.outside_sandbox:
+            # No grant: the agent can rewrite what `npm test` does, so "always" would open the sandbox for good.
+            return Approval(self.command, reason=f"To run outside the sandbox: {self.outside_sandbox}")
+        return None
+
+    async def run(self, job: Job, call_id: str) -> Outcome:
+        if self.stop_background:
+            await job.shell.end_background()
+        seconds = _START_UP_SECONDS if self.background else min(self.timeout or DEFAULT_SECONDS, MAX_SECONDS)
+        return await _run(job, call_id, self.command, seconds, not self.outside_sandbox, self.background)
+
+
+class RunPython(Tool):
+    """Run Python code in the worktree's root, in a new process. Print what you want to see."""
+
+    name = "run_python"
+    effect = "run"
+
+    code: str
+
+    def label(self) -> str:
+        return "python"
+
+    async def approval(self, job: Job) -> Approval | None:
+        return Approval(self.code, reason="To run this as Python") if job.task.permissions == "ask" else None
+
+    async def run(self, job: Job, call_id: str) -> Outcome:
+        own = shutil.which("python", path=f"{job.worktree}/.venv/bin:{job.worktree}/venv/bin")
+        python = own or shutil.which("python3", path=job.shell.env.get("PATH")) or sys.executable
+        return await _run(job, call_id, [python, "-c", self.code], DEFAULT_SECONDS)
+
+
+async def _run(
+    job: Job,
+    call_id: str,
+    command: str | Sequence[str],
+    seconds: float,
+    confined: bool = True,
+    background: bool = False,
+) -> Outcome:
+    output = job.outputs / f"command-{secrets.token_hex(4)}.txt"
+    done = await job.shell.run(
+        command,
+        output=output,
+        timeout=seconds,
+        on_output=lambda text: job.emit(Delta(kind="output", text=text, call_id=call_id)),
+        confined=confined,
+        background=background,
+    )
+    lines = [done.text.rstrip("\n"), _ending(done, seconds, output)]
+    if done.status and confined and job.shell.sandbox and _SANDBOX_SIGNS.search(done.text):
+        lines.append("[The sandbox may have blocked this. If it is needed, ask with shell's `outside_sandbox`.]")
+    return Outcome("\n".join(filter(None, lines)) or "[No output.]", ok=not done.status, output=output.name)
+
+
+def _ending(done: Finished, seconds: float, output: Path) -> str:
+    if done.running:
+        return f"[Running in the background. Its output goes on in {output}]"
+    if done.timed_out:
+        return f"[Ended after {seconds:g} seconds. Use shell with a longer `timeout`, or with `background`.]"
+    return f"[Exit status {done.status}.]" if done.status else ""
