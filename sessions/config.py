@@ -182,6 +182,15 @@ def parse_config(text: str, path: Path, overrides: tuple[tuple[str, str], ...] =
         raise ConfigError(f"{place} {_complaint(fault)}") from None
 
 
+def provider_config(**fields: object) -> ProviderConfig:
+    """A provider as someone typed it, held to the same rules as one in the file."""
+    try:
+        return ProviderConfig.model_validate(fields)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise ConfigError(f"`{fault['loc'][0]}` {_complaint(fault)}") from None
+
+
 def suggestion(name: str, known: Mapping[str, object]) -> str:
     nearest = difflib.get_close_matches(name.lower(), known, n=1)
     return f"Did you mean `{nearest[0]}`?" if nearest else f"The choices are {', '.join(known)}."

@@ -97,7 +97,7 @@ class Model:
 def resolve_model(config: Config, env: Mapping[str, str], name: str | None) -> Model:
     """`name` is an entry of `[models]`, `PROVIDER:ID`, or a bare id. None means the default model."""
     providers = known_providers(config, env)
-    name = name or config.model or _default_model(config, providers)
+    name = name or config.model or _default_model(config, env)
     settings = config.models.get(name, ModelConfig())
     model_id = settings.id or name
     prefix, _, rest = model_id.partition(":")
@@ -111,6 +111,13 @@ def resolve_model(config: Config, env: Mapping[str, str], name: str | None) -> M
         provider = _provider_of(model_id, providers)
     require_key(provider)
     return Model(name, model_id, provider, settings, config.context_window or _ASSUMED_WINDOW)
+
+
+def model_names(config: Config, env: Mapping[str, str]) -> list[str]:
+    """Names worth offering: the config's, and the default of each maker that is connected."""
+    providers = known_providers(config, env)
+    makers = [name for name in _BUILT_IN if providers[name].official and providers[name].key]
+    return [*config.models, *(_BUILT_IN[name].default_model for name in makers)]
 
 
 def known_providers(config: Config, env: Mapping[str, str]) -> dict[str, Provider]:
@@ -148,18 +155,16 @@ def _address_in(env: Mapping[str, str], variable: str) -> str | None:
         raise NoModelError(f"{variable} {error}.") from None
 
 
-def _default_model(config: Config, providers: Mapping[str, Provider]) -> str:
-    if config.models:
-        return next(iter(config.models))
+def _default_model(config: Config, env: Mapping[str, str]) -> str:
     # Someone who has named a server of their own does not expect their code to go to another.
-    if own := [provider for provider in providers.values() if not provider.official]:
+    own = [provider for provider in known_providers(config, env).values() if not provider.official]
+    if own and not config.models:
         raise NoModelError(
             f"No model is chosen for {own[0].base_url}. Set AGENT_VIEW_MODEL, or `model` in config.toml."
         )
-    for name, built_in in _BUILT_IN.items():
-        if providers[name].key:
-            return built_in.default_model
-    raise NoModelError(_HOW_TO_CONNECT)
+    if not (names := model_names(config, env)):
+        raise NoModelError(_HOW_TO_CONNECT)
+    return names[0]
 
 
 def _provider_of(model_id: str, providers: Mapping[str, Provider]) -> Provider:

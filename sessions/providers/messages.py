@@ -23,7 +23,7 @@ def body(model: Model, request: Request) -> Json:
         elif blocks:
             turns.append({"role": role, "content": blocks})
     system = _text(request.system)
-    if request.purpose != "name":
+    if request.purpose in ("step", "summary"):
         _mark_for_caching(system, turns, last=request.purpose == "step")
     return {
         "max_tokens": min(_MAX_OUTPUT, model.window // 4),

@@ -33,6 +33,7 @@ class Models:
         self._warm: set[str] = set()
         self._loading = asyncio.Lock()
         self._cool_until: dict[str, float] = {}  # by endpoint
+        self._stale: set[str] = set()  # replies whose signed reasoning was refused
 
     async def warm(self, model: Model) -> None:
         """Load the model's SDK and the price list, off the event loop."""
@@ -45,11 +46,12 @@ class Models:
         """One whole reply, valid as history in any API. `on` hears its pieces, and of each wait."""
         await self.warm(model)
         try:
-            return await self._persist(model, request, on, attempts)
+            return await self._persist(model, self._without_stale(request), on, attempts)
         except StaleReasoningError:
-            if (plain := _without_native(request)) == request:
+            if not (sent := _marks(self._without_stale(request))):
                 raise
-            return await self._persist(model, plain, on, attempts)
+            self._stale |= sent
+            return await self._persist(model, self._without_stale(request), on, attempts)
 
     async def model_ids(self, provider: Provider) -> list[str]:
         """The models that a provider says it has."""
@@ -58,6 +60,17 @@ class Models:
     async def close(self) -> None:
         while self._transports:
             await self._transports.popitem()[1].close()
+
+    def _without_stale(self, request: Request) -> Request:
+        if not self._stale:
+            return request
+        messages = [
+            msgspec.structs.replace(message, native=None)
+            if isinstance(message, Reply) and _mark(message) in self._stale
+            else message
+            for message in request.messages
+        ]
+        return replace(request, messages=messages)
 
     async def _persist(self, model: Model, request: Request, on: Listener, attempts: int) -> Reply:
         transport, body = await self._transport(model.api), _encode(request_body(model, request))
@@ -106,9 +119,10 @@ def _encode(body: object) -> bytes:
         return msgspec.json.encode(storable(body))
 
 
-def _without_native(request: Request) -> Request:
-    messages = [
-        msgspec.structs.replace(message, origin=None, native=None) if isinstance(message, Reply) else message
-        for message in request.messages
-    ]
-    return request if messages == list(request.messages) else replace(request, messages=messages)
+def _marks(request: Request) -> set[str]:
+    return {_mark(message) for message in request.messages if isinstance(message, Reply) and message.native}
+
+
+def _mark(reply: Reply) -> str:
+    """What tells a reply from every other, whichever task's copy of it this is."""
+    return reply.calls[0].id if reply.calls else f"{hash((reply.text, reply.reasoning))}"

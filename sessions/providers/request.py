@@ -22,7 +22,7 @@ class Request:
     system: str
     messages: Sequence[Message]
     tools: Sequence[ToolSpec] = ()
-    purpose: Literal["step", "summary", "name"] = "step"
+    purpose: Literal["step", "summary", "name", "trial"] = "step"
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,21 @@
-"""A scripted model behind real HTTP on loopback."""
+"""A scripted model behind real HTTP on loopback. It speaks all three APIs, and refuses what their providers refuse."""
 
 import json
 import re
 import threading
 import time
-import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.support.scripts import Script, Seen, Turn
+from tests.support.scripts import Script, Seen, Turn, use
+from tests.support.wire_rules import Refused, check, require
+from tests.support.wire_streams import events_for
+
+_APIS = {"/v1/chat/completions": "chat", "/v1/responses": "responses", "/v1/messages": "messages"}
+_OVERFLOW = {
+    "chat": "This model's maximum context length is {window} tokens.",
+    "responses": "Your input exceeds the context window of this model.",
+    "messages": "prompt is too long: {tokens} tokens > {window} maximum",
+}
 
 
 class ModelServer(ThreadingHTTPServer):
@@ -18,9 +26,11 @@ class ModelServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.scripts = {}
         # Answers to the requests that are not steps, by purpose. Each may be a function of the request.
-        self.side = {"summary": Turn("Earlier work, in short."), "name": Turn("")}
+        self.side = {"summary": Turn("Earlier work, in short."), "name": Turn(""), "trial": use("ready", word="yes")}
+        self.models = ["scripted"]
         self.window = 10**9  # tokens, at four bytes each
         self.rejected = []
+        self.closing = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def script(self, *turns):
@@ -29,13 +39,23 @@ class ModelServer(ThreadingHTTPServer):
         return script
 
     def turn_for(self, seen):
-        if len(seen.text) // 4 > self.window:
-            return Turn(status=400, error=f"This model's maximum context length is {self.window} tokens.")
-        if turn := self.side.get(seen.headers["x-agent-view-purpose"]):
+        try:
+            check(seen.api, seen.body)
+            require(seen.api != "messages" or "anthropic-version" in seen.headers, "anthropic-version is required")
+        except Refused as error:
+            self.rejected.append(str(error))
+            return Turn(status=400, error=str(error))
+        if (tokens := len(seen.text) // 4) > self.window:
+            return Turn(status=400, error=_OVERFLOW[seen.api].format(window=self.window, tokens=tokens))
+        if turn := self.side.get(seen.headers.get("x-agent-view-purpose")):
             return turn(seen) if callable(turn) else turn
-        return self.scripts[re.search(r"case-\d{5}", seen.text)[0]].next_turn(seen)
+        tag = re.search(r"case-\d{5}", seen.text)
+        if not tag or tag[0] not in self.scripts:
+            return Turn(status=400, error="The request names no script.")
+        return self.scripts[tag[0]].next_turn(seen)
 
     def close(self):
+        self.closing.set()
         self.shutdown()
         self.server_close()
 
@@ -49,25 +69,58 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
+    def do_GET(self):
+        if self.path.partition("?")[0] != "/v1/models":
+            return self._answer(404, {"error": {"message": "Not found"}})
+        return self._answer(200, {"data": [{"id": name} for name in self.server.models]})
+
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        results = [message["content"] for message in body["messages"] if message["role"] == "tool"]
-        seen = Seen(body, {name.lower(): value for name, value in self.headers.items()}, results)
+        if not (api := _APIS.get(self.path)):
+            return self._answer(404, {"error": {"message": "Not found"}})
+        seen = Seen(body, {name.lower(): value for name, value in self.headers.items()}, _results(api, body), api)
         turn = self.server.turn_for(seen)
-        self.send_response(turn.status)
-        self.send_header("Content-Type", "text/event-stream" if turn.status == 200 else "application/json")
+        if turn.status != 200 or turn.error:
+            report = {"error": {"message": turn.error}} if isinstance(turn.error, str) else turn.error
+            return self._answer(turn.status, report, turn.headers)
+        self._begin(200, {"Content-Type": "text/event-stream", **turn.headers})
+        if isinstance(turn.events, bytes):
+            return self.wfile.write(turn.events)
+        return self._stream(turn, turn.events or events_for(api, turn, turn.input_tokens or len(seen.text) // 4))
+
+    def _stream(self, turn, events):
+        if turn.fault:
+            events = [] if turn.fault == "mute" else events[: len(events) // 2 if len(events) > 2 else 0]
+        for event in events:
+            self._send(event)
+            if turn.pause:
+                time.sleep(turn.pause)
+        if turn.fault == "garble":
+            self._send('{"choices": [{"del')
+        if turn.fault == "error":
+            self._send({"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}})
+        while turn.fault in ("stall", "mute") and not self.server.closing.wait(0.05):
+            self.wfile.write(b": keep-alive\n\n")
+
+    def _send(self, event):
+        name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
+        self.wfile.write(f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode())
+
+    def _answer(self, status, report, headers=None):
+        self._begin(status, {"Content-Type": "application/json", **(headers or {})})
+        self.wfile.write(json.dumps(report).encode())
+
+    def _begin(self, status, headers):
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, str(value))
         self.end_headers()
-        if turn.status != 200:
-            self.wfile.write(json.dumps({"error": {"message": turn.error}}).encode())
-            return
-        deltas = [{"reasoning_content": word} for word in re.findall(r"\S+\s*", turn.reasoning)]
-        deltas += [{"content": word} for word in re.findall(r"\S+\s*", turn.text)]
-        for index, (name, arguments) in enumerate(turn.calls):
-            function = {"name": name, "arguments": json.dumps(arguments)}
-            deltas.append({"tool_calls": [{"index": index, "id": uuid.uuid4().hex, "function": function}]})
-        usage = {"prompt_tokens": len(seen.text) // 4, "completion_tokens": 10}
-        chunks = [{"choices": [{"index": 0, "delta": delta}]} for delta in deltas]
-        for chunk in [*chunks, {"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}], "usage": usage}]:
-            self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
-            time.sleep(turn.pause)
-        self.wfile.write(b"data: [DONE]\n\n")
+
+
+def _results(api, body):
+    if api == "responses":
+        return [item["output"] for item in body["input"] if item.get("type") == "function_call_output"]
+    if api == "messages":
+        blocks = (block for turn in body["messages"] for block in turn["content"])
+        return [block["content"] for block in blocks if block["type"] == "tool_result"]
+    return [message["content"] for message in body["messages"] if message["role"] == "tool"]

@@ -1,18 +1,27 @@
 """What the scripted model says, whichever API it is reached through."""
 
 import json
-from dataclasses import dataclass, field
+import time
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 
 @dataclass
 class Turn:
     text: str = ""
-    calls: tuple = ()  # (name, arguments) pairs
+    calls: tuple = ()  # (name, arguments) pairs; arguments that are a string are sent as they are
     reasoning: str = ""
     status: int = 200
-    error: str = ""
+    error: str | dict = ""  # a message, or the whole body
     headers: dict = field(default_factory=dict)
     pause: float = 0  # seconds between chunks
+    cut_off: bool = False  # it ends at the output limit
+    input_tokens: int = 0  # to report, in place of the request's true size
+    cached: int = 0  # how many of those came from the cache
+    # Halfway through, the stream closes ("drop"), sends broken JSON ("garble"), reports an error ("error") or sends
+    # only keep-alives ("stall"). "mute" sends only keep-alives from the start.
+    fault: str | None = None
+    events: list | bytes | None = None  # to stream in place of the above; bytes are sent as they are
 
 
 @dataclass
@@ -22,8 +31,10 @@ class Seen:
     body: dict
     headers: dict
     results: list  # the text of each tool result in it
+    api: str = "chat"
+    at: float = field(default_factory=time.time)
 
-    @property
+    @cached_property
     def text(self):
         return json.dumps(self.body, ensure_ascii=False)
 
@@ -49,6 +60,10 @@ def use(tool, /, **arguments):
 
 def together(*turns):
     return Turn(calls=tuple(call for turn in turns for call in turn.calls))
+
+
+def spoilt(turn, fault):
+    return replace(turn, fault=fault)
 
 
 def write(path, content="x\n"):

@@ -1,0 +1,152 @@
+"""What each provider refuses in a request. Every rule raises `Refused` with the reason."""
+
+import json
+import re
+
+
+class Refused(Exception):
+    pass
+
+
+def check(api, body):
+    """Raise unless the provider behind `api` would take this body."""
+    try:
+        require(isinstance(body["model"], str) and body["stream"] is True, "a model and streaming are required")
+        {"chat": _check_chat, "responses": _check_responses, "messages": _check_messages}[api](body)
+    except (LookupError, TypeError, AttributeError, ValueError) as error:
+        raise Refused(f"malformed request: {error!r}") from error
+
+
+def require(condition, reason):
+    if not condition:
+        raise Refused(reason)
+
+
+def _only(item, names):
+    require(set(item) <= set(names.split()), f"unknown fields {set(item) - set(names.split())} in {item}")
+
+
+def _check_tools(body, definitions, schema):
+    require(body.get("tools") != [], "tools may not be empty")
+    names = [tool["name"] for tool in definitions]
+    require(len(set(names)) == len(names), "tool names must be unique")
+    for tool in definitions:
+        _check_name(tool["name"])
+        require(tool[schema]["type"] == "object", "a tool's schema must be an object")
+
+
+def _check_name(name):
+    require(re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name), f"bad tool name {name!r}")
+
+
+class _Calls:
+    """Each call is answered once, before anything else is said."""
+
+    def __init__(self):
+        self.known, self.open = set(), set()
+
+    def made(self, call_id, name, arguments):
+        require(re.fullmatch(r"[A-Za-z0-9_-]{1,40}", call_id), f"bad call id {call_id!r}")
+        require(call_id not in self.known, f"repeated call id {call_id}")
+        require(isinstance(arguments, dict), "a call's arguments must be an object")
+        _check_name(name)
+        self.known.add(call_id)
+        self.open.add(call_id)
+
+    def answered(self, call_id, text):
+        require(call_id in self.open, f"the result {call_id} answers no open call")
+        require(isinstance(text, str), "a result must be text")
+        self.open.remove(call_id)
+
+    def settled(self):
+        require(not self.open, f"calls without results: {self.open}")
+
+
+def _check_chat(body):
+    _check_tools(body, [tool["function"] for tool in body.get("tools", [])], "parameters")
+    calls = _Calls()
+    messages = body["messages"][body["messages"][0]["role"] == "system" :]
+    require(messages[0]["role"] == "user", "the conversation must begin with the user")
+    for message in messages:
+        if message["role"] == "tool":
+            _only(message, "role tool_call_id content")
+            calls.answered(message["tool_call_id"], message["content"])
+            continue
+        calls.settled()
+        if message["role"] == "user":
+            _only(message, "role content")
+            require(isinstance(message["content"], str), "content must be text")
+            continue
+        require(message["role"] == "assistant", "unknown role")
+        _only(message, "role content tool_calls reasoning_content reasoning reasoning_details extra_content")
+        require(message.get("tool_calls") != [], "tool_calls may not be empty")
+        require(message["content"] or message.get("tool_calls"), "an assistant message needs content or calls")
+        for call in message.get("tool_calls", []):
+            require(call["type"] == "function", "a call needs its type")
+            calls.made(call["id"], call["function"]["name"], json.loads(call["function"]["arguments"]))
+    calls.settled()
+
+
+def _check_responses(body):
+    _check_tools(body, body.get("tools", []), "parameters")
+    calls, items = _Calls(), body["input"]
+    for item, following in zip(items, [*items[1:], {}], strict=True):
+        match item.get("type", "message"):
+            case "function_call":
+                _only(item, "type call_id name arguments")
+                calls.made(item["call_id"], item["name"], json.loads(item["arguments"]))
+            case "function_call_output":
+                calls.answered(item["call_id"], item["output"])
+            case "reasoning":
+                _only(item, "type id summary content encrypted_content")
+                require(body["store"] or item.get("encrypted_content"), "that item was not stored")
+                require(item["encrypted_content"] == signature(item["id"]), "the encrypted content is not ours")
+                led_on = following.get("type") in ("function_call", "reasoning") or following.get("role") == "assistant"
+                require(led_on, "reasoning was provided without its required following item")
+            case "message" if item["role"] == "assistant":
+                require(all(part["type"] == "output_text" for part in item["content"]), "expected output_text")
+            case "message":
+                require(item["role"] == "user" and isinstance(item["content"], str), "expected the user's text")
+                calls.settled()
+            case other:
+                raise Refused(f"unknown item {other}")
+    calls.settled()
+
+
+def _check_messages(body):
+    _check_tools(body, body.get("tools", []), "input_schema")
+    require(body["max_tokens"] > 0, "max_tokens is required")
+    calls, turns = _Calls(), body["messages"]
+    roles = [turn["role"] for turn in turns]
+    require(roles == (["user", "assistant"] * len(turns))[: len(turns)], "roles must alternate, from the user")
+    require(roles[-1] == "user", "the conversation must end with the user")
+    blocks = [*body.get("system", []), *(block for turn in turns for block in turn["content"])]
+    require(sum("cache_control" in block for block in blocks) <= 4, "at most four cache marks")
+    require(all(block["text"].strip() for block in blocks if block["type"] == "text"), "text may not be blank")
+    for turn in turns:
+        require(turn["content"], "a turn may not be empty")
+        require(turn["content"][-1]["type"] != "thinking", "a turn may not end with thinking")
+        for block in turn["content"]:
+            _check_block(turn["role"], block, calls)
+        if turn["role"] == "user":
+            calls.settled()
+
+
+def _check_block(role, block, calls):
+    match role, block["type"]:
+        case "user", "tool_result":
+            require(block["content"] or not block.get("is_error"), "an error needs content")
+            calls.answered(block["tool_use_id"], block["content"])
+        case "user", "text":
+            calls.settled()  # results come first
+        case "assistant", "tool_use":
+            calls.made(block["id"], block["name"], block["input"])
+        case "assistant", "thinking":
+            _only(block, "type thinking signature")
+            require(block["signature"] == signature(block["thinking"]), "invalid signature in thinking block")
+        case _:
+            require((role, block["type"]) == ("assistant", "text"), f"unexpected block {block}")
+
+
+def signature(text):
+    return f"signed-{sum(text.encode())}-{len(text)}"
