@@ -1,0 +1,163 @@
+"""What a merge would land, and how."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from textual import work
+from textual.binding import Binding, BindingType
+from textual.content import Content
+
+from agent_view.tui.calls import call
+from agent_view.tui.dialogs.base import Hint, Pick, Prompt
+from agent_view.tui.dialogs.preview import Preview
+from agent_view.tui.review import wording
+from agent_view.tui.review.wording import caution, heading, lines, muted, paragraphs, problem
+from sessions.client import Client
+from sessions.errors import AgentViewError
+from sessions.reports import MergePreview
+from sessions.task import Strategy, Task
+from sessions.text import count, one_line, printable
+
+_STRATEGIES: dict[Strategy, str] = {
+    "squash": "one new commit",
+    "merge": "the task's commits and a merge commit",
+    "rebase": "the task's commits, in a straight line",
+}
+_MESSAGE_LINES = 4
+
+
+@dataclass(frozen=True)
+class MergeChoice:
+    """The arguments for `Client.merge`. None leaves each task its own target or message."""
+
+    into: str | None = None
+    strategy: Strategy = "squash"
+    message: str | None = None
+    resolve: bool = False
+
+
+class MergeDialog(Preview[MergeChoice | None]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("r", "resolve", "Resolve and merge"),
+        Binding("s", "strategy", "Strategy"),
+        Binding("t", "target", "Target"),
+        Binding("e", "message", "Message"),
+    ]
+
+    def __init__(self, client: Client, tasks: Sequence[Task]) -> None:
+        super().__init__("Merge" if len(tasks) == 1 else f"Merge {len(tasks)} tasks, in this order")
+        self._client, self._tasks = client, tasks
+        self._choice = MergeChoice()
+        self._previews: list[MergePreview] = []
+
+    async def load(self) -> None:
+        self._previews = await asyncio.gather(*map(self._preview, self._tasks))
+
+    async def _preview(self, task: Task) -> MergePreview:
+        try:
+            return await call(self._client.preview_merge, task.id, into=self._choice.into)
+        except AgentViewError as error:
+            return MergePreview(into=self._choice.into or task.target, message="", obstacle=str(error))
+
+    @property
+    def possible(self) -> bool:
+        return any(not (preview.obstacle or preview.conflicts) for preview in self._previews)
+
+    @property
+    def clear(self) -> bool:
+        return not (self._resolvable or any(preview.obstacle for preview in self._previews))
+
+    @property
+    def _resolvable(self) -> bool:
+        with_target = any(preview.conflicts and not preview.obstacle for preview in self._previews)
+        return with_target or any(self._clashes(task) for task in self._tasks)
+
+    @property
+    def _has_message(self) -> bool:
+        return len(self._tasks) == 1 and self._choice.strategy != "rebase"
+
+    @property
+    def _message(self) -> str:
+        return self._choice.message or self._previews[0].message
+
+    def _clashes(self, task: Task) -> list[tuple[Task, tuple[str, ...]]]:
+        """The task's forecast conflicts with those that would land before it."""
+        earlier = {other.id: other for other in self._tasks[: self._tasks.index(task)]}
+        return [(earlier[conflict.other], conflict.files) for conflict in task.conflicts if conflict.other in earlier]
+
+    def offers(self) -> Sequence[Hint]:
+        resolve = [("r", "Resolve and merge")] if self._resolvable else []
+        message = [("e", "Message")] if self._has_message else []
+        return [("y", "Merge"), *resolve, ("s", "Strategy"), ("t", "Target"), *message]
+
+    def describe(self) -> Content:
+        return paragraphs(*map(self._describe_task, self._tasks, self._previews), self._describe_how())
+
+    def _describe_task(self, task: Task, preview: MergePreview) -> Content:
+        route = Content.assemble(muted(f"{one_line(task.branch)} → "), (one_line(preview.into or "?"), "$primary"))
+        parts = (
+            lines(heading(task.title), route),
+            lines(*self._findings(task, preview)),
+            wording.file_table(preview.files),
+        )
+        return paragraphs(*parts) if len(self._tasks) == 1 else lines(*parts)
+
+    def _findings(self, task: Task, preview: MergePreview) -> Iterator[Content]:
+        if preview.obstacle:
+            yield problem(preview.obstacle)
+        if preview.conflicts:
+            yield problem(f"Conflicts with {preview.into} in {wording.some(preview.conflicts)}")
+        for other, files in self._clashes(task):
+            yield caution(f"Will conflict with “{one_line(other.title, 40)}” in {wording.some(files)}")
+        if (preview.conflicts or self._clashes(task)) and not preview.obstacle:
+            yield muted("  Press r: the task's agent resolves it in its worktree, then it lands.")
+        yield wording.verdict(task)
+        if preview.will_check:
+            yield muted("  The check runs first, on exactly what would land.")
+        yield from wording.loose_ends(task)
+
+    def _describe_how(self) -> Content:
+        strategy = self._choice.strategy
+        rows = [Content.assemble(muted("Strategy  "), strategy, muted(f" · {_STRATEGIES[strategy]}"))]
+        if self._has_message and (text := [line for line in printable(self._message).split("\n") if line.strip()]):
+            rows.append(Content.assemble(muted("Message   "), one_line(text[0], 60)))
+            rows += [muted(f"{'':10}{one_line(line, 60)}") for line in text[1:_MESSAGE_LINES]]
+            if len(text) > _MESSAGE_LINES:
+                rows.append(muted(f"{'':10}… and {count(len(text) - _MESSAGE_LINES, 'more line')}"))
+        return lines(*rows)
+
+    def go_ahead(self) -> None:
+        self.answer(self._choice if self._has_message else replace(self._choice, message=None))
+
+    def action_resolve(self) -> None:
+        if self.loaded and self._resolvable:
+            self._choice = replace(self._choice, resolve=True)
+            self.go_ahead()
+
+    def action_strategy(self) -> None:
+        names = list(_STRATEGIES)
+        self._choice = replace(self._choice, strategy=names[(names.index(self._choice.strategy) + 1) % len(names)])
+        self.redraw()
+
+    @work(exclusive=True, group="edit")
+    async def action_target(self) -> None:
+        try:
+            repository = await call(Client(self._tasks[0].repo, self._client.env).repository)
+        except AgentViewError as error:
+            self.fail(error)
+            return
+        own = {task.branch for task in self._tasks}
+        branches = [branch for branch in repository.branches if branch not in own]
+        if into := await self.app.push_screen_wait(Pick("Merge into", branches, any_text=True)):
+            self._choice = replace(self._choice, into=into)
+            self.reload()
+
+    @work(exclusive=True, group="edit")
+    async def action_message(self) -> None:
+        if not (self.loaded and self._has_message):
+            return
+        if message := await self.app.push_screen_wait(Prompt("Commit message", self._message, lines=True)):
+            self._choice = replace(self._choice, message=message)
+            self.redraw()

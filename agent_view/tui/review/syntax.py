@@ -1,0 +1,101 @@
+"""Syntax colours and changed words, worked out for a few lines at a time."""
+
+import re
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from functools import cache, cached_property
+from itertools import accumulate
+from pathlib import PurePosixPath
+
+from pygments.lexer import Lexer
+from pygments.lexers import find_lexer_class_for_filename
+from pygments.token import Token, _TokenType
+from textual.content import Span
+
+_COLOURS = {
+    Token.Comment: "italic $text-muted",
+    Token.Generic.Heading: "bold $primary",
+    Token.Generic.Subheading: "bold $primary",
+    Token.Keyword: "$secondary",
+    Token.Keyword.Constant: "$warning",
+    Token.Name.Attribute: "$accent",
+    Token.Name.Builtin: "$accent",
+    Token.Name.Class: "$warning",
+    Token.Name.Decorator: "$accent",
+    Token.Name.Exception: "$warning",
+    Token.Name.Function: "$primary",
+    Token.Name.Tag: "$primary",
+    Token.Number: "$warning",
+    Token.Operator.Word: "$secondary",
+    Token.String: "$success",
+}
+_SHORTEST_PASSAGE, _LONGEST_PASSAGE = 40, 120  # lines
+_LONGEST_COLOURED = 500  # characters; longer lines are data or minified code, on which lexers are slow
+_WORDS = re.compile(r"\w+|\s+|.")
+
+
+class Passage:
+    """Neighbouring lines, read together so that a string of several lines gets its colour."""
+
+    def __init__(self, lexer: Lexer) -> None:
+        self._lexer = lexer
+        self.texts: list[str] = []
+
+    @cached_property
+    def spans(self) -> list[list[Span]]:
+        spans: list[list[Span]] = [[]]
+        column = 0
+        for _, token, text in self._lexer.get_tokens_unprocessed("\n".join(self.texts) + "\n"):
+            for index, piece in enumerate(text.split("\n")):
+                if index:
+                    spans.append([])
+                    column = 0
+                if piece and (colour := _colour(token)):
+                    spans[-1].append(Span(column, column + len(piece), colour))
+                column += len(piece)
+        return spans + [[] for _ in self.texts[len(spans) :]]
+
+
+def passages(texts: Sequence[str], lexer: Lexer) -> Iterator[tuple[Passage, int]]:
+    """Each line's passage and its place there. A passage ends, where it can, before a line at the margin."""
+    passage = Passage(lexer)
+    for text in texts:
+        length = len(passage.texts)
+        if length >= _LONGEST_PASSAGE or (length >= _SHORTEST_PASSAGE and not passage.texts[-1] and text[:1].strip()):
+            passage = Passage(lexer)
+        passage.texts.append(text if len(text) <= _LONGEST_COLOURED else "")
+        yield passage, len(passage.texts) - 1
+
+
+def lexer_for(path: str) -> Lexer | None:
+    file = PurePosixPath(path)
+    return _lexer_named(f"file{file.suffix}" if file.suffix else file.name)
+
+
+def changed_words(text: str, rivals: Sequence[str]) -> list[tuple[int, int]]:
+    """The stretches of `text` that the most similar rival lacks; none if no rival is much like it."""
+    if len(text) > _LONGEST_COLOURED:
+        return []
+    words = _WORDS.findall(text)
+    starts = [0, *accumulate(map(len, words))]
+    best: list[tuple[int, int]] = []
+    most_shared = 0.5
+    for rival in rivals:
+        if len(rival) <= _LONGEST_COLOURED:
+            steps = SequenceMatcher(str.isspace, words, _WORDS.findall(rival)).get_opcodes()
+            stretches = [(starts[start], starts[end]) for step, start, end, *_ in steps if step != "equal"]
+            kept = len(text.strip()) - sum(len(text[start:end].strip()) for start, end in stretches)
+            if (shared := 2 * kept / (len(text.strip()) + len(rival.strip()) or 1)) > most_shared:
+                best, most_shared = [(start, end) for start, end in stretches if end > start], shared
+    return best
+
+
+@cache
+def _lexer_named(name: str) -> Lexer | None:
+    lexer = find_lexer_class_for_filename(name)
+    return lexer() if lexer else None
+
+
+@cache
+def _colour(token: _TokenType) -> str | None:
+    return _COLOURS.get(token) or (_colour(token.parent) if token.parent else None)
