@@ -33,6 +33,11 @@ def write_item(item: Item) -> str:
     return f"[{MARKS[item.status]}] {item.text}{check}{reason}"
 
 
+def write_numbered(items: Sequence[Item]) -> str:
+    """For the agent, which names items by their ids."""
+    return "\n".join(f"{item.id}. {write_item(item)}" for item in items)
+
+
 def write_plan(plan: str, steps: Sequence[str]) -> str:
     return f"{plan.strip()}\n\n{_STEPS}\n\n" + "".join(f"- [ ] {step}\n" for step in steps)
 

@@ -7,6 +7,8 @@ from msgspec import Struct
 from goals import Author, Goal
 from sessions.task import DiffStat, Pending, State, Task, Usage
 
+CheckPurpose = Literal["finish", "item", "merge", "setup", "teardown"]
+
 
 def _snake_case(name: str) -> str:
     return "".join(f"_{letter.lower()}" if letter.isupper() else letter for letter in name).lstrip("_")
@@ -87,7 +89,7 @@ class CheckRan(_Entry, frozen=True):
     command: str
     passed: bool
     text: str  # head and tail of the output
-    purpose: Literal["finish", "item", "merge", "setup", "teardown"] = "finish"
+    purpose: CheckPurpose = "finish"
     tree: str | None = None
     seconds: float = 0.0
     output: str | None = None

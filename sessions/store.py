@@ -61,6 +61,10 @@ class Store:
     def close(self) -> None:
         self._db.close()
 
+    @property
+    def writes(self) -> int:
+        return self._db.total_changes
+
     def sync(self) -> None:
         """A commit already outlives a crash of ours; this makes it outlive a power cut. It blocks: use a thread."""
         with contextlib.suppress(FileNotFoundError), Path(f"{self._path}-wal").open("rb") as journal:

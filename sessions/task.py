@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from goals import Goal
+from sessions.errors import AgentViewError
 
 State = Literal["queued", "running", "needs_input", "done", "stopped", "failed", "merged", "discarded"]
 Permissions = Literal["ask", "sandbox", "full"]
@@ -12,7 +13,14 @@ Strategy = Literal["squash", "merge", "rebase"]
 PendingKind = Literal["question", "approval", "plan", "stalled", "limit"]
 
 MAX_TEXT_BYTES = 1_000_000  # a prompt, a message or a Goal file
+MAX_ATTEMPTS = 16
 PORTS_PER_TASK = 10
+
+
+def within_limit(text: str, what: str) -> str:
+    if len(text.encode()) > MAX_TEXT_BYTES:
+        raise AgentViewError(f"{what} is over the limit of 1 MB. Put the text in a file, and name that file instead.")
+    return text
 
 
 class Pending(Struct, frozen=True, kw_only=True):

@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from sessions.config import Config
-from sessions.events import CheckRan, Decided, Delta, Event
+from sessions.events import CheckRan, Decided, Delta, Event, ToolCall
 from sessions.home import Home
+from sessions.providers.catalog import Model
+from sessions.providers.models import Models
 from sessions.store import Store
 from sessions.task import Pending, Task
 from sessions.workspace.shell import Shell
@@ -17,10 +19,10 @@ class Job(Protocol):
     home: Home
     config: Config
     store: Store
-    env: Mapping[str, str]  # of the command that dispatched the task, keys included
     shell: Shell  # runs commands in the worktree, without the keys
     worktree: Path
     outputs: Path
+    models: Models
     resources: AsyncExitStack  # closed when the round ends, in the asyncio task that ran it
 
     @property
@@ -28,11 +30,25 @@ class Job(Protocol):
         """As it stands now."""
 
     @property
+    def env(self) -> Mapping[str, str]:
+        """Of the command that dispatched the task, keys included."""
+
+    @property
+    def model(self) -> Model:
+        """The task's model, which the user may change between steps."""
+
+    @property
     def grants(self) -> list[str]:
         """The command prefixes that the user always allows in this repository."""
 
     def record(self, *events: Event, **changes: Any) -> Task:
         """Append to the log and change the task's fields, in one transaction."""
+
+    async def make_durable(self) -> None:
+        """Wait until what has been recorded would outlive a power cut."""
+
+    async def veto(self, call: ToolCall) -> str | None:
+        """Why a plugin refuses the call, if one does."""
 
     def emit(self, delta: Delta) -> None: ...
 

@@ -1,0 +1,100 @@
+"""Takes each tool call through the gates and runs it, once."""
+
+import logging
+
+from pydantic import ValidationError
+
+from goals import GoalError
+from sessions.agent.briefing import excerpt
+from sessions.agent.context import Context
+from sessions.errors import AgentViewError
+from sessions.events import ToolCall, ToolResult, ToolStarted
+from sessions.task import Pending
+from sessions.text import head_and_tail, one_line, well_formed
+from sessions.tools.tool import Outcome, Tool, ToolError
+
+_log = logging.getLogger(__name__)
+
+
+class Calls:
+    def __init__(self, context: Context) -> None:
+        self._context, self._job = context, context.job
+
+    async def answer_all(self) -> None:
+        """Give a result to each call of the last reply that has none, as after a crash or a stop too."""
+        conversation = self._context.conversation
+        calls = conversation.latest.unanswered if conversation.latest else []
+        if calls and (conversation.round_ended or calls[0].id in conversation.started):
+            self._context.record(*map(conversation.interruption, calls))
+            self._job.checkpoint("Interrupted")
+            return
+        labels = [label for call in calls if (label := await self._answer(call))]
+        if labels:
+            self._job.checkpoint(labels[-1])
+
+    async def _answer(self, call: ToolCall) -> str | None:
+        """Returns the call's label if it may have changed files."""
+        label = None
+        try:
+            tool = self._tool(call)
+            effect = await tool.effect_on(self._job)
+            await self._admit(tool, call, harmless=effect in ("read", "control"))
+            if effect not in ("read", "control"):
+                label = one_line(tool.label(), 120)
+                await self._job.checkpointed()
+                self._context.record(ToolStarted(call_id=call.id), activity=label)
+                if effect != "write":
+                    await self._job.make_durable()
+            outcome = await self._run(tool, call)
+        except ToolError as error:
+            outcome = Outcome(str(error), ok=False)
+        self._context.record(await self._result(call, outcome))
+        return label
+
+    def _tool(self, call: ToolCall) -> Tool:
+        tools = self._context.tools
+        if call.name not in tools:
+            raise ToolError(f"There is no tool named {call.name}. The tools are: {', '.join(tools)}.")
+        if call.problem:
+            raise ToolError(f"{call.problem} Send the arguments as one JSON object.")
+        try:
+            return tools[call.name].model_validate(call.arguments)
+        except ValidationError as error:
+            faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+            raise ToolError(f"Wrong arguments for {call.name}. {'; '.join(faults)}") from None
+
+    async def _admit(self, tool: Tool, call: ToolCall, *, harmless: bool) -> None:
+        if self._job.task.planning and not harmless:
+            raise ToolError("Not allowed while planning. Read, search, explore or ask, then call submit_plan.")
+        if veto := await self._job.veto(call):
+            raise ToolError(f"Refused: {veto}")
+        if wish := await tool.approval(self._job):
+            pending = Pending(
+                id=f"approve-{call.id}", kind="approval", text=wish.text, reason=wish.reason, grant=wish.grant
+            )
+            decision = await self._job.ask(pending)
+            if not decision.approved:
+                raise ToolError(f"The user did not allow this. {decision.text or 'Find another way, or ask.'}")
+
+    async def _run(self, tool: Tool, call: ToolCall) -> Outcome:
+        try:
+            return await tool.run(self._job, call.id)
+        except (ToolError, AgentViewError):
+            raise
+        except (GoalError, OSError) as error:
+            raise ToolError(str(error)) from error
+        except Exception as error:  # a plugin's tool, say; the task can go on without it
+            _log.exception("the tool %s failed", call.name)
+            raise ToolError(f"The tool failed: {error!r}") from error
+
+    async def _result(self, call: ToolCall, outcome: Outcome) -> ToolResult:
+        room, output = self._context.room, outcome.output
+        if output:
+            gap = f"; read_file {self._job.outputs / output} has all of it"
+            text = head_and_tail(well_formed(outcome.text), room, gap)
+        else:
+            name = f"tool-{self._context.conversation.seq}-{abs(hash(call.id)) % 10**6}"
+            text = await excerpt(self._job, name, outcome.text, room)
+            output = f"{name}.txt" if len(outcome.text) > room else None
+        diff = well_formed(outcome.diff) if outcome.diff else None
+        return ToolResult(call_id=call.id, text=text, ok=outcome.ok, diff=diff, output=output)

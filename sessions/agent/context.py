@@ -1,0 +1,112 @@
+"""One conversation with the model: its fixed start, its messages, and how much of the window they fill."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any, Literal
+
+import msgspec
+
+from sessions.agent.conversation import BYTES_PER_TOKEN, Conversation, in_force
+from sessions.events import Delta, Event, Reply, UserMessage
+from sessions.providers.request import Request, Retrying
+from sessions.tools.job import Job
+from sessions.tools.schema import spec
+from sessions.tools.tool import Tool
+
+_MAX_RESULT = 20_000  # characters
+
+
+class Context:
+    """The task's own, or with `explorer`, that of one of its explorers."""
+
+    def __init__(self, job: Job, system: str, tools: Sequence[type[Tool]], explorer: str | None = None) -> None:
+        self.job, self._system, self._explorer = job, system, explorer
+        self.tools = {tool.name: tool for tool in tools}
+        self._specs = [spec(tool) for tool in tools]
+        self._fixed = len(msgspec.json.encode([system, *map(asdict, self._specs)])) // BYTES_PER_TOKEN
+        self._scale = 1.0  # the server's count over our estimate
+        self._windows: dict[str, int] = {}
+        self.conversation = Conversation(job.outputs, explorer)
+        if explorer:
+            self.conversation.seq = job.store.last_seq(job.task.id)
+        else:
+            self.conversation.extend(in_force(job.store.events_backwards(job.task.id)))
+
+    def record(self, *events: Event, **changes: Any) -> None:
+        if self._explorer:
+            events = tuple(msgspec.structs.replace(event, explorer=self._explorer) for event in events)
+        self.job.record(*events, **changes)
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        self.conversation.extend(self.job.store.events(self.job.task.id, after=self.conversation.seq))
+
+    def remind(self, text: str) -> None:
+        self.record(UserMessage(text=text, source="reminder"))
+
+    @property
+    def estimate(self) -> int:
+        return self._fixed + self.conversation.tokens
+
+    @property
+    def tokens(self) -> int:
+        return self.scaled(self.estimate)
+
+    @property
+    def fixed_tokens(self) -> int:
+        return self.scaled(self._fixed)
+
+    def scaled(self, estimate: float) -> int:
+        return round(estimate * self._scale)
+
+    @property
+    def window(self) -> int:
+        model = self.job.model
+        if model.origin not in self._windows:
+            learned = None if model.settings.window else self.job.store.recall("window", model.origin, int)
+            self._windows[model.origin] = learned or model.window
+        return self._windows[model.origin]
+
+    def overflowed(self, window: int | None) -> None:
+        """Learn from a request that the server found too long."""
+        origin = self.job.model.origin
+        self._windows[origin] = window or min(self.window, max(int(self.tokens * 0.9), 4 * self.fixed_tokens))
+        if window:
+            self.job.store.remember("window", origin, window)
+        self._scale = max(self._scale, min(self._windows[origin] / self.estimate, 2))
+
+    @property
+    def room(self) -> int:
+        """The most characters that one piece of text should take."""
+        return min(_MAX_RESULT, self.window * BYTES_PER_TOKEN // 8)
+
+    async def reply(self) -> Reply:
+        """The model's next reply, not yet recorded."""
+        estimate = self.estimate
+        reply = await self._complete("step")
+        if reply.usage.input_tokens:
+            self._scale = min(max(reply.usage.input_tokens / estimate, 0.7), 3)
+        return reply
+
+    async def aside(self, request: str) -> Reply:
+        """A reply that is no part of the conversation, but shares its cached prefix."""
+        return await self._complete("summary", UserMessage(text=request, source="reminder"), attempts=3)
+
+    def record_step(self, reply: Reply) -> None:
+        task = self.job.task
+        self.record(reply, steps=task.steps + 1, usage=task.usage + reply.usage, retry_at=None)
+
+    async def _complete(self, purpose: Literal["step", "summary"], *more: UserMessage, **retries: int) -> Reply:
+        activity = self.job.task.activity
+
+        def hear(news: Delta | Retrying) -> None:
+            if isinstance(news, Retrying):
+                self.job.record(activity=news.why, retry_at=news.at)
+                return
+            if news.kind == "reset":
+                self.job.record(activity=activity, retry_at=None)
+            if purpose == "step" and not self._explorer:
+                self.job.emit(news)
+
+        request = Request(self._system, [*self.conversation.messages(), *more], self._specs, purpose)
+        return await self.job.models.complete(self.job.model, request, hear, **retries)

@@ -1,0 +1,124 @@
+"""The built-in agent: ask the model, run its calls, and go round until the supervisor accepts that it has finished."""
+
+import secrets
+from collections.abc import Sequence
+
+from sessions.agent import prompts
+from sessions.agent.briefing import briefing
+from sessions.agent.calls import Calls
+from sessions.agent.compaction import Compactor
+from sessions.agent.context import Context
+from sessions.agent.explorers import Explore
+from sessions.agent.progress import Progress
+from sessions.agent.rules import Rules
+from sessions.errors import AgentViewError
+from sessions.events import Reply, UserMessage
+from sessions.providers.request import ContextOverflowError, QuotaError
+from sessions.task import Pending, PendingKind
+from sessions.tools.control import AskUser, GoalUpdate, SubmitPlan, TaskFinish
+from sessions.tools.job import Job
+from sessions.tools.tool import Tool
+
+_MAX_OVERFLOWS = 3
+
+
+class Agent:
+    def __init__(self, job: Job, tools: Sequence[type[Tool]]) -> None:
+        self._job = job
+        self._context = Context(job, prompts.SYSTEM, (*tools, Explore, GoalUpdate, AskUser, SubmitPlan, TaskFinish))
+        self._conversation = self._context.conversation
+        self._calls, self._compactor = Calls(self._context), Compactor(self._context)
+        self._rules, self._progress = Rules(job), Progress()
+        self._needs_briefing = True
+        self._warned_of_truncation = False
+
+    async def work(self) -> None:
+        await self._job.models.warm(self._job.model)
+        await self._calls.answer_all()
+        while not self._finished():
+            await self._job.between_steps()
+            if reply := await self._next_reply():
+                self._context.record_step(reply)
+                await self._calls.answer_all()
+                await self._review_step()
+
+    def _finished(self) -> bool:
+        """The last thing that happened was an accepted `task_finish`, and the user has added nothing since."""
+        self._context.catch_up()
+        step, task = self._conversation.latest, self._job.task
+        if not step or step is not self._conversation.exchanges[-1] or self._conversation.round_ended:
+            return False
+        assert isinstance(step.head, Reply)
+        accepted = bool(step.results) and step.head.calls[-1].name == TaskFinish.name and step.results[-1].ok
+        return accepted and not task.waiting and not task.goal.open_items
+
+    async def _next_reply(self) -> Reply | None:
+        """None if the task had to pause instead."""
+        await self._bring_news()
+        if await self._compactor.consider():
+            await self._bring_news(compacted=True)
+        overflows = 0
+        while True:
+            self._job.record(activity="Thinking")
+            try:
+                return await self._unless_truncated(await self._context.reply())
+            except QuotaError as error:
+                return await self._pause("limit", str(error))
+            except ContextOverflowError as error:
+                self._context.overflowed(error.window)
+                if (overflows := overflows + 1) > _MAX_OVERFLOWS:
+                    advice = "Give the model a larger window, or continue on another model."
+                    raise AgentViewError(f"Even compacted, the request is too long. {advice} ({error})") from None
+                await self._compactor.force(overflows)
+                await self._bring_news(compacted=True)
+
+    async def _bring_news(self, *, compacted: bool = False) -> None:
+        """Append what the model has not been told: the project's rules, the user's messages, the Goal."""
+        context, conversation = self._context, self._conversation
+        for text in await self._rules.news(self._paths_in_hand(), conversation.has):
+            context.remind(text)
+        if waiting := self._job.task.waiting:
+            context.record(*(UserMessage(text=text) for text in waiting), waiting=())
+        context.catch_up()
+        self._needs_briefing |= compacted
+        while self._needs_briefing or conversation.goal_edited:
+            goal = self._job.task.goal
+            untouched = not (compacted or self._job.task.steps or conversation.goal_edited)
+            text = await briefing(self._job, context.room, first=untouched)
+            if text and text != conversation.exchanges[-1].head.text:
+                context.record(UserMessage(text=text, source="briefing"))
+            self._needs_briefing = conversation.goal_edited = goal != self._job.task.goal
+
+    def _paths_in_hand(self) -> list[str]:
+        step = self._conversation.latest
+        calls = step.head.calls if step and isinstance(step.head, Reply) else ()
+        return [path for call in calls if isinstance(path := call.arguments.get("path"), str)]
+
+    async def _unless_truncated(self, reply: Reply) -> Reply | None:
+        """Some servers drop the start of a long prompt and answer as if nothing had happened."""
+        seen, sent = reply.usage.input_tokens, self._context.estimate
+        if self._warned_of_truncation or not 0 < seen < min(0.45 * sent, sent - 2000):
+            return reply
+        self._warned_of_truncation = True
+        self._job.record(usage=self._job.task.usage + reply.usage)
+        await self._pause(
+            "limit",
+            f"The server read only {seen:,} of about {sent:,} tokens, so it is dropping input. Raise its context "
+            "size (OLLAMA_CONTEXT_LENGTH for Ollama), or set the model's `window` to match. Then continue.",
+        )
+        return None
+
+    async def _review_step(self) -> None:
+        assert self._conversation.latest
+        if self._finished():
+            return
+        warning, stall = self._progress.judge(self._conversation.latest, self._job.task)
+        if warning:
+            self._context.remind(warning)
+        if stall:
+            await self._pause("stalled", stall)
+            self._progress = Progress()
+
+    async def _pause(self, kind: PendingKind, why: str) -> None:
+        await self._job.ask(Pending(id=secrets.token_hex(8), kind=kind, text=why))
+        self._needs_briefing = True

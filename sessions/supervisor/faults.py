@@ -1,0 +1,27 @@
+"""Any exception, in words for the user."""
+
+import logging
+import sqlite3
+
+from goals import GoalError
+from sessions.errors import AgentViewError
+from sessions.text import one_line, well_formed
+
+_log = logging.getLogger(__name__)
+
+
+def describe(fault: BaseException) -> str:
+    match fault:
+        case BaseExceptionGroup():
+            return describe(fault.exceptions[0])
+        case AgentViewError() | GoalError():
+            return well_formed(str(fault))
+    _log.error("unexpected", exc_info=fault)
+    match fault:
+        case sqlite3.OperationalError():
+            return f"The task database cannot be written: {fault}. Free some disk space, then try again."
+        case sqlite3.DatabaseError():
+            return f"The task database is damaged: {fault}. Run `agent-view supervisor stop`, then `agent-view doctor`."
+        case OSError():
+            return f"{one_line(str(fault))}. Put that right, then try again."
+    return f"A bug in Agent View: {one_line(repr(fault))}. The supervisor's log has the details."

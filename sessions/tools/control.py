@@ -1,0 +1,125 @@
+"""The tools that act on the task itself: its Goal, its questions, its plan and its end."""
+
+from typing import Annotated, ClassVar, TypeVar
+
+from pydantic import BeforeValidator, Field
+
+from goals import Goal
+from goals.markdown import write_numbered
+from sessions.events import GoalChanged
+from sessions.task import Pending
+from sessions.tools.job import Job
+from sessions.tools.tool import Effect, Outcome, Tool, ToolError
+
+_T = TypeVar("_T")
+_Several = Annotated[
+    list[_T], BeforeValidator(lambda given: given if isinstance(given, list) else [] if given is None else [given])
+]  # models often send one value, or null, where a list is asked for
+
+
+class _Control(Tool):
+    effect: ClassVar[Effect] = "control"
+
+
+class GoalUpdate(_Control):
+    """Change the checklist by item id, or keep a note. Skipping needs a reason, which the user sees."""
+
+    name: ClassVar[str] = "goal_update"
+
+    add: _Several[str] = Field(default=[])
+    doing: int | None = None
+    done: _Several[int] = Field(default=[])
+    skip: _Several[int] = Field(default=[])
+    reason: str | None = None
+    note: str | None = None
+
+    async def run(self, job: Job, call_id: str) -> Outcome:
+        if job.task.planning and (self.add or self.doing or self.done or self.skip):
+            raise ToolError("While planning you can only keep a note. The plan's steps become the checklist.")
+        self._apply(job.task.goal, {})  # refuse a bad id before running any check
+        passed, failures = {}, []
+        for item in job.task.goal.items:
+            if item.id in self.done and item.check and item.status != "done":
+                ran = await job.check_item(item.check)
+                passed[item.id] = ran.passed
+                failures += [] if ran.passed else [f"Item {item.id} stays open: its check failed.\n{ran.text}"]
+        if (goal := self._apply(job.task.goal, passed)) != job.task.goal:
+            job.record(GoalChanged(goal=goal, by="agent"), goal=goal)
+        return Outcome("\n".join([*failures, _open_items(goal)]), ok=not failures)
+
+    def _apply(self, goal: Goal, passed: dict[int, bool]) -> Goal:
+        for text in self.add:
+            if " ".join(text.split()) not in (item.text for item in goal.open_items):
+                goal = goal.add(text, by="agent")
+        if self.doing:
+            goal = goal.mark(self.doing, "doing")
+        for item_id in self.done:
+            if passed.get(item_id, True) and goal.item(item_id).status != "done":
+                goal = goal.mark(item_id, "done", checked=item_id in passed)
+        for item_id in self.skip:
+            goal = goal.mark(item_id, "skipped", reason=self.reason)
+        return goal.note(self.note) if self.note else goal
+
+
+class AskUser(_Control):
+    """Ask the user, and wait for the answer."""
+
+    name: ClassVar[str] = "ask_user"
+
+    question: str = Field(min_length=1)
+    options: _Several[str] = Field(default=[])
+
+    async def run(self, job: Job, call_id: str) -> Outcome:
+        answer = await job.ask(Pending(id=call_id, kind="question", text=self.question, options=tuple(self.options)))
+        return Outcome(answer.text or "The user leaves it to you.")
+
+
+class SubmitPlan(_Control):
+    """Propose a plan (Markdown) and wait for approval; its steps become the checklist. For risky work, or if told."""
+
+    name: ClassVar[str] = "submit_plan"
+
+    plan: str = Field(min_length=1)
+    steps: _Several[str] = Field(min_length=1)
+
+    async def run(self, job: Job, call_id: str) -> Outcome:
+        _with_steps(job.task.goal, self.steps)  # refuse steps that could not be items before asking
+        job.record(planning=True)
+        decision = await job.ask(Pending(id=call_id, kind="plan", text=self.plan, options=tuple(self.steps)))
+        if not decision.approved:
+            return Outcome(f"Not approved. {decision.text}\nRevise the plan and submit it again.", ok=False)
+        goal = _with_steps(job.task.goal, list(decision.steps) or self.steps)
+        job.record(GoalChanged(goal=goal, by="agent"), goal=goal, plan=decision.text or self.plan, planning=False)
+        edited = f", as the user edited it:\n{decision.text}\n" if decision.text else "."
+        return Outcome(f"Approved{edited} Carry it out.\n{_open_items(goal)}")
+
+
+class TaskFinish(_Control):
+    """End the task. Refused while items are open or the check fails. The summary becomes the commit message's body."""
+
+    name: ClassVar[str] = "task_finish"
+
+    summary: str
+
+    async def run(self, job: Job, call_id: str) -> Outcome:
+        if job.task.planning:
+            raise ToolError("Not finished: the user has yet to approve a plan. Call submit_plan.")
+        if why := await job.why_not_done():
+            raise ToolError(f"Not finished. {why}")
+        job.record(summary=self.summary.strip())
+        return Outcome("Finished.")
+
+
+def _with_steps(goal: Goal, steps: list[str]) -> Goal:
+    """The plan's steps take the place of whatever the agent had drafted, and count as the user's."""
+    for item in goal.open_items:
+        if item.by == "agent":
+            goal = goal.remove(item.id)
+    for step in steps:
+        if " ".join(step.split()) not in (item.text for item in goal.open_items):
+            goal = goal.add(step)
+    return goal
+
+
+def _open_items(goal: Goal) -> str:
+    return f"Open items:\n{write_numbered(goal.open_items)}" if goal.open_items else "No open items."
