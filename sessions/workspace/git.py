@@ -1,9 +1,16 @@
 """The one gateway to git. It blocks, so the supervisor calls it from threads."""
 
+import contextlib
 import os
+import signal
+import subprocess
+import tempfile
+import threading
+import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import IO
 
 from sessions.errors import AgentViewError
 from sessions.text import head_and_tail
@@ -17,17 +24,26 @@ REPOSITORY_VARIABLES = frozenset(
         *("REPLACE_REF_BASE", "SHALLOW_FILE", "WORK_TREE"),
     )
 )
+# These would change what our arguments mean.
+_DROPPED = REPOSITORY_VARIABLES | {
+    "GIT_DIFF_OPTS",
+    *(f"GIT_{kind}_PATHSPECS" for kind in ("GLOB", "NOGLOB", "ICASE", "LITERAL")),
+}
 _ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true", "LANGUAGE": "en"}
 _SETTINGS = (
     "color.ui=false",
     "core.fsmonitor=false",
+    "core.ignoreStat=false",
     "core.quotePath=false",
+    "core.safecrlf=false",
     "diff.autoRefreshIndex=false",
     "gc.auto=0",
     "log.showSignature=false",
     "maintenance.auto=false",
     "submodule.recurse=false",
 )
+_POLL_SECONDS = 0.1
+NO_GIT = "git was not found. Install git 2.38 or later and put it on your PATH."
 
 
 @dataclass(frozen=True)
@@ -39,17 +55,31 @@ class Result:
 
 class GitError(AgentViewError):
     def __init__(self, verb: str, result: Result) -> None:
-        super().__init__(f"git {verb} failed: {head_and_tail((result.err or result.out).strip(), 2000)}")
+        cause = head_and_tail((result.err or result.out).strip(), 2000) or f"exit status {result.status}"
+        super().__init__(f"git {verb} failed: {cause}")
         self.result = result
+
+
+class CancelledError(AgentViewError):
+    """The work was called off, and its git process has ended."""
 
 
 @dataclass(frozen=True)
 class Git:
     folder: Path
     env: Mapping[str, str]
+    settings: tuple[str, ...] = ()
+    variables: Mapping[str, str] = field(default_factory=dict)  # unlike `env`, these may name a repository or an index
+    cancel: threading.Event | None = None  # once set, the running command is ended and no other starts
+    locks: tuple[int, ...] = ()  # descriptors that git inherits, so that it holds them even if we are killed
 
     def at(self, folder: str | Path) -> "Git":
-        return Git(Path(folder), self.env)
+        return replace(self, folder=Path(folder), variables={})
+
+    def using(self, *settings: str, **variables: str | Path) -> "Git":
+        """The same, with more `name=value` settings and environment variables."""
+        added = {name: str(value) for name, value in variables.items()}
+        return replace(self, settings=(*self.settings, *settings), variables={**self.variables, **added})
 
     def __call__(self, *args: str, stdin: str | None = None, env: Mapping[str, str] | None = None) -> str:
         """The command's output, less its last newline. A failure raises."""
@@ -58,17 +88,73 @@ class Git:
             raise GitError(args[0], result)
         return result.out.removesuffix("\n")
 
+    def paths(self, verb: str, *args: str) -> list[str]:
+        """The output of a command that lists paths."""
+        return self(verb, "-z", *args).split("\0")[:-1]
+
+    def resolve(self, *names: str) -> list[str | None]:
+        """The object id of each name, or None where there is no such object."""
+        lines = self("cat-file", "--batch-check=%(objectname)", stdin="".join(f"{name}\n" for name in names))
+        return [None if " " in line else line for line in lines.split("\n")]
+
     def attempt(self, *args: str, stdin: str | None = None, env: Mapping[str, str] | None = None) -> Result:
-        import git
+        self.check_cancel()
+        with contextlib.ExitStack() as stack:
+            source = None
+            if stdin:  # as a file, so that git never acts on half of it
+                source = stack.enter_context(tempfile.TemporaryFile())
+                source.write(os.fsencode(stdin))
+                source.seek(0)
+            return self._run(args, source, env or {})
+
+    def check_cancel(self) -> None:
+        if self.cancel and self.cancel.is_set():
+            raise CancelledError("The task was stopped.")
+
+    def _run(self, args: tuple[str, ...], stdin: IO[bytes] | None, env: Mapping[str, str]) -> Result:
+        try:
+            import git
+        except ImportError as error:  # GitPython looks for git as it is imported
+            raise AgentViewError(NO_GIT) from error
 
         # GitPython starts from this process's environment, which the supervisor keeps empty of git's variables.
-        given = {name: value for name, value in self.env.items() if name not in REPOSITORY_VARIABLES}
-        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
-        process = git.Git().execute(
-            ["git", "-C", str(self.folder), *settings, *args],
-            env={**given, **_ENVIRONMENT, **(env or {})},
-            istream=-1,
-            as_process=True,
-        )
-        out, err = process.communicate(os.fsencode(stdin or ""))
-        return Result(process.returncode, os.fsdecode(out), err.decode(errors="replace"))
+        # It would also force the C locale on the user's hooks.
+        given = {"LC_ALL": ""} | {name: value for name, value in self.env.items() if name not in _DROPPED}
+        settings = [word for setting in (*_SETTINGS, *self.settings) for word in ("-c", setting)]
+        try:
+            started = git.Git().execute(
+                ["git", "-C", str(self.folder), *settings, *args],
+                env={**given, **_ENVIRONMENT, **self.variables, **env},
+                istream=stdin,
+                as_process=True,
+                start_new_session=True,
+                pass_fds=self.locks,
+            )
+        except git.GitCommandNotFound as error:
+            raise AgentViewError(NO_GIT) from error
+        out, err = self._wait(started.proc)
+        return Result(started.proc.returncode, os.fsdecode(out), err.decode(errors="replace"))
+
+    def _wait(self, process: "subprocess.Popen[bytes]") -> tuple[bytes, bytes]:
+        """Wait for the process and not for its pipes, which a hook's background job may hold open."""
+        while True:
+            ended = process.poll() is not None
+            try:
+                return process.communicate(timeout=_POLL_SECONDS)
+            except subprocess.TimeoutExpired as waiting:
+                if ended:
+                    return waiting.stdout or b"", waiting.stderr or b""
+            if self.cancel and self.cancel.is_set():
+                _end_group(process)
+                self.check_cancel()
+
+
+def _end_group(process: "subprocess.Popen[bytes]") -> None:
+    """Ask first, so that git removes its lock files."""
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGTERM)
+        deadline = time.monotonic() + 2
+        while process.poll() is None and time.monotonic() < deadline:
+            time.sleep(0.01)
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()

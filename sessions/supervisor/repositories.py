@@ -1,0 +1,111 @@
+"""The repository that a caller stands in, and the commands that it is trusted to run."""
+
+import asyncio
+import hashlib
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from sessions.errors import AgentViewError, NotTrustedError
+from sessions.home import Home
+from sessions.reports import RepositoryInfo
+from sessions.supervisor.board import Board
+from sessions.supervisor.commands import Caller, command
+from sessions.task import Task
+from sessions.text import one_line, well_formed
+from sessions.workspace.git import Git
+from sessions.workspace.repository import Checkout, branches, locate
+
+FILE_NAME = ".agent-view.toml"
+_MAX_FILE_BYTES = 100_000
+
+
+class Commands(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    setup: str | None = None
+    check: str | None = None
+    teardown: str | None = None
+
+    @property
+    def given(self) -> dict[str, str]:
+        return {name: text for name, text in msgspec.structs.asdict(self).items() if text}
+
+
+@dataclass(frozen=True)
+class Repositories:
+    board: Board
+    home: Home
+
+    async def checkout(self, caller: Caller) -> Checkout:
+        """The user's checkout. From inside a task's worktree, it is the one that the task came from."""
+        folder = caller.folder
+        if folder.is_relative_to(self.home.worktrees):
+            inside = (task for task in self.board.open_tasks() if folder.is_relative_to(task.worktree))
+            if task := next(inside, None):
+                folder = Path(task.repo if Path(task.repo).is_dir() else task.git_dir)
+        return await asyncio.to_thread(locate, Git(folder, caller.env))
+
+    async def git_dir(self, caller: Caller) -> str:
+        return str((await self.checkout(caller)).git_dir)
+
+    async def commands(self, task: Task) -> Commands:
+        return await self.trusted_commands(Path(task.repo), task.git_dir)
+
+    async def trusted_commands(self, root: Path, git_dir: str) -> Commands:
+        commands, digest = await asyncio.to_thread(_read, root / FILE_NAME)
+        if not self._trusted(git_dir, commands, digest):
+            raise NotTrustedError(
+                f"{root / FILE_NAME} has commands that you have not approved. Read them, then run `agent-view trust`."
+            )
+        return commands
+
+    @command
+    async def repository(self, caller: Caller) -> RepositoryInfo:
+        checkout = await self.checkout(caller)
+        commands, digest = await asyncio.to_thread(_read, checkout.root / FILE_NAME)
+        names = await asyncio.to_thread(branches, Git(checkout.root, caller.env))
+        return RepositoryInfo(
+            root=str(checkout.root),
+            git_dir=str(checkout.git_dir),
+            branch=checkout.branch,
+            branches=tuple(map(well_formed, names)),
+            commands=commands.given,
+            digest=digest,
+            trusted=self._trusted(str(checkout.git_dir), commands, digest),
+        )
+
+    @command
+    async def trust(self, caller: Caller, digest: str | None) -> RepositoryInfo:
+        found = await self.repository(caller)
+        if digest not in (None, found.digest):
+            raise AgentViewError(f"{FILE_NAME} has changed since it was shown. Read it again before you trust it.")
+        if found.commands:
+            self.board.store.remember("trust", f"{found.digest} {found.git_dir}", True)
+        return msgspec.structs.replace(found, trusted=True)
+
+    @command
+    async def files(self, caller: Caller, task: Task | None) -> list[str]:
+        there = task and Path(task.worktree, ".git").exists()
+        folder = Path(task.worktree) if task and there else (await self.checkout(caller)).root
+        listing = ("ls-files", "--cached", "--others", "--exclude-standard", "--deduplicate")
+        git = Git(folder, caller.env)
+        return await asyncio.to_thread(lambda: sorted(map(well_formed, git.paths(*listing))))
+
+    def _trusted(self, git_dir: str, commands: Commands, digest: str) -> bool:
+        return not commands.given or bool(self.board.store.recall("trust", f"{digest} {git_dir}", bool))
+
+
+def _read(path: Path) -> tuple[Commands, str]:
+    if not path.is_file():
+        return Commands(), ""
+    if path.stat().st_size > _MAX_FILE_BYTES:
+        raise AgentViewError(f"{path} is over {_MAX_FILE_BYTES // 1000} kB. Move long commands into scripts.")
+    content = path.read_bytes()
+    try:
+        commands = msgspec.convert(tomllib.loads(content.decode("utf-8-sig")), Commands)
+    except (ValueError, msgspec.ValidationError, RecursionError) as error:
+        raise AgentViewError(
+            f'{path} cannot be used: {one_line(str(error))}. It takes setup, check and teardown, as in: check = "make"'
+        ) from error
+    return commands, hashlib.sha256(content).hexdigest()

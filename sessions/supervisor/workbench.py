@@ -1,0 +1,50 @@
+"""Runs the blocking work on a task's worktree in a thread, where it can be called off."""
+
+import asyncio
+import contextlib
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+from weakref import WeakValueDictionary
+
+from sessions.home import Home
+from sessions.supervisor.board import Board
+from sessions.supervisor.environments import Environments
+from sessions.task import Task
+from sessions.workspace.git import Git
+from sessions.workspace.locks import claimed
+from sessions.workspace.worktree import Worktree
+
+_T = TypeVar("_T")
+
+
+class Workbench:
+    def __init__(self, board: Board, home: Home, environments: Environments) -> None:
+        self._board, self._home, self._environments = board, home, environments
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    def lock(self, task_id: str) -> asyncio.Lock:
+        """Held from reading a task's files until what was found is recorded, so that records keep their order."""
+        return self._locks.setdefault(task_id, asyncio.Lock())
+
+    def worktree(self, task: Task, cancel: threading.Event | None = None) -> Worktree:
+        return Worktree(task, self._home, Git(Path(task.worktree), self._environments.keyless(task), cancel=cancel))
+
+    async def run(self, task_id: str, work: Callable[[Worktree], _T]) -> _T:
+        """When this is cancelled, it ends the git command under way and waits for the thread to let go."""
+        cancel = threading.Event()
+        worktree = self.worktree(self._board.get(task_id), cancel)
+        running = asyncio.get_running_loop().run_in_executor(None, _alone, worktree, work)
+        try:
+            return await asyncio.shield(running)
+        except asyncio.CancelledError:
+            cancel.set()
+            with contextlib.suppress(Exception):
+                await running
+            raise
+
+
+def _alone(worktree: Worktree, work: Callable[[Worktree], _T]) -> _T:
+    with claimed(worktree) as ours:
+        return work(ours)

@@ -1,0 +1,105 @@
+"""Gets a task's worktree ready for a round."""
+
+from dataclasses import dataclass
+
+from sessions.errors import AgentViewError
+from sessions.events import Notice
+from sessions.supervisor.board import Board
+from sessions.supervisor.checkpoints import BY_HAND, Checkpoints
+from sessions.supervisor.checks import Checks
+from sessions.supervisor.placement import Placer
+from sessions.supervisor.repositories import FILE_NAME, Repositories
+from sessions.supervisor.workbench import Workbench
+from sessions.task import Landed, Task
+from sessions.text import head_and_tail, one_line
+from sessions.workspace import building, includes, removal, snapshots
+from sessions.workspace.repository import HEADS
+from sessions.workspace.worktree import Worktree
+
+
+@dataclass(frozen=True)
+class Worktrees:
+    board: Board
+    bench: Workbench
+    placer: Placer
+    repositories: Repositories
+    checks: Checks
+    checkpoints: Checkpoints
+
+    async def prepare(self, task_id: str) -> None:
+        """At the start of every round. What is already done is not done again."""
+        task = self.board.get(task_id)
+        if task.landed:
+            await self._start_again(task, task.landed)
+        elif task.after and task.tree is None:
+            await self._start_after(task, self.board.get(task.after))
+        await self.build(task_id)
+        if task.tree is not None and not task.landed:
+            await self.checkpoints.take(task_id, "Start of the round")
+        await self._set_up(task_id)
+
+    async def build(self, task_id: str) -> None:
+        """Have the worktree in place: new, or as it was last saved, with its ignored files back from the trash."""
+        async with self.bench.lock(task_id):
+            self._keep_ports_apart(task_id)
+            try:
+                built = await self.bench.run(task_id, building.ensure)
+            except building.BranchTakenError as taken:
+                text = f"Another branch has taken the name of this task's, which is now {taken.free}."
+                self.board.record(task_id, Notice(text=text), branch=taken.free)
+                built = await self.bench.run(task_id, building.ensure)
+            task = self.board.record(task_id, missing=False)
+            if task.tree is None:
+                tree = built.tree if built else (await self.bench.run(task_id, snapshots.last_saved))[1]
+                self.checkpoints.record(self.checkpoints.now(task_id, "Start"), task.base, tree, task.base)
+            if built and built.not_copied:
+                names = one_line(", ".join(built.not_copied))
+                text = f"Not copied, though {includes.FILE_NAME} lists them, as no committed rule ignores them: {names}"
+                self.board.record(task_id, Notice(text=text, level="warning"))
+
+    def _keep_ports_apart(self, task_id: str) -> None:
+        """While a task was merged or discarded, its ports may have gone to another."""
+        task = self.board.get(task_id)
+        if any(other.port == task.port and other.id != task_id for other in self.board.open_tasks()):
+            self.board.record(task_id, port=self.placer.free_port())
+
+    async def _start_after(self, task: Task, other: Task) -> None:
+        if landed := other.landed:
+
+            def start(worktree: Worktree) -> str:
+                removal.remove(worktree)  # whatever a start that was cut short has left
+                return worktree.repository.resolve(HEADS + landed.into)[0] or landed.after
+
+            self.board.record(task.id, base=await self.bench.run(task.id, start), target=landed.into)
+
+    async def _start_again(self, task: Task, landed: Landed) -> None:
+        """After a merge, the work goes on from the target's tip."""
+
+        def start(worktree: Worktree) -> tuple[str, str]:
+            removal.remove(worktree)
+            base = worktree.repository.resolve(HEADS + landed.into)[0] or landed.after
+            tree = worktree.repository("rev-parse", f"{base}^{{tree}}")
+            snapshots.keep(worktree, tree, head=base)
+            return base, tree
+
+        await self.checkpoints.take(task.id, BY_HAND)
+        async with self.bench.lock(task.id):
+            base, tree = await self.bench.run(task.id, start)
+            moment = self.checkpoints.now(task.id, "Start, after the merge")
+            fresh = {"landed": None, "summary": None, "verified": False, "nothing_to_land": False}
+            self.checkpoints.record(moment, base, tree, base, base=base, target=landed.into, **fresh)
+
+    async def _set_up(self, task_id: str) -> None:
+        task = self.board.get(task_id)
+        worktree = self.bench.worktree(task)
+        if worktree.stage == "ready":
+            return
+        if setup := (await self.repositories.commands(task)).setup:
+            ran = await self.checks.run(task_id, setup, "setup", confined=False)
+            if not ran.passed:
+                raise AgentViewError(
+                    f"The setup command of {FILE_NAME} failed. Put it right, then continue the task.\n"
+                    f"$ {setup}\n{head_and_tail(ran.text.strip(), 1000)}"
+                )
+            await self.checkpoints.take(task_id, "After set-up")
+        worktree.reach("ready")

@@ -1,0 +1,88 @@
+"""Making a task's worktree, for the first time or again. Cut short at any point, it can simply be done again."""
+
+import itertools
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from sessions.errors import AgentViewError
+from sessions.workspace import includes, removal, snapshots, submodules, trash
+from sessions.workspace.git import GitError
+from sessions.workspace.locks import clear_stale_locks, one_at_a_time
+from sessions.workspace.repository import HEADS, branches, checked_out_at, in_the_way
+from sessions.workspace.worktree import Worktree
+
+
+@dataclass(frozen=True)
+class Built:
+    tree: str
+    not_copied: list[str]
+
+
+class BranchTakenError(AgentViewError):
+    def __init__(self, free: str) -> None:
+        super().__init__("Another branch has taken the name of the task's branch. Rename that one.")
+        self.free = free  # a name that the task could have instead
+
+
+def ensure(worktree: Worktree) -> Built | None:
+    """Have the worktree in place with all of its files. Returns None if it did not have to be made."""
+    if not worktree.git_dir.is_dir():
+        raise AgentViewError(f"The repository at {worktree.task.repo} is gone. Put it back, or discard the task.")
+    clear_stale_locks(worktree)
+    built = None if worktree.intact else _build(worktree)
+    trash.put_back(worktree.trash / removal.KEPT, worktree.path)
+    if worktree.stage == "leaving":
+        worktree.reach("made")
+    return built
+
+
+def _build(worktree: Worktree) -> Built:
+    head, tree = snapshots.last_saved(worktree)
+    removal.remove_folder(worktree, tree)
+    new_branch = _claim_branch(worktree, head)
+    try:
+        _check_out(worktree, tree)
+        not_copied = includes.copy_included(worktree)
+    except Exception:
+        tidying = replace(worktree, gateway=replace(worktree.gateway, cancel=None))
+        removal.remove_folder(tidying, tree)
+        if new_branch or worktree.task.tree is None:
+            removal.remove_branch(tidying)
+        raise
+    worktree.reach("made")
+    return Built(tree, not_copied)
+
+
+def _claim_branch(worktree: Worktree, head: str) -> bool:
+    """Put the task's branch at `head`. Returns whether the branch is new."""
+    git, name = worktree.repository, worktree.task.branch
+    create = f"update {worktree.owner_ref} {head}\ncreate {worktree.branch_ref} {head}\n"
+    created = git.attempt("update-ref", "-m", "agent-view", "--stdin", stdin=create)
+    if created.status == 0:
+        return True
+    owned, tip = git.resolve(worktree.owner_ref, worktree.branch_ref)
+    if owned and tip:
+        if place := checked_out_at(git, name):
+            raise AgentViewError(f"The task's branch {name} is checked out in {place}. Switch branches there first.")
+        git("update-ref", HEADS + name, head, tip)
+        return False
+    if in_the_way(name, taken := branches(git)):
+        others = (f"{name.replace('/', '-')}-{number}" for number in itertools.count(2))
+        raise BranchTakenError(next(other for other in others if not in_the_way(other, taken)))
+    raise GitError("update-ref", created)
+
+
+def _check_out(worktree: Worktree, tree: str) -> None:
+    task = worktree.task
+    # From the user's checkout, so that its hooks and its sparse-checkout patterns apply as they would by hand.
+    checkout = worktree.gateway.at(task.repo)
+    if not Path(task.repo, ".git").exists():
+        checkout = worktree.gateway.at(task.git_dir).using(GIT_DIR=task.git_dir)
+    with one_at_a_time(worktree):
+        added = checkout.using("checkout.workers=0").attempt("worktree", "add", "--quiet", task.worktree, task.branch)
+    if added.status:
+        cause = GitError("worktree add", added)
+        raise AgentViewError(f"{cause}\nMend that (git hooks and filters run here), then continue the task.")
+    if task.tree is not None:
+        worktree.git("read-tree", "--reset", "-u", tree)
+    submodules.initialise(worktree.git.at(worktree.path), worktree.git_dir)

@@ -1,0 +1,104 @@
+"""Taking a task's worktree and branch away. Whatever its latest snapshot lacks goes to the trash first."""
+
+import os
+import time
+from pathlib import Path
+
+from sessions.workspace import snapshots, submodules, trash
+from sessions.workspace.git import Git
+from sessions.workspace.locks import clear_stale_locks, one_at_a_time
+from sessions.workspace.repository import checked_out_at
+from sessions.workspace.worktree import Worktree
+
+KEPT = "files"  # the part of a task's trash that goes back into its next worktree
+
+
+def remove(worktree: Worktree) -> None:
+    """Call this after a snapshot."""
+    if not worktree.git_dir.is_dir():  # with the repository gone, the folder is all that is left of the work
+        if worktree.path.exists():
+            trash.move(worktree.path, worktree.trash / KEPT, ["."])
+        return
+    head, tree = snapshots.last_saved(worktree)
+    if worktree.task.tree is not None:
+        snapshots.keep(worktree, tree, head=head)  # the branch may have gained commits while it had no worktree
+    remove_folder(worktree, tree)
+    remove_branch(worktree)
+    trash.delete(worktree.folder / "index")
+
+
+def remove_folder(worktree: Worktree, saved_tree: str) -> None:
+    if worktree.stage != "disposable":
+        _rescue(worktree, saved_tree)
+        worktree.reach("disposable")
+    trash.delete(worktree.path)
+    unfinished = worktree.git_dir / "worktrees" / worktree.path.name
+    if admin := worktree.admin or (None if (unfinished / "gitdir").exists() else unfinished):
+        with one_at_a_time(worktree):
+            trash.delete(admin / "gitdir")  # from here on, git overlooks the rest
+            trash.delete(admin)
+
+
+def remove_branch(worktree: Worktree) -> None:
+    """Only if it is ours. One that the user has checked out becomes theirs."""
+    git = worktree.repository
+    owned, tip = git.resolve(worktree.owner_ref, worktree.branch_ref)
+    if owned:
+        clear_stale_locks(worktree)
+        unused = tip and not checked_out_at(git, worktree.task.branch)
+        deletions = f"delete {worktree.branch_ref} {tip}\n" if unused else ""
+        git.using("core.packedRefsTimeout=10000")(
+            "update-ref", "--stdin", stdin=f"{deletions}delete {worktree.owner_ref}\n"
+        )
+
+
+def leftovers(worktree: Worktree, saved_tree: str) -> tuple[list[str], list[str]]:
+    """The paths that the saved tree lacks or has otherwise: those worth keeping, and the caches."""
+    if worktree.stage == "disposable" or not worktree.path.is_dir():
+        return [], []
+    git = snapshots.private_index(worktree) if worktree.intact else _index_of(worktree, saved_tree)
+    git("read-tree", "--reset", saved_tree)
+    paths = _unsaved(git)
+    if worktree.intact:
+        for module in submodules.checked_out(git, worktree.git_dir):
+            paths += [f"{module.folder.relative_to(worktree.path)}/{path}" for path in _unsaved(git.at(module.folder))]
+    else:  # a submodule cannot be asked without its repository, so all of it is kept
+        paths += [entry.partition("\t")[2] for entry in git.paths("ls-files", "--stage") if entry.startswith("160000")]
+    present = [path for path in dict.fromkeys(paths) if os.path.lexists(worktree.path / path)]
+    caches = {path for path in present if trash.is_cache(worktree.path / path)}
+    return [path for path in present if path not in caches], sorted(caches)
+
+
+def _unsaved(git: Git) -> list[str]:
+    # Git does not look at files that are marked assume-unchanged or skip-worktree.
+    hidden = [entry[2:] for entry in git.paths("ls-files", "-v") if entry[0] != "H"]
+    return git.paths("ls-files", "--others", "--directory", "--modified") + hidden
+
+
+def _index_of(worktree: Worktree, tree: str) -> Git:
+    folder = worktree.folder / "index"
+    trash.delete(folder)
+    folder.mkdir()
+    return worktree.git.using("core.splitIndex=false", GIT_INDEX_FILE=folder / tree)
+
+
+def _rescue(worktree: Worktree, saved_tree: str) -> None:
+    keep_modules = not worktree.intact or obstacle(worktree)
+    for path in leftovers(worktree, saved_tree)[0]:
+        if os.path.lexists(worktree.path / path):  # unless it went with its folder
+            trash.move(worktree.path, worktree.trash / KEPT, [path])
+    repositories = worktree.trash / f"repositories-{time.time_ns()}"
+    if keep_modules and (admin := worktree.admin) and (admin / "modules").is_dir():
+        trash.move(admin, repositories, ["modules"])
+    if Path(worktree.path, ".git").is_dir():
+        trash.move(worktree.path, repositories, [".git"])
+
+
+def obstacle(worktree: Worktree, *, merging: bool = False) -> str | None:
+    """What a snapshot cannot save. Edits in a submodule can go to the trash, but a merge would land without them."""
+    for module in submodules.checked_out(worktree.git, worktree.git_dir) if worktree.intact else ():
+        if submodules.has_unique_commits(worktree.git, module):
+            return f"The submodule at {module.folder} has commits that exist nowhere else. Push them first."
+        if merging and submodules.has_edits(worktree.git, module):
+            return f"The submodule at {module.folder} has uncommitted changes. Commit and push them, or undo them."
+    return None

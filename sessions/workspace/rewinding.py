@@ -1,0 +1,29 @@
+"""Returning a worktree's files and branch to a checkpoint."""
+
+from sessions.events import Checkpoint
+from sessions.workspace import snapshots, submodules, trash
+from sessions.workspace.worktree import Worktree
+
+
+def head_at(checkpoint: Checkpoint) -> str:
+    """What HEAD was. A task's start is its base commit itself; any other checkpoint is a snapshot."""
+    return checkpoint.commit if checkpoint.commit == checkpoint.base else f"{checkpoint.commit}^"
+
+
+def put_back(worktree: Worktree, target: Checkpoint, undo: Checkpoint) -> None:
+    """`undo` has just been taken, so the only files at risk are ignored ones.
+
+    Those that the target has too, or does not ignore, wait in the trash for a rewind to `undo`.
+    """
+    git, aside = snapshots.private_index(worktree), worktree.trash / f"checkpoint-{undo.number}"
+    returning = git.paths("diff-tree", "-r", "--name-only", "--diff-filter=A", undo.tree, target.tree)
+    trash.move(worktree.path, aside, [path for path in returning if (worktree.path / path).is_file()])
+    git("read-tree", "--reset", "-u", target.tree)
+    trash.move(worktree.path, aside, git.paths("ls-files", "--others", "--exclude-standard"))
+    trash.put_back(worktree.trash / f"checkpoint-{target.number}", worktree.path)
+
+    head, tip = git.resolve(head_at(target), worktree.branch_ref)
+    snapshots.move_branch(worktree, head or target.base, tip)
+    snapshots.commit_work(worktree, target.tree, f"{worktree.task.title}\n\nAs at checkpoint {target.number}.")
+    snapshots.keep(worktree, target.tree)
+    submodules.initialise(worktree.git.at(worktree.path), worktree.git_dir)

@@ -1,0 +1,129 @@
+"""A worktree's files as trees and commits. Snapshots go through a private index, so the agent's git is never in the way.
+
+A snapshot's commit has the worktree's HEAD as its first parent. Its other parents only keep things from being collected.
+"""
+
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from sessions.workspace import trash
+from sessions.workspace.git import Git, GitError
+from sessions.workspace.locks import clear_stale_locks
+from sessions.workspace.repository import is_ancestor
+from sessions.workspace.worktree import Worktree
+
+_IDENTITY = {
+    f"GIT_{role}_{part}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for part, value in (("NAME", "Agent View"), ("EMAIL", "agent-view@localhost"))
+}
+_UNDER_WAY = (
+    *("MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "AUTO_MERGE", "SQUASH_MSG", "CHERRY_PICK_HEAD", "REVERT_HEAD"),
+    *("REBASE_HEAD", "rebase-apply", "rebase-merge", "sequencer"),
+)
+_NESTED = re.compile(r"^warning: adding embedded git repository: (.*)$", re.MULTILINE)
+_UNREADABLE = re.compile(r"^error: unable to index file '(.*?)/?'$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Scan:
+    tree: str
+    left_out: tuple[str, ...] = ()  # repositories inside the worktree, and files that cannot be read
+
+
+def scan(worktree: Worktree) -> Scan:
+    """Write every file that is not ignored into a tree."""
+    git = private_index(worktree)
+    added, complaints = _add_all(git)
+    if ".gitignore'\n" in added:  # an index never lets go of a file by itself, even once it is ignored
+        git = private_index(worktree, afresh=True)
+        added, complaints = _add_all(git)
+    if nested := _NESTED.findall(complaints):  # a link to a commit that no clone could fetch
+        git("update-index", "--force-remove", "--", *nested)
+    return Scan(git("write-tree"), (*nested, *_UNREADABLE.findall(complaints)))
+
+
+def _add_all(git: Git) -> tuple[str, str]:
+    for _ in range(3):  # git gives up when a file vanishes under it
+        result = git.attempt("add", "--all", "--sparse", "--verbose", "--ignore-errors")
+        if result.status in (0, 1):
+            return result.out, result.err
+    raise GitError("add", result)
+
+
+def private_index(worktree: Worktree, *, afresh: bool = False) -> Git:
+    """Git on a copy of the worktree's index. The copy is kept, with what it has hashed, until the original changes."""
+    original = Path(worktree.git.variables["GIT_DIR"], "index")
+    if not original.exists():
+        worktree.git("read-tree", "HEAD")
+    found = original.stat()
+    copy = worktree.folder / "index" / f"{found.st_ino}-{found.st_mtime_ns}"
+    if afresh or not copy.exists():
+        trash.delete(copy.parent)
+        copy.parent.mkdir()
+        # With its time, by which git tells the entries that it cannot trust.
+        Path(shutil.copy2(original, copy.with_suffix(".new"))).replace(copy)
+    copy.with_suffix(".lock").unlink(missing_ok=True)
+    return worktree.git.using("core.splitIndex=false", GIT_INDEX_FILE=copy)
+
+
+def keep(worktree: Worktree, tree: str, *, head: str | None = None, also: str | None = None) -> str:
+    """Make the tree the task's latest snapshot, and return its commit."""
+    ref, git = worktree.saved_ref, worktree.repository
+    names = (head or "HEAD", worktree.branch_ref, ref, f"{ref}^{{tree}}", f"{ref}^")
+    head, tip, last, last_tree, last_head = (git if head else worktree.git).resolve(*names)
+    head = head or tip or worktree.task.base
+    if last and (last_tree, last_head) == (tree, head) and tip in (head, None):
+        return last
+    parents = [head, tip, worktree.task.base, last, also]
+    commit = _commit(git.using(**_IDENTITY), tree, parents, f"Checkpoint of task {worktree.task.id}")
+    git("update-ref", ref, commit)
+    return commit
+
+
+def last_saved(worktree: Worktree) -> tuple[str, str]:
+    """The HEAD and the tree from which a worktree that is gone can be made again."""
+    git, ref, branch, base = worktree.repository, worktree.saved_ref, worktree.branch_ref, worktree.task.base
+    names = (worktree.owner_ref, branch, f"{branch}^{{tree}}", ref, f"{ref}^", f"{ref}^{{tree}}", f"{base}^{{tree}}")
+    owned, tip, tip_tree, last, last_head, last_tree, base_tree = git.resolve(*names)
+    if owned and tip and tip_tree and not is_ancestor(git, tip, last or base):
+        return tip, tip_tree  # someone has committed to the branch since
+    return last_head or base, last_tree or base_tree or base
+
+
+def commit_work(worktree: Worktree, tree: str, message: str) -> None:
+    """Leave the worktree on the task's branch, with the tree committed and every commit of the agent's behind it."""
+    git = worktree.git
+    head, tip, merging = git.resolve("HEAD", worktree.branch_ref, "MERGE_HEAD")
+    parents = list(dict.fromkeys(filter(None, (tip, head, merging)))) or [worktree.task.base]
+    if len(parents) > 1:
+        independent = git("merge-base", "--independent", *parents).split()
+        parents = [parent for parent in parents if parent in independent]
+    if len(parents) == 1 and git.resolve(f"{parents[0]}^{{tree}}") == [tree]:
+        commit = parents[0]
+    else:
+        try:
+            commit = _commit(git.using("user.useConfigOnly=true"), tree, [*parents], message)
+        except GitError:  # the user has no name or no address
+            commit = _commit(git.using(**_IDENTITY), tree, [*parents], message)
+    move_branch(worktree, commit, tip)
+
+
+def move_branch(worktree: Worktree, commit: str, expected: str | None) -> None:
+    """Point the branch, HEAD and the index at the commit, and end any merge or rebase. No file is touched."""
+    clear_stale_locks(worktree)
+    git = worktree.git
+    git("read-tree", "--reset", commit)
+    if commit != expected:
+        git("update-ref", "-m", "agent-view", worktree.branch_ref, commit, expected or "")
+    git("symbolic-ref", "HEAD", worktree.branch_ref)
+    for name in _UNDER_WAY:
+        trash.delete(Path(git.variables["GIT_DIR"], name))
+
+
+def _commit(git: Git, tree: str, parents: list[str | None], message: str) -> str:
+    options = [word for parent in dict.fromkeys(parents) if parent for word in ("-p", parent)]
+    text = message.replace("\0", "").strip()
+    return git.using("i18n.commitEncoding=UTF-8")("commit-tree", "--no-gpg-sign", *options, tree, stdin=f"{text}\n")

@@ -1,0 +1,72 @@
+"""A worktree's submodules. Their repositories live in its own folder of the git directory, and go when it goes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from sessions.workspace.git import Git
+
+
+@dataclass(frozen=True)
+class Submodule:
+    name: str
+    folder: Path
+    commit: str  # the one that its parent's index names
+    users_copy: Path  # its git directory in the user's checkout, which may not exist
+
+    @property
+    def present(self) -> bool:
+        return (self.folder / ".git").exists()
+
+
+def initialise(git: Git, git_dir: Path) -> None:
+    """Check out every submodule. Unlike `--init`, this writes nothing to the repository's config."""
+    for module in _declared(git, git_dir):
+        active = git.using("submodule.active=.", f"submodule.{module.name}.active=true", GIT_LITERAL_PATHSPECS="1")
+        update = ("submodule", "update", "--quiet", "--checkout", "--", str(module.folder.relative_to(git.folder)))
+        if not module.present and _has(git, module, module.commit):
+            # The user's copy needs no network, and has the commits that they have not pushed.
+            active.using(f"submodule.{module.name}.url={module.users_copy}", "protocol.file.allow=always")(*update)
+            if origin := _users_git(git, module).attempt("config", "remote.origin.url").out.strip():
+                git.at(module.folder)("config", "remote.origin.url", origin)
+        else:
+            active(*update)
+        initialise(git.at(module.folder), module.users_copy)
+
+
+def checked_out(git: Git, git_dir: Path) -> Iterator[Submodule]:
+    """At every depth."""
+    for module in _declared(git, git_dir):
+        if module.present:
+            yield module
+            yield from checked_out(git.at(module.folder), module.users_copy)
+
+
+def has_unique_commits(git: Git, module: Submodule) -> bool:
+    unpushed = git.at(module.folder)("rev-list", "--all", "--not", "--remotes", "--tags").split()
+    return not all(_has(git, module, commit) for commit in unpushed)
+
+
+def has_edits(git: Git, module: Submodule) -> bool:
+    return bool(git.at(module.folder)("status", "--porcelain", "--untracked-files=normal"))
+
+
+def _declared(git: Git, git_dir: Path) -> Iterator[Submodule]:
+    if not (git.folder / ".gitmodules").is_file():
+        return
+    listed = git.attempt("config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$").out
+    for entry in listed.split("\0")[:-1]:
+        key, _, path = entry.partition("\n")
+        name = key.removeprefix("submodule.").removesuffix(".path")
+        staged = git.attempt("ls-files", "--stage", "--", f":(literal){path}").out.split()
+        if staged[:1] == ["160000"] and ".." not in Path(name).parts and not Path(name).is_absolute():
+            yield Submodule(name, git.folder / path, staged[1], git_dir / "modules" / name)
+
+
+def _has(git: Git, module: Submodule, commit: str) -> bool:
+    return module.users_copy.is_dir() and _users_git(git, module).attempt("cat-file", "-e", commit).status == 0
+
+
+def _users_git(git: Git, module: Submodule) -> Git:
+    copy = module.users_copy
+    return git.at(copy).using(GIT_DIR=copy, GIT_WORK_TREE=copy)  # its own work tree may be gone

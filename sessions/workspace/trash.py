@@ -1,0 +1,78 @@
+"""Moving, measuring and deleting the files that git does not keep. No link is ever followed."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+_CACHES = frozenset(
+    (
+        *("__pycache__", ".hypothesis", ".mypy_cache", ".nox", ".pytest_cache", ".ruff_cache", ".tox", ".venv"),
+        *("node_modules", ".next", ".nuxt", ".parcel-cache", ".svelte-kit", ".turbo", ".dart_tool", ".gradle"),
+    )
+)
+_CACHE_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
+
+
+def is_cache(path: Path) -> bool:
+    """Whether it is a folder that a tool will make again."""
+    return _is_folder(path) and (path.name in _CACHES or any(os.path.lexists(path / mark) for mark in _CACHE_MARKS))
+
+
+def move(source: Path, destination: Path, paths: Iterable[str]) -> None:
+    for path in paths:
+        _merge(source / path, destination / path)
+
+
+def put_back(kept: Path, worktree: Path) -> None:
+    """Move everything in `kept` to the same place in the worktree."""
+    if kept.exists():
+        _merge(kept, worktree)
+        with contextlib.suppress(OSError):  # it holds more
+            kept.parent.rmdir()
+
+
+def _merge(source: Path, destination: Path) -> None:
+    """A file at a time where both are folders, so that a move which was cut short can be made again."""
+    if _is_folder(source) and _is_folder(destination):
+        for child in list(source.iterdir()):
+            _merge(child, destination / child.name)
+        source.rmdir()
+        return
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    delete(destination)
+    try:
+        source.rename(destination)
+    except PermissionError:  # a read-only folder, or a file in one
+        for folder in filter(_is_folder, (source.parent, source)):
+            folder.chmod(0o755)
+        source.rename(destination)
+
+
+def delete(path: Path) -> None:
+    if not _is_folder(path):
+        path.unlink(missing_ok=True)
+        return
+    try:
+        shutil.rmtree(path)
+    except PermissionError:  # some tools make their folders read-only
+        path.chmod(0o700)
+        for parent, names, _ in os.walk(path):
+            for folder in filter(_is_folder, (Path(parent, name) for name in names)):
+                folder.chmod(0o700)
+        shutil.rmtree(path)
+
+
+def size(folder: Path) -> int:
+    """The bytes of disk that the files in it take."""
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with contextlib.suppress(OSError):
+                total += Path(parent, name).lstat().st_blocks * 512
+    return total
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()

@@ -1,0 +1,94 @@
+"""Where a task's files, refs and trash are, and how far its worktree has got."""
+
+import contextlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, cast
+
+from sessions.home import Home
+from sessions.task import Task
+from sessions.workspace.git import Git
+from sessions.workspace.repository import HEADS
+
+# Kept in a file, so that work which was cut short can be taken up again. Only a "disposable" folder, one that is half
+# made or already saved, is ever deleted. "leaving" means that its teardown has begun, "ready" that its set-up passed.
+Stage = Literal["disposable", "made", "ready", "leaving"]
+
+
+@dataclass(frozen=True)
+class Worktree:
+    task: Task
+    home: Home
+    gateway: Git
+
+    @property
+    def path(self) -> Path:
+        return Path(self.task.worktree)
+
+    @property
+    def git_dir(self) -> Path:
+        return Path(self.task.git_dir)
+
+    @property
+    def folder(self) -> Path:
+        """For our own files about the worktree."""
+        return self.home.task_folder(self.task.id)
+
+    @property
+    def trash(self) -> Path:
+        return self.home.trash / self.task.id
+
+    @property
+    def branch_ref(self) -> str:
+        return HEADS + self.task.branch
+
+    @property
+    def owner_ref(self) -> str:
+        """Made and deleted together with the branch. Without it, a branch of that name is someone else's."""
+        return f"refs/agent-view/{self.task.id}/branch"
+
+    @property
+    def saved_ref(self) -> str:
+        """The latest snapshot, from which all earlier ones can be reached."""
+        return f"refs/agent-view/{self.task.id}/saved"
+
+    @property
+    def repository(self) -> Git:
+        """Git for refs and objects. It needs no worktree and runs no hooks."""
+        return self.gateway.at(self.git_dir).using("core.hooksPath=/dev/null", GIT_DIR=self.git_dir)
+
+    @property
+    def git(self) -> Git:
+        """Git in the worktree, with no hooks. It is told where the repository is, and so can never find another."""
+        return self.repository.at(self.path).using(GIT_DIR=self.admin or self.git_dir, GIT_WORK_TREE=self.path)
+
+    @property
+    def admin(self) -> Path | None:
+        """The repository's folder for this worktree, which holds its HEAD and index."""
+        for folder in (self.git_dir / "worktrees").glob(f"{self.path.name}*"):
+            if _points_to(folder / "gitdir") == (self.path / ".git").resolve():
+                return folder
+        return None
+
+    @property
+    def intact(self) -> bool:
+        admin = self.admin
+        return bool(admin and _points_to(self.path / ".git") == admin.resolve() and self.stage != "disposable")
+
+    @property
+    def stage(self) -> Stage:
+        with contextlib.suppress(FileNotFoundError):
+            return cast(Stage, (self.folder / "stage").read_text())
+        return "made"
+
+    def reach(self, stage: Stage) -> None:
+        draft = self.folder / "stage.new"
+        draft.write_text(stage)
+        draft.replace(self.folder / "stage")
+
+
+def _points_to(link: Path) -> Path | None:
+    try:
+        return (link.parent / link.read_text().removeprefix("gitdir: ").removesuffix("\n")).resolve()
+    except (OSError, ValueError):
+        return None
