@@ -25,6 +25,7 @@ from sessions.supervisor.forecast import Forecast
 from sessions.supervisor.goal_edits import GoalEdits
 from sessions.supervisor.lifetime import Lifetime
 from sessions.supervisor.merging import MergeQueue
+from sessions.supervisor.placement import Placer
 from sessions.supervisor.publishing import Publishing
 from sessions.supervisor.repositories import Repositories
 from sessions.supervisor.rounds import Rounds
@@ -36,6 +37,7 @@ from sessions.supervisor.steering import Steering
 from sessions.supervisor.timeline import Timeline
 from sessions.supervisor.titles import Titles
 from sessions.supervisor.views import Views
+from sessions.supervisor.workbench import Workbench
 from sessions.supervisor.worktrees import Worktrees
 from sessions.wire import Request
 from sessions.workspace.shell import end_leftovers
@@ -50,13 +52,14 @@ async def supervise(home: Home, store: Store, environments: Environments, env: E
     board, models, plugins = Board(store), Models(), Plugins.load()
     shells = Shells(home, environments)
     repositories = Repositories(board, home)
-    checkpoints = Checkpoints(board, home, environments)
+    bench, placer = Workbench(board, home, environments), Placer(board, home, repositories)
+    checkpoints = Checkpoints(board, bench)
     checks = Checks(board, home, shells, checkpoints)
-    worktrees = Worktrees(board, home, environments, repositories, checks, checkpoints)
+    worktrees = Worktrees(board, bench, placer, repositories, checks, checkpoints)
     scheduler = Scheduler(board, shells, checkpoints, _max_running(home, env))
-    archive = Archive(board, home, environments, repositories, checks, checkpoints, worktrees, scheduler)
+    archive = Archive(board, bench, repositories, checks, checkpoints, worktrees, scheduler)
     merges = MergeQueue(board, home, environments, checks, checkpoints, worktrees, archive, scheduler, shells)
-    dispatcher = Dispatcher(board, home, environments, worktrees, scheduler)
+    dispatcher = Dispatcher(board, home, environments, placer, scheduler)
     lifetime = Lifetime(scheduler)
     rounds = Rounds(
         board, home, environments, shells, checks, checkpoints, worktrees, merges, scheduler, models, plugins
@@ -64,12 +67,12 @@ async def supervise(home: Home, store: Store, environments: Environments, env: E
     services = (
         *(repositories, checkpoints, archive, merges, dispatcher, lifetime),
         Attempts(board, home, environments, models, checkpoints, dispatcher),
-        Disk(board, home, environments),
+        Disk(board, home),
         GoalEdits(board),
         Publishing(board, environments, checkpoints, shells),
         Setup(home, models),
         Steering(board, home, environments, scheduler),
-        Timeline(board, home, environments, checkpoints, worktrees, scheduler),
+        Timeline(board, home, environments, bench, placer, checkpoints, worktrees, scheduler),
         Views(board, home, repositories, checkpoints),
     )
     board.listen(Titles(board, home, environments, models).on_update)

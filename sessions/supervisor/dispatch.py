@@ -16,9 +16,9 @@ from sessions.supervisor.board import Board
 from sessions.supervisor.commands import Caller, command
 from sessions.supervisor.environments import Environments
 from sessions.supervisor.naming import new_task_id, title_for
+from sessions.supervisor.placement import Placer
 from sessions.supervisor.scheduler import Scheduler
 from sessions.supervisor.settings import default_permissions
-from sessions.supervisor.worktrees import Worktrees
 from sessions.task import MAX_ATTEMPTS, Limits, Options, Permissions, Task, within_limit
 from sessions.workspace.sandbox import sandbox_problem
 
@@ -28,7 +28,7 @@ class Dispatcher:
     board: Board
     home: Home
     environments: Environments
-    worktrees: Worktrees
+    placer: Placer
     scheduler: Scheduler
 
     @command
@@ -48,7 +48,7 @@ class Dispatcher:
         limits = _limits(config, options)
         after = self.board.find(options.after) if options.after else None
         ids = self._new_ids(len(goals))
-        places = [await self.worktrees.place(caller, task_id, title, options) for task_id in ids]
+        places = [await self.placer.place(caller, task_id, title, options) for task_id in ids]
         if after and (after.git_dir != places[0].git_dir or after.state == "discarded"):
             raise AgentViewError(f"Task {after.id} will never merge into this repository. Name another with --after.")
         agent = options.agent or (None if options.models else config.agent)
