@@ -112,6 +112,7 @@ class AgentConfig(_Section):
     command: tuple[str, ...] = Field(min_length=1)
     env: dict[str, str] = {}
     keys: tuple[str, ...] = ()  # the variables among our own keys that it is given
+    silence_minutes: PositiveFloat = 15  # without a word from it, after which it counts as hung
 
 
 class McpConfig(_Section):
@@ -119,6 +120,7 @@ class McpConfig(_Section):
     env: dict[str, str] = {}
     url: str | None = None
     key_variable: _Variable | None = None
+    timeout: PositiveFloat = 120  # seconds, to start and for each call
 
 
 class DashboardConfig(_Section):
