@@ -1,4 +1,4 @@
-"""What the model is told of the repository's rules and of the skills that it can load.
+"""What the model is told of the repository's rules, and of the skills and MCP tools that it can use.
 
 Each text is appended to the conversation, and again when it changes or is compacted away, so the cached prefix holds.
 """
@@ -11,6 +11,7 @@ from pathlib import Path
 
 from sessions.text import one_line, well_formed
 from sessions.tools.job import Job
+from sessions.tools.mcp.servers import Servers
 from sessions.tools.skills import SKILL_FILE, skill_folders
 
 MAX_RULES_CHARACTERS = 24_000
@@ -27,6 +28,7 @@ class Rules:
         self._folders = {self._root}  # whose rules apply
         self._stamps: tuple[list[_Stamp], list[_Stamp]] = ([], [])
         self._texts: dict[str, str] = {}  # by what they are about
+        self._from_files: dict[str, str] = {}
 
     async def news(self, touched: Sequence[str], known: Callable[[str], bool]) -> list[str]:
         """The texts that the model lacks, now that it has worked on the `touched` paths."""
@@ -35,10 +37,12 @@ class Rules:
         # A few calls of stat cost less than a trip to a thread.
         rules = [stamp for folder in sorted(self._folders) if (stamp := _rules_in(folder))]
         skills = [stamp for folder in skill_folders(self._job) if (stamp := _stamp(folder / SKILL_FILE))]
-        before = self._texts
         if (rules, skills) != self._stamps:
-            self._texts = await asyncio.to_thread(self._read, [s[0] for s in rules], [s[0] for s in skills])
+            self._from_files = await asyncio.to_thread(self._read, [s[0] for s in rules], [s[0] for s in skills])
             self._stamps = rules, skills
+        before, self._texts = self._texts, dict(self._from_files)
+        if self._job.config.mcp:
+            self._texts["The MCP servers"] = await Servers.of(self._job).index()
         gone = [f"{subject} no longer apply." for subject in before if subject not in self._texts]
         # A file that changed back is news too, though the model has seen that text before.
         return gone + [text for key, text in self._texts.items() if before.get(key, text) != text or not known(text)]

@@ -4,9 +4,11 @@ from sessions.config import Config
 from sessions.plugins import Plugins
 from sessions.tools.commands import RunPython, RunShell
 from sessions.tools.files import EditFile, ReadFile, WriteFile
+from sessions.tools.mcp.tools import McpCall, McpDescribe
 from sessions.tools.search import Search
 from sessions.tools.tool import Tool
 
 
 def working_tools(config: Config, plugins: Plugins) -> list[type[Tool]]:
-    return [ReadFile, WriteFile, EditFile, Search, RunShell, RunPython, *plugins.tools]
+    mcp = (McpDescribe, McpCall) if config.mcp else ()
+    return [ReadFile, WriteFile, EditFile, Search, RunShell, RunPython, *mcp, *plugins.tools]

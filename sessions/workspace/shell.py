@@ -7,7 +7,7 @@ import secrets
 import shutil
 import time
 from asyncio.subprocess import DEVNULL, PIPE, Process
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
@@ -115,9 +115,14 @@ class Shell:
         streams = {"stdin": PIPE, "stdout": PIPE, "stderr": stderr}
         return await self._start(self._register(None), argv, env or {}, limit=_MAX_LINE_BYTES, **streams)
 
-    async def end(self, process: Process) -> None:
-        """End one spawned program, and whatever it started."""
-        await self._end([command for command in self._commands if command.process is process])
+    @contextlib.asynccontextmanager
+    async def marked(self) -> AsyncIterator[dict[str, str]]:
+        """An environment for a program that a library starts. Whatever was given it ends with the block."""
+        command = self._register(None)
+        try:
+            yield {**self.env, processes.MARK: command.mark}
+        finally:
+            await self._end([command])
 
     async def end_background(self) -> None:
         """End what earlier calls of `run` left running."""
