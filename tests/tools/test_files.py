@@ -1,0 +1,170 @@
+import json
+import os
+from dataclasses import asdict
+from typing import Literal
+
+import pytest
+from pydantic import BaseModel
+
+from sessions.plugins import Plugins
+from sessions.tools.files import MAX_EDIT_BYTES, PAGE_CHARACTERS, EditFile, ReadFile, WriteFile
+from sessions.tools.paths import in_worktree, open_real, replace_file
+from sessions.tools.schema import spec
+from sessions.tools.search import MAX_RESULTS, Search
+from sessions.tools.tool import Tool, ToolError
+from sessions.tools.toolbox import working_tools
+
+
+async def text(job, tool, **arguments):
+    return (await job.use(tool, **arguments)).text
+
+
+async def test_a_file_reads_clean_however_it_was_saved(job):
+    job.put("f", b"\xef\xbb\xbfa\r\nb\xff\r\n")
+    assert await text(job, ReadFile, path="f") == "a\nb\ufffd\n"
+
+
+async def test_pages_add_up_to_the_file(job):
+    content = "".join(f"line {number}\n" for number in range(5000))
+    job.put("f", content)
+    pages, offset = [], 1
+    while offset:
+        page, _, footer = (await text(job, ReadFile, path="f", offset=offset)).partition("[")
+        pages.append(page)
+        offset = footer and int(footer.rpartition("=")[2][:-2])
+    assert "".join(pages) == content and max(map(len, pages)) <= PAGE_CHARACTERS
+    assert (await text(job, ReadFile, path="f", offset=3, limit=1)).startswith("line 2\n[")
+    assert "ends before" in await text(job, ReadFile, path="f", offset=9999)
+
+
+async def test_saved_output_can_be_read_to_the_end_of_a_long_line(job):
+    path = str(job.put("big", "x" * PAGE_CHARACTERS + "end\n", under=job.outputs))
+    assert f"column={PAGE_CHARACTERS + 1}" in await text(job, ReadFile, path=path)
+    assert await text(job, ReadFile, path=path, column=PAGE_CHARACTERS + 1) == "end\n"
+    with pytest.raises(ToolError, match="outside"):
+        await job.use(WriteFile, path=path, content="")
+
+
+@pytest.mark.parametrize(
+    ("path", "why"),
+    [("none", "does not exist"), (".", "folder"), ("pipe", "not a file"), ("binary", "binary"), ("a\0", "NUL"),
+     ("one.txt/x", "Not a directory"), ("x" * 5000, "too long"), ("loop", "symbolic links")],
+    ids=range(8),
+)  # fmt: skip
+async def test_what_cannot_be_read_is_explained(job, path, why):
+    os.mkfifo(job.worktree / "pipe")
+    (job.worktree / "loop").symlink_to("loop")
+    job.put("binary", b"\0\1")
+    with pytest.raises(ToolError, match=why):
+        await job.use(ReadFile, path=path)
+
+
+@pytest.mark.parametrize(
+    "path", ["../x", "{repo}/one.txt", "out/one.txt", "link", "dangling", ".git", "sub/.GIT/config"]
+)
+async def test_file_tools_stay_in_the_worktree(job, path):
+    repo = job.project.repo
+    for name, target in {"out": repo, "link": repo / "one.txt", "dangling": repo / "new"}.items():
+        (job.worktree / name).symlink_to(target)
+    uses = {ReadFile: {}, WriteFile: {"content": "x"}, EditFile: {"old": "one", "new": "x"}, Search: {"pattern": "o"}}
+    for tool, arguments in uses.items():
+        with pytest.raises(ToolError, match=r"outside the worktree|git's own"):
+            await job.use(tool, path=path.format(repo=repo), **arguments)
+    assert job.project.git("status", "--porcelain") == ""
+
+
+def test_a_link_made_after_the_check_is_not_followed(job):
+    checked = in_worktree(job, "sub/one.txt")
+    (job.worktree / "sub").symlink_to(job.project.repo)
+    with pytest.raises(OSError):
+        replace_file(checked, b"x")
+    with pytest.raises(OSError):
+        open_real(checked, os.O_RDONLY)
+    assert job.project.read("one.txt") == "one\n"
+
+
+async def test_writing_makes_folders_and_shows_the_change(job):
+    outcome = await job.use(WriteFile, path="new/深/f.txt", content="a\nb")
+    assert (job.worktree / "new/深/f.txt").read_text() == "a\nb"
+    assert outcome.diff == "--- /dev/null\n+++ b/new/深/f.txt\n@@ -0,0 +1,2 @@\n+a\n+b\n"
+
+
+async def test_edits_keep_the_mark_the_line_ends_the_mode_and_other_bytes(job):
+    file = job.put("f", b"\xef\xbb\xbfa\r\nb\r\ncaf\xe9\r\n")
+    file.chmod(0o751)
+    outcome = await job.use(EditFile, path="f", old="a\nb\n", new="a\n\\1\nc\n")
+    assert file.read_bytes() == b"\xef\xbb\xbfa\r\n\\1\r\nc\r\ncaf\xe9\r\n"
+    assert "-b\n+\\1\n+c\n" in outcome.diff
+    await job.use(WriteFile, path="f", content="x\ny\n")
+    assert (file.read_bytes(), file.stat().st_mode & 0o777) == (b"\xef\xbb\xbfx\r\ny\r\n", 0o751)
+
+
+async def test_an_edit_must_be_unique_unless_it_is_for_all(job):
+    file = job.put("f", "a\nb\na\n")
+    with pytest.raises(ToolError, match=r"2 times \(lines 1, 3\)"):
+        await job.use(EditFile, path="f", old="a", new="c")
+    await job.use(EditFile, path="f", old="a", new="c", all=True)
+    assert file.read_text() == "c\nb\nc\n"
+
+
+async def test_a_miss_shows_the_nearest_text(job):
+    job.put("f", "def a():\n\treturn compute(1)\n\ndef b():\n\treturn compute(1)\n")
+    with pytest.raises(ToolError, match=r"line 4:\ndef b\(\):\n\treturn compute\(1\)"):
+        await job.use(EditFile, path="f", old="def b():\n    return compute(2)", new="")
+
+
+async def test_a_huge_file_is_not_edited(job):
+    job.put("f", b"x" * (MAX_EDIT_BYTES + 1))
+    with pytest.raises(ToolError, match="over 10 MB"):
+        await job.use(EditFile, path="f", old="x", new="y")
+
+
+async def test_search_sees_new_files_and_not_ignored_ones_whatever_the_config(job):
+    for setting in ("grep.column", "color.grep", "grep.fullName", "submodule.recurse"):
+        job.project.git("config", setting, "always" if "color" in setting else "true")
+    for name in ("src/é.py", "src/deep/b.ts", ".env", "local/c.py"):
+        job.put(name, "x\r\n-needle 42\r\n")
+    assert await text(job, Search, pattern=r"-needle \d+") == "src/deep/b.ts:2:-needle 42\nsrc/é.py:2:-needle 42"
+    for narrowed in ({"glob": "*.{ts,js}"}, {"glob": "src/**/*.ts"}, {"path": "src/deep"}, {"path": "src/deep/b.ts"}):
+        assert await text(job, Search, pattern="needle", **narrowed) == "src/deep/b.ts:2:-needle 42"
+    assert "Nothing found" in await text(job, Search, pattern="absent")
+    with pytest.raises(ToolError, match="parenthes"):
+        await job.use(Search, pattern="(")
+
+
+async def test_an_empty_pattern_lists_the_files_that_are_there(job):
+    (job.worktree / "two.txt").unlink()
+    job.put("src/new.py", "")
+    job.put(".env", "")
+    assert (await text(job, Search, pattern="")).split() == [".gitignore", "one.txt", "src/new.py"]
+    assert await text(job, Search, pattern="", glob="*.py") == "src/new.py"
+
+
+async def test_search_is_bounded_and_says_where_the_rest_is(job):
+    job.put("a/many", "hit\n" * 1000)
+    job.put("z/long", "hit" * 100_000)
+    lines = (await text(job, Search, pattern="hit")).splitlines()
+    assert len(lines) == MAX_RESULTS + 1 and "801 more, in a, z" in lines[-1]
+    assert len(await text(job, Search, pattern="hit", path="z")) < 400
+
+
+def test_the_definitions_are_small(job):
+    assert len(json.dumps([asdict(spec(tool)) for tool in working_tools(job.config, Plugins())])) < 2500
+
+
+def test_a_schema_has_no_titles_references_or_nulls():
+    class Node(BaseModel):
+        title: Literal["only"]
+        below: "list[Node] | None" = None
+
+    class Plant(Tool):
+        """Plant a
+        tree."""
+
+        name = "plant"
+        root: Node
+
+    node = {"title": {"type": "string", "enum": ["only"]}, "below": {"type": "array", "items": {"type": "object"}}}
+    root = {"type": "object", "required": ["title"], "properties": node}
+    parameters = {"type": "object", "required": ["root"], "properties": {"root": root}}
+    assert asdict(spec(Plant)) == {"name": "plant", "description": "Plant a tree.", "parameters": parameters}
