@@ -225,6 +225,14 @@ class Client:
         """Approve the commands in `.agent-view.toml`; with `digest`, only if the file is still that one."""
         return self._call("trust", reports.RepositoryInfo, digest=digest)
 
+    def grants(self) -> list[str]:
+        """The command prefixes that are always allowed in this repository."""
+        return self._call("grants", list[str])
+
+    def revoke(self, prefix: str) -> list[str]:
+        """Take back one of `grants`, and return the rest."""
+        return self._call("revoke", list[str], prefix=prefix)
+
     def disk(self) -> list[reports.DiskEntry]:
         return self._call("disk", list[reports.DiskEntry])
 

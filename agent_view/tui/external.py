@@ -1,7 +1,6 @@
 """Handing the terminal to the user's editor or shell. Each function raises `AgentViewError` if it cannot."""
 
 import os
-import shlex
 import subprocess
 import tempfile
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 
 from textual.app import App, SuspendNotSupported
 
+from agent_view.editor import editor_command
 from sessions.errors import AgentViewError
 
 
@@ -17,24 +17,17 @@ def edit_text(app: App[Any], text: str, name: str = "message.md") -> str | None:
     with tempfile.TemporaryDirectory(prefix="agent-view-") as folder:
         file = Path(folder, name)
         file.write_text(text, encoding="utf-8")
-        status = _hand_over(app, [*_editor(), str(file)], folder)
+        status = _hand_over(app, [*editor_command(), str(file)], folder)
         return file.read_text(encoding="utf-8-sig", errors="replace") if status == 0 and file.exists() else None
 
 
 def open_editor(app: App[Any], folder: str, path: str = ".") -> None:
     """Open `path`, which is relative to `folder`."""
-    _hand_over(app, [*_editor(), str(Path(folder, path))], folder)
+    _hand_over(app, [*editor_command(), str(Path(folder, path))], folder)
 
 
 def open_shell(app: App[Any], folder: str) -> None:
     _hand_over(app, [os.environ.get("SHELL") or "sh"], folder, "Leave this shell to return to Agent View.")
-
-
-def _editor() -> list[str]:
-    try:
-        return shlex.split(os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi")
-    except ValueError as error:
-        raise AgentViewError(f"$VISUAL or $EDITOR is not a command: {error}.") from error
 
 
 def _hand_over(app: App[Any], command: list[str], folder: str, greeting: str = "") -> int:

@@ -23,6 +23,7 @@ from sessions.supervisor.dispatch import Dispatcher
 from sessions.supervisor.environments import Env, Environments
 from sessions.supervisor.forecast import Forecast
 from sessions.supervisor.goal_edits import GoalEdits
+from sessions.supervisor.grants import Grants
 from sessions.supervisor.lifetime import Lifetime
 from sessions.supervisor.merging import MergeQueue
 from sessions.supervisor.placement import Placer
@@ -60,18 +61,19 @@ async def supervise(home: Home, store: Store, environments: Environments, env: E
     archive = Archive(board, bench, repositories, checks, checkpoints, worktrees, scheduler)
     merges = MergeQueue(board, home, environments, checks, checkpoints, worktrees, archive, scheduler, shells)
     dispatcher = Dispatcher(board, home, environments, placer, scheduler)
+    grants = Grants(store, repositories)
     lifetime = Lifetime(scheduler)
     rounds = Rounds(
-        board, home, environments, shells, checks, checkpoints, worktrees, merges, scheduler, models, plugins
+        board, home, environments, shells, checks, checkpoints, worktrees, merges, scheduler, grants, models, plugins
     )
     services = (
-        *(repositories, checkpoints, archive, merges, dispatcher, lifetime),
+        *(repositories, checkpoints, archive, merges, dispatcher, grants, lifetime),
         Attempts(board, home, environments, models, checkpoints, dispatcher),
         Disk(board, home),
         GoalEdits(board),
         Publishing(board, environments, checkpoints, shells),
         Setup(home, models),
-        Steering(board, home, environments, scheduler),
+        Steering(board, home, environments, scheduler, grants),
         Timeline(board, home, environments, bench, placer, checkpoints, worktrees, scheduler),
         Views(board, home, repositories, checkpoints),
     )

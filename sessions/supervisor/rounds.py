@@ -22,6 +22,7 @@ from sessions.supervisor.board import Board
 from sessions.supervisor.checkpoints import Checkpoints
 from sessions.supervisor.checks import Checks
 from sessions.supervisor.environments import Environments
+from sessions.supervisor.grants import Grants
 from sessions.supervisor.merging import MergeQueue
 from sessions.supervisor.scheduler import Scheduler
 from sessions.supervisor.shells import Shells
@@ -41,6 +42,7 @@ class Rounds:
     worktrees: Worktrees
     merges: MergeQueue
     scheduler: Scheduler
+    grants: Grants
     models: Models
     plugins: Plugins
 
@@ -100,7 +102,7 @@ class Round:
 
     @property
     def grants(self) -> list[str]:
-        return self.store.recall("grants", self.task.git_dir, list[str]) or []
+        return self._engine.grants.of(self.task.git_dir)
 
     def record(self, *events: Event, **changes: Any) -> Task:
         if changes and self.task.state == "running":

@@ -14,6 +14,7 @@ from sessions.providers.catalog import resolve_model
 from sessions.supervisor.board import Board
 from sessions.supervisor.commands import Caller, command
 from sessions.supervisor.environments import Environments
+from sessions.supervisor.grants import Grants
 from sessions.supervisor.scheduler import Scheduler
 from sessions.task import Pending, Task, within_limit
 from sessions.text import one_line
@@ -25,6 +26,7 @@ class Steering:
     home: Home
     environments: Environments
     scheduler: Scheduler
+    grants: Grants
 
     @command
     async def continue_(self, caller: Caller, task: Task, message: str, model: str | None, pending: str | None) -> Task:
@@ -55,8 +57,10 @@ class Steering:
             text, steps = read_plan(within_limit(plan, "The plan")) if plan and asked.kind == "plan" else ("", [])
             if text and not steps:
                 raise AgentViewError("The plan has no steps. List them under '## Steps', as in: - [ ] Add a test")
-            if always:
-                self._grant(task, asked)
+            if always and not asked.grant:
+                raise AgentViewError("Only a plain, single command can be allowed always. Approve this one just once.")
+            if always and asked.grant:
+                self.grants.add(task.git_dir, asked.grant)
             decision = Decided(pending_id=asked.id, text=text, steps=tuple(steps))
             return self.board.record(task.id, decision, state="queued")
 
@@ -104,12 +108,6 @@ class Steering:
         if model or task.state == "failed" or (task.pending and task.pending.kind == "limit"):
             self.environments.reconnect(task, caller.env, move=bool(model) or task.state == "failed")
         return changes
-
-    def _grant(self, task: Task, asked: Pending) -> None:
-        if not asked.grant:
-            raise AgentViewError("Only a plain, single command can be allowed always. Approve this one just once.")
-        grants = self.board.store.recall("grants", task.git_dir, list[str]) or []
-        self.board.store.remember("grants", task.git_dir, sorted({*grants, asked.grant}))
 
 
 def _awaiting_decision(task: Task) -> Pending:

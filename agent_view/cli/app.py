@@ -1,0 +1,42 @@
+"""The commands, grouped as `--help` shows them."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from agent_view.cli import goal, history, landing, machine, running, viewing
+from agent_view.cli.arguments import ProseCommand
+from sessions.version import __version__
+
+_GROUPS: dict[str, tuple[Callable[..., None], ...]] = {
+    "Start and watch": (running.run, viewing.list_, viewing.show, viewing.diff, viewing.logs, running.wait),
+    "Steer": (running.continue_, running.approve, running.deny, running.stop, running.rename, goal.goal),
+    "Land or drop": (landing.merge, landing.unmerge, landing.publish, landing.discard, landing.restore),
+    "Go back, try again": (history.checkpoints, history.rewind, history.fork, history.retry, history.save_skill),
+    "Set up": (
+        *(machine.demo, machine.doctor, machine.trust, machine.grants),
+        *(machine.clean, machine.serve, machine.supervisor),
+    ),
+}
+
+app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode="markdown")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"agent-view {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Run coding agents in the background, each in its own git worktree. With no command, opens the dashboard."""
+
+
+for panel, commands in _GROUPS.items():
+    for function in commands:
+        name = function.__name__.rstrip("_").replace("_", "-")
+        app.command(name, cls=ProseCommand, rich_help_panel=panel)(function)

@@ -1,0 +1,54 @@
+"""Arguments that several commands share, and ways to get text or a yes from the user."""
+
+import contextlib
+import re
+import sys
+from typing import Annotated, Any, BinaryIO
+
+import typer
+from typer.core import TyperCommand
+
+from sessions.client import AgentViewError, Client
+from sessions.task import MAX_TEXT_BYTES
+
+
+def _complete_id(incomplete: str) -> list[tuple[str, str]]:
+    with contextlib.suppress(AgentViewError):
+        return [(task.id, task.title) for task in Client().tasks(closed=True) if task.id.startswith(incomplete)]
+    return []
+
+
+_ID_HELP = "A task's id, a unique prefix of it, or its branch."
+TaskId = Annotated[str, typer.Argument(metavar="ID", help=_ID_HELP, autocompletion=_complete_id)]
+TaskIds = Annotated[list[str], typer.Argument(metavar="ID...", help=_ID_HELP, autocompletion=_complete_id)]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+
+
+class ProseCommand(TyperCommand):
+    """Takes "- fix this" for text, where a misspelt option is still an error."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.ignore_unknown_options = any(re.match(r"-[^=]*\s", word) for word in args)
+        return super().parse_args(ctx, args)
+
+
+def text_or_stdin(text: str) -> str:
+    return read_text(sys.stdin.buffer, "Standard input") if text == "-" else text
+
+
+def read_text(source: BinaryIO, name: str) -> str:
+    if len(data := source.read(MAX_TEXT_BYTES + 1)) > MAX_TEXT_BYTES:
+        raise AgentViewError(f"{name} is over the limit of 1 MB. Leave the bulk in a file, and name that file instead.")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise AgentViewError(f"{name} is not UTF-8 text. Save it as UTF-8 and try again.") from error
+
+
+def confirm(question: str, yes: bool) -> None:
+    """Return only if the user agrees."""
+    if not yes and not sys.stdin.isatty():
+        raise AgentViewError(f"{question} There is no terminal to ask on; add --yes.")
+    if not yes and not typer.confirm(question, err=True):
+        raise AgentViewError("Nothing was changed.")

@@ -1,0 +1,104 @@
+"""Tasks and events in words."""
+
+from collections.abc import Iterator
+
+from agent_view import labels
+from sessions import events
+from sessions.task import Pending, Task
+from sessions.text import count, one_line, spelled_out
+
+_RESULT_LINES = 6
+
+
+def standing(task: Task) -> str:
+    detail = f": {one_line(task.pending.text) if task.pending else task.error}" if task.pending or task.error else ""
+    return f"{task.id} {task.title} ({labels.state(task)}){detail}"
+
+
+def next_step(task: Task) -> str | None:
+    match task.pending.kind if task.pending else task.state:
+        case "approval" | "plan":
+            return f"Next: agent-view approve {task.id}, or agent-view deny {task.id} REASON"
+        case "question":
+            return f"Next: agent-view continue {task.id} ANSWER"
+        case "stalled" | "failed":
+            return f"Next: agent-view continue {task.id} [ADVICE], or agent-view retry {task.id}"
+        case "limit" | "stopped":
+            return f"Next: agent-view continue {task.id}"
+        case "done":
+            return f"Next: agent-view diff {task.id}, then agent-view merge {task.id}"
+    return None
+
+
+def remark(task: Task) -> str:
+    """The one thing most worth knowing about a task now."""
+    first = next(warnings(task), None)
+    return one_line(task.pending.text if task.pending else task.error or task.activity or first or "", 60)
+
+
+def warnings(task: Task) -> Iterator[str]:
+    if task.closed:
+        return
+    if task.after and task.tree is None:
+        yield f"starts once {task.after} has merged"
+    if task.missing:
+        yield "its worktree is missing; continue rebuilds it"
+    for conflict in task.conflicts:
+        yield f"conflicts with {conflict.other} in {', '.join(conflict.files)}"
+    if task.changed_tests:
+        yield f"changed existing tests: {', '.join(task.changed_tests)}"
+    if task.nothing_to_land:
+        yield "nothing is left to land"
+
+
+def request(pending: Pending) -> str:
+    options = [f"{number}. {option}" for number, option in enumerate(pending.options, 1)]
+    reason = [f"Reason: {pending.reason}"] if pending.reason else []
+    grant = [f"--always would allow: {pending.grant}"] if pending.grant else []
+    return spelled_out("\n".join([pending.text, *options, *reason, *grant]))
+
+
+def entry(event: events.Event) -> tuple[str, str] | None:
+    """A log entry's kind and text, or None for the ones that only `--json` shows."""
+    match event:
+        case events.UserMessage(source="user"):
+            return "question" if event.explorer else "you", event.text
+        case events.UserMessage():
+            return event.source, one_line(event.text, 120)
+        case events.Reply():
+            calls = [
+                f"{call.name} {one_line(' '.join(map(str, call.arguments.values())), 120)}" for call in event.calls
+            ]
+            return "agent", "\n".join([event.text, *(f"→ {call}" for call in calls)]).strip()
+        case events.ToolResult():
+            return "result" if event.ok else "error", _first_lines(event.text)
+        case events.Interrupted():
+            return event.pending.kind, request(event.pending)
+        case events.Decided():
+            return "you", (event.text or "Go ahead") if event.approved else f"Denied. {event.text}"
+        case events.CheckRan():
+            return "passed" if event.passed else "failed", f"$ {event.command}\n{event.text}".rstrip()
+    return _bookkeeping(event)
+
+
+def _bookkeeping(event: events.Event) -> tuple[str, str] | None:
+    match event:
+        case events.StateChanged():
+            return "state", f"{event.state}: {event.detail}" if event.detail else event.state
+        case events.GoalChanged():
+            return "goal", "{} of {} closed; changed by the {}".format(*event.goal.progress, event.by)
+        case events.Checkpoint():
+            return "saved", f"checkpoint {event.number}: {event.label}"
+        case events.Rewound():
+            return "rewound", f"to checkpoint {event.checkpoint}"
+        case events.Compacted():
+            return "compact", f"{event.tier}: {event.tokens_before:,} to {event.tokens_after:,} tokens"
+        case events.Notice():
+            return event.level, event.text
+    return None
+
+
+def _first_lines(text: str) -> str:
+    lines = text.splitlines()
+    more = [f"… {count(len(lines) - _RESULT_LINES, 'more line')}"] if len(lines) > _RESULT_LINES else []
+    return "\n".join([line[:200] for line in lines[:_RESULT_LINES]] + more)

@@ -1,0 +1,61 @@
+"""Commands that go back to a checkpoint, or try a task again."""
+
+import time
+from typing import Annotated
+
+import typer
+
+from agent_view import labels
+from agent_view.cli.arguments import Json, TaskId
+from agent_view.cli.output import print_json, print_table, say, tell
+from agent_view.cli.running import announce
+from sessions.client import Client
+from sessions.text import one_line
+
+_NUMBER = "A number that `checkpoints` lists."
+
+
+def checkpoints(task: TaskId, json: Json = False) -> None:
+    """List the points that a task can be rewound to or forked from."""
+    found = Client().checkpoints(task)
+    if json:
+        return print_json(found)
+    now = time.time()
+    rows = [(str(at.number), labels.age(now - at.at), labels.diff(at.diff), one_line(at.label, 80)) for at in found]
+    return print_table(("N", "AGE", "LINES", "AFTER"), rows)
+
+
+def rewind(
+    task: TaskId, checkpoint: Annotated[int, typer.Argument(metavar="CHECKPOINT", help=_NUMBER)], json: Json = False
+) -> None:
+    """Return a task's files, Goal and conversation to a checkpoint."""
+    client = Client()
+    undo = client.rewind(task, checkpoint)
+    tell(f"Rewound to checkpoint {checkpoint}. To undo that: agent-view rewind {task} {undo.number}")
+    if json:
+        print_json(client.task(task))
+
+
+def fork(
+    task: TaskId,
+    checkpoint: Annotated[int | None, typer.Argument(metavar="[CHECKPOINT]", help=_NUMBER)] = None,
+    json: Json = False,
+) -> None:
+    """Copy a task's files, Goal and conversation into a new task, which waits for `continue`."""
+    copy = Client().fork(task, checkpoint)
+    return print_json(copy) if json else announce([copy])
+
+
+def retry(
+    task: TaskId,
+    attempts: Annotated[int, typer.Option(metavar="N", help="How many approaches to try.")] = 2,
+    json: Json = False,
+) -> None:
+    """Start sibling tasks from a failed or stalled one, each with a different approach."""
+    siblings = Client().retry(task, attempts=attempts)
+    return print_json(siblings) if json else announce(siblings)
+
+
+def save_skill(task: TaskId) -> None:
+    """Save a finished task's approach as a SKILL.md in the repository, for later tasks to recall."""
+    say(Client().save_skill(task))

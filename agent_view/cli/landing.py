@@ -1,0 +1,78 @@
+"""Commands that land a task's work, or put it away."""
+
+from typing import Annotated
+
+import typer
+
+from agent_view.cli.arguments import Json, TaskId, TaskIds, Yes, confirm
+from agent_view.cli.output import print_json, say, tell
+from agent_view.cli.running import report
+from sessions.client import AgentViewError, Client
+from sessions.task import Strategy
+from sessions.text import count
+
+
+def merge(
+    tasks: TaskIds,
+    resolve: Annotated[
+        bool, typer.Option("--resolve", help="Hand a conflict or a failed check to the task's agent.")
+    ] = False,
+    into: Annotated[str | None, typer.Option(metavar="BRANCH", help="In place of the task's target.")] = None,
+    strategy: Annotated[Strategy, typer.Option(help="How the work enters the target's history.")] = "squash",
+    message: Annotated[str | None, typer.Option(metavar="TEXT", help="The commit's message.")] = None,
+    json: Json = False,
+) -> None:
+    """Land tasks in order. Your uncommitted changes stay as they are, and a refusal changes nothing."""
+    results = Client().merge(*tasks, into=into, strategy=strategy, message=message, resolve=resolve)
+    for result in results:
+        task = result.task
+        if result.refusal:
+            tell(f"{task.id} was not merged. {result.refusal}")
+        elif task.landed:
+            tell(f"Merged {task.id} into {task.landed.into} as {task.landed.after[:8]}: {task.title}")
+    if json:
+        print_json(results)
+    raise typer.Exit(1 if any(result.refusal for result in results) else 0)
+
+
+def unmerge(task: TaskId, json: Json = False) -> None:
+    """Take a merge back, without rewriting later or pushed commits."""
+    report(Client().unmerge(task), json)
+
+
+def publish(
+    task: TaskId,
+    remote: Annotated[str | None, typer.Option(metavar="NAME", help="By default, the target's remote.")] = None,
+    json: Json = False,
+) -> None:
+    """Push a task's branch, and open a pull request where `gh` is installed."""
+    published = Client().publish(task, remote=remote)
+    tell(f"Pushed {published.branch} to {published.remote}. {published.note or ''}".rstrip())
+    if json:
+        print_json(published)
+    elif published.url:
+        say(published.url)
+
+
+def discard(tasks: TaskIds, yes: Yes = False, json: Json = False) -> None:
+    """Save a task's work, then remove its worktree and branch. `restore` brings them back."""
+    client = Client()
+    found = [client.task(name) for name in tasks]
+    for task in [] if yes else found:
+        preview = client.preview_discard(task.id)
+        if preview.obstacle:
+            raise AgentViewError(preview.obstacle)
+        ignored = f"; to the trash: {', '.join(preview.ignored)}" if preview.ignored else ""
+        tell(f"{task.id} {task.title}: {count(len(preview.files), 'changed file')}{ignored}")
+    confirm(f"Discard {count(len(found), 'task')}?", yes)
+    discarded = []
+    for task in found:
+        discarded.append(client.discard(task.id))
+        tell(f"Discarded {task.id}. To undo that: agent-view restore {task.id}")
+    if json:
+        print_json(discarded)
+
+
+def restore(task: TaskId, json: Json = False) -> None:
+    """Bring back a discarded task, with its branch, its worktree and its ignored files."""
+    report(Client().restore(task), json)

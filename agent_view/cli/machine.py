@@ -1,0 +1,96 @@
+"""Commands about the repository, the machine and the supervisor."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from agent_view import labels
+from agent_view.cli.arguments import Json, Yes, confirm
+from agent_view.cli.output import print_json, print_table, say, styled, tell
+from sessions.client import Client
+from sessions.text import one_line, printable, spelled_out
+
+_MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red")}
+
+
+def demo() -> None:
+    """Take a tour on a scratch repository with a scripted model. Needs no key and no network."""
+    from agent_view.demo.tour import run_demo
+
+    run_demo()
+
+
+def doctor(json: Json = False) -> None:
+    """Check git, the config, the model and the sandbox."""
+    findings = Client().doctor()
+    if json:
+        print_json(findings)
+    for finding in [] if json else findings:
+        print(styled(*_MARKS[finding.level]), printable(f"{finding.subject:<10}{finding.text}"))
+    raise typer.Exit(1 if any(finding.level == "error" for finding in findings) else 0)
+
+
+def trust(json: Json = False) -> None:
+    """Approve the commands in this repository's `.agent-view.toml`, as they now stand."""
+    repository = Client().trust()
+    if json:
+        return print_json(repository)
+    for name, command in repository.commands.items():
+        say(f"{name}: {spelled_out(command)}")
+    return tell("Trusted, until the file changes." if repository.commands else "There are no commands to trust here.")
+
+
+def grants(
+    revoke: Annotated[str | None, typer.Option(metavar="PREFIX", help="Ask about this one again.")] = None,
+    json: Json = False,
+) -> None:
+    """List the command prefixes that `approve --always` has allowed in this repository."""
+    prefixes = Client().revoke(revoke) if revoke else Client().grants()
+    if json:
+        return print_json(prefixes)
+    return say("\n".join(prefixes)) if prefixes else tell("No command is always allowed here.")
+
+
+def clean(yes: Yes = False) -> None:
+    """Show what worktrees and trash take, and offer to delete what merged and discarded tasks left."""
+    client = Client()
+    entries = client.disk()
+    rows = [
+        (
+            entry.task,
+            one_line(entry.title, 48),
+            entry.kind,
+            labels.size(entry.bytes),
+            "" if entry.freeable else "in use",
+        )
+        for entry in entries
+    ]
+    print_table(("ID", "TITLE", "WHAT", "SIZE", ""), rows)
+    if not (freeable := [entry for entry in entries if entry.freeable]):
+        return tell("There is nothing to free.")
+    size = labels.size(sum(entry.bytes for entry in freeable))
+    confirm(f"Delete {size} for good? The trash holds ignored files, such as .env, that git does not have.", yes)
+    return tell(f"Freed {labels.size(client.clean(sorted({entry.task for entry in freeable})))}.")
+
+
+def serve(
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free port.")] = 0,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
+) -> None:
+    """Serve tasks as AG-UI threads. The first line of output has the URL and the bearer token."""
+    from agent_view.agui import server
+
+    server.serve(Client(), host, port)
+
+
+def supervisor(
+    action: Annotated[Literal["status", "stop"], typer.Argument(metavar="status|stop")], json: Json = False
+) -> None:
+    """Show or stop the background process. Tasks at work resume when the next command starts it again."""
+    pid = Client().stop_supervisor() if action == "stop" else Client().supervisor_pid()
+    if json:
+        print_json({"pid": pid})
+    elif action == "stop":
+        tell("Stopped." if pid else "It was not running.")
+    else:
+        say(f"Running, with pid {pid}." if pid else "Not running.")

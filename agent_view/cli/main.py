@@ -1,0 +1,46 @@
+"""Runs a command line, and turns whatever goes wrong into a message and an exit status."""
+
+import os
+import sys
+
+from agent_view.cli.output import print_json, tell
+from sessions.client import AgentViewError, Client
+
+_LIST_FLAGS = {"--json", "--all", "--everywhere"}
+
+
+def run(words: list[str]) -> int:
+    try:
+        _route(words)
+        sys.stdout.flush()
+    except AgentViewError as error:
+        tell(str(error))
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0
+
+
+def _route(words: list[str]) -> None:
+    # The dashboard, and the listing that prompts and status bars poll, do not wait for Typer to load.
+    if not words and "_AGENT_VIEW_COMPLETE" not in os.environ:
+        _open_dashboard()
+    elif words[:1] == ["list"] and "--json" in words and _LIST_FLAGS.issuperset(words[1:]):
+        print_json(Client().tasks(closed="--all" in words, everywhere="--everywhere" in words))
+    else:
+        from agent_view.cli.app import app
+
+        app(words, prog_name="agent-view")
+
+
+def _open_dashboard() -> None:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise AgentViewError("The dashboard needs a terminal. For scripts, see `agent-view --help`.")
+    from agent_view.tui.app import Dashboard
+
+    while Dashboard(Client()).run() == "demo":
+        from agent_view.demo.tour import run_demo
+
+        run_demo()

@@ -1,0 +1,155 @@
+"""Commands that start, steer and wait for tasks."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from agent_view.cli.arguments import Json, TaskId, TaskIds, read_text, text_or_stdin
+from agent_view.cli.describe import next_step, standing
+from agent_view.cli.output import print_json, say, tell
+from sessions.client import AgentViewError, Client, Options, Task
+from sessions.task import Permissions
+
+_NEEDS_INPUT, _TIMED_OUT = 3, 124
+
+
+def _option(panel: str, metavar: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+
+
+def run(
+    prompt: Annotated[str, typer.Argument(metavar="PROMPT", help="What to do. `-` reads it from standard input.")],
+    goal: Annotated[list[str] | None, _option("Goal", "TEXT", "A checklist item. Repeatable.")] = None,
+    goal_file: Annotated[Path | None, _option("Goal", "FILE", "A Markdown checklist.")] = None,
+    check: Annotated[str | None, _option("Goal", "COMMAND", "Must pass before the task is done.")] = None,
+    base: Annotated[str | None, _option("Git", "REF", "Where to start. By default, the present branch.")] = None,
+    branch: Annotated[str | None, _option("Git", "NAME", "The task's branch, in place of a generated one.")] = None,
+    after: Annotated[str | None, _option("Git", "ID", "Start once that task has merged.")] = None,
+    model: Annotated[list[str] | None, _option("Agent", "NAME", "The model. Repeat it to vary the attempts.")] = None,
+    agent: Annotated[str | None, _option("Agent", "NAME", "An outside agent, in place of the built-in one.")] = None,
+    permissions: Annotated[Permissions | None, _option("Agent", "ask|sandbox|full", "How commands may run.")] = None,
+    plan: Annotated[bool, typer.Option("--plan", help="Change nothing until you approve a plan.")] = False,
+    attempts: Annotated[int | None, _option("Agent", "N", "Start N sibling tasks on the same Goal.")] = None,
+    max_steps: Annotated[int | None, _option("Limits", "N", "Pause after this many model requests.")] = None,
+    max_cost: Annotated[float | None, _option("Limits", "AMOUNT", "Pause after this many US dollars.")] = None,
+    max_minutes: Annotated[float | None, _option("Limits", "N", "Pause after this long at work.")] = None,
+    wait: Annotated[bool, typer.Option("--wait", help="Return when it is at rest, as `wait` does.")] = False,
+    json: Json = False,
+) -> None:
+    """Dispatch a task and return at once."""
+    options = Options(
+        items=tuple(goal or ()),
+        checklist=_read_checklist(goal_file) if goal_file else None,
+        check=check,
+        base=base,
+        branch=branch,
+        after=after,
+        models=tuple(model or ()),
+        agent=agent,
+        permissions=permissions,
+        plan=plan,
+        attempts=1 if attempts is None else attempts,
+        max_steps=max_steps,
+        max_cost=max_cost,
+        max_minutes=max_minutes,
+    )
+    client = Client()
+    tasks = client.dispatch(text_or_stdin(prompt), options)
+    if not json:
+        announce(tasks)
+    if wait:
+        tasks = client.wait(*(task.id for task in tasks))
+    if json:
+        print_json(tasks[0] if attempts is None else tasks)
+    if wait:
+        _exit_by_state(tasks)
+
+
+def wait(
+    tasks: TaskIds,
+    timeout: Annotated[float | None, typer.Option(metavar="SECONDS", min=0, help="Give up, with status 124.")] = None,
+    json: Json = False,
+) -> None:
+    """Wait until no task is queued or running.
+
+    The exit status is 0 when all are done or merged, 3 when one needs input, and 1 otherwise.
+    """
+    try:
+        rested = Client().wait(*tasks, timeout=timeout)
+    except TimeoutError as error:
+        tell(str(error))
+        raise typer.Exit(_TIMED_OUT) from None
+    if json:
+        print_json(rested)
+    _exit_by_state(rested)
+
+
+def continue_(
+    task: TaskId,
+    message: Annotated[str, typer.Argument(metavar="[MESSAGE]", help="`-` reads it from standard input.")] = "",
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="Go on with another model.")] = None,
+    json: Json = False,
+) -> None:
+    """Answer a question, steer a running task, or start another round."""
+    report(Client().continue_(task, text_or_stdin(message), model=model), json)
+
+
+def approve(
+    task: TaskId,
+    always: Annotated[bool, typer.Option("--always", help="Allow such commands here from now on.")] = False,
+    json: Json = False,
+) -> None:
+    """Allow the command or the plan that a task is waiting on."""
+    client = Client()
+    asked = client.task(task).pending if always else None
+    report(client.approve(task, always=always, pending=asked.id if asked else None), json)
+    if asked:
+        tell(f"Commands that start with `{asked.grant}` now run without asking here. See `agent-view grants`.")
+
+
+def deny(task: TaskId, reason: Annotated[str, typer.Argument(metavar="[REASON]")] = "", json: Json = False) -> None:
+    """Refuse a command, or send a plan back."""
+    report(Client().deny(task, reason), json)
+
+
+def stop(tasks: TaskIds, json: Json = False) -> None:
+    """End a task's model request and all of its processes. Its work is kept."""
+    client = Client()
+    stopped = [client.stop(task.id) for task in [client.task(name) for name in tasks]]
+    report(stopped, json)
+
+
+def rename(task: TaskId, title: Annotated[str, typer.Argument(metavar="TITLE")], json: Json = False) -> None:
+    """Give a task another title, which is also the subject of its merge commit."""
+    report(Client().rename(task, title), json)
+
+
+def announce(tasks: Sequence[Task]) -> None:
+    """Ids alone go to standard output, for `id=$(agent-view run …)`."""
+    for task in tasks:
+        tell(f"{task.title} → {task.branch}")
+        say(task.id)
+
+
+def report(tasks: Task | list[Task], json: bool) -> None:
+    if json:
+        print_json(tasks)
+    else:
+        tell("\n".join(map(standing, tasks if isinstance(tasks, list) else [tasks])))
+
+
+def _exit_by_state(tasks: Sequence[Task]) -> None:
+    for task in tasks:
+        tell("\n  ".join(filter(None, (standing(task), next_step(task)))))
+    states = {task.state for task in tasks}
+    raise typer.Exit(0 if states <= {"done", "merged"} else _NEEDS_INPUT if "needs_input" in states else 1)
+
+
+def _read_checklist(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return read_text(file, str(path))
+    except OSError as error:
+        raise AgentViewError(f"Cannot read {path}: {error.strerror}. Check the path after --goal-file.") from error

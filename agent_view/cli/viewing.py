@@ -1,0 +1,135 @@
+"""Commands that show tasks and change nothing."""
+
+import contextlib
+import sys
+import textwrap
+import time
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from agent_view import labels
+from agent_view.cli import describe
+from agent_view.cli.arguments import Json, TaskId
+from agent_view.cli.output import print_json, print_table, say, styled, tell
+from goals.markdown import write_numbered
+from sessions.client import Client, Task
+from sessions.errors import DisconnectedError
+from sessions.events import Delta, Event, TaskChanged, TaskList
+from sessions.text import count, one_line, printable, spelled_out
+
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
+_LOG_STYLES = {"you": "bold", "agent": "cyan", "error": "red", "failed": "red", "passed": "green", "warning": "yellow"}
+
+
+def list_(
+    closed: Annotated[bool, typer.Option("--all", help="Add merged and discarded tasks.")] = False,
+    everywhere: Annotated[bool, typer.Option("--everywhere", help="Add other repositories' tasks.")] = False,
+    json: Json = False,
+) -> None:
+    """List this repository's open tasks."""
+    tasks = Client().tasks(closed=closed, everywhere=everywhere)
+    if json:
+        return print_json(tasks)
+    if not tasks:
+        return tell('No tasks. Start one with: agent-view run "what to do"')
+    rows = [
+        (
+            task.id,
+            f"{labels.glyph(task)} {labels.state(task)}",
+            one_line(task.title, 48),
+            one_line(task.repo.rpartition("/")[2]) if everywhere else "",
+            labels.progress(task),
+            labels.diff(task.diff),
+            labels.cost(task.usage.cost),
+            labels.age(time.time() - task.created_at),
+            describe.remark(task),
+        )
+        for task in tasks
+    ]
+    return print_table(("ID", "STATE", "TITLE", "REPOSITORY", "GOAL", "LINES", "COST", "AGE", "NOW"), rows)
+
+
+def show(task: TaskId, json: Json = False) -> None:
+    """Show a task: its state, its Goal, and what it is waiting for."""
+    found = Client().task(task)
+    if json:
+        return print_json(found)
+    say(f"{found.id}  {found.title}", "bold")
+    for name, value in _facts(found).items():
+        if value:
+            print(styled(f"{name:<12}", "dim") + printable(value))
+    for warning in describe.warnings(found):
+        say(f"⚠ {warning}", "yellow")
+    sections = {
+        "Objective": found.goal.objective if found.goal.objective != found.title else None,
+        "Checklist": write_numbered(found.goal.items),
+        "Notes": found.goal.notes,
+        "Summary": found.summary,
+        "Messages for its next step": "\n".join(found.waiting),
+        "Error": found.error,
+        "Waiting for you": describe.request(found.pending) if found.pending else None,
+    }
+    for title, text in sections.items():
+        if text:
+            say(f"\n{title}", "bold")
+            say(textwrap.indent(text, "  "))
+    return tell(f"\n{hint}") if (hint := describe.next_step(found)) else None
+
+
+def diff(task: TaskId, json: Json = False) -> None:
+    """Print a task's patch against its base."""
+    patch = Client().diff(task)
+    if json:
+        return print_json(patch)
+    if sys.stdout.isatty():
+        for line in patch.text.replace("\r\n", "\n").split("\n")[:-1]:
+            say(spelled_out(line), _DIFF_STYLES.get(line[:1]))
+    else:
+        sys.stdout.buffer.write(patch.text.encode())  # as it is, for `git apply`
+    if patch.too_large:
+        tell(f"Left out as too large: {', '.join(patch.too_large)}")
+    return None if patch.files else tell("No changes.")
+
+
+def logs(
+    task: TaskId,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on until the task is at rest.")] = False,
+    json: Annotated[bool, typer.Option("--json", help="Print JSON, one event a line.")] = False,
+) -> None:
+    """Print a task's events."""
+    client = Client()
+    for event in _follow(client, task) if follow else client.events(task):
+        if json:
+            print_json(event)
+        elif entry := describe.entry(event):
+            kind, text = entry
+            margin = " " * (23 if event.explorer else 19)
+            clock = styled(time.strftime("%H:%M:%S", time.localtime(event.at)), "dim")
+            label = styled(f"{'    ' if event.explorer else ''}{kind:<9}", _LOG_STYLES.get(kind, "dim"))
+            print(clock, label, textwrap.indent(printable(text), margin).lstrip(), flush=True)
+
+
+def _follow(client: Client, task: str) -> Iterator[Event]:
+    seen = 0
+    while True:
+        with contextlib.suppress(DisconnectedError), client.follow(task, after=seen) as updates:
+            for update in updates:
+                if isinstance(update, TaskChanged) and not update.task.active:
+                    return
+                if not isinstance(update, TaskChanged | TaskList | Delta):
+                    seen = update.seq
+                    yield update
+
+
+def _facts(task: Task) -> dict[str, str | None]:
+    return {
+        "State": " · ".join(filter(None, (labels.state(task), task.activity))),
+        "Branch": f"{task.branch} → {task.target}" if task.target else task.branch,
+        "Worktree": None if task.closed else task.worktree,
+        "Agent": f"{task.agent or task.model} · permissions {task.permissions}",
+        "Changes": f"{count(task.diff.files, 'file')} {labels.diff(task.diff)}" if task.diff.files else None,
+        "Check": task.check,
+        "Used": " · ".join(filter(None, (count(task.steps, "step"), labels.usage(task.usage)))),
+    }
