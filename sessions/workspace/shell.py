@@ -124,6 +124,10 @@ class Shell:
         finally:
             await self._end([command])
 
+    async def end(self, process: Process) -> None:
+        """End one spawned program, and whatever it started."""
+        await self._end([command for command in self._commands if command.process is process])
+
     async def end_background(self) -> None:
         """End what earlier calls of `run` left running."""
         await self._end([command for command in self._commands if command.output])
