@@ -1,12 +1,11 @@
 """`config.toml` and the environment variables that override it."""
 
-import difflib
 import re
 import tomllib
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -21,6 +20,7 @@ from pydantic import (
     ValidationError,
 )
 
+from sessions.config_mistakes import complaint
 from sessions.errors import AgentViewError
 from sessions.home import Home
 from sessions.task import Limits, Permissions
@@ -174,14 +174,14 @@ def read_config(path: Path) -> str:
 def parse_config(text: str, path: Path, overrides: tuple[tuple[str, str], ...] = ()) -> Config:
     try:
         return Config.model_validate(tomllib.loads(text) | {_OVERRIDES[name]: value for name, value in overrides})
-    except tomllib.TOMLDecodeError as error:
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ConfigError(f"{path} is not valid TOML: {error}.") from None
     except ValidationError as error:
         # A misspelt setting comes first, since it is often why another one is missing.
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         variables = {(_OVERRIDES[name],): name for name, _ in overrides}
         place = variables.get(fault["loc"]) or f"In {path}, `{'.'.join(map(str, fault['loc']))}`"
-        raise ConfigError(f"{place} {_complaint(fault)}") from None
+        raise ConfigError(f"{place} {complaint(fault, Config)}") from None
 
 
 def provider_config(**fields: object) -> ProviderConfig:
@@ -190,39 +190,4 @@ def provider_config(**fields: object) -> ProviderConfig:
         return ProviderConfig.model_validate(fields)
     except ValidationError as error:
         fault = error.errors()[0]
-        raise ConfigError(f"`{fault['loc'][0]}` {_complaint(fault)}") from None
-
-
-def suggestion(name: str, known: Mapping[str, object]) -> str:
-    nearest = difflib.get_close_matches(name.lower(), known, n=1)
-    return f"Did you mean `{nearest[0]}`?" if nearest else f"The choices are {', '.join(known)}."
-
-
-def _complaint(fault: Mapping[str, Any]) -> str:
-    """What is wrong with a setting. It never quotes the value, which could be a key."""
-    match fault["type"]:
-        case "extra_forbidden":
-            *table, name = fault["loc"]
-            if name in ("api_key", "key", "token"):
-                return "is not a setting. Keep the key in an environment variable, and name that in `key_variable`."
-            if table and name in Config.model_fields:
-                return "is not a setting. Move that line to the top of the file, above the first [table]."
-            return f"is not a setting. {suggestion(name, _section_at(table).model_fields)}"
-        case "missing":
-            return "is missing."
-        case "tuple_type" | "too_short":
-            return 'should be a list, such as ["one", "two"].'
-        case "model_type" | "dict_type":
-            return "should be a table."
-    return re.sub(r"^(Input|Value error,) ", "", fault["msg"]) + "."
-
-
-def _section_at(table: list[str]) -> type[BaseModel]:
-    section: type[BaseModel] = Config
-    names = iter(table)
-    for name in names:
-        hint: Any = section.model_fields[name].annotation
-        if getattr(hint, "__origin__", None) is dict:
-            next(names)  # the user's own name for an entry
-        section = next(kind for kind in get_args(hint) or [hint] if issubclass(kind, BaseModel))
-    return section
+        raise ConfigError(f"`{fault['loc'][0]}` {complaint(fault, ProviderConfig)}") from None

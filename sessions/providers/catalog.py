@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from sessions.config import Api, Config, ModelConfig, ProviderConfig, suggestion, web_address
+from sessions.config import Api, Config, ModelConfig, ProviderConfig, web_address
+from sessions.config_mistakes import suggestion
 from sessions.errors import NoModelError
 from sessions.providers.prices import Prices, Tokens, listed_prices, listed_window
 

@@ -86,29 +86,31 @@ class ChatDraft(Draft):
         if extra := delta.get("extra_content"):
             self._native.setdefault("message", {})["extra_content"] = extra
         for piece in delta.get("tool_calls") or []:
-            function = piece.get("function") or {}
-            call = self._call_for(piece.get("index"), piece.get("id"), function.get("name"))
-            self.add_arguments(call, function.get("arguments"))
-            if extra := piece.get("extra_content"):
-                self._native.setdefault("calls", {})[call.id] = {"extra_content": extra}
+            self._read_call(piece)
 
-    def _call_for(self, index: int | None, server_id: str | None, name: str | None) -> DraftCall:
-        """The call that a piece belongs to. Servers omit or repeat the index and the id, so neither settles it."""
+    def _read_call(self, piece: Json) -> None:
+        """Servers omit or repeat the index, the id and the name, so no one of them says where a piece belongs."""
+        index, server_id, function = piece.get("index"), piece.get("id"), piece.get("function") or {}
+        name, arguments = function.get("name") or "", function.get("arguments")
         known_id, call = self._open.get(index, (None, None))
         if call is None and index is None and not name and self.calls:
-            return self.calls[-1]
-        if call is None or (name and call.name and _starts_another(call, name, server_id, known_id)):
-            call, known_id = self.new_call(name), None
-        call.name = call.name or self.counted(name)
+            call = self.calls[-1]
+        new_id = bool(server_id and known_id and server_id != known_id)
+        if call is None or (name and call.name and (new_id or _starts_another(call, name, arguments, index))):
+            known_id, call = None, self.new_call(name)
+        elif name != call.name:
+            call.name += self.counted(name)
         self._open[index] = known_id or server_id, call
-        return call
+        self.add_arguments(call, arguments)
+        if extra := piece.get("extra_content"):
+            self._native.setdefault("calls", {})[call.id] = {"extra_content": extra}
 
 
-def _starts_another(call: DraftCall, name: str, server_id: str | None, known_id: str | None) -> bool:
-    """Whether a piece with a name begins a call, given that some servers repeat the name in every piece."""
-    if name != call.name or (server_id and known_id and server_id != known_id):
-        return True
-    return "".join(call.arguments[-3:]).rstrip().endswith("}") and call.finished().problem is None
+def _starts_another(call: DraftCall, name: str, arguments: object, index: int | None) -> bool:
+    """Whether a piece with a name begins a call. It could also repeat the name, or go on with it."""
+    if name != call.name:
+        return index is None or any(call.arguments)
+    return bool(arguments) and "".join(call.arguments[-3:]).rstrip().endswith("}") and not call.finished().problem
 
 
 def _add_detail(details: list[Json], detail: dict[str, Any]) -> None:

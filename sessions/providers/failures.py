@@ -23,7 +23,15 @@ _THROTTLED = re.compile(r"rate.?limit|too many (requests|tokens, please)|throttl
 _SPENT = re.compile(r"insufficient[_ ](quota|balance|credits)|credit balance|billing_|usage limits|spend(ing)?.limit")
 _STALE_REASONING = re.compile(r"signature|encrypted.content|thinking.{0,40}block|type 'reasoning'")
 # What an error inside a 200 would have been as a status.
-_STATUS_OF = {"authentication_error": 401, "permission_error": 403, "invalid_request_error": 400, "invalid_prompt": 400}
+_STATUS_OF = {
+    "authentication_error": 401,
+    "invalid_api_key": 401,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "model_not_found": 404,
+    "invalid_request_error": 400,
+    "invalid_prompt": 400,
+}
 
 
 class PassingError(ModelError):
@@ -63,6 +71,8 @@ def refusal(provider: Provider, status: int, body: str, headers: Mapping[str, st
         return PassingError(heading, "Rate limited", wait=wait, throttled=True)
     if status in (200, 408, 409) or (status >= 500 and status != 501):
         return PassingError(heading, f"Server error: {one_line(said, 60)}", wait=wait, throttled=wait is not None)
+    if status == 400 and "api key" in clues:  # as Gemini says it
+        status = 401
     kind = StaleReasoningError if status == 400 and _STALE_REASONING.search(clues) else ModelError
     return kind(f"{heading} {_advice(provider, status)}")
 

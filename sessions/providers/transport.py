@@ -6,6 +6,7 @@ typed layers cost several times the CPU and raise on what real servers send.
 
 import asyncio
 import json
+import ssl
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
 from types import ModuleType
@@ -31,17 +32,12 @@ class Transport:
 
     def __init__(self, api: Api) -> None:
         self._anthropic = api == "messages"
-        # A redirect could carry the key to another host. Time limits are ours, apart from that on connecting.
-        http = httpx2.AsyncClient(
-            follow_redirects=False,
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=64, keepalive_expiry=30),
-        )
         options: dict[str, Any] = {
             "api_key": "unused",
             "base_url": "http://unused.invalid",
-            "http_client": http,
+            "http_client": _http_client(),
             "max_retries": 0,
-            "timeout": httpx2.Timeout(None, connect=20),
+            "timeout": httpx2.Timeout(None, connect=20),  # the other limits are ours
         }
         self._sdk: ModuleType
         self._client: Any
@@ -58,20 +54,13 @@ class Transport:
         self._omitted = {name: self._sdk.omit for name in self._client.default_headers if name.lower() not in ours}
 
     async def stream(self, model: Model, body: bytes, purpose: str, on: Callable[[Delta], None]) -> Reply:
-        dialect, provider = DIALECTS[model.api], model.provider
-        draft = dialect.draft()
+        provider, draft = model.provider, DIALECTS[model.api].draft()
         try:
-            async with (
-                asyncio.timeout(provider.settings.first_token_seconds) as limit,
-                self._exchange(provider, dialect.path, purpose, body) as response,
-            ):
-                await _read(response, provider, draft, limit, on)
-            if draft.complete:
-                return draft.reply(model)
-            raise PassingError(f"{provider.base_url} ended its reply early.", "The reply ended early")
+            await self._fill(draft, model, body, purpose, on)
+            if not draft.complete:
+                raise PassingError(f"{provider.base_url} ended its reply early.", "The reply ended early")
+            return draft.reply(model)
         except TimeoutError:
-            if draft.closed:
-                return draft.reply(model)
             raise _too_slow(provider, started=draft.size > 0) from None
         except StreamError as error:
             raise refusal(provider, 200, json.dumps(error.report), {}) from None
@@ -92,6 +81,17 @@ class Transport:
     async def close(self) -> None:
         await self._client.close()
 
+    async def _fill(self, draft: Draft, model: Model, body: bytes, purpose: str, on: Callable[[Delta], None]) -> None:
+        try:
+            async with (
+                asyncio.timeout(model.provider.settings.first_token_seconds) as limit,
+                self._exchange(model.provider, DIALECTS[model.api].path, purpose, body) as response,
+            ):
+                await _read(response, model.provider, draft, limit, on)
+        except (TimeoutError, PassingError):
+            if not draft.closed:  # after the last event, how the connection ends does not matter
+                raise
+
     @asynccontextmanager
     async def _exchange(
         self, provider: Provider, path: str, purpose: str, body: bytes | None
@@ -109,7 +109,7 @@ class Transport:
                 yield response
         except self._sdk.APIStatusError as error:
             raise refusal(provider, error.status_code, error.response.text, error.response.headers) from None
-        except (self._sdk.APIConnectionError, httpx2.RequestError) as error:
+        except (self._sdk.APIConnectionError, httpx2.RequestError, httpx2.InvalidURL, ssl.SSLError) as error:
             cause = error.__cause__ or error
             why = redacted(provider, str(cause) or type(cause).__name__).rstrip(".")
             message = f"The connection to {provider.base_url} failed: {why}. Check the address and the server."
@@ -118,7 +118,20 @@ class Transport:
     def _headers(self, provider: Provider, purpose: str) -> dict[str, Any]:
         name, value = ("X-Api-Key", provider.key) if self._anthropic else ("Authorization", f"Bearer {provider.key}")
         key = {name: value if provider.key else self._sdk.omit}
-        return self._omitted | key | provider.settings.headers | {"X-Agent-View-Purpose": purpose}
+        headers = self._omitted | key | provider.settings.headers | {"X-Agent-View-Purpose": purpose}
+        # One spelling of each name, the last, or an omitted `X-Name` would take `x-name` with it.
+        return dict({name.lower(): (name, value) for name, value in headers.items()}.values())
+
+
+def _http_client() -> httpx2.AsyncClient:
+    limits = httpx2.Limits(max_connections=None, max_keepalive_connections=64, keepalive_expiry=30)
+    try:
+        return httpx2.AsyncClient(limits=limits, follow_redirects=False)  # a redirect could take the key elsewhere
+    except (ImportError, ValueError, OSError, httpx2.InvalidURL):
+        raise ModelError(
+            "The proxy or certificate settings cannot be used. Mend HTTPS_PROXY, ALL_PROXY or SSL_CERT_FILE (a SOCKS "
+            "proxy needs the `socksio` package), then run `agent-view supervisor stop`."
+        ) from None
 
 
 async def _read(
