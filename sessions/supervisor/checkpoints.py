@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import re
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,6 +56,13 @@ class Checkpoints:
     async def settled(self, task_id: str) -> None:
         if taker := self._takers.get(task_id):
             await asyncio.wait([taker])
+
+    @contextlib.asynccontextmanager
+    async def paused(self, task_id: str) -> AsyncIterator[None]:
+        """No snapshot is taken inside the block, where the worktree may hold files that are not the task's."""
+        await self.settled(task_id)
+        async with self._bench.lock(task_id):
+            yield
 
     async def take(self, task_id: str, label: str, *, always: bool = False) -> Task:
         """Snapshot now, and record a checkpoint if the files have changed, or `always`."""

@@ -64,7 +64,8 @@ def patch(git: Git, old_tree: str, new_tree: str) -> Patch:
 def _entries(git: Git, old_tree: str, new_tree: str) -> list[_Entry]:
     """Git lists every file's modes, ids and paths, and then, in the same order, every file's line counts."""
     listing = git.using(*_SETTINGS).paths("diff-tree", "-r", "--raw", "--numstat", *_OPTIONS, old_tree, new_tree)
-    fields, listed, entries = iter(listing), [], []
+    fields, listed = iter(listing), []
+    entries: list[_Entry] = []
     for field in fields:
         if field.startswith(":"):
             _, mode, old, new, status = field.split()

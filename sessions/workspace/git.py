@@ -10,7 +10,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import IO
+from typing import Any, BinaryIO
 
 from sessions.errors import AgentViewError
 from sessions.text import head_and_tail
@@ -111,7 +111,7 @@ class Git:
         if self.cancel and self.cancel.is_set():
             raise CancelledError("The task was stopped.")
 
-    def _run(self, args: tuple[str, ...], stdin: IO[bytes] | None, env: Mapping[str, str]) -> Result:
+    def _run(self, args: tuple[str, ...], stdin: BinaryIO | None, env: Mapping[str, str]) -> Result:
         try:
             import git
         except ImportError as error:  # GitPython looks for git as it is imported
@@ -122,7 +122,7 @@ class Git:
         given = {"LC_ALL": ""} | {name: value for name, value in self.env.items() if name not in _DROPPED}
         settings = [word for setting in (*_SETTINGS, *self.settings) for word in ("-c", setting)]
         try:
-            started = git.Git().execute(
+            started: Any = git.Git().execute(
                 ["git", "-C", str(self.folder), *settings, *args],
                 env={**given, **_ENVIRONMENT, **self.variables, **env},
                 istream=stdin,

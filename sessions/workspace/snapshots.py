@@ -1,6 +1,6 @@
-"""A worktree's files as trees and commits. Snapshots go through a private index, so the agent's git is never in the way.
+"""A worktree's files as trees and commits. A private index keeps snapshots out of the way of the agent's git.
 
-A snapshot's commit has the worktree's HEAD as its first parent. Its other parents only keep things from being collected.
+A snapshot's commit has the worktree's HEAD as its first parent. Its other parents only keep objects alive.
 """
 
 import re
@@ -14,7 +14,7 @@ from sessions.workspace.locks import clear_stale_locks
 from sessions.workspace.repository import is_ancestor
 from sessions.workspace.worktree import Worktree
 
-_IDENTITY = {
+IDENTITY = {
     f"GIT_{role}_{part}": value
     for role in ("AUTHOR", "COMMITTER")
     for part, value in (("NAME", "Agent View"), ("EMAIL", "agent-view@localhost"))
@@ -78,7 +78,7 @@ def keep(worktree: Worktree, tree: str, *, head: str | None = None, also: str | 
     if last and (last_tree, last_head) == (tree, head) and tip in (head, None):
         return last
     parents = [head, tip, worktree.task.base, last, also]
-    commit = _commit(git.using(**_IDENTITY), tree, parents, f"Checkpoint of task {worktree.task.id}")
+    commit = _commit(git.using(**IDENTITY), tree, parents, f"Checkpoint of task {worktree.task.id}")
     git("update-ref", ref, commit)
     return commit
 
@@ -107,7 +107,7 @@ def commit_work(worktree: Worktree, tree: str, message: str) -> None:
         try:
             commit = _commit(git.using("user.useConfigOnly=true"), tree, [*parents], message)
         except GitError:  # the user has no name or no address
-            commit = _commit(git.using(**_IDENTITY), tree, [*parents], message)
+            commit = _commit(git.using(**IDENTITY), tree, [*parents], message)
     move_branch(worktree, commit, tip)
 
 
