@@ -1,6 +1,7 @@
 """Text from users, models and commands, made fit to store and to show."""
 
 import re
+from collections.abc import Sequence
 
 _SEQUENCES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]P^_X][^\x07\x1b\n]*(?:\x07|\x1b\\)|\r(?=\n)")
 # Controls other than tab and newline, lone surrogates, and the marks that reorder text on screen.
@@ -37,6 +38,11 @@ def head_and_tail(text: str, limit: int, gap: str = "") -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listing(names: Sequence[str], limit: int = 10) -> str:
+    rest = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(map(spelled_out, names[:limit])) + rest
 
 
 def _picture(control: re.Match[str]) -> str:

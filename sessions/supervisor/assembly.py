@@ -59,7 +59,7 @@ async def supervise(home: Home, store: Store, environments: Environments, env: E
     worktrees = Worktrees(board, bench, placer, repositories, checks, checkpoints)
     scheduler = Scheduler(board, shells, checkpoints, _max_running(home, env))
     archive = Archive(board, bench, repositories, checks, checkpoints, worktrees, scheduler)
-    merges = MergeQueue(board, home, environments, checks, checkpoints, worktrees, archive, scheduler, shells)
+    merges = MergeQueue(board, bench, environments, checks, checkpoints, worktrees, archive, scheduler, shells)
     dispatcher = Dispatcher(board, home, environments, placer, scheduler)
     grants = Grants(store, repositories)
     lifetime = Lifetime(scheduler)
@@ -71,7 +71,7 @@ async def supervise(home: Home, store: Store, environments: Environments, env: E
         Attempts(board, home, environments, models, checkpoints, dispatcher),
         Disk(board, home),
         GoalEdits(board),
-        Publishing(board, environments, checkpoints, shells),
+        Publishing(board, bench, checkpoints, shells),
         Setup(home, models),
         Steering(board, home, environments, scheduler, grants),
         Timeline(board, home, environments, bench, placer, checkpoints, worktrees, scheduler),
@@ -84,13 +84,14 @@ async def supervise(home: Home, store: Store, environments: Environments, env: E
     await archive.recover()
     await merges.recover()
     scheduler.start(rounds.work)
-    forecast = asyncio.create_task(Forecast(board, environments).run())
+    forecast = asyncio.create_task(Forecast(board, bench, checkpoints).run())
     server = Server(home, store, Commands(board, services), lifetime.notice)
     await server.listen()
     loop.add_signal_handler(signal.SIGTERM, lifetime.end)
 
     await lifetime.last(server)
     forecast.cancel()
+    await merges.shut_down()
     await scheduler.shut_down()
     return lifetime.successor
 

@@ -64,11 +64,11 @@ def clear_stale_locks(worktree: Worktree) -> None:
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
             found = lock.stat()
             time.sleep(_STALE_SECONDS)
-            if lock.stat().st_mtime_ns == found.st_mtime_ns and not _git_runs_in(worktree.path):
+            if lock.stat().st_mtime_ns == found.st_mtime_ns and not git_runs_in(worktree.path):
                 lock.unlink()
 
 
-def _git_runs_in(folder: Path) -> bool:
+def git_runs_in(folder: Path) -> bool:
     import psutil
 
     places = (process.info["cwd"] for process in psutil.process_iter(["name", "cwd"]) if process.info["name"] == "git")

@@ -1,0 +1,79 @@
+"""Keeps each open task's `conflicts` and `nothing_to_land` true. While nothing changes, it starts no process."""
+
+import asyncio
+import logging
+import sqlite3
+
+from sessions.events import Delta, Event, TaskChanged
+from sessions.supervisor.board import Board
+from sessions.supervisor.checkpoints import BY_HAND, Checkpoints
+from sessions.supervisor.workbench import Workbench
+from sessions.task import Task
+from sessions.workspace.landing.outlook import Forecaster, Outlook, ref_marks
+from sessions.workspace.landing.plan import checkout_git
+
+_log = logging.getLogger(__name__)
+_PAUSE_SECONDS = 1
+_RETRY_SECONDS = 30  # after a fault
+
+
+class Forecast:
+    def __init__(self, board: Board, bench: Workbench, checkpoints: Checkpoints) -> None:
+        self._board, self._bench, self._checkpoints = board, bench, checkpoints
+        self._watchers: dict[str, asyncio.Task[None]] = {}
+
+    async def run(self) -> None:
+        """Each repository has a loop of its own, so that a slow or broken one holds up no other."""
+        for task in self._board.open_tasks():
+            self._notice(task, TaskChanged(task=task))
+        try:
+            with self._board.listening(self._notice):
+                await asyncio.Future()
+        finally:
+            for watcher in self._watchers.values():
+                watcher.cancel()
+
+    def _notice(self, task: Task, update: Event | Delta | TaskChanged) -> None:
+        watcher = self._watchers.get(task.git_dir)
+        if isinstance(update, TaskChanged) and task.tree and not task.closed and (not watcher or watcher.done()):
+            self._watchers[task.git_dir] = asyncio.create_task(self._watch(task.git_dir))
+
+    async def _watch(self, git_dir: str) -> None:
+        forecaster, clock = Forecaster(git_dir), asyncio.get_running_loop().time
+        shown: set[str] = set()
+        seen, retry_at = None, float("inf")
+        while (tasks := [task for task in self._board.open_tasks(git_dir) if task.tree]) or shown:
+            present = (list(map(self._inputs, tasks)), await asyncio.to_thread(ref_marks, git_dir, tasks))
+            if present != seen or clock() > retry_at:
+                seen, retry_at = present, float("inf")
+                try:
+                    shown = await self._refresh(forecaster, tasks, shown)
+                except Exception as fault:  # whatever it is, the forecast goes on
+                    _log.warning("no forecast for %s: %r", git_dir, fault)
+                    retry_at = clock() + (_PAUSE_SECONDS if isinstance(fault, sqlite3.Error) else _RETRY_SECONDS)
+            await asyncio.sleep(_PAUSE_SECONDS)
+
+    async def _refresh(self, forecaster: Forecaster, tasks: list[Task], shown: set[str]) -> set[str]:
+        for task_id in shown.difference(task.id for task in tasks):
+            self._board.record(task_id, conflicts=(), nothing_to_land=False)
+        if tasks:
+            git = checkout_git(self._bench.worktree(tasks[-1]))
+            outlooks = await asyncio.to_thread(forecaster.outlooks, git, tasks)
+            for task in tasks:
+                self._show(task, outlooks[task.id])
+                await asyncio.sleep(0)  # hundreds of writes must not hold up the streams
+        return {task.id for task in tasks}
+
+    def _show(self, task: Task, outlook: Outlook) -> None:
+        if (present := self._board.get(task.id)).closed:
+            return
+        has_had_its_say = bool(task.diff.files) or task.state == "done"
+        self._board.record(task.id, conflicts=outlook.conflicts, nothing_to_land=outlook.absorbed and has_had_its_say)
+        if task.active or self._board.lock(task.id).locked() or self._inputs(present) != self._inputs(task):
+            return
+        if outlook.outdated or outlook.base not in (None, task.base):
+            self._board.record(task.id, base=outlook.base or task.base)
+            self._checkpoints.request(task.id, BY_HAND)
+
+    def _inputs(self, task: Task) -> tuple[object, ...]:
+        return task.id, task.tree, task.base, task.target, task.state, self._board.lock(task.id).locked()

@@ -1,0 +1,104 @@
+"""Makes the commits that land, through the hooks and the signing of the user's checkout."""
+
+import asyncio
+import os
+import secrets
+from pathlib import Path
+
+from sessions.errors import AgentViewError
+from sessions.events import Delta, Notice
+from sessions.supervisor.board import Board
+from sessions.supervisor.shells import Shells
+from sessions.supervisor.workbench import Workbench
+from sessions.task import Task
+from sessions.text import head_and_tail
+from sessions.workspace.git import Git
+from sessions.workspace.landing.plan import Draft, checkout_git
+from sessions.workspace.landing.scratch import CommitRules, Scratch
+from sessions.workspace.landing.target import Target
+
+HOOK_MINUTES = 30
+SIGNING_MINUTES = 1  # time enough to touch a key, or to answer a dialog
+_KIND = "scratch worktree"
+_SHOWN_CHARACTERS = 2000
+_TOOL_FOLDERS = ("node_modules/.bin", ".venv/bin")
+
+
+class Committer:
+    def __init__(self, board: Board, bench: Workbench, shells: Shells) -> None:
+        self._board, self._bench, self._shells = board, bench, shells
+
+    async def commit(self, task: Task, into: str, tip: str, drafts: list[Draft]) -> str:
+        """Commit the drafts on top of `tip`, on no branch, and return the last commit."""
+        scratch = Scratch(self._bench.worktree(task))
+        rules = await self._rules(task, into)
+        self._board.record(task.id, activity="Running hooks" if rules.has_hooks else "Committing")
+        self._board.store.remember(_KIND, task.id, True)
+        try:
+            await asyncio.to_thread(scratch.create, rules.checkout, tip)
+            for draft in drafts:
+                options = await asyncio.to_thread(scratch.stage, draft, rules.has_hooks)
+                await self._commit(task, scratch.git, rules, draft, options)
+            return await asyncio.to_thread(scratch.git, "rev-parse", "HEAD")
+        finally:
+            await self.clear_away(task)
+
+    async def clear_away(self, task: Task) -> None:
+        if self._board.store.recall(_KIND, task.id, bool):
+            await asyncio.to_thread(Scratch(self._bench.worktree(task)).remove)
+            self._board.store.forget(_KIND, task.id)
+
+    @property
+    def uncleared(self) -> list[str]:
+        return list(self._board.store.recall_all(_KIND, bool))
+
+    async def announce(self, task: Task, into: str) -> None:
+        """Run the checkout's `post-merge` hook, as git would have."""
+        rules = await self._rules(task, into)
+        if rules.checked_out and rules.has_hook("post-merge"):
+            self._board.record(task.id, activity="Running hooks")
+            if problem := await self._run(task, rules, rules.checkout, "hook", "run", "post-merge", "--", "0"):
+                self._board.record(task.id, Notice(text=f"The post-merge hook failed:\n{problem}", level="warning"))
+
+    async def _rules(self, task: Task, into: str) -> CommitRules:
+        worktree = self._bench.worktree(task)
+        return await asyncio.to_thread(
+            lambda: CommitRules.of(checkout_git(worktree), Target(worktree, into).checkout())
+        )
+
+    async def _commit(self, task: Task, git: Git, rules: CommitRules, draft: Draft, options: list[str]) -> None:
+        commands = [("commit", "--quiet", "--allow-empty", "--cleanup=whitespace", *options)]
+        if draft.second_parent and rules.has_hook("pre-merge-commit"):
+            commands.insert(0, ("hook", "run", "pre-merge-commit"))
+        for command in commands:
+            if problem := await self._run(task, rules, git, *command):
+                raise AgentViewError(f"{_advice(rules)}\n{problem}")
+
+    async def _run(self, task: Task, rules: CommitRules, git: Git, *args: str) -> str | None:
+        """Run git where it cannot hang or reach a terminal. Returns its output if it failed."""
+        minutes = HOOK_MINUTES if rules.has_hooks or args[0] == "hook" else SIGNING_MINUTES
+        shell = self._shells.elsewhere(task, git.folder)
+        tools = (str(Path(rules.checkout.folder, name)) for name in _TOOL_FOLDERS)
+        # Left alone, gpg would ask for its passphrase on the terminal that the dashboard is drawn on.
+        shell.env |= {"GPG_TTY": os.devnull, "PATH": os.pathsep.join((shell.env["PATH"], *tools)), **rules.identity}
+        try:
+            finished = await shell.run(
+                ["git", *rules.options, *args],
+                output=self._bench.worktree(task).home.outputs(task.id) / f"commit-{secrets.token_hex(4)}.log",
+                timeout=minutes * 60,
+                on_output=lambda text: self._board.emit(task.id, Delta(kind="output", text=text)),
+                confined=False,
+            )
+        finally:
+            await shell.close()
+        text = head_and_tail(finished.text.strip(), _SHOWN_CHARACTERS)
+        if finished.timed_out:
+            return f"{text}\n[Ended after {minutes * 60} seconds]".lstrip()
+        return (text or f"Exit status {finished.status}") if finished.status else None
+
+
+def _advice(rules: CommitRules) -> str:
+    hooks = "Fix what the hooks report, or change the message, and try again."
+    signing = "If your signing key needs a passphrase, unlock it in gpg-agent or ssh-agent first."
+    causes = [*([hooks] if rules.has_hooks else []), *([signing] if rules.signs else [])]
+    return " ".join(("The commit was refused.", *causes))

@@ -1,0 +1,226 @@
+"""Lands one task: merge, check, commit, and only then move the target."""
+
+import asyncio
+from dataclasses import dataclass
+
+from sessions.errors import AgentViewError
+from sessions.events import Notice, UserMessage
+from sessions.reports import MergePreview
+from sessions.supervisor.archive import Archive
+from sessions.supervisor.board import Board
+from sessions.supervisor.checkpoints import BY_HAND, Checkpoints
+from sessions.supervisor.checks import Checks
+from sessions.supervisor.faults import describe
+from sessions.supervisor.merging import wording
+from sessions.supervisor.merging.committer import Committer
+from sessions.supervisor.merging.moves import Move, Moves
+from sessions.supervisor.merging.trials import Trials
+from sessions.supervisor.scheduler import Scheduler
+from sessions.supervisor.workbench import Workbench
+from sessions.supervisor.worktrees import Worktrees
+from sessions.task import Landed, MergeOrder, Task
+from sessions.text import well_formed
+from sessions.workspace.diffs import changes
+from sessions.workspace.landing.markers import marked_files
+from sessions.workspace.landing.plan import Plan, drafts_for, plan_merge
+from sessions.workspace.landing.target import Target, TargetMovedError, operation_in
+from sessions.workspace.landing.threeway import tree_of
+
+MAX_TRIES = 5  # while the target keeps moving
+_RESOLVING = "resolving"
+
+
+def require_at_rest(task: Task) -> None:
+    if task.landed and not task.active:
+        raise AgentViewError("It is already merged. Continue it to do more, or unmerge it.")
+    if task.state == "discarded":
+        raise AgentViewError("It was discarded. Restore it first.")
+    if task.active:
+        raise AgentViewError(f"It is still {task.state}. Wait for it to finish, or stop it first.")
+    if task.tree is None:
+        raise AgentViewError("It never started, so there is nothing to land. Continue it, or discard it.")
+
+
+def target_of(task: Task, into: str | None) -> str:
+    if not (branch := into or task.target):
+        raise AgentViewError("It was dispatched from a detached HEAD, so it has no target. Name one with --into.")
+    if branch == task.branch:
+        raise AgentViewError("That is the task's own branch. Name another with --into.")
+    return branch
+
+
+@dataclass(frozen=True)
+class Lander:
+    """Whoever calls it holds the task's lock, `preview` and `markers` aside."""
+
+    board: Board
+    bench: Workbench
+    checks: Checks
+    checkpoints: Checkpoints
+    worktrees: Worktrees
+    archive: Archive
+    scheduler: Scheduler
+    committer: Committer
+    moves: Moves
+    trials: Trials
+
+    async def preview(self, task: Task, into: str | None) -> MergePreview:
+        message, branch, plan, obstacle = wording.commit_message(task), into or task.target, None, None
+        try:
+            require_at_rest(task)
+            task = await self.checkpoints.refresh(task)
+            plan = await asyncio.to_thread(self._plan, task, target_of(task, into))
+            await self._require_clear_way(task, target_of(task, into), plan)
+        except AgentViewError as refusal:
+            obstacle = describe(refusal)
+        if plan is None:
+            return MergePreview(into=branch, message=message, obstacle=obstacle)
+        git, tree = self.bench.worktree(task).repository, plan.merged.tree
+        return MergePreview(
+            into=branch,
+            message=message,
+            files=await asyncio.to_thread(changes, git, plan.tip_tree, tree),
+            conflicts=tuple(map(well_formed, plan.merged.conflicts)),
+            will_check=not plan.empty and _unproven(task, tree),
+            obstacle=obstacle,
+        )
+
+    async def land(self, task_id: str, order: MergeOrder) -> None:
+        """Raises if the task is refused. The target and its checkout are then as they were."""
+        require_at_rest(self.board.get(task_id))
+        task = await self.checkpoints.take(task_id, BY_HAND)
+        if task.missing or task.check:  # a worktree that was put away has lost what its set-up installed
+            await self.worktrees.prepare(task_id)
+            task = await self.checkpoints.take(task_id, BY_HAND)
+        taken_again = False
+        for _ in range(MAX_TRIES):
+            self.board.record(task_id, activity="Merging")
+            move = await self._prepare(task, order)
+            planned, task = task.tree, await self.checkpoints.take(task_id, "Changed during the merge")
+            if task.tree != planned and not taken_again:  # a check that writes files would do so every time
+                taken_again = True
+                continue
+            try:
+                await self.moves.make(task, move)
+            except TargetMovedError:
+                self.board.record(task_id, Notice(text=f"{order.into} moved meanwhile, so the merge starts again."))
+                continue
+            if task.tree != planned:
+                kept = "Files changed during the merge. Those changes did not land; the last checkpoint has them."
+                self.board.record(task_id, Notice(text=kept, level="warning"))
+            await self.mark_merged(task_id, move)
+            return await self.tidy_up(task_id, announce=move.before != move.after)
+        raise AgentViewError(f"{order.into} moved each of the {MAX_TRIES} times. Merge again when it is quiet.")
+
+    async def mark_merged(self, task_id: str, move: Move) -> None:
+        await self.scheduler.halt(task_id)
+        self.board.store.forget(_RESOLVING, task_id)
+        told = f"Merged into {move.into} as {move.after[:10]}."
+        self.board.record(
+            task_id,
+            Notice(text=f"{move.into} already had all of its work." if move.before == move.after else told),
+            state="merged",
+            landed=Landed(into=move.into, before=move.before, after=move.after, strategy=move.strategy),
+            target=move.into,
+            merging=None,
+            conflicts=(),
+            nothing_to_land=False,
+        )
+
+    async def tidy_up(self, task_id: str, *, announce: bool = False) -> None:
+        """The task has landed, whatever goes wrong here."""
+        task = self.board.get(task_id)
+        try:
+            await self.archive.put_away(task_id)
+            if announce and task.landed:
+                await self.committer.announce(task, task.landed.into)
+        except (AgentViewError, OSError) as fault:
+            problem = f"It is merged, but was not tidied away. {describe(fault)}"
+            self.board.record(task_id, Notice(text=problem, level="warning"))
+        self.moves.close(task_id)
+        self.board.record(task_id, activity=None)
+
+    async def hand_back(self, task_id: str, into: str, unfit: wording.UnfitError) -> None:
+        """Merge the target into the task's worktree, conflicts and all, and set its agent to work there."""
+        await self.scheduler.halt(task_id)
+        await self.checkpoints.commit_round(task_id)
+        task = self.board.get(task_id)
+        plan = await asyncio.to_thread(plan_merge, self.bench.worktree(task), unfit.tip)
+        self.board.store.remember(_RESOLVING, task_id, True)
+        async with self.trials.holding(task, plan.merged.tree, new_base=plan.tip):
+            told = Notice(text=f"Handed back to the agent, with {into} merged in. It lands when the agent finishes.")
+            self.scheduler.start_round(task_id, told, UserMessage(text=unfit.brief, source="reminder"), base=plan.tip)
+        self.checkpoints.request(task_id, f"Merged {into} in")
+
+    async def markers(self, task_id: str) -> list[str]:
+        if not self.board.store.recall(_RESOLVING, task_id, bool):
+            return []
+        task = await self.checkpoints.take(task_id, "Resolving")
+        found = await asyncio.to_thread(marked_files, self.bench.worktree(task).git, task.base, task.tree or task.base)
+        return list(map(well_formed, found))
+
+    async def _prepare(self, task: Task, order: MergeOrder) -> Move:
+        """Everything short of moving the target."""
+        worktree, into = self.bench.worktree(task), order.into
+        plan = await asyncio.to_thread(self._plan, task, into)
+        await self._require_clear_way(task, into, plan)
+        after = plan.tip
+        if not plan.empty:
+            await asyncio.to_thread(self._require_resolved, task, into, plan)
+            await self._prove(task, into, plan, plan.merged.tree)
+            if order.strategy != "squash":
+                await self.checkpoints.commit_round(task.id)
+            message = order.message or wording.commit_message(task)
+            drafts = await asyncio.to_thread(drafts_for, worktree, plan, order.strategy, message)
+            after = await self.committer.commit(task, into, plan.tip, drafts)
+            if (tree := await asyncio.to_thread(tree_of, worktree.repository, after)) != plan.merged.tree:
+                self.board.record(task.id, Notice(text="A hook changed the files that are to land."))
+                await self._prove(task, into, plan, tree)
+        return Move(into=into, before=plan.tip, after=after, strategy=order.strategy)
+
+    def _plan(self, task: Task, into: str) -> Plan:
+        worktree = self.bench.worktree(task)
+        return plan_merge(worktree, Target(worktree, into).tip())
+
+    async def _require_clear_way(self, task: Task, into: str, plan: Plan) -> None:
+        """Refuse now what would be refused anyway, before any time goes on a check or an agent."""
+        if plan.empty and not task.diff.files:
+            raise AgentViewError("It changed no files, so there is nothing to land. Continue it, or discard it.")
+        if obstacle := await self.archive.obstacle(task.id):
+            raise AgentViewError(obstacle)
+        if any(other.branch == into for other in self.board.open_tasks(task.git_dir) if other.active):
+            raise AgentViewError(f"Another task is at work on {into}. Wait for it to finish, or stop it first.")
+        await asyncio.to_thread(self._require_quiet, task, into, plan)
+
+    def _require_quiet(self, task: Task, into: str, plan: Plan) -> None:
+        worktree = self.bench.worktree(task)
+        if worktree.intact and operation_in(worktree.git) == "rebase":
+            raise AgentViewError(f"{task.worktree} is in the middle of a rebase. Finish or abort it, then try again.")
+        target = Target(worktree, into)
+        target.require_idle()
+        if not plan.merged.conflicts:
+            target.require_room(plan.tip, plan.merged.tree)
+
+    def _require_resolved(self, task: Task, into: str, plan: Plan) -> None:
+        worktree = self.bench.worktree(task)
+        if files := plan.merged.conflicts:
+            log = ("log", "-10", "--no-merges", "--format=- %h %s", f"{plan.base}..{plan.tip}", "--", *files[:100])
+            raise wording.conflict(task, into, plan, worktree.repository.using(GIT_LITERAL_PATHSPECS="1")(*log))
+        if marked := marked_files(worktree.git, plan.tip_tree, plan.merged.tree):
+            raise wording.markers_left(task, plan, marked)
+
+    async def _prove(self, task: Task, into: str, plan: Plan, tree: str) -> None:
+        """Have the check pass on exactly this tree."""
+        if not task.check or not _unproven(self.board.get(task.id), tree):
+            return
+        self.board.record(task.id, activity="Checking the merged tree")
+        async with self.trials.holding(task, tree):
+            ran = await self.checks.run(task.id, task.check, "merge", tree=tree)
+        if (await self.checkpoints.take(task.id, "After the check")).tree == tree:
+            self.board.record(task.id, verified=ran.passed)
+        if not ran.passed:
+            raise wording.failed_check(task, into, plan, ran)
+
+
+def _unproven(task: Task, tree: str) -> bool:
+    return bool(task.check) and not (task.verified and task.tree == tree)

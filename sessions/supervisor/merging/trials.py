@@ -1,0 +1,94 @@
+"""Puts a merged tree into the task's own worktree: for the length of a check, or to stay.
+
+Nowhere else do the task's dependencies see that tree. An editable install or a build folder names the worktree by
+its path, so a check in a copy would test the task's code and not the merge.
+"""
+
+import contextlib
+from collections.abc import AsyncIterator
+
+from msgspec import Struct
+
+from sessions.errors import AgentViewError
+from sessions.supervisor.board import Board
+from sessions.supervisor.workbench import Workbench
+from sessions.task import Task
+from sessions.text import listing
+from sessions.workspace import submodules
+from sessions.workspace.landing import files
+from sessions.workspace.locks import clear_stale_locks
+from sessions.workspace.worktree import Worktree
+
+_KIND = "merge trial"
+
+
+class _Trial(Struct, frozen=True):
+    """Stored for as long as the worktree holds files that are not the task's."""
+
+    own: str
+    merged: str
+    new_base: str | None = None  # the merge is to stay, and does so once this is the task's base
+
+
+class Trials:
+    def __init__(self, board: Board, bench: Workbench) -> None:
+        self._board, self._bench = board, bench
+
+    @contextlib.asynccontextmanager
+    async def holding(self, task: Task, tree: str, new_base: str | None = None) -> AsyncIterator[None]:
+        """Have the worktree hold `tree` inside the block. To keep it, record `new_base` as the task's base there."""
+        assert task.tree
+        trial = _Trial(task.tree, tree, None if new_base == task.base else new_base)
+        if tree == task.tree and not trial.new_base:
+            yield
+            return
+        async with self._bench.lock(task.id):  # no checkpoint may take these files for the task's
+            await self._bench.run(task.id, lambda worktree: _require_room(worktree, trial))
+            self._board.store.remember(_KIND, task.id, trial)
+            try:
+                await self._bench.run(task.id, lambda worktree: _enter(worktree, trial))
+                yield
+            finally:
+                await self.end(task.id)
+
+    async def end(self, task_id: str) -> None:
+        """Give the task its own files back, if it is without them."""
+        if trial := self._board.store.recall(_KIND, task_id, _Trial):
+            task = self._board.get(task_id)
+            if task.base != trial.new_base:
+                await self._bench.run(task.id, lambda worktree: _leave(worktree, trial))
+            self._board.store.forget(_KIND, task_id)
+
+    @property
+    def unended(self) -> list[str]:
+        return list(self._board.store.recall_all(_KIND, _Trial))
+
+
+def _require_room(worktree: Worktree, trial: _Trial) -> None:
+    if paths := files.in_the_way(worktree.git, trial.own, trial.merged):
+        raise AgentViewError(
+            f"The target now tracks {listing(paths)}, which the task has as ignored files in {worktree.path}. "
+            "Move those aside, then merge again."
+        )
+
+
+def _enter(worktree: Worktree, trial: _Trial) -> None:
+    clear_stale_locks(worktree)
+    files.switch(worktree.git, trial.own, trial.merged)
+    _follow_submodules(worktree, trial)
+    if trial.new_base:
+        files.git_path(worktree.git, "MERGE_HEAD").write_text(f"{trial.new_base}\n")
+
+
+def _leave(worktree: Worktree, trial: _Trial) -> None:
+    if worktree.intact:
+        clear_stale_locks(worktree)
+        if trial.new_base:
+            files.git_path(worktree.git, "MERGE_HEAD").unlink(missing_ok=True)
+        files.take_back(worktree.git, trial.own, trial.merged)
+        _follow_submodules(worktree, trial)
+
+
+def _follow_submodules(worktree: Worktree, trial: _Trial) -> None:
+    if any(change.submodule for change in files.differences(worktree.git, trial.own, trial.merged)):
+        submodules.initialise(worktree.git.at(worktree.path), worktree.git_dir)

@@ -1,0 +1,92 @@
+"""What landing a task would come to, worked out without changing anything."""
+
+import contextlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from sessions.task import Strategy, Task
+from sessions.workspace.git import Git
+from sessions.workspace.landing import threeway
+from sessions.workspace.landing.threeway import Merged
+from sessions.workspace.repository import is_ancestor
+from sessions.workspace.worktree import Worktree
+
+
+@dataclass(frozen=True)
+class Plan:
+    base: str
+    tip: str  # of the target
+    tip_tree: str
+    merged: Merged
+
+    @property
+    def empty(self) -> bool:
+        return self.merged == Merged(self.tip_tree)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A commit that is yet to be made, on top of the one before it."""
+
+    tree: str
+    message: str
+    second_parent: str | None = None
+    authorship: tuple[str, ...] = ()  # options of `git commit` that keep an earlier commit's author and date
+
+
+def checkout_git(worktree: Worktree) -> Git:
+    """Git in the checkout that the task came from, whose `.gitattributes` say how files are merged."""
+    repo = Path(worktree.task.repo)
+    return worktree.gateway.at(repo if (repo / ".git").exists() else worktree.git_dir)
+
+
+def work_commit(git: Git, task: Task) -> str:
+    """The task's files as a commit that descends from whatever they include, an unfinished merge too."""
+    parents = (threeway.tip_of(git, task.branch) or task.base, _merge_head(task))
+    return threeway.throwaway_commit(git, task.tree or f"{task.base}^{{tree}}", *filter(None, parents))
+
+
+def plan_merge(worktree: Worktree, tip: str) -> Plan:
+    git, task = checkout_git(worktree), worktree.task
+    sides = threeway.sides(git, work_commit(git, task), task.base, tip)
+    return Plan(sides.base, tip, threeway.tree_of(git, tip), threeway.merge(git, *sides.commits))
+
+
+def drafts_for(worktree: Worktree, plan: Plan, strategy: Strategy, message: str) -> list[Draft]:
+    """The commits that land the plan. Just one, where the task's own would not add up to the planned tree."""
+    git = checkout_git(worktree)
+    head = threeway.tip_of(git, worktree.task.branch)
+    if head and strategy == "merge" and _shares_history(git, head, plan):
+        return [Draft(plan.merged.tree, message, second_parent=head)]
+    if head and strategy == "rebase":
+        replayed = _replay(git, head, plan)
+        if replayed and replayed[-1].tree == plan.merged.tree:
+            return replayed
+    return [Draft(plan.merged.tree, message)]
+
+
+def _shares_history(git: Git, head: str, plan: Plan) -> bool:
+    """Whether a merge commit would tell the truth: that all the commits below `head` have landed."""
+    return is_ancestor(git, plan.base, plan.tip) and not is_ancestor(git, head, plan.tip)
+
+
+def _replay(git: Git, head: str, plan: Plan) -> list[Draft]:
+    drafts: list[Draft] = []
+    tree = plan.tip_tree
+    for line in git("rev-list", "--reverse", "--parents", head, f"^{plan.base}", f"^{plan.tip}").splitlines():
+        commit, *parents = line.split()
+        if len(parents) != 1 or (picked := threeway.apply_change(git, parents[0], commit, tree)).conflicts:
+            return []
+        if picked.tree != tree:
+            tree = picked.tree
+            logged = git("log", "-1", "--encoding=UTF-8", "--format=%an <%ae>%n%aI%n%B", commit, "--")
+            author, date, message = logged.split("\n", 2)
+            drafts.append(Draft(tree, message, authorship=(f"--author={author}", f"--date={date}")))
+    return drafts
+
+
+def _merge_head(task: Task) -> str | None:
+    with contextlib.suppress(OSError, IndexError):
+        folder = Path(task.worktree, ".git").read_text().removeprefix("gitdir:").strip()
+        return Path(task.worktree, folder, "MERGE_HEAD").read_text().split()[0]
+    return None
