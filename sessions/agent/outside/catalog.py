@@ -17,7 +17,7 @@ class _WellKnown(NamedTuple):
 
 _WELL_KNOWN = {
     "claude": _WellKnown(("claude-agent-acp",), "@agentclientprotocol/claude-agent-acp", ("ANTHROPIC",)),
-    "codex": _WellKnown(("codex-acp",), "@zed-industries/codex-acp", ("OPENAI",)),
+    "codex": _WellKnown(("codex-acp",), "@zed-industries/codex-acp"),
     "gemini": _WellKnown(("gemini", "--acp"), "@google/gemini-cli"),
     "opencode": _WellKnown(("opencode", "acp"), "opencode-ai", ("ANTHROPIC", "OPENAI")),
 }

@@ -1,0 +1,92 @@
+"""Keeps the Goal in step with an outside agent's plan, and with what its messages claim."""
+
+import re
+from collections.abc import Sequence
+
+from acp import schema
+
+from goals import Goal, Item, Status
+from goals.goal import MAX_ITEMS
+from sessions.events import GoalChanged
+from sessions.text import well_formed
+from sessions.tools.job import Job
+
+HOW_TO_TICK = (
+    "To close a checklist item, copy its text into your plan or to-do list and complete it there. Or write a line "
+    "like `Item 2: done` or `Item 2: skipped, because ...` in your last message."
+)
+
+_CLAIM = re.compile(r"^[ \t>*`-]*item (\d{1,9})[*`]*:[ *`]*(done|skipped)\b[ *`,.:–—-]*(.*?)`?$", re.I | re.M)
+_STATUS: dict[str, Status] = {"pending": "todo", "in_progress": "doing", "completed": "done"}
+
+
+class Checklist:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._plan = {item.text: item.status for item in job.task.goal.items if item.by == "agent"}
+        self._to_prove: set[int] = set()  # ticked by the agent, but their checks have the last word
+
+    def follow(self, entries: Sequence[schema.PlanEntry]) -> None:
+        """Each update is the whole plan. Only what changed in it is applied, so the user's own edits stand."""
+        plan = {well_formed(entry.content): _STATUS[entry.status] for entry in entries if _key(entry.content)}
+        goal, dropped = self._job.task.goal, set(map(_key, self._plan)) - set(map(_key, plan))
+        for item in goal.open_items:
+            if item.by == "agent" and not item.check and _key(item.text) in dropped:
+                goal = goal.remove(item.id)
+        for text, status in plan.items():
+            if self._plan.get(text) != status:
+                goal = self._follow_entry(goal, text, status)
+        self._plan = plan
+        self._save(goal)
+
+    async def settle(self, messages: Sequence[str]) -> list[str]:
+        """At the end of a turn, apply its claims and run the items' checks. Returns the failures, for the agent."""
+        for number, verdict, reason in _CLAIM.findall("\n".join(messages)):
+            if not (item := self._open_item(int(number))):
+                continue
+            if verdict.lower() == "done":
+                self._save(self._mark(self._job.task.goal, item, "done"))
+            elif reason.strip():
+                self._save(self._job.task.goal.mark(item.id, "skipped", reason=reason))
+        return [failure for item_id in sorted(self._to_prove) if (failure := await self._prove(item_id))]
+
+    def _follow_entry(self, goal: Goal, text: str, status: Status) -> Goal:
+        alike = [item for item in goal.items if _key(item.text) == _key(text)]
+        if not alike and len(goal.items) < MAX_ITEMS:
+            goal = goal.add(text, by="agent")
+            alike = [goal.items[-1]]
+        for item in alike:
+            if item.open or (item.by == "agent" and item.status == "done" and not item.checked):
+                goal = self._mark(goal, item, status)
+        return goal
+
+    def _mark(self, goal: Goal, item: Item, status: Status) -> Goal:
+        if status == "done" and item.check:
+            self._to_prove.add(item.id)
+            return goal.mark(item.id, "doing")
+        self._to_prove.discard(item.id)
+        return goal.mark(item.id, status)
+
+    async def _prove(self, item_id: int) -> str | None:
+        if not (item := self._open_item(item_id)) or not item.check:
+            return None
+        ran = await self._job.check_item(item.check)
+        if not ran.passed:
+            return f"Item {item_id} stays open, because its check failed.\n$ {ran.command}\n{ran.text}"
+        if (now := self._open_item(item_id)) and now.check == item.check:
+            self._to_prove.discard(item_id)
+            self._save(self._job.task.goal.mark(item_id, "done", checked=True))
+        return None
+
+    def _open_item(self, item_id: int) -> Item | None:
+        return next((item for item in self._job.task.goal.open_items if item.id == item_id), None)
+
+    def _save(self, goal: Goal) -> None:
+        if goal != self._job.task.goal:
+            self._job.record(GoalChanged(goal=goal, by="agent"), goal=goal)
+
+
+def _key(text: str) -> str:
+    """An item's text, less what a model changes when it copies it: its number, case, spacing and full stop."""
+    line = " ".join(text.casefold().split())
+    return re.sub(r"^(item |#)?\d+[.):] (\[.\] )?| \(check: .*\)$", "", line).rstrip(".")

@@ -1,0 +1,101 @@
+"""Writes what an outside agent says and does into the task's log, as the built-in agent's steps would appear."""
+
+import asyncio
+from typing import Literal
+
+from acp import schema
+
+from sessions.agent.outside.calls import Call
+from sessions.events import Delta, Reply, ToolCall, ToolResult
+from sessions.text import head_and_tail, one_line, well_formed
+from sessions.tools.job import Job
+
+_MAX_RESULT = 16_000  # characters; the whole of a longer one is saved beside the log
+
+
+class Recorder:
+    """Records one turn. ACP has no end of message, so text runs until the next tool call or the end of the turn."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._pieces: dict[str, list[str]] = {"text": [], "reasoning": []}
+        self._calls: dict[str, Call] = {}  # by the agent's id
+        self._logged: set[str] = set()
+        self._open: set[str] = set()
+        self.said: list[str] = []
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._open)
+
+    def hear(self, kind: Literal["text", "reasoning"], chunk: schema.ContentChunk) -> None:
+        if isinstance(chunk.content, schema.TextContentBlock):
+            self._pieces[kind].append(well_formed(chunk.content.text))
+            self._job.emit(Delta(kind=kind, text=self._pieces[kind][-1]))
+
+    async def track(self, update: schema.ToolCall | schema.ToolCallUpdate) -> Call:
+        call = self._absorb(update)
+        if call.status != "pending" or call.raw_input:  # some agents announce a call before they know its arguments
+            self._begin(call)
+        if call.over and call.id in self._open:
+            self._job.record(await asyncio.to_thread(self._result, call), activity=None)
+            self._open.remove(call.id)
+            if call.may_change_files:
+                self._job.checkpoint(one_line(call.label, 60))
+        return call
+
+    def asked_about(self, update: schema.ToolCallUpdate) -> Call:
+        call = self._absorb(update)
+        call.content = list(call.edits)  # the rest of it was for the asking, and is no output
+        self._begin(call)
+        return call
+
+    def refuse(self, call: Call, why: str) -> None:
+        if call.id in self._open:
+            self._job.record(ToolResult(call_id=call.id, text=why, ok=False))
+            self._open.remove(call.id)
+
+    def close(self) -> None:
+        self._flush()
+        self._job.record(*map(_interrupted, self._open))
+
+    def _absorb(self, update: schema.ToolCall | schema.ToolCallUpdate) -> Call:
+        call = self._calls.setdefault(update.tool_call_id, Call(self._job.worktree))
+        call.absorb(update)
+        return call
+
+    def _begin(self, call: Call) -> None:
+        if call.id not in self._logged:
+            self._logged.add(call.id)
+            self._open.add(call.id)
+            self._flush(call.as_logged())
+            self._job.record(steps=self._job.task.steps + 1, activity=one_line(call.label, 80))
+
+    def _flush(self, *calls: ToolCall) -> None:
+        text, reasoning = "".join(self._pieces["text"]), "".join(self._pieces["reasoning"])
+        self._pieces = {"text": [], "reasoning": []}
+        if text or reasoning or calls:
+            self._job.record(Reply(text=text, reasoning=reasoning, calls=calls))
+        if text.strip():
+            self.said.append(text.strip())
+
+    def _result(self, call: Call) -> ToolResult:
+        text, ok, name = call.output, call.status == "completed", None
+        if len(text) > _MAX_RESULT:
+            name = f"{call.id}.txt"
+            self._job.outputs.mkdir(parents=True, exist_ok=True)
+            (self._job.outputs / name).write_text(text, encoding="utf-8")
+        text = head_and_tail(text, _MAX_RESULT)
+        return ToolResult(call_id=call.id, text=text, ok=ok, diff=call.diff if ok else None, output=name)
+
+
+def close_abandoned_calls(job: Job, after: int) -> None:
+    """Give a result to each call that a killed supervisor left without one."""
+    events = job.store.events(job.task.id, after=after)
+    answered = {event.call_id for event in events if isinstance(event, ToolResult)}
+    calls = [call.id for event in events if isinstance(event, Reply) for call in event.calls]
+    job.record(*(_interrupted(call_id) for call_id in calls if call_id not in answered))
+
+
+def _interrupted(call_id: str) -> ToolResult:
+    return ToolResult(call_id=call_id, text="Interrupted. Its effect is unknown.", ok=False)
