@@ -1,6 +1,7 @@
 """One round of a task: a ready worktree, then its agent, with the supervisor as the judge of when it is done."""
 
 import asyncio
+import importlib
 import secrets
 import time
 from contextlib import AsyncExitStack
@@ -51,9 +52,8 @@ class Rounds:
         job = Round(self, task_id)
         async with job.resources:
             if job.task.agent:
-                from sessions.agent.outside.agent import work
-
-                await work(job)
+                # The protocol's SDK takes most of a second to import.
+                await (await asyncio.to_thread(importlib.import_module, "sessions.agent.outside.agent")).work(job)
             else:
                 await Agent(job, working_tools(job.config, self.plugins)).work()
 
