@@ -1,0 +1,1 @@
+"""The Activity tab: a task's transcript, live."""

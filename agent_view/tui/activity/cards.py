@@ -1,0 +1,123 @@
+"""The card that ends the transcript of a task at rest: how things stand, and what the user can do about it."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from textual.content import Content
+
+from agent_view.tui import keys
+from agent_view.tui.activity.drawing import prose
+from agent_view.tui.tasks import rows
+from agent_view.tui.text import BLANK, KEY, MUTED, led, styled, wrapped
+from sessions.task import Pending, Task
+from sessions.text import count, printable, spelled_out
+
+_HEADINGS = {
+    "question": "Question",
+    "approval": "Allow this?",
+    "plan": "Plan",
+    "stalled": "Stalled",
+    "limit": "Paused at a limit",
+}
+
+
+class Choice(NamedTuple):
+    key: str
+    label: str
+    command: str  # a method of `Actions`
+    arguments: tuple[str, ...] = ()
+
+
+def choices(task: Task, remapped: Mapping[str, str]) -> list[Choice]:
+    """Decisions are numbered, never lettered, so that a stray `y` cannot approve anything."""
+
+    def command(name: str, label: str) -> Choice:
+        return Choice(keys.key_for(name, remapped), label, name)
+
+    retry = command("retry", "Retry in other ways")
+    guide = command("reply", "Continue with a message")
+    match task.pending:
+        case Pending(kind="question", options=options):
+            answers = [Choice(str(n) if n < 10 else "·", text, "answer", (text,)) for n, text in enumerate(options, 1)]
+            return [*answers, command("reply", "Write an answer")]
+        case Pending(kind="approval", text=text, grant=grant):
+            lines = len(text.strip().splitlines())
+            once = Choice("1", f"Allow all {lines} lines, once" if lines > 1 else "Allow once", "approve")
+            always = [Choice("3", f"Always allow “{grant}” in this repository", "approve_always")] if grant else []
+            return [once, Choice("2", "Deny, and say why", "reply"), *always]
+        case Pending(kind="plan"):
+            back = Choice("2", "Send it back with a note", "reply")
+            return [Choice("1", "Approve", "approve"), back, Choice("3", "Edit it, then approve", "edit_plan")]
+        case Pending(kind="limit"):
+            return [Choice("1", "Grant as much again", "answer"), guide]
+    if task.pending or task.state == "failed":
+        return [Choice("1", "Try again", "answer"), guide, retry]
+    if task.state == "stopped":
+        return [Choice("1", "Resume", "answer"), guide]
+    if task.state == "done" and keys.conflicts_with_target(task) and not task.merging:
+        return [command("resolve", "Have the agent resolve the conflicts, then merge")]
+    return []
+
+
+def card(task: Task, tasks: Mapping[str, Task], width: int) -> list[Content]:
+    """Empty for a task that is at work or closed."""
+    if task.active or task.closed:
+        return []
+    room = max(width - 2, 2)
+    heading = wrapped(styled(_heading(task), f"bold {rows.tone(task)}"), room)
+    alerts = [styled(printable(text), "$warning") for text in rows.warnings(task, tasks)]
+    warnings = [line for alert in alerts for line in wrapped(alert, room, styled("⚠ ", "$warning"))]
+    body = _pending(task.pending, room) if task.pending else _outcome(task, room)
+    return _barred(task, [*heading, *body, *([BLANK, *warnings] if warnings else [])])
+
+
+def spacer(task: Task) -> Content:
+    return _barred(task, [BLANK])[0]
+
+
+def choice_lines(task: Task, choice: Choice, width: int) -> list[Content]:
+    return _barred(task, wrapped(styled(spelled_out(choice.label)), width - 2, styled(f"{choice.key}  ", KEY)))
+
+
+def _barred(task: Task, lines: list[Content]) -> list[Content]:
+    bar = styled("┃ ", MUTED if rows.tone(task) == "$foreground" else rows.tone(task))
+    return led(lines, bar, bar)
+
+
+def _heading(task: Task) -> str:
+    if task.pending:
+        return _HEADINGS[task.pending.kind]
+    if task.merging:
+        return f"Merging into {printable(task.merging.into)}"
+    if task.state == "done":
+        return "Verified" if task.verified else "Claimed done"
+    return task.state.capitalize()
+
+
+def _pending(pending: Pending, width: int) -> list[Content]:
+    if pending.kind == "approval":
+        reason = wrapped(styled(printable(pending.reason), MUTED), width) if pending.reason else []
+        return [*reason, BLANK, *wrapped(styled(spelled_out(pending.text), "bold"), width, Content("  "))]
+    if pending.kind == "plan":
+        steps = [wrapped(styled(printable(step)), width, styled("○ ", MUTED)) for step in pending.options]
+        checklist = [BLANK, styled(count(len(steps), "step"), MUTED)] if steps else []
+        return [BLANK, *prose(pending.text, width), *checklist, *(line for step in steps for line in step)]
+    return wrapped(styled(printable(pending.text)), width)
+
+
+def _outcome(task: Task, width: int) -> list[Content]:
+    lines = (
+        wrapped(styled(printable(task.error), "$error" if task.state == "done" else ""), width) if task.error else []
+    )
+    if task.state != "done":
+        return lines
+    if task.merging:
+        proof = task.activity or "Waiting for its turn."
+    elif task.check:
+        proof = f"{task.check} {'passed' if task.verified else 'has yet to pass'} on these files."
+    else:
+        proof = "The task has no check, so nothing has proved it."
+    if task.nothing_to_land:
+        proof += f" There is nothing to land: {task.target} has all of this work."
+    summary = [BLANK, *prose(task.summary, width)] if task.summary else []
+    return [*wrapped(styled(printable(proof), MUTED), width), *lines, *summary]

@@ -1,0 +1,133 @@
+"""The dashboard: its settings, themes and palette, and the commands that concern no single task."""
+
+import asyncio
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from textual import work
+from textual.app import App, SystemCommand
+from textual.screen import Screen
+
+from agent_view.tui import keys
+from agent_view.tui.calls import call
+from agent_view.tui.screen import MainScreen
+from agent_view.tui.session import Session
+from agent_view.tui.theme import DARK, LIGHT, THEMES
+from agent_view.tui.toasts import reported, tell
+from sessions.client import AgentViewError, Client
+
+
+class Dashboard(App[str]):
+    """`run()` returns "demo" if the user asked for the demo."""
+
+    TITLE = "Agent View"
+    CSS_PATH = "dashboard.tcss"
+
+    def __init__(self, client: Client, *, banner: str | None = None) -> None:
+        super().__init__()
+        self.session = Session(client)
+        self._banner = banner
+        self.animation_level = "none"
+        for theme in THEMES:
+            self.register_theme(theme)
+        self.theme = self._saved_theme = DARK.name
+
+    def get_default_screen(self) -> MainScreen:
+        self.main = MainScreen(self.session, self._banner)
+        return self.main
+
+    def on_mount(self) -> None:
+        self.theme_changed_signal.subscribe(self, lambda theme: self._save_theme(theme.name))
+        self._settle_in()
+
+    def on_app_focus(self) -> None:
+        self._look_around()  # the user may have switched branch, or changed the config
+
+    @work(exclusive=True, group="surroundings")
+    async def _look_around(self) -> None:
+        await asyncio.gather(self._read_repository(), self._read_settings())
+
+    @work
+    async def _settle_in(self) -> None:
+        await asyncio.gather(self._read_repository(), self._read_settings())
+        if self.session.repository is None and not self.main.list.everywhere:
+            self.main.action_everywhere()
+        if self.session.settings.problem and self.screen is self.main:
+            await self.set_up()
+
+    async def _read_repository(self) -> None:
+        try:
+            self.session.repository = await call(self.session.client.repository)
+        except AgentViewError:
+            return  # the feed and the composer each report this where it matters
+        self.main.redraw()
+
+    async def _read_settings(self) -> None:
+        with reported(self):
+            settings = self.session.settings = await call(self.session.client.settings)
+            if settings.theme in self.available_themes and self.theme == self._saved_theme != settings.theme:
+                self.theme = self._saved_theme = settings.theme
+            if settings.keys != self.session.remapped:
+                self._remap(settings.keys)
+            self.main.redraw()
+
+    def _remap(self, remapped: dict[str, str]) -> None:
+        self.session.remapped.clear()
+        self.session.remapped.update(remapped)
+        self.set_keymap(remapped)
+        self.main.follow_bindings()
+        if unknown := sorted(remapped.keys() - self.main.remappable()):
+            tell(self, f"[dashboard.keys] names no command: {', '.join(unknown)}. See docs/dashboard.md.", "warning")
+
+    @work(exclusive=True, group="theme")
+    async def _save_theme(self, name: str) -> None:
+        if name != self._saved_theme:
+            with reported(self):
+                await call(self.session.client.save_settings, theme=name)
+                self._saved_theme = name
+
+    async def set_up(self) -> bool:
+        """Whether a model or an agent was chosen."""
+        from agent_view.tui.dialogs.setup import SetupDialog
+
+        outcome = await self.push_screen_wait(SetupDialog(self.session.client))
+        if outcome == "demo":
+            self.exit("demo")
+        elif outcome == "saved":
+            await self._read_settings()
+        return outcome == "saved"
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        if screen is not self.main:
+            return
+        task = self.main.list.selected
+        for name, command in keys.COMMANDS.items():
+            fits = not command.obstacle or (task is not None and not command.obstacle(task))
+            if fits and name not in ("command_palette", "back"):
+                key = keys.key_for(name, self.session.remapped)
+                # Textual reads these as markup, so they hold nothing but the table's own words.
+                about = f"{command.help} ({key})" if key else command.help
+                yield SystemCommand(keys.label_for(name, task), about, partial(self.run_action, command.action))
+
+    async def action_new(self) -> None:
+        from agent_view.tui.composer.dispatch import Dispatcher
+
+        self._look_around()
+        await Dispatcher(self, self.session, self.main.list, self.set_up).compose()
+
+    def action_light_or_dark(self) -> None:
+        self.theme = LIGHT.name if self.current_theme.dark else DARK.name
+
+    def action_setup(self) -> None:
+        self.run_worker(self.set_up())
+
+    def action_trust(self) -> None:
+        from agent_view.tui.dialogs.trust import TrustDialog
+
+        self.push_screen(TrustDialog(self.session.client))
+
+    def action_disk(self) -> None:
+        from agent_view.tui.dialogs.disk import DiskDialog
+
+        self.push_screen(DiskDialog(self.session.client))

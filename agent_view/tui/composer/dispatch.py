@@ -1,0 +1,68 @@
+"""From the composer to running tasks, by way of whatever has to be settled first."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from textual.app import App
+
+from agent_view.tui.calls import call
+from agent_view.tui.composer.draft import Draft
+from agent_view.tui.composer.new_task import NewTaskScreen
+from agent_view.tui.session import Session
+from agent_view.tui.tasks.list import TaskListView
+from agent_view.tui.toasts import tell
+from sessions.errors import AgentViewError, NoModelError, NotTrustedError
+from sessions.task import Task
+
+
+class Dispatcher:
+    def __init__(
+        self, app: App[Any], session: Session, task_list: TaskListView, set_up: Callable[[], Awaitable[bool]]
+    ) -> None:
+        self._app, self._session, self._list, self._set_up = app, session, task_list, set_up
+
+    async def compose(self, problem: str = "") -> None:
+        """Returns as soon as the composer takes keys."""
+        here = self._session.repository
+        tasks = [
+            task for task in self._list.tasks.values() if not task.closed and here and task.git_dir == here.git_dir
+        ]
+        composer = NewTaskScreen(self._session, tasks, problem)
+        await self._app.push_screen(composer, self._closed)
+        composer.editor.take_focus()
+
+    def _closed(self, start: bool | None) -> None:
+        if start:
+            draft, self._session.draft = self._session.draft, Draft()
+            self._app.run_worker(self._start(draft))
+
+    async def _start(self, draft: Draft) -> None:
+        selected = self._list.cursor
+        try:
+            tasks = await self._dispatch(draft)
+        except AgentViewError as error:
+            await self._give_back(draft, str(error))
+        else:
+            if self._list.cursor == selected:
+                self._list.select(tasks[0])
+        await call(self._session.history.add, draft.prompt)
+
+    async def _dispatch(self, draft: Draft) -> list[Task]:
+        while True:
+            try:
+                return await call(self._session.client.dispatch, draft.prompt, draft.options())
+            except NoModelError:
+                if not await self._set_up():
+                    raise
+            except NotTrustedError:
+                from agent_view.tui.dialogs.trust import TrustDialog
+
+                if not await self._app.push_screen_wait(TrustDialog(self._session.client)):
+                    raise
+
+    async def _give_back(self, draft: Draft, problem: str) -> None:
+        if isinstance(self._app.screen, NewTaskScreen) or self._session.draft.prompt:
+            tell(self._app, f"{problem} The prompt is in the composer's history.", "error")
+        else:
+            self._session.draft = draft
+            await self.compose(problem)

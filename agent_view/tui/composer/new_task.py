@@ -1,0 +1,107 @@
+"""The composer for a new task. It writes into the session's draft as it goes, so closing it loses nothing."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.widgets import Input, Static
+
+from agent_view.tui.composer.editor import Editor
+from agent_view.tui.dialogs.base import Dialog, Hint
+from agent_view.tui.session import Session
+from agent_view.tui.text import MUTED, joined, styled
+from sessions.task import Task
+from sessions.text import count, one_line, printable
+
+_SUMMARY = {
+    "branch": "on {}",
+    "check": "check: {}",
+    "attempts": "attempts: {}",
+    "after": "after {}",
+    "max_steps": "{} steps",
+    "max_cost": "up to ${}",
+    "max_minutes": "{} minutes",
+}
+
+
+class NewTaskScreen(Dialog[bool]):
+    """Dismissed with True when the draft is to be dispatched."""
+
+    AUTO_FOCUS = "Editor TextArea"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "cancel"),  # with no priority, so that it closes a list of suggestions first
+        Binding("ctrl+o", "options"),
+        Binding("ctrl+t", "plan"),
+    ]
+    DEFAULT_CSS = """
+    NewTaskScreen #frame { width: 92; }
+    NewTaskScreen Editor TextArea, NewTaskScreen Editor TextArea:focus { min-height: 4; }
+    """
+
+    def __init__(self, session: Session, tasks: Sequence[Task], problem: str = "") -> None:
+        super().__init__("New task", about=styled(printable(problem), "$error"), cancelled=False)
+        self._session, self._draft, self._tasks = session, session.draft, tasks
+        hint = "What should the agent do? Type @ for a file, or ↑ for an earlier prompt."
+        self.editor = Editor(self._draft.prompt, hint, history=session.history.read(), files=session.client.files)
+        self._summary = Static(classes="gap")
+
+    def body(self) -> ComposeResult:
+        yield from (self.editor, self._summary)
+
+    def hints(self) -> Sequence[Hint]:
+        options = [("ctrl+o", "Options"), ("ctrl+t", "Plan first")]
+        return [("enter", "Start"), *options, ("ctrl+j", "New line"), ("ctrl+g", "$EDITOR")]
+
+    def on_mount(self) -> None:
+        self._summarise()
+
+    def on_text_area_changed(self) -> None:
+        self._draft.prompt = self.editor.text
+        self._summarise()
+
+    def on_input_changed(self) -> None:
+        self._summarise()
+
+    def on_select_changed(self) -> None:
+        self._summarise()
+
+    @on(Editor.Submitted)
+    @on(Input.Submitted)
+    def action_start(self) -> None:
+        self._draft.prompt = self.editor.text
+        if self._draft.prompt.strip():
+            self.answer(True)
+
+    @on(Editor.Left)
+    def _leave(self) -> None:
+        self.action_cancel()
+
+    def action_plan(self) -> None:
+        self._draft.plan = not self._draft.plan
+        self._summarise()
+
+    async def action_options(self) -> None:
+        from agent_view.tui.composer.options import OptionsForm
+
+        if shown := self.query(OptionsForm):
+            self.editor.take_focus()
+            await shown.remove()
+        else:
+            form = OptionsForm(self._session, self._draft, self._tasks)
+            await self.query_one("#frame").mount(form, after=self.editor)
+            self.set_focus(form.query(".field").first())
+
+    def _summarise(self) -> None:
+        """How the task will run, in one line."""
+        settings, repository = self._session.settings, self._session.repository
+        chosen = {name: text.strip() for name, text in self._draft.fields.items() if text.strip()}
+        worker = chosen.get("agent") or chosen.get("models") or settings.agent or settings.model or "no model yet"
+        base = chosen.get("base") or (repository and repository.branch) or "HEAD"
+        usual = [f"from {base}", worker, f"permissions: {chosen.get('permissions', settings.permissions)}"]
+        special = [wording.format(chosen[name]) for name, wording in _SUMMARY.items() if name in chosen]
+        special += [count(len(chosen["checklist"].splitlines()), "item")] if "checklist" in chosen else []
+        special += ["plan first"] if self._draft.plan else []
+        parts = [(text, MUTED) for text in usual] + [(text, "$secondary") for text in special]
+        self._summary.update(joined(styled(one_line(text, 40), style) for text, style in parts))

@@ -1,0 +1,76 @@
+"""A message to a task: an answer, a refusal, a word on the way, or more to do."""
+
+from functools import partial
+from typing import ClassVar
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.suggester import SuggestFromList
+from textual.widget import Widget
+from textual.widgets import Input
+
+from agent_view.tui.composer.inline import InlineEditor
+from agent_view.tui.session import Session
+from sessions.errors import AgentViewError
+from sessions.task import Task
+from sessions.text import one_line
+
+_WORDING = {
+    "question": ("Answer", "Your answer"),
+    "approval": ("Deny", "Why not, or what to do instead"),
+    "plan": ("Send the plan back", "What should change"),
+    "active": ("Steer", "The agent reads this before its next step"),
+    "resting": ("Continue", "What to do next"),
+}
+
+
+class ReplyEditor(InlineEditor):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+o", "model", "Model")]
+    DEFAULT_CSS = "ReplyEditor > Input { display: none; }"
+
+    def __init__(self, session: Session, task: Task, *, back_to: Widget) -> None:
+        self._session, self.addressee = session, task
+        kind = task.pending.kind if task.pending else "active" if task.active else "resting"
+        title, placeholder = _WORDING.get(kind, _WORDING["resting"])
+        self._denies = kind in ("approval", "plan")
+        super().__init__(
+            title,
+            session.replies.get(task.id, ""),
+            self._deliver,
+            back_to=back_to,
+            placeholder=placeholder,
+            history=session.history.read(),
+            files=partial(session.client.files, task.id),
+        )
+        hint = f"Another model, in place of {one_line(task.model or 'the default')}"
+        self._model = Input(placeholder=hint, suggester=SuggestFromList(session.settings.models), compact=True)
+
+    def compose(self) -> ComposeResult:
+        yield from (self.editor, self._model)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return not (self.addressee.agent or self._denies)
+
+    def action_model(self) -> None:
+        self._model.display = True
+        self.screen.set_focus(self._model)
+
+    @on(Input.Submitted)
+    def _chose_model(self) -> None:
+        self.submit()
+
+    def on_text_area_changed(self) -> None:
+        self._session.replies[self.addressee.id] = self.editor.text
+
+    def _deliver(self, text: str) -> None:
+        client, task = self._session.client, self.addressee
+        pending, model = task.pending.id if task.pending else None, self._model.value.strip() or None
+        if not (text.strip() or model) and (task.active or task.state in ("done", "merged")):
+            raise AgentViewError("Write a message first.")
+        if self._denies:
+            client.deny(task.id, text, pending=pending)
+        else:
+            client.continue_(task.id, text, model=model, pending=pending)
+        self._session.history.add(text)
+        self._session.replies.pop(task.id, None)

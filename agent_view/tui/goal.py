@@ -1,0 +1,207 @@
+"""The Goal pane: the checklist, the notes and the check, edited where they stand."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import ClassVar
+
+from textual import work
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.content import Content
+
+from agent_view import labels
+from agent_view.tui.calls import call
+from agent_view.tui.external import edit_text
+from agent_view.tui.lines import GAP, Block, LineView, block, caption
+from agent_view.tui.text import MUTED, styled, wrapped
+from agent_view.tui.toasts import reported, tell
+from agent_view.tui.undo import Undoable
+from goals import Item
+from sessions.client import Client
+from sessions.task import Task
+from sessions.text import head_and_tail, one_line, printable
+
+_NOTES = "notes"
+_OBJECTIVE_LINES = 4
+_TONES = {
+    "todo": (MUTED, ""),
+    "doing": ("$primary", "bold"),
+    "done": ("$success", MUTED),
+    "skipped": ("$warning", f"strike {MUTED}"),
+}
+
+
+class GoalView(LineView):
+    shown: Task | None = None
+
+    def blocks(self) -> list[Block]:
+        if (task := self.shown) is None:
+            return []
+        objective = self._lines(one_line(task.goal.objective, self.columns * _OBJECTIVE_LINES * 3 // 4), "italic")
+        items = [block(str(item.id), self._item(item)) for item in task.goal.items]
+        empty = caption(
+            *self._lines("No checklist yet." if not task.active else "The agent drafts a checklist.", MUTED)
+        )
+        notes = (
+            self._lines(head_and_tail(task.goal.notes, 20_000)) if task.goal.notes else self._lines("None yet.", MUTED)
+        )
+        return [
+            caption(*objective),
+            GAP,
+            *(items or [empty]),
+            GAP,
+            caption(styled("CHECK", f"bold {MUTED}"), *self._check(task)),
+            GAP,
+            caption(styled("NOTES", f"bold {MUTED}")),
+            block(_NOTES, notes),
+        ]
+
+    def _item(self, item: Item) -> list[Content]:
+        tone, style = _TONES[item.status]
+        lines = self._lines(item.text, style, styled(f"{labels.ITEM_GLYPHS[item.status]} ", tone))
+        if item.reason:
+            lines += self._lines(f"Skipped: {item.reason}", "$warning", Content("  "))
+        if item.check:
+            lines += self._lines(
+                f"{item.check}{' · passed' * item.checked}",
+                "$success" if item.checked else MUTED,
+                styled("  $ ", MUTED),
+            )
+        return lines
+
+    def _check(self, task: Task) -> list[Content]:
+        if not task.check:
+            return self._lines("None, so done is only the agent's claim.", MUTED)
+        state = ("✓ passed on these files", "$success") if task.verified else ("○ yet to pass on these files", MUTED)
+        return self._lines(task.check, "", styled("$ ", MUTED)) + self._lines(*state)
+
+    def _lines(self, text: str, style: str = "", lead: Content | None = None) -> list[Content]:
+        return wrapped(styled(printable(text), style), self.columns, lead or Content())
+
+    def on_focus(self) -> None:
+        if self.cursor not in self.choices:
+            self.move_cursor(next(iter(self.choices), None))
+
+
+class GoalPane(Vertical):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("space", "tick", "Tick", tooltip="Tick or untick the item", id="tick"),
+        Binding("plus,i", "add", "Add", tooltip="Add an item", id="add_item", priority=True),
+        Binding("enter", "edit", "Edit", tooltip="Reword the item, or edit the notes", id="edit_item"),
+        Binding("minus,delete", "remove", "Remove", tooltip="Remove the item", id="remove_item"),
+        Binding("dollar_sign", "check", "Give the item a check of its own", show=False, id="check_item"),
+        Binding("K,shift+up", "move(-1)", "Move the item up", show=False, id="raise_item"),
+        Binding("J,shift+down", "move(1)", "Move the item down", show=False, id="lower_item"),
+        Binding("e", "edit_outside", "$EDITOR", tooltip="Edit the whole Goal in $EDITOR", id="edit_goal"),
+        Binding("h,left", "screen.back", "Back to the list", show=False),
+    ]
+
+    def __init__(self, client: Client, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._client = client
+        self.view = GoalView()
+        self._unsaved: dict[str, str] = {}  # edits from $EDITOR that were refused, by task
+
+    def compose(self) -> ComposeResult:
+        yield self.view
+
+    def show(self, task: Task | None) -> None:
+        before, self.view.shown = self.view.shown, task
+        if (before and before.id) != (task and task.id):
+            self.view.cursor = None
+            self.view.jump(0)
+        if _what_shows(before) != _what_shows(task):
+            self.view.rebuild()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self.view.has_focus and self.view.shown is not None
+
+    @property
+    def _id_shown(self) -> str:
+        assert self.view.shown
+        return self.view.shown.id
+
+    def _item(self) -> tuple[int, Item] | None:
+        """The item under the cursor, and its position."""
+        items = enumerate(self.view.shown.goal.items if self.view.shown else ())
+        if not (found := next((entry for entry in items if str(entry[1].id) == self.view.cursor), None)):
+            tell(self.app, "Put the cursor on a checklist item first.", "warning")
+        return found
+
+    def action_tick(self) -> None:
+        if found := self._item():
+            self._send(
+                partial(
+                    self._client.change_item, self._id_shown, found[1].id, status="done" if found[1].open else "todo"
+                )
+            )
+
+    def action_move(self, direction: int) -> None:
+        if found := self._item():
+            self._send(
+                partial(self._client.change_item, self._id_shown, found[1].id, position=max(found[0] + direction, 0))
+            )
+
+    @work
+    async def action_remove(self) -> None:
+        if found := self._item():
+            task_id = self._id_shown
+            self.view.action_step(1)
+            with reported(self.app):
+                await call(self._client.remove_item, task_id, found[1].id)
+                self.post_message(
+                    Undoable("Removed the item.", "The item is back.", partial(self._put_back, task_id, *found))
+                )
+
+    def _put_back(self, task_id: str, position: int, item: Item) -> Task:
+        added = self._client.add_item(task_id, item.text, check=item.check).goal.items[-1]
+        return self._client.change_item(
+            task_id, added.id, position=position, status="done" if item.status == "done" else None
+        )
+
+    async def action_add(self) -> None:
+        await self._write("New item", "", partial(self._client.add_item, self._id_shown))
+
+    async def action_edit(self) -> None:
+        task = self.view.shown
+        if task and self.view.cursor == _NOTES:
+            await self._write("Notes", task.goal.notes, partial(self._client.set_notes, task.id))
+        elif task and (found := self._item()):
+            await self._write(
+                "Item", found[1].text, lambda text: self._client.change_item(task.id, found[1].id, text=text)
+            )
+
+    async def action_check(self) -> None:
+        if found := self._item():
+            change = partial(self._client.change_item, self._id_shown, found[1].id)
+            await self._write("The item's check", found[1].check or "", lambda text: change(check=text.strip()))
+
+    async def _write(self, title: str, text: str, save: Callable[[str], Task]) -> None:
+        from agent_view.tui.composer.inline import InlineEditor
+
+        await self.query(InlineEditor).remove()
+        await self.mount(editor := InlineEditor(title, printable(text), save, back_to=self.view))
+        editor.editor.take_focus()
+
+    @work
+    async def action_edit_outside(self) -> None:
+        from goals.markdown import write_goal
+
+        task = self.view.shown
+        assert task
+        with reported(self.app):
+            edited = edit_text(self.app, self._unsaved.pop(task.id, "") or write_goal(task.goal), "goal.md")
+            if edited is not None:
+                self._unsaved[task.id] = edited
+                await call(self._client.revise_goal, task.id, task.goal, edited)
+                self._unsaved.pop(task.id, None)
+
+    @work
+    async def _send(self, change: Callable[[], Task]) -> None:
+        with reported(self.app):
+            await call(change)
+
+
+def _what_shows(task: Task | None) -> object:
+    return task and (task.id, task.goal, task.check, task.verified, task.active)
