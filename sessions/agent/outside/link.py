@@ -110,7 +110,8 @@ class Link:
 
     def prompt(self, text: str) -> None:
         """Begin a turn. The last thing that `receive` gives for it is a `PromptResponse`."""
-        self._turn = asyncio.create_task(self._agent.prompt(session_id=self._session, prompt=[acp.text_block(text)]))
+        block = schema.TextContentBlock(text=text)
+        self._turn = asyncio.create_task(self._agent.prompt(session_id=self._session, prompt=[block]))
         self._turn.add_done_callback(self._inbox.queue.put_nowait)
 
     async def receive(self) -> object:
