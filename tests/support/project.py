@@ -105,4 +105,5 @@ class Project:
     def kill_supervisor(self):
         pid = self.client.supervisor_pid()
         os.kill(pid, signal.SIGKILL)
-        eventually(lambda: not is_running(pid))
+        # It shows as dead a moment before its last thread lets go of the socket.
+        eventually(lambda: not is_running(pid) and self.client.supervisor_pid() != pid)
