@@ -28,7 +28,7 @@ def _message(message: Message, model: Model) -> Json | None:
 
 
 def _assistant(reply: Reply, model: Model) -> Json:
-    native = reply.native if reply.native and reply.origin == model.origin else {}
+    native = reply.native if reply.native and reply.origin == model.origin else _stand_in(reply, model)
     message = {"role": "assistant", "content": reply.text or None, **native.get("message", {})}
     if reasoning_field := native.get("reasoning_field"):
         message[reasoning_field] = reply.reasoning
@@ -43,6 +43,16 @@ def _assistant(reply: Reply, model: Model) -> Json:
             for call in reply.calls
         ]
     return message
+
+
+def _stand_in(reply: Reply, model: Model) -> Json:
+    """Two providers refuse a reply that lacks their own reasoning, as one from another model does."""
+    if model.base_url.startswith("https://api.deepseek.com"):
+        return {"message": {"reasoning_content": " "}}
+    if model.base_url.startswith("https://generativelanguage.googleapis.com") and reply.calls:
+        unsigned = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+        return {"calls": {reply.calls[0].id: {"extra_content": unsigned}}}
+    return {}
 
 
 class ChatDraft(Draft):

@@ -118,9 +118,9 @@ class Transport:
     def _headers(self, provider: Provider, purpose: str) -> dict[str, Any]:
         name, value = ("X-Api-Key", provider.key) if self._anthropic else ("Authorization", f"Bearer {provider.key}")
         key = {name: value if provider.key else self._sdk.omit}
-        headers = self._omitted | key | provider.settings.headers | {"X-Agent-View-Purpose": purpose}
-        # One spelling of each name, the last, or an omitted `X-Name` would take `x-name` with it.
-        return dict({name.lower(): (name, value) for name, value in headers.items()}.values())
+        sources = self._omitted, key, provider.settings.headers, {"X-Agent-View-Purpose": purpose}
+        # The last value of each header counts, however its name is capitalised.
+        return dict({name.lower(): (name, value) for source in sources for name, value in source.items()}.values())
 
 
 def _http_client() -> httpx2.AsyncClient:
@@ -141,7 +141,7 @@ async def _read(
     if kind.startswith("text/html"):
         raise ModelError(f"{provider.base_url} answered with a web page. Check the address: it often ends in /v1.")
     clock, unread, stray = asyncio.get_running_loop().time, b"", b""
-    async with aclosing(response.aiter_bytes()) as chunks:  # type: ignore[type-var]
+    async with aclosing(response.aiter_bytes()) as chunks:
         async for chunk in chunks:
             # Split as bytes: as text, a line would also end at U+2028, which JSON allows inside a string.
             *lines, unread = (unread + chunk).split(b"\n")

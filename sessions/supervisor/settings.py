@@ -11,6 +11,7 @@ from sessions.config import Config, ConfigError, ProviderConfig, load_config, pr
 from sessions.errors import AgentViewError, NoModelError
 from sessions.events import UserMessage
 from sessions.home import Home
+from sessions.plugins import Plugins
 from sessions.providers.catalog import (
     Model,
     Provider,
@@ -51,8 +52,9 @@ def default_permissions(config: Config, env: Mapping[str, str]) -> Permissions:
 
 
 class Setup:
-    def __init__(self, home: Home, models: Models) -> None:
+    def __init__(self, home: Home, models: Models, plugins: Plugins) -> None:
         self._home = home
+        self._plugins = plugins
         self._models = models
         self._saving = asyncio.Lock()
 
@@ -105,6 +107,7 @@ class Setup:
         else:
             findings.append(Finding("config", "ok", str(path) if path.exists() else f"None needed. It would be {path}"))
             findings += await self._examine_workers(config, caller.env)
+        findings += [Finding("plugin", "warning", problem) for problem in self._plugins.problems]
         if sandbox := await asyncio.to_thread(sandbox_problem, caller.env):
             return [*findings, Finding("sandbox", "warning", sandbox)]
         return [*findings, Finding("sandbox", "ok", "Commands can be confined.")]
@@ -196,17 +199,14 @@ def _endpoint(provider: Provider) -> Endpoint:
 
 
 def _provider_fields(endpoint: Endpoint, config: Config, env: Mapping[str, str]) -> dict[str, Any]:
-    """What `[providers.NAME]` must gain, or lose (None), to be this endpoint."""
+    """What `[providers.NAME]` must say to be this endpoint. None stands for a setting that it must not have."""
     if not re.fullmatch(r"[\w.-]+", endpoint.name):
         raise ConfigError("A provider's name takes letters, digits, dots and dashes only.")
     wanted = provider_config(base_url=endpoint.base_url, api=endpoint.api, key_variable=endpoint.key_variable)
     old = config.providers.get(endpoint.name, ProviderConfig())
-    bare = provider_from(endpoint.name, ProviderConfig(base_url=wanted.base_url or old.base_url), env)
-    fields: dict[str, Any] = {"base_url": bare.base_url, "api": wanted.api, "key_variable": wanted.key_variable}
-    if old.base_url not in (None, bare.base_url) and old.headers:
-        raise ConfigError(f"`{endpoint.name}` already names another address in config.toml. Choose another name.")
-    # What would be so anyway is left unsaid. OPENAI_API_KEY then stays tied to the address that it comes with.
-    implied = {"base_url": bare.base_url if bare.official else None, "api": bare.api, "key_variable": bare.key_variable}
-    return {
-        name: None if value == implied[name] and not getattr(old, name) else value for name, value in fields.items()
-    }
+    implied = provider_from(endpoint.name, ProviderConfig(base_url=wanted.base_url or old.base_url), env)
+    if old.headers and provider_from(endpoint.name, old, env).base_url != implied.base_url:
+        raise ConfigError(f"`{endpoint.name}` has headers meant for another address. Choose another name.")
+    # Unless it is named in the file, OPENAI_API_KEY stays tied to whichever address it comes with.
+    unnamed = wanted.key_variable == implied.key_variable and not old.key_variable
+    return {"base_url": implied.base_url, "api": wanted.api, "key_variable": None if unnamed else wanted.key_variable}

@@ -1,15 +1,18 @@
 """Which endpoint, key, window and price a name leads to. Nothing here makes a request."""
 
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from sessions.config import Config
+from sessions.config import Config, parse_config
 from sessions.errors import NoModelError
 from sessions.providers.catalog import resolve_model
 from sessions.providers.prices import Tokens
 
+MANUAL = Path(__file__).parents[2] / "docs" / "configuration.md"
 LOCAL = "http://127.0.0.1:1/v1"
 LAB = {"base_url": "http://127.0.0.1:2/v1"}
 BOTH = {"OPENAI_API_KEY": "dummy-openai", "ANTHROPIC_API_KEY": "dummy-anthropic"}
@@ -95,3 +98,10 @@ def test_resolving_a_model_loads_nothing_heavy():
         "print({'openai', 'anthropic', 'httpx2', 'genai_prices'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+@pytest.mark.parametrize("recipe", re.findall(r"```toml\n(.*?)```", MANUAL.read_text(), re.DOTALL), ids=lambda _: "")
+def test_each_recipe_in_the_manual_gives_a_model(recipe):
+    config = parse_config(recipe, MANUAL)
+    model = resolve_model(config, dict.fromkeys(config.key_variables, "dummy"), None)
+    assert model.prices or model.base_url.startswith("http://127.0.0.1")

@@ -7,8 +7,11 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from sessions.config import Config
 from sessions.events import Reply, UserMessage
-from sessions.providers.request import ContextOverflowError
+from sessions.providers.apis import request_body
+from sessions.providers.catalog import resolve_model
+from sessions.providers.request import ContextOverflowError, Request
 from sessions.task import Usage
 from tests.support.scripts import Turn, together, use, write
 from tests.support.wire_streams import chunk
@@ -182,6 +185,20 @@ async def test_gemini_and_openrouter_get_their_signatures_back(chat):
     assert message["tool_calls"][0]["extra_content"] == extra
     assert message["reasoning_details"] == [{"type": "reasoning.text", "index": 0, "text": "ab", "signature": "s"}]
     assert message["reasoning"] == "ab" and "reasoning_content" not in message
+
+
+@pytest.mark.parametrize(
+    ("base_url", "stand_in"),
+    [
+        ("https://api.deepseek.com", '"reasoning_content": " "'),
+        ("https://generativelanguage.googleapis.com/v1beta/openai", "skip_thought_signature_validator"),
+    ],
+)
+async def test_providers_that_insist_on_reasoning_get_a_stand_in_for_another_models(chat, base_url, stand_in):
+    await chat.ask(THOUGHTFUL)
+    model = resolve_model(Config(providers={"strict": {"base_url": base_url}}), {}, "m")
+    body = json.dumps(request_body(model, Request("", chat.messages)))
+    assert stand_in in body and THOUGHTFUL.reasoning not in body
 
 
 async def test_responses_keeps_the_phase_of_each_message(talk_in):

@@ -40,12 +40,12 @@ def test_a_task_outlasts_bad_replies(every_api, api):
     assert every_api.done(*turns, write("good.txt"), finish(), models=(api,)).diff.files == 1
 
 
-def test_a_wait_shows_on_the_task_and_can_be_stopped(project):
-    task = project.start(project.model.script(Turn(status=429, error="Wait", headers={"Retry-After": 600})))
-    eventually(lambda: project.client.task(task.id).retry_at)
-    assert "Rate limited" in project.client.task(task.id).activity
-    project.client.stop(task.id)
-    assert project.rest(task, "stopped").retry_at is None
+def test_a_wait_shows_on_the_task_and_can_be_stopped(lone):
+    task = lone.start(lone.model.script(Turn(status=429, error="Wait", headers={"Retry-After": 600})))
+    eventually(lambda: lone.client.task(task.id).retry_at)
+    assert "Rate limited" in lone.client.task(task.id).activity
+    lone.client.stop(task.id)
+    assert lone.rest(task, "stopped").retry_at is None
 
 
 def test_a_spent_quota_pauses_the_task(project):
