@@ -66,7 +66,12 @@ def _responses(turn, calls, input_tokens):
         "status": status,
         "incomplete_details": {"reason": "max_output_tokens"} if turn.cut_off else None,
         "output": [item for item, _, _ in items],
-        "usage": {"input_tokens": input_tokens, "output_tokens": OUTPUT_TOKENS, "input_tokens_details": details},
+        "usage": {
+            "input_tokens": input_tokens,
+            "input_tokens_details": details,
+            "output_tokens": OUTPUT_TOKENS,
+            "total_tokens": input_tokens + OUTPUT_TOKENS,
+        },
     }
     yield {"type": f"response.{status}", "response": response}
 
