@@ -69,7 +69,7 @@ def usage(used: Usage) -> str:
 
 
 def diff(stat: DiffStat) -> str:
-    """Such as "+84 −3"; empty when no file changed."""
+    """Lines added and removed; empty when no file changed."""
     return f"+{stat.added} −{stat.removed}" if stat.files else ""
 
 

@@ -16,7 +16,7 @@ from agent_view.tui.bars import Bar
 from agent_view.tui.goal import GoalPane
 from agent_view.tui.session import Session
 from agent_view.tui.tasks import rows
-from agent_view.tui.text import MUTED, clickable, diff_figures, key_hint, styled
+from agent_view.tui.text import BLANK, MUTED, badge, clickable, diff_figures, key_hint, styled
 from sessions.task import Task
 from sessions.text import one_line
 
@@ -69,12 +69,9 @@ class Detail(Vertical):
     def draw_tabs(self) -> None:
         tabs = [tab for tab in _TABS if tab != "goal" or self.has_goal_tab]
         task = self._shown
-        facts = (
-            [styled(labels.state(task), rows.tone(task)), styled(one_line(task.agent or task.model or "", 30), MUTED)]
-            if task
-            else []
-        )
-        self._tabs.show([clickable(self._tab_label(tab), f"screen.tab('{tab}')") for tab in tabs], facts)
+        state = badge(labels.state(task), rows.tone(task)) if task else BLANK
+        worker = styled(one_line(task.agent or task.model or "", 30), MUTED) if task else BLANK
+        self._tabs.show([clickable(self._tab_label(tab), f"screen.tab('{tab}')") for tab in tabs], [state, worker])
 
     def _update(self) -> None:
         task = self._shown

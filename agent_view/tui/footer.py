@@ -4,15 +4,15 @@ from textual.screen import Screen
 
 from agent_view.tui import keys
 from agent_view.tui.bars import Bar, Hint
+from agent_view.tui.panes import Panes
 from agent_view.tui.session import Session
-from agent_view.tui.tasks.list import TaskListView
 from agent_view.tui.text import styled
 
 
 class Footer(Bar):
-    def __init__(self, session: Session, task_list: TaskListView) -> None:
+    def __init__(self, session: Session, panes: Panes) -> None:
         super().__init__("footer")
-        self._session, self._list = session, task_list
+        self._session, self._list, self._detail = session, panes.list, panes.detail
         self._pane_hints: list[Hint] = []
         self._typing = False
 
@@ -35,13 +35,13 @@ class Footer(Bar):
             return
         task, marked = self._list.selected, len(self._list.marks)
         commands = ["merge", "stop", "discard", "back"] if marked else keys.offered(task)
-        commands += ["undo"] if self._session.undo else []
-        hints = [self._hint(name) for name in commands]
+        commands[3:3] = ["undo"] if self._session.undo else []
+        hints = [self._hint(name) for name in commands if name != self._detail.tab or self._list.has_focus]
         if self._list.has_focus:
             hints += [self._hint("next")] if self._list.next_in_need() else []
             hints += self._pane_hints if self._list.tasks else []
         else:
-            hints = [self._hint("back"), *hints[1:3], *self._pane_hints, *hints[3:]]
+            hints = [self._hint("back"), *hints[1:2], *self._pane_hints, *hints[2:]]
         lead = [styled(f"{marked} marked", "bold $accent")] if marked else []
         self.show([*lead, *(hint.drawn() for hint in hints)], [self._hint("help").drawn()])
 

@@ -14,16 +14,17 @@ from agent_view import labels
 from agent_view.tui.calls import call
 from agent_view.tui.external import edit_text
 from agent_view.tui.lines import GAP, Block, LineView, block, caption
-from agent_view.tui.text import MUTED, styled, wrapped
+from agent_view.tui.text import MUTED, first_lines, styled, wrapped
 from agent_view.tui.toasts import reported, tell
 from agent_view.tui.undo import Undoable
 from goals import Item
 from sessions.client import Client
 from sessions.task import Task
-from sessions.text import head_and_tail, one_line, printable
+from sessions.text import head_and_tail, printable
 
 _NOTES = "notes"
-_OBJECTIVE_LINES = 4
+_OBJECTIVE_LINES = 8  # the Activity tab starts with all of it
+_MOST_SHOWN = 20_000  # characters
 _TONES = {
     "todo": (MUTED, ""),
     "doing": ("$primary", "bold"),
@@ -38,16 +39,18 @@ class GoalView(LineView):
     def blocks(self) -> list[Block]:
         if (task := self.shown) is None:
             return []
-        objective = self._lines(one_line(task.goal.objective, self.columns * _OBJECTIVE_LINES * 3 // 4), "italic")
+        objective = self._lines(head_and_tail(task.goal.objective.strip(), _MOST_SHOWN))
         items = [block(str(item.id), self._item(item)) for item in task.goal.items]
         empty = caption(
             *self._lines("No checklist yet." if not task.active else "The agent drafts a checklist.", MUTED)
         )
         notes = (
-            self._lines(head_and_tail(task.goal.notes, 20_000)) if task.goal.notes else self._lines("None yet.", MUTED)
+            self._lines(head_and_tail(task.goal.notes, _MOST_SHOWN))
+            if task.goal.notes
+            else self._lines("None yet.", MUTED)
         )
         return [
-            caption(*objective),
+            caption(*first_lines(objective, _OBJECTIVE_LINES)),
             GAP,
             *(items or [empty]),
             GAP,
@@ -55,6 +58,8 @@ class GoalView(LineView):
             GAP,
             caption(styled("NOTES", f"bold {MUTED}")),
             block(_NOTES, notes),
+            GAP,
+            caption(styled("TASK", f"bold {MUTED}"), *self._facts(task)),
         ]
 
     def _item(self, item: Item) -> list[Content]:
@@ -75,6 +80,17 @@ class GoalView(LineView):
             return self._lines("None, so done is only the agent's claim.", MUTED)
         state = ("✓ passed on these files", "$success") if task.verified else ("○ yet to pass on these files", MUTED)
         return self._lines(task.check, "", styled("$ ", MUTED)) + self._lines(*state)
+
+    def _facts(self, task: Task) -> list[Content]:
+        facts = {
+            "Id": task.id,
+            "Agent" if task.agent else "Model": task.agent or task.model,
+            "Access": task.permissions,
+            "Steps": task.steps and f"{task.steps:,} in {labels.age(task.seconds)}",
+            "Used": labels.usage(task.usage),
+        }
+        shown = (self._lines(text, "", styled(f"{name:<7}", MUTED)) for name, text in facts.items() if text)
+        return [line for lines in shown for line in lines]
 
     def _lines(self, text: str, style: str = "", lead: Content | None = None) -> list[Content]:
         return wrapped(styled(printable(text), style), self.columns, lead or Content())
@@ -111,7 +127,7 @@ class GoalPane(Vertical):
         if (before and before.id) != (task and task.id):
             self.view.cursor = None
             self.view.jump(0)
-        if _what_shows(before) != _what_shows(task):
+        if task is not before:
             self.view.rebuild()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -201,7 +217,3 @@ class GoalPane(Vertical):
     async def _send(self, change: Callable[[], Task]) -> None:
         with reported(self.app):
             await call(change)
-
-
-def _what_shows(task: Task | None) -> object:
-    return task and (task.id, task.goal, task.check, task.verified, task.active)

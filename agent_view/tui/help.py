@@ -30,7 +30,7 @@ _WRITING = [
 class HelpScreen(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q,question_mark", "cancel")]
     DEFAULT_CSS = """
-    HelpScreen #frame { width: 116; padding-top: 0; }
+    HelpScreen #frame { width: 116; padding: 0 2; }
     HelpScreen Horizontal { height: auto; }
     HelpScreen Horizontal Static { width: 1fr; }
     """
@@ -48,7 +48,7 @@ class HelpScreen(Dialog[None]):
 def _lines(sections: list[Section]) -> Iterator[Content]:
     for heading, entries in sections:
         yield from (BLANK, styled(heading.upper(), f"bold {MUTED}"))
-        yield from (key_hint(f"{key:<8}", text, "") for key, text in entries)
+        yield from (key_hint(f"{key:<10}", text, "") for key, text in entries)
 
 
 def _commands(remapped: Mapping[str, str]) -> Iterator[Section]:
@@ -63,4 +63,4 @@ def _pane_keys(screen: Screen[None]) -> list[tuple[str, str]]:
         inherited = binding.action.startswith(("scroll_", "page_"))
         if node not in (screen, screen.app) and binding.description and not inherited:
             found.setdefault(binding.tooltip or binding.description, []).append(keys.display(key))
-    return [(" ".join(names) if len(" ".join(names)) <= 8 else names[0], text) for text, names in found.items()]
+    return [(" ".join(sorted(names, key=len, reverse=True)[:2]), text) for text, names in found.items()]

@@ -11,6 +11,8 @@ from sessions.task import Task
 
 Obstacle = Callable[[Task], str | None]
 
+_KEY_NAMES = {"enter": "enter", "pageup": "pgup", "pagedown": "pgdn"}
+
 
 class Command(NamedTuple):
     name: str  # in `[dashboard.keys]`
@@ -154,15 +156,9 @@ def obstacle_to(name: str, task: Task) -> str | None:
 
 def label_for(name: str, task: Task | None) -> str:
     if task and name == "reply":
-        return (
-            "Answer"
-            if task.pending and task.pending.kind == "question"
-            else "Steer"
-            if task.active
-            else "Reply"
-            if task.pending
-            else "Continue"
-        )
+        if task.pending:
+            return {"question": "Answer", "approval": "Deny", "plan": "Send back"}.get(task.pending.kind, "Continue")
+        return "Steer" if task.active else "Continue"
     return "Unmerge" if task and name == "restore" and task.state == "merged" else COMMANDS[name].label
 
 
@@ -177,6 +173,4 @@ def key_for(name: str, remapped: Mapping[str, str]) -> str:
 def display(keys: str) -> str:
     """The first of a binding's keys, as people write it."""
     key = keys.split(",")[0].strip()
-    return {"enter": "enter", "pageup": "pgup", "pagedown": "pgdn"}.get(key) or (key and format_key(key)).replace(
-        "ctrl+", "^"
-    )
+    return _KEY_NAMES.get(key) or (key and format_key(key)).replace("ctrl+", "^")

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
 class MainScreen(Screen[None]):
     AUTO_FOCUS = "TaskListView"
+    VERTICAL_BREAKPOINTS = [(0, "tiny"), (9, "roomy")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings()
 
     def __init__(self, session: Session, banner: str | None) -> None:
@@ -43,7 +44,7 @@ class MainScreen(Screen[None]):
         self.list = self.panes.list
         self._actions = Actions(self.app, session, self.list)
         self._header = bars.Bar("header", between=("  ", " · "), keep_left=2)
-        self._footer = Footer(session, self.list)
+        self._footer = Footer(session, self.panes)
         self._reply: ReplyEditor | None = None
         self._trouble: str | None = None
 

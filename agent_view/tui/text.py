@@ -39,9 +39,28 @@ def led(lines: Iterable[Content], lead: Content, hang: Content | None = None) ->
 
 
 def diff_figures(stat: DiffStat) -> Content:
-    return (
-        Content.assemble((f"+{stat.added}", "$success"), " ", (f"−{stat.removed}", "$error")) if stat.files else BLANK
-    )
+    added = styled(f"+{stat.added}", "$success") if stat.added else BLANK
+    removed = styled(f"−{stat.removed}", "$error") if stat.removed else BLANK
+    return joined((added, removed), " ") or styled("±0" if stat.files else "", MUTED)
+
+
+def badge(text: str, tone: str) -> Content:
+    return styled(f" {text} ", f"{tone} on {_tint(tone)} 14%")
+
+
+def shaded(lines: Iterable[Content], width: int, tone: str) -> list[Content]:
+    """The lines on a faint ground of their own."""
+    return [line.truncate(width, pad=True).stylize_before(f"on {_tint(tone)} 7%") for line in lines]
+
+
+def _tint(tone: str) -> str:
+    """Some themes give muted text no colour of its own."""
+    return "$foreground" if tone == MUTED else tone
+
+
+def first_lines(lines: list[Content], most: int) -> list[Content]:
+    more = len(lines) - most + 1
+    return [*lines[: most - 1], styled(f"… {more:,} more lines", MUTED)] if more > 1 else lines
 
 
 def key_hint(key: str, label: str, style: str = MUTED) -> Content:

@@ -8,7 +8,7 @@ from textual.content import Content
 from agent_view.tui import keys
 from agent_view.tui.activity.drawing import prose
 from agent_view.tui.tasks import rows
-from agent_view.tui.text import BLANK, KEY, MUTED, led, styled, wrapped
+from agent_view.tui.text import BLANK, KEY, MUTED, led, shaded, styled, wrapped
 from sessions.task import Pending, Task
 from sessions.text import count, printable, spelled_out
 
@@ -63,25 +63,25 @@ def card(task: Task, tasks: Mapping[str, Task], width: int) -> list[Content]:
     """Empty for a task that is at work or closed."""
     if task.active or task.closed:
         return []
-    room = max(width - 2, 2)
+    room = max(width - 3, 2)
     heading = wrapped(styled(_heading(task), f"bold {rows.tone(task)}"), room)
     alerts = [styled(printable(text), "$warning") for text in rows.warnings(task, tasks)]
     warnings = [line for alert in alerts for line in wrapped(alert, room, styled("⚠ ", "$warning"))]
     body = _pending(task.pending, room) if task.pending else _outcome(task, room)
-    return _barred(task, [*heading, *body, *([BLANK, *warnings] if warnings else [])])
+    return _barred(task, [*heading, *body, *([BLANK] if body and warnings else []), *warnings], width)
 
 
-def spacer(task: Task) -> Content:
-    return _barred(task, [BLANK])[0]
+def spacer(task: Task, width: int) -> Content:
+    return _barred(task, [BLANK], width)[0]
 
 
 def choice_lines(task: Task, choice: Choice, width: int) -> list[Content]:
-    return _barred(task, wrapped(styled(spelled_out(choice.label)), width - 2, styled(f"{choice.key}  ", KEY)))
+    return _barred(task, wrapped(styled(spelled_out(choice.label)), width - 3, styled(f"{choice.key}  ", KEY)), width)
 
 
-def _barred(task: Task, lines: list[Content]) -> list[Content]:
-    bar = styled("┃ ", MUTED if rows.tone(task) == "$foreground" else rows.tone(task))
-    return led(lines, bar, bar)
+def _barred(task: Task, lines: list[Content], width: int) -> list[Content]:
+    bar = styled("▌ ", MUTED if rows.tone(task) == "$foreground" else rows.tone(task))
+    return shaded(led(lines, bar, bar), width, rows.tone(task))
 
 
 def _heading(task: Task) -> str:

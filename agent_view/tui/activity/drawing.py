@@ -3,10 +3,10 @@
 from textual.content import Content
 
 from agent_view.tui.activity.entries import Entry, hunks
-from agent_view.tui.text import BLANK, MUTED, diff_figures, led, spread, styled, wrapped
-from sessions.text import count, head_and_tail, one_line, printable
+from agent_view.tui.text import BLANK, MUTED, diff_figures, first_lines, led, shaded, spread, styled, wrapped
+from sessions.text import head_and_tail, one_line, printable
 
-_LABEL = 7  # columns
+_LABEL = 9  # columns
 _LIVE_LINES = 8
 _USER_LINES = 12  # of a long message, until it is opened
 _MOST_SHOWN = 60_000  # characters
@@ -21,7 +21,7 @@ _DIFF_TONES = {"+": "$success", "-": "$error", "@": MUTED}
 
 def draw(entry: Entry, width: int, *, opened: bool) -> list[Content]:
     if entry.parent:
-        rail = styled("  ┆ ", "$secondary")
+        rail = styled("┆ ", "$secondary")
         return led(_step(entry, width - rail.cell_length, opened), rail, rail)
     if entry.kind == "step":
         lines = _step(entry, width, opened)
@@ -43,22 +43,21 @@ def prose(text: str, width: int, *, growing: bool = False) -> list[Content]:
 
 def _user(entry: Entry, width: int, opened: bool) -> list[Content]:
     waiting = entry.outcome == "open"
-    lines = styled(_fit(entry.text.strip()), MUTED if waiting else "bold").wrap(max(width - 2, 2))
-    if len(lines) > _USER_LINES and not opened:
-        lines[_USER_LINES - 1 :] = [styled(f"… {count(len(lines) - _USER_LINES + 1, 'more line')}", MUTED)]
+    lines = styled(_fit(entry.text.strip()), MUTED if waiting else "").wrap(max(width - 2, 2))
+    lines = lines if opened else first_lines(lines, _USER_LINES)
     if waiting:
         lines.append(styled("waiting for the next step", "italic $warning"))
-    return led(lines, styled("❯ ", "bold $primary"))
+    return shaded(led(lines, styled("❯ ", "bold $primary")), width, "$primary")
 
 
 def _step(entry: Entry, width: int, opened: bool) -> list[Content]:
     label = styled(f"{one_line(entry.label, 24):<{_LABEL - 1}} ", "$secondary")
-    head = Content.assemble(("▾ " if opened else "▸ ", MUTED), label, one_line(entry.text, width))
+    head = Content.assemble(("▾ " if opened else "▸ ", MUTED), label, one_line(entry.text.lstrip("# "), width))
     lines = [spread(head, _outcome(entry), width)]
-    rail = styled("  │ ", "$border-blurred")
+    rail = styled("│ ", "$border-blurred")
     room = max(width - rail.cell_length, 2)
     if opened and entry.content:
-        cut_short = entry.text not in entry.body and (lines[0].plain.find(entry.text) < 0)
+        cut_short = entry.text not in entry.body and entry.text not in lines[0].plain
         subject = _plain(entry.text, room, "") if cut_short else []
         return lines + led(subject + _body(entry, room), rail, rail)
     if entry.outcome == "open" and entry.body:
@@ -73,6 +72,8 @@ def _outcome(entry: Entry) -> Content:
     if not entry.outcome:
         return BLANK
     glyph, tone = _OUTCOMES[entry.outcome]
+    if entry.outcome == "warning":
+        return styled(entry.remark, tone)
     return styled(f"{entry.remark} {glyph}".strip(), MUTED if entry.outcome == "ok" and not entry.remark else tone)
 
 

@@ -1,6 +1,7 @@
 """A stretch of a task's log, retold as the entries that the user reads."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Literal
@@ -14,6 +15,7 @@ from sessions.task import DiffStat
 from sessions.text import count
 
 Outcome = Literal["", "ok", "failed", "open", "warning"]
+_Results = dict[tuple[str | None, str], log.ToolResult]  # by explorer and call
 
 _VERBS = {
     "read_file": "read",
@@ -26,6 +28,8 @@ _VERBS = {
     "task_finish": "finish",
 }
 _MAIN_ARGUMENTS = ("title", "command", "pattern", "path", "file_path", "code", "question", "summary", "plan", "name")
+_GOAL_MARKS = {"add": "+", "done": "✓", "skip": "skip:", "doing": "now:", "note": "note:"}
+_EXIT_STATUS = re.compile(r"^\[Exit status (-?\d+)\.\]$", re.MULTILINE)
 _PROSE_TOOLS = ("submit_plan", "task_finish")
 
 
@@ -53,11 +57,12 @@ class Entry(Struct, frozen=True, kw_only=True):
 
 def entries(events: Sequence[log.Event]) -> list[Entry]:
     results = {(event.explorer, event.call_id): event for event in events if isinstance(event, log.ToolResult)}
+    items = {item.id: item.text for event in events if isinstance(event, log.GoalChanged) for item in event.goal.items}
     undone = _undone(events)
     order: list[Entry] = []
     nested: defaultdict[str, list[Entry]] = defaultdict(list)
     for event in events:
-        told = _of_reply(event, results) if isinstance(event, log.Reply) else filter(None, [_of_event(event)])
+        told = _of_reply(event, results, items) if isinstance(event, log.Reply) else filter(None, [_of_event(event)])
         found = [replace(entry, faint=True) if event.seq in undone else entry for entry in told]
         if event.explorer is None:
             order += found
@@ -93,7 +98,7 @@ def thought(key: str, reasoning: str, seq: int = 0) -> Entry:
     return Entry(key=key, seq=seq, label="think", text=reasoning, body=reasoning, syntax="markdown", faint=True)
 
 
-def _of_reply(reply: log.Reply, results: dict[tuple[str | None, str], log.ToolResult]) -> Iterator[Entry]:
+def _of_reply(reply: log.Reply, results: _Results, items: dict[int, str]) -> Iterator[Entry]:
     if reply.reasoning.strip():
         yield thought(f"{reply.seq} thought", reply.reasoning, reply.seq)
     if reply.text.strip():
@@ -102,11 +107,11 @@ def _of_reply(reply: log.Reply, results: dict[tuple[str | None, str], log.ToolRe
         text = "The reply reached the model's output limit."
         yield Entry(key=f"{reply.seq} cut", seq=reply.seq, kind="note", text=text, outcome="warning")
     for call in reply.calls:
-        yield _of_call(call, reply.seq, results.get((reply.explorer, call.id)))
+        subject = (call.name == "goal_update" and _goal_changes(call, items)) or _subject(call)
+        yield _of_call(call, subject, reply.seq, results.get((reply.explorer, call.id)))
 
 
-def _of_call(call: log.ToolCall, seq: int, result: log.ToolResult | None) -> Entry:
-    subject = _subject(call)
+def _of_call(call: log.ToolCall, subject: str, seq: int, result: log.ToolResult | None) -> Entry:
     label = _VERBS.get(call.name, call.name)
     entry = Entry(key=f"{seq} {call.id}", seq=seq, label=label, text=subject, call_id=call.id)
     if result is None:
@@ -115,7 +120,9 @@ def _of_call(call: log.ToolCall, seq: int, result: log.ToolResult | None) -> Ent
         return replace(entry, body=result.diff, syntax="diff", changes=_changes(result.diff))
     if result.ok and call.name in _PROSE_TOOLS:
         return replace(entry, body=subject, syntax="markdown", outcome="ok")
-    return replace(entry, body=result.text, output=result.output, outcome="ok" if result.ok else "failed")
+    status = None if result.ok else _EXIT_STATUS.search(result.text)
+    entry = replace(entry, body=result.text, output=result.output, remark=f"exit {status[1]}" if status else "")
+    return replace(entry, outcome="ok" if result.ok else "failed")
 
 
 def _subject(call: log.ToolCall) -> str:
@@ -124,7 +131,19 @@ def _subject(call: log.ToolCall) -> str:
     for name in _MAIN_ARGUMENTS:
         if isinstance(main := given.get(name), str) and main:
             return main
+    if len(given) == 1:
+        return _spoken(*given.values())
     return call.problem or " · ".join(f"{name} {_spoken(value)}" for name, value in given.items() if value)
+
+
+def _goal_changes(call: log.ToolCall, items: dict[int, str]) -> str:
+    """With each item's text in place of its number."""
+    changes = []
+    for name, mark in _GOAL_MARKS.items():
+        given = call.arguments.get(name) or []
+        for one in given if isinstance(given, list) else [given]:
+            changes.append(f"{mark} {items.get(one, one) if isinstance(one, int) else one}")
+    return " · ".join(changes)
 
 
 def _spoken(value: object) -> str:
@@ -166,6 +185,9 @@ def _of_event(event: log.Event) -> Entry | None:
             sizes = f"{labels.tokens(event.tokens_before)} → {labels.tokens(event.tokens_after)} tokens"
             how = "old output set aside" if event.tier == "pointers" else event.tier
             return replace(entry, label="compact", text=f"{sizes} · {how}", body=event.text, syntax="markdown")
+        case log.StateChanged(state="stopped" | "failed" | "merged" | "discarded"):
+            text = f"{event.state.capitalize()}: {event.detail}" if event.detail else f"{event.state.capitalize()}."
+            return replace(entry, kind="note", label=event.state, text=text)
         case log.Notice():
             outcomes: dict[str, Outcome] = {"info": "", "warning": "warning", "error": "failed"}
             return replace(entry, kind="note", text=event.text, outcome=outcomes[event.level])
@@ -175,13 +197,11 @@ def _of_event(event: log.Event) -> Entry | None:
 def _note(event: log.Event) -> str | None:
     match event:
         case log.Decided(approved=False):
-            return f"You said no{': ' if event.text else '.'}{event.text}"
+            return f"You said no: {event.text}" if event.text else "You said no."
         case log.Decided(steps=steps) if steps:
             return f"You approved a plan of {count(len(steps), 'step')}."
         case log.Rewound():
             return f"Rewound to checkpoint {event.checkpoint}."
-        case log.GoalChanged(by="user") if event.seq > 3:
+        case log.GoalChanged(by="user"):
             return "You changed the Goal."
-        case log.StateChanged(state="stopped" | "failed" | "merged" | "discarded"):
-            return f"{event.state.capitalize()}{': ' if event.detail else '.'}{event.detail or ''}"
     return None

@@ -60,7 +60,11 @@ class Transcript:
         if self._stored is None:
             self._stored = entries(self.events)
         stored = [self._unfinished(entry, task) if entry.outcome == "open" else entry for entry in self._stored]
-        return stored if self.has_later else stored + self._streaming(task)
+        if self.has_later:
+            return stored
+        if stored and _card_repeats(stored[-1], task):
+            stored.pop()
+        return stored + self._streaming(task)
 
     def _stream(self, delta: log.Delta) -> None:
         if delta.kind == "text":
@@ -106,3 +110,9 @@ class Transcript:
             )
         waiting = enumerate(task.waiting)
         return live + [Entry(key=f"waiting {n}", kind="user", text=text, outcome="open") for n, text in waiting]
+
+
+def _card_repeats(entry: Entry, task: Task) -> bool:
+    if task.pending:
+        return entry.outcome == "warning" and entry.text == task.pending.text
+    return entry.label == task.state and not task.closed

@@ -26,6 +26,7 @@ from sessions.task import Task
 from sessions.text import one_line
 
 _SECONDS_TO_SETTLE = 0.04  # so that a held-down key loads nothing on its way
+_ROOMY_FROM = 20  # lines
 _CARD = "card"
 
 
@@ -116,7 +117,8 @@ class TranscriptView(LineView):
             blocks.append(block(entry.key, self._lines(entry, opened)))
             prose_before = prose
         ending = [caption(styled("↓ later", MUTED))] if self.transcript.has_later else self._ending(self.shown)
-        return [*blocks, GAP, *ending] if blocks and ending else blocks + ending
+        blocks += [GAP, *ending] if blocks and ending else ending
+        return [*blocks, GAP] if self.size.height >= _ROOMY_FROM else blocks
 
     def _lines(self, entry: Entry, opened: bool) -> list[Content]:
         if opened and entry.output in self._outputs:
@@ -138,7 +140,11 @@ class TranscriptView(LineView):
             return [caption(styled(f"● {one_line(doing)}", "$primary").truncate(self.columns, ellipsis=True))]
         card = cards.card(task, self._tasks, self.columns)
         choices = [block(key, cards.choice_lines(task, one, self.columns)) for key, one in self._choices.items()]
-        return [block(_CARD, card), *([caption(cards.spacer(task)), *choices] if choices else [])] if card else []
+        return (
+            [block(_CARD, card), *([caption(cards.spacer(task, self.columns)), *choices] if choices else [])]
+            if card
+            else []
+        )
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)

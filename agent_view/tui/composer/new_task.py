@@ -30,6 +30,8 @@ class NewTaskScreen(Dialog[bool]):
     """Dismissed with True when the draft is to be dispatched."""
 
     AUTO_FOCUS = "Editor TextArea"
+    # Where there is room it hangs from a fixed line, so that the prompt stays still as suggestions come and go.
+    VERTICAL_BREAKPOINTS = [(0, "centred"), (36, "anchored")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "cancel"),  # with no priority, so that it closes a list of suggestions first
         Binding("ctrl+o", "options"),
@@ -37,6 +39,8 @@ class NewTaskScreen(Dialog[bool]):
     ]
     DEFAULT_CSS = """
     NewTaskScreen #frame { width: 92; }
+    NewTaskScreen.anchored { align-vertical: top; }
+    NewTaskScreen.anchored #frame { margin-top: 8; }
     NewTaskScreen Editor TextArea, NewTaskScreen Editor TextArea:focus { min-height: 4; }
     """
 

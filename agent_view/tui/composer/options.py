@@ -11,7 +11,7 @@ from textual.widgets import Input, Label, Select, TextArea
 
 from agent_view.tui.composer.draft import Draft
 from agent_view.tui.session import Session
-from agent_view.tui.text import styled
+from agent_view.tui.text import MUTED, styled
 from sessions.task import Task
 from sessions.text import one_line
 
@@ -67,7 +67,7 @@ class OptionsForm(VerticalGroup):
     def _choice(self, name: str, default: str, choices: list[tuple[str, str]]) -> Select[str]:
         value = self._draft.fields.get(name, "")
         options = [
-            (styled(one_line(default), "$text-disabled"), ""),
+            (styled(one_line(default), MUTED), ""),
             *((styled(one_line(text, 40)), key) for text, key in choices),
         ]
         return Select(

@@ -27,8 +27,8 @@ class TaskListView(LineView):
     CURSOR_OUTLASTS_FOCUS = True
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter,l,right", "open", "Open the task", show=False, id="open"),
-        Binding("space", "mark", "Mark", tooltip="Mark, to merge, stop or discard several", id="mark"),
         Binding("slash", "screen.filter", "Filter", tooltip="Filter as you type", id="filter", priority=True),
+        Binding("space", "mark", "Mark", tooltip="Mark, to merge, stop or discard several", id="mark"),
     ]
 
     class Changed(Message):
@@ -89,6 +89,9 @@ class TaskListView(LineView):
             self.move_cursor(next(iter(self.choices), None))
         elif watched:
             self.reveal_cursor()
+
+    def on_resize(self) -> None:
+        self.call_next(self.reveal_cursor)
 
     def select(self, task: Task) -> None:
         self.tasks.setdefault(task.id, task)

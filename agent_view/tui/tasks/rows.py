@@ -8,7 +8,7 @@ from textual.content import Content
 
 from agent_view import labels
 from agent_view.tui.text import BLANK, MUTED, diff_figures, joined, spread, styled
-from sessions.task import Task
+from sessions.task import Pending, Task
 from sessions.text import count, one_line
 
 ONE_LINE_FROM = 68  # columns; a narrower row takes two lines, and one more for each warning
@@ -85,7 +85,8 @@ def row(task: Task, tasks: Mapping[str, Task], width: int, tag: str = "") -> lis
     if height(task, width + 2) == 1:
         left = title.truncate(width * 3 // 8, ellipsis=True, pad=True)
         status = joined([_status(task, tasks, brief=bool(alerts)), *alerts], " ")
-        return [spread(Content.assemble(left, "  ", status), joined((figures, progress), " "), width)]
+        right = figures + progress.pad_left(_BAR + 5 - progress.cell_length)
+        return [spread(Content.assemble(left, "  ", status), right, width)]
     lines = [spread(title, progress, width), spread(_status(task, tasks), figures, width)]
     return lines + [alert.truncate(width, ellipsis=True) for alert in alerts]
 
@@ -105,7 +106,7 @@ def _brief_warnings(task: Task, tasks: Mapping[str, Task]) -> list[str]:
 def _status(task: Task, tasks: Mapping[str, Task], *, brief: bool = False) -> Content:
     word, detail = labels.state(task), task.activity or ""
     if task.pending:
-        word, detail = "" if task.pending.kind == "question" else word, task.pending.text.lstrip("# ")
+        word, detail = "" if task.pending.kind == "question" else word, _gist(task.pending)
     elif task.retry_at:
         return joined((styled(countdown(task), "$warning"), styled(one_line(detail), MUTED)))
     elif task.state == "running":
@@ -117,8 +118,12 @@ def _status(task: Task, tasks: Mapping[str, Task], *, brief: bool = False) -> Co
         word, detail = "", f"merged into {task.landed.into}"
     elif not task.closed:
         detail = task.error or detail or ("nothing to land" if task.nothing_to_land else "")
-    badge = styled(word, MUTED if word == "claimed" else tone(task))
-    return badge if brief and word else joined((badge, styled(one_line(detail), "" if task.pending else MUTED)))
+    label = styled(word, MUTED if word == "claimed" else tone(task))
+    return label if brief and word else joined((label, styled(one_line(detail), "" if task.pending else MUTED)))
+
+
+def _gist(pending: Pending) -> str:
+    return pending.text.lstrip("# \n").partition("\n")[0] if pending.kind == "plan" else pending.text
 
 
 def _progress(task: Task) -> Content:
