@@ -12,7 +12,7 @@ from sessions.reports import Published
 from sessions.supervisor.board import Board
 from sessions.supervisor.checkpoints import Checkpoints
 from sessions.supervisor.commands import Caller, command
-from sessions.supervisor.merging.lander import require_at_rest
+from sessions.supervisor.merging.refusals import require_at_rest
 from sessions.supervisor.shells import Shells
 from sessions.supervisor.workbench import Workbench
 from sessions.task import Task

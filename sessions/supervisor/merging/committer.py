@@ -13,9 +13,8 @@ from sessions.supervisor.workbench import Workbench
 from sessions.task import Task
 from sessions.text import head_and_tail
 from sessions.workspace.git import Git
-from sessions.workspace.landing.plan import Draft, checkout_git
+from sessions.workspace.landing.plan import Draft
 from sessions.workspace.landing.scratch import CommitRules, Scratch
-from sessions.workspace.landing.target import Target
 
 HOOK_MINUTES = 30
 SIGNING_MINUTES = 1  # time enough to touch a key, or to answer a dialog
@@ -61,10 +60,7 @@ class Committer:
                 self._board.record(task.id, Notice(text=f"The post-merge hook failed:\n{problem}", level="warning"))
 
     async def _rules(self, task: Task, into: str) -> CommitRules:
-        worktree = self._bench.worktree(task)
-        return await asyncio.to_thread(
-            lambda: CommitRules.of(checkout_git(worktree), Target(worktree, into).checkout())
-        )
+        return await asyncio.to_thread(CommitRules.of, self._bench.worktree(task), into)
 
     async def _commit(self, task: Task, git: Git, rules: CommitRules, draft: Draft, options: list[str]) -> None:
         commands = [("commit", "--quiet", "--allow-empty", "--cleanup=whitespace", *options)]

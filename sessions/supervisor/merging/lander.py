@@ -14,6 +14,7 @@ from sessions.supervisor.faults import describe
 from sessions.supervisor.merging import wording
 from sessions.supervisor.merging.committer import Committer
 from sessions.supervisor.merging.moves import Move, Moves
+from sessions.supervisor.merging.refusals import require_at_rest, require_clear_way, require_resolved, target_of
 from sessions.supervisor.merging.trials import Trials
 from sessions.supervisor.scheduler import Scheduler
 from sessions.supervisor.workbench import Workbench
@@ -23,30 +24,11 @@ from sessions.text import well_formed
 from sessions.workspace.diffs import changes
 from sessions.workspace.landing.markers import marked_files
 from sessions.workspace.landing.plan import Plan, drafts_for, plan_merge
-from sessions.workspace.landing.target import Target, TargetMovedError, operation_in
+from sessions.workspace.landing.target import Target, TargetMovedError
 from sessions.workspace.landing.threeway import tree_of
 
 MAX_TRIES = 5  # while the target keeps moving
 _RESOLVING = "resolving"
-
-
-def require_at_rest(task: Task) -> None:
-    if task.landed and not task.active:
-        raise AgentViewError("It is already merged. Continue it to do more, or unmerge it.")
-    if task.state == "discarded":
-        raise AgentViewError("It was discarded. Restore it first.")
-    if task.active:
-        raise AgentViewError(f"It is still {task.state}. Wait for it to finish, or stop it first.")
-    if task.tree is None:
-        raise AgentViewError("It never started, so there is nothing to land. Continue it, or discard it.")
-
-
-def target_of(task: Task, into: str | None) -> str:
-    if not (branch := into or task.target):
-        raise AgentViewError("It was dispatched from a detached HEAD, so it has no target. Name one with --into.")
-    if branch == task.branch:
-        raise AgentViewError("That is the task's own branch. Name another with --into.")
-    return branch
 
 
 @dataclass(frozen=True)
@@ -69,7 +51,7 @@ class Lander:
         try:
             require_at_rest(task)
             task = await self.checkpoints.refresh(task)
-            plan = await asyncio.to_thread(self._plan, task, target_of(task, into))
+            plan = await self._plan(task, target_of(task, into))
             await self._require_clear_way(task, target_of(task, into), plan)
         except AgentViewError as refusal:
             obstacle = describe(refusal)
@@ -162,11 +144,11 @@ class Lander:
     async def _prepare(self, task: Task, order: MergeOrder) -> Move:
         """Everything short of moving the target."""
         worktree, into = self.bench.worktree(task), order.into
-        plan = await asyncio.to_thread(self._plan, task, into)
+        plan = await self._plan(task, into)
         await self._require_clear_way(task, into, plan)
         after = plan.tip
         if not plan.empty:
-            await asyncio.to_thread(self._require_resolved, task, into, plan)
+            await asyncio.to_thread(require_resolved, worktree, into, plan)
             await self._prove(task, into, plan, plan.merged.tree)
             if order.strategy != "squash":
                 await self.checkpoints.commit_round(task.id)
@@ -178,36 +160,16 @@ class Lander:
                 await self._prove(task, into, plan, tree)
         return Move(into=into, before=plan.tip, after=after, strategy=order.strategy)
 
-    def _plan(self, task: Task, into: str) -> Plan:
+    async def _plan(self, task: Task, into: str) -> Plan:
         worktree = self.bench.worktree(task)
-        return plan_merge(worktree, Target(worktree, into).tip())
+        return await asyncio.to_thread(lambda: plan_merge(worktree, Target(worktree, into).tip()))
 
     async def _require_clear_way(self, task: Task, into: str, plan: Plan) -> None:
-        """Refuse now what would be refused anyway, before any time goes on a check or an agent."""
-        if plan.empty and not task.diff.files:
-            raise AgentViewError("It changed no files, so there is nothing to land. Continue it, or discard it.")
         if obstacle := await self.archive.obstacle(task.id):
             raise AgentViewError(obstacle)
-        if any(other.branch == into for other in self.board.open_tasks(task.git_dir) if other.active):
+        if any(other.branch == into and other.active for other in self.board.open_tasks(task.git_dir)):
             raise AgentViewError(f"Another task is at work on {into}. Wait for it to finish, or stop it first.")
-        await asyncio.to_thread(self._require_quiet, task, into, plan)
-
-    def _require_quiet(self, task: Task, into: str, plan: Plan) -> None:
-        worktree = self.bench.worktree(task)
-        if worktree.intact and operation_in(worktree.git) == "rebase":
-            raise AgentViewError(f"{task.worktree} is in the middle of a rebase. Finish or abort it, then try again.")
-        target = Target(worktree, into)
-        target.require_idle()
-        if not plan.merged.conflicts:
-            target.require_room(plan.tip, plan.merged.tree)
-
-    def _require_resolved(self, task: Task, into: str, plan: Plan) -> None:
-        worktree = self.bench.worktree(task)
-        if files := plan.merged.conflicts:
-            log = ("log", "-10", "--no-merges", "--format=- %h %s", f"{plan.base}..{plan.tip}", "--", *files[:100])
-            raise wording.conflict(task, into, plan, worktree.repository.using(GIT_LITERAL_PATHSPECS="1")(*log))
-        if marked := marked_files(worktree.git, plan.tip_tree, plan.merged.tree):
-            raise wording.markers_left(task, plan, marked)
+        await asyncio.to_thread(require_clear_way, self.bench.worktree(task), into, plan)
 
     async def _prove(self, task: Task, into: str, plan: Plan, tree: str) -> None:
         """Have the check pass on exactly this tree."""

@@ -21,8 +21,9 @@ from sessions.supervisor.commands import Caller, command
 from sessions.supervisor.environments import Environments
 from sessions.supervisor.faults import describe
 from sessions.supervisor.merging.committer import Committer
-from sessions.supervisor.merging.lander import Lander, require_at_rest, target_of
+from sessions.supervisor.merging.lander import Lander
 from sessions.supervisor.merging.moves import Moves
+from sessions.supervisor.merging.refusals import require_at_rest, target_of
 from sessions.supervisor.merging.trials import Trials
 from sessions.supervisor.merging.unmerger import Unmerger
 from sessions.supervisor.merging.wording import UnfitError
@@ -142,7 +143,8 @@ class MergeQueue:
 
     async def _carry_out(self, task_id: str) -> MergeResult:
         task = self._board.get(task_id)
-        assert (order := task.merging)
+        order = task.merging
+        assert order
         try:
             while not await self._try(task, order):
                 pass
@@ -195,9 +197,10 @@ class MergeQueue:
         task = self._board.get(task_id)
         await self._committer.clear_away(task)
         await self._trials.end(task_id)
-        if move := await self._moves.settle(task):
-            if move.unmerge:
-                return await self._unmerger.reopen(task_id, move)
+        move = await self._moves.settle(task)
+        if move and move.unmerge:
+            await self._unmerger.reopen(task_id, move)
+        elif move:
             if task.state != "merged":
                 await self._lander.mark_merged(task_id, move)
             await self._lander.tidy_up(task_id)

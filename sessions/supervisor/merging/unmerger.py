@@ -19,6 +19,7 @@ from sessions.workspace.landing.plan import Draft, checkout_git, plan_merge
 from sessions.workspace.landing.target import Target, TargetMovedError
 from sessions.workspace.landing.threeway import apply_change, tree_of
 from sessions.workspace.repository import is_ancestor
+from sessions.workspace.worktree import Worktree
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Unmerger:
 
     async def unmerge(self, task: Task, landed: Landed) -> None:
         try:
-            tip, after, revert = await asyncio.to_thread(self._plan, task, landed)
+            tip, after, revert = await asyncio.to_thread(_plan, self.bench.worktree(task), landed)
             if revert:
                 after = await self.committer.commit(task, landed.into, tip, [revert])
             move = Move(into=landed.into, before=tip, after=after, strategy=landed.strategy, unmerge=True)
@@ -60,25 +61,6 @@ class Unmerger:
             raise
         self.moves.close(task_id)
 
-    def _plan(self, task: Task, landed: Landed) -> tuple[str, str, Draft | None]:
-        """The target's tip, the commit to take it to, and the commit to make on top of that, if one is needed."""
-        worktree = self.bench.worktree(task)
-        git, target = checkout_git(worktree), Target(worktree, landed.into)
-        target.require_idle()
-        tip = target.tip()
-        if landed.before != landed.after and target.is_private(landed.before, landed.after):
-            return tip, landed.before, None
-        reverted = apply_change(git, landed.after, landed.before, tip)
-        if reverted.conflicts:
-            raise AgentViewError(
-                f"Later commits on {landed.into} changed the same lines of {listing(reverted.conflicts)}. Take those "
-                f"back first, or revert {landed.after[:10]} by hand."
-            )
-        if reverted.tree == tree_of(git, tip):
-            return tip, tip, None
-        target.require_room(tip, reverted.tree)
-        return tip, tip, Draft(reverted.tree, wording.revert_message(task, landed.after))
-
     async def _step_past_revert(self, task: Task, move: Move) -> None:
         """Git never merges a commit twice. If the target keeps the task's commits, make its work anew on top."""
         worktree = self.bench.worktree(task)
@@ -88,3 +70,22 @@ class Unmerger:
             async with self.trials.holding(task, plan.merged.tree, new_base=move.after):
                 self.board.record(task.id, base=move.after)
             await self.checkpoints.commit_round(task.id)
+
+
+def _plan(worktree: Worktree, landed: Landed) -> tuple[str, str, Draft | None]:
+    """The target's tip, the commit to take it to, and the commit to make on top of that, if one is needed."""
+    git, target = checkout_git(worktree), Target(worktree, landed.into)
+    target.require_idle()
+    tip = target.tip()
+    if landed.before != landed.after and target.is_private(landed.before, landed.after):
+        return tip, landed.before, None
+    reverted = apply_change(git, landed.after, landed.before, tip)
+    if reverted.conflicts:
+        raise AgentViewError(
+            f"Later commits on {landed.into} changed the same lines of {listing(reverted.conflicts)}. Take those "
+            f"back first, or revert {landed.after[:10]} by hand."
+        )
+    if reverted.tree == tree_of(git, tip):
+        return tip, tip, None
+    target.require_room(tip, reverted.tree)
+    return tip, tip, Draft(reverted.tree, wording.revert_message(worktree.task, landed.after))

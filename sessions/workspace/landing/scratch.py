@@ -9,7 +9,8 @@ from pathlib import Path
 from sessions.workspace import trash
 from sessions.workspace.git import Git
 from sessions.workspace.landing.files import git_path
-from sessions.workspace.landing.plan import Draft
+from sessions.workspace.landing.plan import Draft, checkout_git
+from sessions.workspace.landing.target import Target
 from sessions.workspace.locks import claimed, one_at_a_time
 from sessions.workspace.snapshots import IDENTITY
 from sessions.workspace.worktree import Worktree
@@ -29,7 +30,8 @@ class CommitRules:
     identity: Mapping[str, str]  # variables that stand in for a missing `user.name`
 
     @classmethod
-    def of(cls, origin: Git, target_checkout: Git | None) -> "CommitRules":
+    def of(cls, worktree: Worktree, into: str) -> "CommitRules":
+        origin, target_checkout = checkout_git(worktree), Target(worktree, into).checkout()
         git = origin.at(target_checkout.folder) if target_checkout else origin
         signs = git.attempt("config", "--type=bool", "commit.gpgSign").out.strip() == "true"
         known = all(git.attempt("var", f"GIT_{role}_IDENT").status == 0 for role in ("AUTHOR", "COMMITTER"))

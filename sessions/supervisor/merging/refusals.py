@@ -1,0 +1,50 @@
+"""The reasons for which a merge is refused before any time goes on a check or an agent."""
+
+from sessions.errors import AgentViewError
+from sessions.supervisor.merging import wording
+from sessions.task import Task
+from sessions.workspace.landing.markers import marked_files
+from sessions.workspace.landing.plan import Plan
+from sessions.workspace.landing.target import Target, operation_in
+from sessions.workspace.worktree import Worktree
+
+
+def require_at_rest(task: Task) -> None:
+    if task.state == "discarded":
+        raise AgentViewError("It was discarded. Restore it first.")
+    if task.active:
+        raise AgentViewError(f"It is still {task.state}. Wait for it to finish, or stop it first.")
+    if task.landed:
+        raise AgentViewError("It is already merged. Continue it to do more, or unmerge it.")
+    if task.tree is None:
+        raise AgentViewError("It never started, so there is nothing to land. Continue it, or discard it.")
+
+
+def target_of(task: Task, into: str | None) -> str:
+    if not (branch := into or task.target):
+        raise AgentViewError("It was dispatched from a detached HEAD, so it has no target. Name one with --into.")
+    if branch == task.branch:
+        raise AgentViewError("That is the task's own branch. Name another with --into.")
+    return branch
+
+
+def require_clear_way(worktree: Worktree, into: str, plan: Plan) -> None:
+    """It blocks."""
+    if plan.empty and not worktree.task.diff.files:
+        raise AgentViewError("It changed no files, so there is nothing to land. Continue it, or discard it.")
+    if worktree.intact and operation_in(worktree.git) == "rebase":
+        raise AgentViewError(f"{worktree.path} is in the middle of a rebase. Finish or abort it, then try again.")
+    target = Target(worktree, into)
+    target.require_idle()
+    if not plan.merged.conflicts:
+        target.require_room(plan.tip, plan.merged.tree)
+
+
+def require_resolved(worktree: Worktree, into: str, plan: Plan) -> None:
+    """It blocks."""
+    if files := plan.merged.conflicts:
+        git = worktree.repository.using(GIT_LITERAL_PATHSPECS="1")
+        theirs = git("log", "-10", "--no-merges", "--format=- %h %s", f"{plan.base}..{plan.tip}", "--", *files[:100])
+        raise wording.conflict(worktree.task, into, plan, theirs)
+    if marked := marked_files(worktree.git, plan.tip_tree, plan.merged.tree):
+        raise wording.markers_left(worktree.task, plan, marked)
