@@ -120,6 +120,9 @@ def _outcome(task: Task) -> Content:
 
 
 def _approach(task: Task) -> str:
+    """The one that a retry was given, or else the agent's own account."""
+    if task.goal.notes.startswith("Approach: "):
+        return task.goal.notes.removeprefix("Approach: ").partition("\n")[0]
     return task.summary or task.error or (task.pending.text if task.pending else task.activity) or ""
 
 

@@ -10,14 +10,17 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.screen import ModalScreen
 from textual.style import Style
-from textual.widgets import Input, OptionList, Static, TextArea
+from textual.widgets import Input, OptionList, Static
 
+from agent_view.tui.composer.editor import Editor
+from agent_view.tui.keys import display
+from agent_view.tui.text import key_hint
 from sessions.text import one_line, printable
 
 _T = TypeVar("_T")
 Hint = tuple[str, str]  # a key as Textual names it, and what it does
 
-_KEY_NAMES = {"escape": "Esc", "enter": "Enter", "ctrl+j": "^J", "tab": "Tab", "right": "←→", "down": "↑↓"}
+_KEY_NAMES = {"right": "←→", "down": "↑↓"}
 
 
 class Hints(Static):
@@ -34,8 +37,7 @@ class Hints(Static):
 
     @staticmethod
     def _hint(key: str, label: str) -> Content:
-        hint = Content.assemble((_KEY_NAMES.get(key, key), "bold $accent"), (f" {label}", "$text-muted"))
-        return hint.stylize(Style.from_meta({"key": key}))
+        return key_hint(_KEY_NAMES.get(key) or display(key), label).stylize(Style.from_meta({"key": key}))
 
 
 class Dialog(ModalScreen[_T]):
@@ -66,13 +68,7 @@ class Dialog(ModalScreen[_T]):
         #about { margin-bottom: 1; }
         .gap { margin-top: 1; }
         &.-cramped #about, &.-cramped .gap { margin: 0; }
-        Input, TextArea, Input:focus, TextArea:focus {
-            height: auto;
-            padding: 0 1;
-            border: none;
-            background: $panel;
-            scrollbar-size: 1 1;
-        }
+        Input, Input:focus { height: 1; padding: 0 1; border: none; background: $panel; }
         OptionList, OptionList:focus {
             padding: 0;
             border: none;
@@ -152,35 +148,25 @@ class Confirm(Dialog[bool]):
 
 
 class Prompt(Dialog[str | None]):
-    """Asks for text. Pasted lines are all kept; with `lines`, Ctrl+J starts a new one."""
+    """Asks for text. `lines` says that more than one is welcome."""
 
     AUTO_FOCUS = "TextArea"
-    DEFAULT_CSS = "Prompt #frame TextArea { max-height: 12; }"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "submit", "Save", priority=True),
-        Binding("ctrl+j", "new_line", "New line", priority=True),
-    ]
+    DEFAULT_CSS = "Prompt Editor { padding: 0 1; background: $panel; }"
 
     def __init__(self, title: str, value: str = "", *, about: Content | None = None, lines: bool = False) -> None:
         super().__init__(title, about=about)
         self._lines = lines
-        self._text = TextArea(printable(value), highlight_cursor_line=False)
+        self._editor = Editor(printable(value))
 
     def body(self) -> ComposeResult:
-        yield self._text
+        yield self._editor
 
     def hints(self) -> Sequence[Hint]:
-        return [("enter", "Save"), ("escape", "Cancel"), *([("ctrl+j", "New line")] if self._lines else [])]
+        more = [("ctrl+j", "New line"), ("ctrl+g", "$EDITOR")] if self._lines else []
+        return [("enter", "Save"), ("escape", "Cancel"), *more]
 
-    def on_mount(self) -> None:
-        self._text.move_cursor(self._text.document.end)
-
-    def action_submit(self) -> None:
-        self.answer(self._text.text.strip())
-
-    def action_new_line(self) -> None:
-        if self._lines:
-            self._text.insert("\n")
+    def on_editor_submitted(self) -> None:
+        self.answer(self._editor.text.strip())
 
 
 class Pick(Dialog[str | None]):

@@ -13,12 +13,13 @@ from agent_view import labels
 from agent_view.tui.calls import call
 from agent_view.tui.dialogs.base import Confirm, Dialog, Hint
 from agent_view.tui.review.wording import caution, heading, lines, muted, paragraphs, problem
+from agent_view.tui.toasts import reported, tell
 from sessions.client import Client
 from sessions.errors import AgentViewError
 from sessions.reports import DiskEntry
 from sessions.text import one_line
 
-_KINDS = {"worktree": "Worktrees", "trash": "Trash", "output": "Command output"}
+_KINDS = {"worktree": "Worktrees", "trash": "Trash", "output": "Command output", "sandbox": "Sandbox caches"}
 
 
 class DiskDialog(Dialog[None]):
@@ -56,11 +57,9 @@ class DiskDialog(Dialog[None]):
             return
         body = paragraphs(caution("This cannot be undone."), _table(doomed))
         if await self.app.push_screen_wait(Confirm(f"Delete {_total(doomed)} for good?", body, verb="Delete")):
-            try:
+            with reported(self.app):
                 freed = await call(self._client.clean, sorted({entry.task for entry in doomed}))
-                self.notify(f"Freed {labels.size(freed)}.")
-            except AgentViewError as error:
-                self.notify(one_line(str(error), 400), severity="error", markup=False)
+                tell(self.app, f"Freed {labels.size(freed)}.")
             self._measure()
 
 

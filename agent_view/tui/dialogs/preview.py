@@ -56,8 +56,7 @@ class Preview(Dialog[_T]):
 
     def hints(self) -> Sequence[Hint]:
         offers = [] if self._failed else self.offers()
-        offers = [hint for hint in offers if hint[0] != "y" or not self.loaded or self.possible]
-        return [*offers[:1], ("escape", "Cancel"), *offers[1:]]
+        return [*(hint for hint in offers if hint[0] != "y" or not self.loaded or self.possible), ("escape", "Cancel")]
 
     def on_mount(self) -> None:
         self.reload()

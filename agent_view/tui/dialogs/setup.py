@@ -129,7 +129,7 @@ class _EndpointForm(Dialog[Endpoint | None]):
         url, variable = self._url.value.strip(), self._key.value.strip()
         if not (name := _name_for(url)):
             self._status.update(problem("The address starts with http:// or https://, and names a host."))
-        elif variable and not variable.isidentifier():
+        elif variable and not (variable.isidentifier() and variable.isupper()):
             self._status.update(problem("Give the variable's name, not the key: keys are never saved."))
         else:
             self.answer(Endpoint(name=name, base_url=url, key_variable=variable or None))

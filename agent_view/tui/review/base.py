@@ -15,7 +15,6 @@ from agent_view.tui.review.wording import muted, problem
 from sessions.client import Client
 from sessions.errors import AgentViewError
 from sessions.task import Task
-from sessions.text import one_line
 
 
 class TaskPane(Widget, can_focus=True):
@@ -55,9 +54,6 @@ class TaskPane(Widget, can_focus=True):
         if not self._busy:
             self._busy = True
             self.run_worker(self._catch_up)  # type: ignore[arg-type]
-
-    def complain(self, error: Exception) -> None:
-        self.notify(one_line(str(error), 400), severity="error", markup=False)
 
     async def _catch_up(self) -> None:
         while self._stale and (task := self.subject):
@@ -111,5 +107,5 @@ class LineList(ScrollView, can_focus=False):
         if index >= self.virtual_size.height:
             return Strip.blank(width, self.visual_style.rich_style)
         chosen = index == self.cursor
-        row = Content.assemble(("▌" if chosen else " ", "$primary"), self._draw(index, width - 2))
+        row = Content.assemble(("▎" if chosen else " ", "$primary"), self._draw(index, width - 2))
         return to_strip(row, self.visual_style + (Style.parse("on $primary 14%") if chosen else None), width)

@@ -15,9 +15,10 @@ from agent_view.tui.calls import call
 from agent_view.tui.dialogs.base import Dialog
 from agent_view.tui.review import wording
 from agent_view.tui.review.base import LineList, TaskPane
-from agent_view.tui.review.wording import caution, lines, muted, paragraphs, spread
+from agent_view.tui.review.wording import caution, lines, muted, paragraphs
+from agent_view.tui.text import spread
+from agent_view.tui.toasts import reported
 from sessions.client import Client
-from sessions.errors import AgentViewError
 from sessions.events import CheckRan
 from sessions.task import Task
 from sessions.text import one_line, printable
@@ -122,11 +123,8 @@ class ChecksPane(TaskPane):
     async def action_open_output(self) -> None:
         if self.subject and self._runs:
             run = self._runs[self._list.cursor]
-            try:
+            with reported(self.app):
                 text = await call(self.client.output, self.subject.id, run.output) if run.output else run.text
-            except AgentViewError as error:
-                self.complain(error)
-            else:
                 self.app.push_screen(_Pager(run.command, await call(printable, text)))
 
 
@@ -145,7 +143,8 @@ class _Pager(Dialog[None]):
         yield Log()
 
     def on_mount(self) -> None:
-        self.query_one(Log).write_lines([self._text])
+        log = self.query_one(Log).write_lines([self._text])
+        self.call_after_refresh(log.scroll_end, animate=False)  # where the verdict is
 
     def action_scroll_body(self, lines: int) -> None:
         self.query_one(Log).scroll_relative(y=lines, animate=False)

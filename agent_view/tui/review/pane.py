@@ -22,6 +22,8 @@ from agent_view.tui.review.patch import FileDiff, read_patch
 from agent_view.tui.review.rows import CommentRow, Row
 from agent_view.tui.review.view import MOVES, DiffView
 from agent_view.tui.review.wording import file_row, muted, total
+from agent_view.tui.text import joined
+from agent_view.tui.toasts import reported, tell
 from sessions.client import Client
 from sessions.errors import AgentViewError
 from sessions.task import Task
@@ -111,7 +113,7 @@ class DiffPane(TaskPane):
             parts.append(muted("all changes"))
         if comments := self._notes.comments:
             parts.append(Content.styled(f"{count(len(comments), 'comment')}: r sends", "$warning"))
-        return muted(" · ").join(parts)
+        return joined(parts)
 
     def on_resize(self, event: events.Resize) -> None:
         self.set_class(event.size.width >= _WIDE, "-wide")
@@ -134,15 +136,16 @@ class DiffPane(TaskPane):
         await self._view.run_action(action)
 
     def action_toggle_split(self) -> None:
-        self._split = not self._split
-        self._redraw(self._view.files)
+        if self._view.files:
+            self._split = not self._split
+            self._redraw(self._view.files)
 
     def action_toggle_since(self) -> None:
         if self._only_new or self._notes.seen_before:
             self._only_new = not self._only_new
             self.reload()
         else:
-            self.notify("All of this is new: there is no earlier look to compare with.")
+            tell(self.app, "All of this is new: there is no earlier look to compare with.")
 
     @work
     async def action_pick_file(self) -> None:
@@ -153,10 +156,8 @@ class DiffPane(TaskPane):
 
     def action_edit(self) -> None:
         if self.subject and (row := self._view.row):
-            try:
+            with reported(self.app):
                 open_editor(self.app, self.subject.worktree, row.file.change.path)
-            except AgentViewError as error:
-                self.complain(error)
             self.reload()
 
     @work
@@ -184,7 +185,7 @@ class DiffPane(TaskPane):
         try:
             await call(self.client.continue_, task.id, message)
         except AgentViewError as error:
-            self.complain(AgentViewError(f"{error} Your comments are kept."))
+            tell(self.app, f"{error} Your comments are kept.", "error")
         else:
             self._new_look = True  # what the agent does about them is what is new
             self._swap_comments(task, comments, [])
@@ -200,10 +201,8 @@ class DiffPane(TaskPane):
         notes = change(self._notebook(task).read())
         if self.subject and self.subject.id == task.id:
             self._notes = notes
-        try:
+        with reported(self.app):
             self._notebook(task).write(notes)
-        except AgentViewError as error:
-            self.complain(error)
 
     def _notebook(self, task: Task) -> Notebook:
         return Notebook(self.client.home, task.id)

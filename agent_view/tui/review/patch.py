@@ -60,21 +60,21 @@ def read_patch(patch: Patch) -> list[FileDiff]:
 
 
 def _read_file(change: FileChange, section: str) -> FileDiff:
-    header, *bodies = re.split(r"^(?=@@ -)", section, flags=re.MULTILINE)
+    bodies = re.split(r"^(?=@@ -)", section, flags=re.MULTILINE)[1:]
     # Windows line ends are noise unless only some lines have them.
     code = re.findall(r"^[-+ ].*\n(?!\\)", "".join(bodies), flags=re.MULTILINE) if "\r" in section else []
     ending = "\r" if all(line.endswith("\r\n") for line in code) else ""
     lexer = lexer_for(change.path) if bodies else None
     hunks = [_read_hunk(body, ending, lexer) for body in bodies]
-    return FileDiff(change, hunks, _note(change, header, has_lines=bool(hunks)))
+    return FileDiff(change, hunks, _note(change, section, has_lines=bool(hunks)))
 
 
-def _note(change: FileChange, header: str, *, has_lines: bool) -> str:
-    if modes := re.search(r"^old mode (\d+)\nnew mode (\d+)", header, flags=re.MULTILINE):
+def _note(change: FileChange, section: str, *, has_lines: bool) -> str:
+    if modes := re.search(r"^old mode (\d+)\nnew mode (\d+)", section, flags=re.MULTILINE):
         return f"Mode {modes[1]} → {modes[2]}."
     if change.binary:
         return f"A binary file, {change.status}."
-    if re.search(r"^(new file mode|index \S+) 120000$", header, flags=re.MULTILINE):
+    if re.search(r"^(new file mode|index \S+) 120000$", section, flags=re.MULTILINE):
         return "A symbolic link."
     if has_lines:
         return ""

@@ -17,9 +17,10 @@ from agent_view import labels
 from agent_view.tui.calls import call
 from agent_view.tui.dialogs.base import Confirm
 from agent_view.tui.review.base import LineList, TaskPane
-from agent_view.tui.review.wording import caution, figures, heading, lines, muted, paragraphs, spread
+from agent_view.tui.review.wording import caution, figures, heading, lines, muted, paragraphs
+from agent_view.tui.text import spread
+from agent_view.tui.toasts import reported
 from sessions.client import Client
-from sessions.errors import AgentViewError
 from sessions.events import Checkpoint
 from sessions.task import Task
 from sessions.text import count, one_line
@@ -119,22 +120,16 @@ class TimelinePane(TaskPane):
             muted("How things stand now is saved first, so undo takes this back."),
         )
         if await self.app.push_screen_wait(Confirm(f"Rewind “{one_line(task.title, 50)}”?", body, verb="Rewind")):
-            try:
+            with reported(self.app):
                 undo = await call(self.client.rewind, task.id, checkpoint.number)
-            except AgentViewError as error:
-                self.complain(error)
-            else:
                 self.post_message(self.Rewound(task.id, undo.number))
                 self.reload()
 
     @work(group="fork")
     async def action_fork(self) -> None:
         if self.subject and self._checkpoints:
-            try:
+            with reported(self.app):
                 fork = await call(self.client.fork, self.subject.id, self._checkpoints[self._list.cursor].number)
-            except AgentViewError as error:
-                self.complain(error)
-            else:
                 self.post_message(self.Forked(fork.id))
 
 

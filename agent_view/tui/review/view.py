@@ -127,7 +127,7 @@ class DiffView(ScrollView, can_focus=True, inherit_bindings=False):
         chosen = index == self._cursor
         if (strips := self._strips.get((index, chosen))) is None:
             base = self.visual_style + (Style.parse("on $primary 14%") if chosen else None)
-            mark = Content.styled("▌" if chosen else " ", "$primary")
+            mark = Content.styled("▎" if chosen else " ", "$primary")
             strips = [to_strip(mark + line, base, self._width + 1) for line in self._rows[index].draw(self._page)]
             self._strips[index, chosen] = strips
         return strips

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich.cells import cell_len
 from textual.content import Content
 
+from agent_view.tui.text import spread
 from sessions.reports import FileChange
 from sessions.task import Task
 from sessions.text import count, one_line, printable, spelled_out
@@ -37,11 +38,6 @@ def lines(*parts: Content) -> Content:
 
 def paragraphs(*parts: Content) -> Content:
     return Content("\n\n").join(filter(None, parts))
-
-
-def spread(left: Content, right: Content, width: int) -> Content:
-    """One line with a part at each end. The left one gives way."""
-    return left.truncate(max(width - right.cell_length - 1, 1), ellipsis=True, pad=True) + " " + right
 
 
 def path(name: str) -> str:
