@@ -63,6 +63,10 @@ class Home(NamedTuple):
         """A task's files that are no part of its diff."""
         return self.tasks / task_id
 
+    def sandbox(self, task_id: str) -> Path:
+        """The temporary files and caches of the task's confined commands."""
+        return self.task_folder(task_id) / "sandbox"
+
     def outputs(self, task_id: str) -> Path:
         """The whole output of the task's commands and tools, a file for each."""
         return self.task_folder(task_id) / "output"

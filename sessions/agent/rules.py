@@ -12,13 +12,13 @@ from pathlib import Path
 from sessions.text import one_line, well_formed
 from sessions.tools.job import Job
 from sessions.tools.mcp.servers import Servers
-from sessions.tools.skills import SKILL_FILE, skill_folders
+from sessions.tools.skills import SKILL_FILE, skill_folders, skill_places
 
 MAX_RULES_CHARACTERS = 24_000
 SKILL_INDEX_CHARACTERS = 4_000
 _RULES_FILES = ("AGENTS.md", "CLAUDE.md")
 
-_Stamp = tuple[Path, int, int]  # a file, when it changed, and its size
+_Stamp = tuple[str, int, int]  # a file, when it changed, and its size
 
 
 class Rules:
@@ -36,9 +36,9 @@ class Rules:
             self._enter(path)
         # A few calls of stat cost less than a trip to a thread.
         rules = [stamp for folder in sorted(self._folders) if (stamp := _rules_in(folder))]
-        skills = [stamp for folder in skill_folders(self._job) if (stamp := _stamp(folder / SKILL_FILE))]
+        skills = [stamp for _, place in skill_places(self._job) if (stamp := _stamp(f"{place}/{SKILL_FILE}"))]
         if (rules, skills) != self._stamps:
-            self._from_files = await asyncio.to_thread(self._read, [s[0] for s in rules], [s[0] for s in skills])
+            self._from_files = await asyncio.to_thread(self._read, [Path(file) for file, *_ in rules])
             self._stamps = rules, skills
         before, self._texts = self._texts, dict(self._from_files)
         if self._job.config.mcp:
@@ -55,7 +55,7 @@ class Rules:
             if _rules_in(folder):
                 self._folders.add(folder)
 
-    def _read(self, rules: Sequence[Path], skills: Sequence[Path]) -> dict[str, str]:
+    def _read(self, rules: Sequence[Path]) -> dict[str, str]:
         texts = {}
         for file in rules:
             # A link must not hand the model a file from outside the worktree.
@@ -65,7 +65,7 @@ class Rules:
                 if len(text) > MAX_RULES_CHARACTERS:
                     text = f"{text[:MAX_RULES_CHARACTERS]}\n[It goes on. Read the rest with read_file.]"
                 texts[well_formed(f"The rules in {name}")] = well_formed(f"Rules for {scope}, from {name}:\n\n{text}")
-        if skills:
+        if skills := [folder / SKILL_FILE for folder in skill_folders(self._job)]:
             texts["The skills listed earlier"] = well_formed(self._skill_index(skills))
         return texts
 
@@ -85,12 +85,12 @@ class Rules:
 
 
 def _rules_in(folder: Path) -> _Stamp | None:
-    return next(filter(None, (_stamp(folder / name) for name in _RULES_FILES)), None)
+    return next(filter(None, (_stamp(f"{folder}/{name}") for name in _RULES_FILES)), None)
 
 
-def _stamp(file: Path) -> _Stamp | None:
+def _stamp(file: str) -> _Stamp | None:
     try:
-        status = file.stat()
+        status = os.stat(file)  # noqa: PTH116 (making a Path costs more than the call)
     except (OSError, ValueError):
         return None
     return (file, status.st_mtime_ns, status.st_size) if status.st_size else None  # a pipe has no size either

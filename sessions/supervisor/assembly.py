@@ -72,7 +72,7 @@ async def supervise(home: Home, store: Store, environments: Environments, env: E
         Disk(board, home),
         GoalEdits(board),
         Publishing(board, bench, checkpoints, shells),
-        Setup(home, models),
+        Setup(home, models, plugins),
         Steering(board, home, environments, scheduler, grants),
         Timeline(board, home, environments, bench, placer, checkpoints, worktrees, scheduler),
         Views(board, home, repositories, checkpoints),

@@ -12,7 +12,7 @@ from sessions.supervisor.commands import command
 from sessions.task import Task
 from sessions.workspace import trash
 
-Kind = Literal["worktree", "trash", "output"]
+Kind = Literal["worktree", "trash", "output", "sandbox"]
 
 
 @dataclass(frozen=True)
@@ -57,4 +57,5 @@ class Disk:
             "worktree": Path(task.worktree),
             "trash": self.home.trash / task.id,
             "output": self.home.outputs(task.id),
+            "sandbox": self.home.sandbox(task.id),
         }

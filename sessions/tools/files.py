@@ -4,7 +4,6 @@ The model sees plain text with "\\n". A file keeps its byte order mark, its line
 """
 
 import asyncio
-import difflib
 import itertools
 import re
 from pathlib import Path
@@ -13,7 +12,8 @@ from typing import TextIO
 import aiofiles
 from pydantic import Field
 
-from sessions.text import count, head_and_tail, well_formed
+from sessions.text import count, well_formed
+from sessions.tools.compare import nearest, unified_hunks
 from sessions.tools.job import Job
 from sessions.tools.paths import explained, in_worktree, open_real, readable, replace_file
 from sessions.tools.tool import Outcome, Tool, ToolError
@@ -21,7 +21,6 @@ from sessions.tools.tool import Outcome, Tool, ToolError
 PAGE_CHARACTERS = 15_000
 MAX_EDIT_BYTES = 10_000_000
 _MAX_LINE = 10_000_000  # characters; bounds the memory that one read takes
-_MAX_DIFF_LINES, _MAX_DIFF_CHARACTERS = 5_000, 100_000
 _BOM = "\ufeff"
 
 
@@ -123,7 +122,7 @@ class EditFile(Tool):
         old = re.compile(r"\r?\n".join(map(re.escape, _clean(self.old).split("\n"))))
         starts = [match.start() for match in old.finditer(text)]
         if not starts:
-            raise ToolError(f"`old` is not in {self.path}. {_nearest(_clean(self.old), _clean(text))}")
+            raise ToolError(f"`old` is not in {self.path}. {nearest(_clean(self.old), _clean(text))}")
         if len(starts) > 1 and not self.all:
             lines = ", ".join(str(text.count("\n", 0, start) + 1) for start in starts[:10])
             raise ToolError(
@@ -146,12 +145,9 @@ def _save(job: Job, path: Path, before: str | None, after: str) -> str | None:
     """Write the file, and return the change as a unified diff."""
     replace_file(path, after.encode(errors="surrogateescape"))
     name = path.relative_to(job.worktree.resolve())
-    old, new = (re.findall(r".*\n|.+", _clean(text)) for text in (before or "", after))
-    if min(len(old), len(new)) > _MAX_DIFF_LINES and len(set(old) ^ set(new)) > _MAX_DIFF_LINES:
-        return None  # comparing them would take too long; the task's diff still shows it
-    lines = difflib.unified_diff(old, new, "/dev/null" if before is None else f"a/{name}", f"b/{name}")
-    diff = "".join(line.removesuffix("\n") + "\n" for line in lines)
-    return head_and_tail(well_formed(diff), _MAX_DIFF_CHARACTERS) or None
+    if not (hunks := unified_hunks(_clean(before or ""), _clean(after))):
+        return None
+    return well_formed(f"--- {'/dev/null' if before is None else f'a/{name}'}\n+++ b/{name}\n{hunks}")
 
 
 def _clean(text: str) -> str:
@@ -160,23 +156,3 @@ def _clean(text: str) -> str:
 
 def _line_end(text: str) -> str:
     return "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
-
-
-def _nearest(old: str, text: str) -> str:
-    """The passage that the model most likely meant."""
-    lines, wanted = text.split("\n"), old.strip("\n").split("\n")
-    keys, wanted_keys = ([line.strip()[:200] for line in some] for some in (lines, wanted))
-    anchor = max(wanted_keys, key=len)
-    alike = difflib.get_close_matches(anchor, list(dict.fromkeys(keys))[:20_000], cutoff=0.5)
-    starts = [max(number - wanted_keys.index(anchor), 0) for number, key in enumerate(keys) if key in alike]
-    if not starts:
-        return "Nothing in it comes close. Read the file again."
-
-    def likeness(start: int) -> tuple[int, float]:
-        passage = keys[start : start + len(wanted)]
-        similar = difflib.SequenceMatcher(None, "".join(passage), "".join(wanted_keys)).quick_ratio()
-        return len(set(passage) & set(wanted_keys)), similar
-
-    start = max(starts[:200], key=likeness)
-    passage = "\n".join(lines[start : start + len(wanted)])
-    return f"The nearest text starts at line {start + 1}:\n{head_and_tail(passage, 3000)}"

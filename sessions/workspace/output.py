@@ -2,6 +2,7 @@
 
 import asyncio
 import codecs
+import contextlib
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -69,7 +70,8 @@ class Output:
             if not self._unshown:
                 self._loop.call_later(_LIVE_SECONDS, self._show)
             self._unshown = (self._unshown + chunk)[-_LIVE_BYTES:]
-        self._save(chunk)
+        with contextlib.suppress(OSError):  # on a full disk the excerpt is all there is
+            self._save(chunk)
         return True
 
     def _save(self, chunk: bytes) -> None:

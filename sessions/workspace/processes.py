@@ -43,7 +43,7 @@ class _Seen(NamedTuple):
 
 
 def session_members(session: int) -> list[Identity]:
-    return [Identity.of(seen.process) for seen in _survey() if seen.session == session]
+    return [Identity.of(seen.process) for seen in _survey(session)]
 
 
 def end(is_ours: Callable[[str], bool], noted: Collection[Identity]) -> None:
@@ -80,12 +80,12 @@ def _find(is_ours: Callable[[str], bool], noted: Collection[Identity]) -> list[p
         found = kin
 
 
-def _survey() -> Iterator[_Seen]:
+def _survey(only_session: int | None = None) -> Iterator[_Seen]:
     """The live processes outside our own session."""
     own_session = os.getsid(0)
     for pid in psutil.pids():
         with contextlib.suppress(psutil.Error, OSError):
-            if (session := os.getsid(pid)) in (0, own_session):
+            if (session := os.getsid(pid)) in (0, own_session) or only_session not in (None, session):
                 continue
             process = psutil.Process(pid)
             with process.oneshot():

@@ -1,20 +1,17 @@
-"""Confining a command with bubblewrap. Everything here blocks."""
+"""What a confined command may see and change. Everything here blocks."""
 
 import os
-import shutil
-import subprocess
-import sys
-import threading
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from sessions.config import SandboxConfig
 from sessions.errors import AgentViewError
 from sessions.home import Home
 from sessions.task import Task
-from sessions.text import one_line
+from sessions.workspace.bubblewrap import BASE, ISOLATION, Loopback, working_programs
+from sessions.workspace.git import Git
 from sessions.workspace.mounts import Mounts
 
 _CREDENTIALS = (
@@ -28,55 +25,15 @@ _CREDENTIALS = (
     *(".bash_history", ".zsh_history", ".local/share/fish"),
 )
 _SYSTEM_FILES = ("/etc/resolv.conf", "/run/current-system")  # either may lead into /run
-_ISOLATION = ("--unshare-all", "--unshare-user", "--share-net", "--cap-drop", "ALL")
-_BASE = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
-
-
-@dataclass(frozen=True)
-class _Programs:
-    bwrap: str
-    nsenter: str
-
-
-class Loopback:
-    """A network with nothing on it but the commands that join it, so that one can reach another's server."""
-
-    def __init__(self) -> None:
-        self._namespaces: dict[str, int] = {}
-        self._lock = threading.Lock()
-
-    def join(self, programs: _Programs) -> list[str]:
-        """The words to put before a command."""
-        with self._lock:
-            self._namespaces = self._namespaces or self._create(programs)
-            options = [f"--{kind}=/proc/{os.getpid()}/fd/{handle}" for kind, handle in self._namespaces.items()]
-        return [programs.nsenter, *options, "--preserve-credentials"]
-
-    def close(self) -> None:
-        while self._namespaces:
-            os.close(self._namespaces.popitem()[1])
-
-    @staticmethod
-    def _create(programs: _Programs) -> dict[str, int]:
-        # An open handle keeps a namespace alive, so the process that made it can go at once.
-        argv = [programs.bwrap, "--unshare-user", "--unshare-net", "--ro-bind", "/", "/"]
-        argv += ["/bin/sh", "-c", "echo $$; read _"]
-        pipe = subprocess.PIPE
-        with subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=pipe, env={}, text=True) as maker:
-            assert maker.stdout
-            if not (pid := maker.stdout.readline().strip()):
-                raise _cannot_start(maker.communicate()[1])
-            return {kind: os.open(f"/proc/{pid}/ns/{kind}", os.O_RDONLY) for kind in ("user", "net")}
 
 
 @dataclass(frozen=True)
 class Sandbox:
-    """What one task's commands may see and change."""
-
     task: Task
     home: Home
     config: SandboxConfig
     env: Mapping[str, str]
+    _submodules: dict[Path, list[Path]] = field(default_factory=dict)  # by the folder of their parent repository
 
     @classmethod
     def for_task(cls, task: Task, home: Home, config: SandboxConfig, env: Mapping[str, str]) -> "Sandbox":
@@ -84,10 +41,10 @@ class Sandbox:
 
     def wrap(self, argv: Sequence[str], folder: Path, loopback: Loopback) -> list[str]:
         """The command line that runs `argv` confined to `folder`. Raises where there can be no sandbox."""
-        programs = _working_programs(self.env)
+        programs = working_programs(self.env)
         network = [] if self.config.network else loopback.join(programs)
         variables = [word for name, value in self._variables().items() for word in ("--setenv", name, str(value))]
-        options = [*_ISOLATION, *_BASE, *self._mounts(folder).options(), *variables, "--chdir", str(folder.resolve())]
+        options = [*ISOLATION, *BASE, *self._mounts(folder).options(), *variables, "--chdir", str(folder.resolve())]
         return [*network, programs.bwrap, *options, "--", *argv]
 
     @property
@@ -96,7 +53,7 @@ class Sandbox:
 
     @property
     def _own(self) -> Path:
-        return self.home.task_folder(self.task.id)
+        return self.home.sandbox(self.task.id)
 
     def _mounts(self, folder: Path) -> Mounts:
         """The deepest rule for a path holds, and of two rules for one path, the later."""
@@ -113,9 +70,28 @@ class Sandbox:
         mounts.hide(self.home.data, self.home.config_file, self.home.socket.parent)
         mounts.read(self.home.outputs(self.task.id), folder / ".git")
         mounts.write(folder, self._own / "cache")
+        self._pin_submodules(mounts, folder.resolve())
         mounts.hide(*map(self._expand, self.config.hidden))
         mounts.hide_sockets()
         return mounts
+
+    def _pin_submodules(self, mounts: Mounts, folder: Path) -> None:
+        """Our git obeys a submodule's config, outside the sandbox, so no command may swap in another repository."""
+        if folder not in self._submodules:
+            listed = (
+                Git(folder, self.env).attempt("ls-files", "--stage", "-z").out if (folder / ".git").exists() else ""
+            )
+            self._submodules[folder] = [folder / name for name in re.findall(r"(?:^|\0)160000 .*?\t([^\0]+)", listed)]
+        for module in self._submodules[folder]:
+            if module.resolve() != module:
+                continue  # git does not follow a link to a submodule, and a mount would
+            mounts.write(*(above for above in module.parents if folder in above.parents))  # a mount cannot be moved
+            if (module / ".git").exists():
+                mounts.write(module)
+                mounts.read(module / ".git")
+                self._pin_submodules(mounts, module)
+            else:
+                mounts.read(module)
 
     def _variables(self) -> dict[str, Path | str]:
         cache = self._own / "cache"
@@ -137,41 +113,7 @@ class Sandbox:
 def sandbox_problem(env: Mapping[str, str]) -> str | None:
     """Why commands cannot be confined here and what to do about it, or None if a trial command was."""
     try:
-        _working_programs(env)
+        working_programs(env)
     except AgentViewError as error:
         return str(error)
     return None
-
-
-def _working_programs(env: Mapping[str, str]) -> _Programs:
-    if sys.platform != "linux":
-        raise AgentViewError("The sandbox needs Linux. Use `--permissions ask`, or run Agent View in a Linux machine.")
-    # A relative entry would find a program that the task itself wrote.
-    path = os.pathsep.join(entry for entry in env.get("PATH", os.defpath).split(os.pathsep) if entry.startswith("/"))
-    if not (bwrap := shutil.which("bwrap", path=path)):
-        raise AgentViewError("The sandbox needs bubblewrap. Install it, as with `sudo apt install bubblewrap`.")
-    if not (nsenter := shutil.which("nsenter", path=path)):
-        raise AgentViewError("The sandbox needs nsenter. Install it, as with `sudo apt install util-linux`.")
-    return _tried(_Programs(bwrap, nsenter))
-
-
-@cache  # a failure raises and is not remembered, so a fix takes effect at once
-def _tried(programs: _Programs) -> _Programs:
-    loopback = Loopback()
-    try:
-        argv = [*loopback.join(programs), programs.bwrap, *_ISOLATION, *_BASE, "/bin/sh", "-c", ":"]
-        trial = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, env={}, text=True, timeout=30)
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise _cannot_start(str(error)) from error
-    finally:
-        loopback.close()
-    if trial.returncode:
-        raise _cannot_start(trial.stderr)
-    return programs
-
-
-def _cannot_start(why: str) -> AgentViewError:
-    return AgentViewError(
-        f"bubblewrap cannot start a sandbox here ({one_line(why) or 'it gave no reason'}). It needs unprivileged user "
-        "namespaces, which containers and Ubuntu's AppArmor rules often forbid. Allow them, or use `--permissions ask`."
-    )

@@ -15,9 +15,10 @@ from typing import IO, Any
 import psutil
 
 from sessions.workspace import processes
+from sessions.workspace.bubblewrap import Loopback
 from sessions.workspace.output import Output
 from sessions.workspace.processes import Identity, end_leftovers
-from sessions.workspace.sandbox import Loopback, Sandbox
+from sessions.workspace.sandbox import Sandbox
 
 __all__ = ["Finished", "Shell", "end_leftovers"]
 

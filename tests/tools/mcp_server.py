@@ -22,7 +22,8 @@ def add(left: int, right: int) -> int:
 @server.tool(annotations=READ_ONLY)
 def about(context: Context) -> dict:
     """What this server was given."""
-    return {"pid": os.getpid(), "argv": sys.argv, "env": dict(os.environ), "headers": dict(context.headers or {})}
+    given = {"argv": sys.argv, "env": dict(os.environ), "headers": dict(context.headers or {})}
+    return {"pid": os.getpid(), "parent": os.getppid(), **given}
 
 
 @server.tool()

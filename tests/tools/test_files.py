@@ -113,6 +113,12 @@ async def test_a_miss_shows_the_nearest_text(job):
         await job.use(EditFile, path="f", old="def b():\n    return compute(2)", new="")
 
 
+async def test_an_edit_deep_in_a_long_file_shows_its_own_lines(job):
+    job.put("f", "same\n" * 200_000 + "old\n" + "same\n" * 200_000)
+    hunk = "@@ -199998,7 +199998,7 @@\n" + " same\n" * 3 + "-old\n+new\n" + " same\n" * 3
+    assert (await job.use(EditFile, path="f", old="old", new="new")).diff == f"--- a/f\n+++ b/f\n{hunk}"
+
+
 async def test_a_huge_file_is_not_edited(job):
     job.put("f", b"x" * (MAX_EDIT_BYTES + 1))
     with pytest.raises(ToolError, match="over 10 MB"):

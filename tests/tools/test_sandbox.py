@@ -34,7 +34,7 @@ async def test_work_goes_through_and_temporary_files_last(job):
     assert (await job.sh("cat /tmp/note; git status --short; git log --format=%s")).text == (
         "kept\n M one.txt\nChange files\n"
     )
-    assert (job.home.task_folder("t1") / "tmp/note").exists()
+    assert (job.home.sandbox("t1") / "tmp/note").exists()
 
 
 async def test_the_checkout_and_git_cannot_be_changed(job):
@@ -54,6 +54,14 @@ async def test_the_checkout_and_git_cannot_be_changed(job):
         assert (await job.sh(command)).status, command
     assert project.git("stash", "list") and project.git("status", "--porcelain") == ""
     assert (job.worktree / "two.txt").read_text() == "two\n"
+
+
+async def test_a_submodules_files_can_be_changed_but_not_its_repository(job):
+    add = ("-c", "protocol.file.allow=always", "submodule", "add", "--quiet", str(job.project.repo), "libs/part")
+    job.project.git(*add, cwd=job.worktree)
+    assert (await job.sh("echo new > libs/part/one.txt && touch libs/beside")).status == 0
+    for command in ("echo x > libs/part/.git", "rm libs/part/.git", "mv libs/part libs/old", "mv libs old"):
+        assert (await job.sh(command)).status, command
 
 
 async def test_state_credentials_and_other_tasks_are_hidden(job):
