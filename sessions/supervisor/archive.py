@@ -40,6 +40,8 @@ class Archive:
     async def preview_discard(self, task: Task) -> DiscardPreview:
         if task.closed:
             return DiscardPreview(obstacle=_closed(task))
+        if task.merging and self.board.lock(task.id).locked():
+            return DiscardPreview(obstacle=f"Task {task.id} is being merged. Wait for the outcome.")
         await self.checkpoints.refresh(task)
         async with self.bench.lock(task.id):
             return await self.bench.run(task.id, _preview)

@@ -32,7 +32,7 @@ def ensure(worktree: Worktree) -> Built | None:
     built = None if worktree.intact else _build(worktree)
     trash.put_back(worktree.trash / removal.KEPT, worktree.path)
     if worktree.stage == "leaving":
-        worktree.reach("made")
+        worktree.reach("idle")
     return built
 
 
@@ -41,6 +41,7 @@ def _build(worktree: Worktree) -> Built:
     removal.remove_folder(worktree, tree)
     new_branch = _claim_branch(worktree, head)
     try:
+        worktree.reach("disposable")
         _check_out(worktree, tree)
         not_copied = includes.copy_included(worktree)
     except Exception:
@@ -49,7 +50,7 @@ def _build(worktree: Worktree) -> Built:
         if new_branch or worktree.task.tree is None:
             removal.remove_branch(tidying)
         raise
-    worktree.reach("made")
+    worktree.reach("idle")
     return Built(tree, not_copied)
 
 

@@ -1,6 +1,5 @@
 """Taking a task's worktree and branch away. Whatever its latest snapshot lacks goes to the trash first."""
 
-import os
 import time
 from pathlib import Path
 
@@ -16,11 +15,10 @@ KEPT = "files"  # the part of a task's trash that goes back into its next worktr
 def remove(worktree: Worktree) -> None:
     """Call this after a snapshot."""
     if not worktree.git_dir.is_dir():  # with the repository gone, the folder is all that is left of the work
-        if worktree.path.exists():
-            trash.move(worktree.path, worktree.trash / KEPT, ["."])
+        trash.move(worktree.path, worktree.trash / KEPT, ["."])
         return
     head, tree = snapshots.last_saved(worktree)
-    if worktree.task.tree is not None:
+    if worktree.task.tree is not None or head != worktree.task.base:
         snapshots.keep(worktree, tree, head=head)  # the branch may have gained commits while it had no worktree
     remove_folder(worktree, tree)
     remove_branch(worktree)
@@ -31,12 +29,16 @@ def remove_folder(worktree: Worktree, saved_tree: str) -> None:
     if worktree.stage != "disposable":
         _rescue(worktree, saved_tree)
         worktree.reach("disposable")
-    trash.delete(worktree.path)
+    try:
+        trash.delete(worktree.path)
+    except PermissionError:  # a container, say, has left files that belong to root
+        trash.move(worktree.path, worktree.trash / f"undeletable-{time.time_ns()}", ["."])
     unfinished = worktree.git_dir / "worktrees" / worktree.path.name
     if admin := worktree.admin or (None if (unfinished / "gitdir").exists() else unfinished):
         with one_at_a_time(worktree):
             trash.delete(admin / "gitdir")  # from here on, git overlooks the rest
             trash.delete(admin)
+    worktree.reach("idle")  # an editor may yet save a file there
 
 
 def remove_branch(worktree: Worktree) -> None:
@@ -61,10 +63,12 @@ def leftovers(worktree: Worktree, saved_tree: str) -> tuple[list[str], list[str]
     paths = _unsaved(git)
     if worktree.intact:
         for module in submodules.checked_out(git, worktree.git_dir):
-            paths += [f"{module.folder.relative_to(worktree.path)}/{path}" for path in _unsaved(git.at(module.folder))]
+            inside = git.at(module.folder)
+            staged = inside.paths("diff-index", "--cached", "--name-only", "--ignore-submodules", "HEAD")
+            paths += [f"{module.folder.relative_to(worktree.path)}/{path}" for path in _unsaved(inside) + staged]
     else:  # a submodule cannot be asked without its repository, so all of it is kept
         paths += [entry.partition("\t")[2] for entry in git.paths("ls-files", "--stage") if entry.startswith("160000")]
-    present = [path for path in dict.fromkeys(paths) if os.path.lexists(worktree.path / path)]
+    present = trash.present(worktree.path, paths)
     caches = {path for path in present if trash.is_cache(worktree.path / path)}
     return [path for path in present if path not in caches], sorted(caches)
 
@@ -84,11 +88,9 @@ def _index_of(worktree: Worktree, tree: str) -> Git:
 
 def _rescue(worktree: Worktree, saved_tree: str) -> None:
     keep_modules = not worktree.intact or obstacle(worktree)
-    for path in leftovers(worktree, saved_tree)[0]:
-        if os.path.lexists(worktree.path / path):  # unless it went with its folder
-            trash.move(worktree.path, worktree.trash / KEPT, [path])
+    trash.move(worktree.path, worktree.trash / KEPT, leftovers(worktree, saved_tree)[0])
     repositories = worktree.trash / f"repositories-{time.time_ns()}"
-    if keep_modules and (admin := worktree.admin) and (admin / "modules").is_dir():
+    if keep_modules and (admin := worktree.admin):
         trash.move(admin, repositories, ["modules"])
     if Path(worktree.path, ".git").is_dir():
         trash.move(worktree.path, repositories, [".git"])

@@ -75,7 +75,9 @@ def branches(git: Git, under: str = "") -> list[str]:
 
 def checked_out_at(git: Git, branch: str) -> Path | None:
     """The worktree that has this branch checked out."""
-    for entry in git("worktree", "list", "--porcelain", "-z").split("\0\0"):
+    listing = ("worktree", "list", "--porcelain", "-z")
+    first_try = git.attempt(*listing)  # it fails at the instant when another worktree is half registered
+    for entry in (git(*listing) if first_try.status else first_try.out).split("\0\0"):
         lines = entry.split("\0")
         if f"branch {HEADS}{branch}" in lines:
             return Path(lines[0].removeprefix("worktree "))

@@ -17,9 +17,10 @@ def put_back(worktree: Worktree, target: Checkpoint, undo: Checkpoint) -> None:
     """
     git, aside = snapshots.private_index(worktree), worktree.trash / f"checkpoint-{undo.number}"
     returning = git.paths("diff-tree", "-r", "--name-only", "--diff-filter=A", undo.tree, target.tree)
-    trash.move(worktree.path, aside, [path for path in returning if (worktree.path / path).is_file()])
+    trash.move(worktree.path, aside, trash.present(worktree.path, returning))
     git("read-tree", "--reset", "-u", target.tree)
-    trash.move(worktree.path, aside, git.paths("ls-files", "--others", "--exclude-standard"))
+    exposed = git.paths("ls-files", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
+    trash.move(worktree.path, aside, exposed)
     trash.put_back(worktree.trash / f"checkpoint-{target.number}", worktree.path)
 
     head, tip = git.resolve(head_at(target), worktree.branch_ref)

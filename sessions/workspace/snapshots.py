@@ -3,6 +3,7 @@
 A snapshot's commit has the worktree's HEAD as its first parent. Its other parents only keep objects alive.
 """
 
+import codecs
 import re
 import shutil
 from dataclasses import dataclass
@@ -23,8 +24,9 @@ _UNDER_WAY = (
     *("MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "AUTO_MERGE", "SQUASH_MSG", "CHERRY_PICK_HEAD", "REVERT_HEAD"),
     *("REBASE_HEAD", "rebase-apply", "rebase-merge", "sequencer"),
 )
+_NEVER_ADDED = b"__pycache__/\n/node_modules/\n/.venv/\n"  # even where the repository forgets to ignore them
 _NESTED = re.compile(r"^warning: adding embedded git repository: (.*)$", re.MULTILINE)
-_UNREADABLE = re.compile(r"^error: unable to index file '(.*?)/?'$", re.MULTILINE)
+_UNREADABLE = re.compile(r"^error: (?:unable to index file )?'(.*?)/?'(?: does not have a commit.*)?$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ def scan(worktree: Worktree) -> Scan:
         added, complaints = _add_all(git)
     if nested := _NESTED.findall(complaints):  # a link to a commit that no clone could fetch
         git("update-index", "--force-remove", "--", *nested)
-    return Scan(git("write-tree"), (*nested, *_UNREADABLE.findall(complaints)))
+    return Scan(git("write-tree"), tuple(sorted({*nested, *_UNREADABLE.findall(complaints)})))
 
 
 def _add_all(git: Git) -> tuple[str, str]:
@@ -60,13 +62,22 @@ def private_index(worktree: Worktree, *, afresh: bool = False) -> Git:
         worktree.git("read-tree", "HEAD")
     found = original.stat()
     copy = worktree.folder / "index" / f"{found.st_ino}-{found.st_mtime_ns}"
+    ignore = copy.with_name("ignore")
     if afresh or not copy.exists():
         trash.delete(copy.parent)
         copy.parent.mkdir()
+        ignore.write_bytes(_NEVER_ADDED + _users_ignore_rules(worktree.git))
         # With its time, by which git tells the entries that it cannot trust.
         Path(shutil.copy2(original, copy.with_suffix(".new"))).replace(copy)
     copy.with_suffix(".lock").unlink(missing_ok=True)
-    return worktree.git.using("core.splitIndex=false", GIT_INDEX_FILE=copy)
+    return worktree.git.using("core.splitIndex=false", f"core.excludesFile={ignore}", GIT_INDEX_FILE=copy)
+
+
+def _users_ignore_rules(git: Git) -> bytes:
+    """Git reads a single such file, so ours has to repeat them."""
+    usual = f"{git.env.get('XDG_CONFIG_HOME') or '~/.config'}/git/ignore"
+    path = git.folder / git("config", "--type=path", f"--default={usual}", "core.excludesFile")
+    return path.read_bytes().removeprefix(codecs.BOM_UTF8) if path.is_file() else b""
 
 
 def keep(worktree: Worktree, tree: str, *, head: str | None = None, also: str | None = None) -> str:

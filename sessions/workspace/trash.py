@@ -20,9 +20,20 @@ def is_cache(path: Path) -> bool:
     return _is_folder(path) and (path.name in _CACHES or any(os.path.lexists(path / mark) for mark in _CACHE_MARKS))
 
 
+def present(root: Path, paths: Iterable[str]) -> list[str]:
+    """Those that exist. Where a file or a link stands in place of one of a path's folders, it is listed instead."""
+    found = (next((part for part in _way_to(path) if not _is_folder(root / part)), path) for path in paths)
+    return [path for path in dict.fromkeys(found) if os.path.lexists(root / path)]
+
+
+def _way_to(path: str) -> list[str]:
+    return [str(folder) for folder in reversed(Path(path).parents)]
+
+
 def move(source: Path, destination: Path, paths: Iterable[str]) -> None:
     for path in paths:
-        _merge(source / path, destination / path)
+        if os.path.lexists(source / path):  # unless it went with its folder
+            _merge(source / path, destination / path)
 
 
 def put_back(kept: Path, worktree: Path) -> None:

@@ -10,9 +10,13 @@ from sessions.task import Task
 from sessions.workspace.git import Git
 from sessions.workspace.repository import HEADS
 
-# Kept in a file, so that work which was cut short can be taken up again. Only a "disposable" folder, one that is half
-# made or already saved, is ever deleted. "leaving" means that its teardown has begun, "ready" that its set-up passed.
-Stage = Literal["disposable", "made", "ready", "leaving"]
+# Kept in a file, so that work which was cut short can be taken up again.
+Stage = Literal[
+    "idle",  # not set up, if it is there at all
+    "ready",  # its set-up has passed
+    "leaving",  # its teardown has begun
+    "disposable",  # half made, or already saved: at no other stage is the folder deleted
+]
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,7 @@ class Worktree:
     def stage(self) -> Stage:
         with contextlib.suppress(FileNotFoundError):
             return cast(Stage, (self.folder / "stage").read_text())
-        return "made"
+        return "idle"
 
     def reach(self, stage: Stage) -> None:
         draft = self.folder / "stage.new"
