@@ -63,6 +63,7 @@ def _responses(turn, calls, input_tokens):
     status = "incomplete" if turn.cut_off else "completed"
     details = {"cached_tokens": turn.cached}
     response = {
+        "id": "resp_scripted",
         "status": status,
         "incomplete_details": {"reason": "max_output_tokens"} if turn.cut_off else None,
         "output": [item for item, _, _ in items],
