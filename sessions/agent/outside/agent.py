@@ -7,7 +7,7 @@ from acp import schema
 from sessions.agent import limits
 from sessions.agent.outside.catalog import resolve_agent
 from sessions.agent.outside.checklist import HOW_TO_TICK, Checklist
-from sessions.agent.outside.link import Link, PermissionRequest, SilentError
+from sessions.agent.outside.link import Link, PermissionRequest, SilentError, Verdict
 from sessions.agent.outside.permissions import Permissions
 from sessions.agent.outside.recorder import Recorder
 from sessions.agent.outside.session import Session
@@ -102,16 +102,20 @@ class _Conversation:
             case schema.UsageUpdate(cost=schema.Cost(currency="USD", amount=total)):
                 self._session.count_cost(total)
             case PermissionRequest():
-                await self._decide(item, recorder)
+                verdict = await self._decide(item, recorder)
+                if not item.verdict.done():  # the agent may have withdrawn the request
+                    item.verdict.set_result(verdict)
 
-    async def _decide(self, request: PermissionRequest, recorder: Recorder) -> None:
+    async def _decide(self, request: PermissionRequest, recorder: Recorder) -> Verdict:
         call = recorder.asked_about(request.call)
-        allowed = not self._cut_in and await self._permissions.allows(call)
-        if not allowed:
-            recorder.refuse(call, "Not run: the turn was ending." if self._cut_in else "The user did not allow it.")
-            await self._end_turn_early()
-        if not request.allowed.done():  # the agent may have withdrawn it
-            request.allowed.set_result(allowed)
+        if self._cut_in:
+            recorder.refuse(call, "Not run: the turn was ending.")
+            return "cancelled"
+        if await self._permissions.allows(call):
+            return "allow"
+        recorder.refuse(call, "The user did not allow it.")
+        await self._end_turn_early()
+        return "reject"
 
     async def _end_turn_early(self) -> None:
         """The protocol takes no input during a turn, so this is the only way to get a word in or to pause."""

@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator, Awaitable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast
 
 import acp
 from acp import schema
@@ -19,6 +19,8 @@ from sessions.tools.paths import explained, in_worktree, replace_file
 from sessions.tools.tool import ToolError
 from sessions.version import __version__
 
+Verdict = Literal["allow", "reject", "cancelled"]
+
 _T = TypeVar("_T")
 _START_SECONDS = 120
 _PARTING_SECONDS = 2
@@ -29,7 +31,7 @@ _NEEDS_LOG_IN = acp.RequestError.auth_required().code
 @dataclass(frozen=True)
 class PermissionRequest:
     call: schema.ToolCallUpdate
-    allowed: asyncio.Future[bool]
+    verdict: asyncio.Future[Verdict]
 
 
 class SilentError(Exception):
@@ -51,11 +53,12 @@ class _Inbox:
     ) -> schema.RequestPermissionResponse:
         request = PermissionRequest(tool_call, asyncio.Future())
         self.queue.put_nowait(request)
+        verdict, offered = await request.verdict, {option.kind: option.option_id for option in reversed(options)}
         # "Always" is ours to remember: the agent would write it into its own settings.
-        wanted = ("allow_once", "allow_always") if await request.allowed else ("reject_once",)
-        for option in (option for kind in wanted for option in options if option.kind == kind):
-            return schema.RequestPermissionResponse(outcome=schema.AllowedOutcome(option_id=option.option_id))
-        return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome())
+        allow = offered.get("allow_once") or offered.get("allow_always")
+        option = {"allow": allow, "reject": offered.get("reject_once"), "cancelled": None}[verdict]
+        outcome = schema.AllowedOutcome(option_id=option) if option else schema.DeniedOutcome()
+        return schema.RequestPermissionResponse(outcome=outcome)
 
     async def write_text_file(self, path: str, content: str, **_: Any) -> None:
         """We do not offer this, but opencode calls it all the same."""

@@ -1,0 +1,45 @@
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+from sessions.client import Client, Options
+from tests.support.project import Project
+
+AGENT = [sys.executable, str(Path(__file__).with_name("scripted_agent.py"))]
+
+
+class Stage(Project):
+    """A repository whose tasks run on the scripted agent."""
+
+    def __init__(self, folder, home, model):
+        super().__init__(folder, home, model)
+        self.env["STAGE"] = str(folder)
+        self.set_up_agent()
+
+    def set_up_agent(self, more="", command=AGENT):
+        self.configure(f"[agents.scripted]\ncommand = {json.dumps(command)}\n{more}")
+
+    def play(self, *turns, sessions="kept", **options):
+        (self.folder / "script.json").write_text(json.dumps({"turns": turns, "sessions": sessions}))
+        return self.client.run("Mend the fence", Options(agent="scripted", **options))
+
+    def noted(self, kind):
+        path = self.folder / f"{kind}.jsonl"
+        return [json.loads(line) for line in path.read_text().split("\n")[:-1]] if path.exists() else []
+
+
+@pytest.fixture(scope="session")
+def agents_home(tmp_path_factory):
+    home = tmp_path_factory.mktemp("agents")
+    yield home
+    Client(home, {"AGENT_VIEW_HOME": str(home)}).stop_supervisor()
+
+
+@pytest.fixture
+def stage(tmp_path, agents_home, model):
+    stage = Stage(tmp_path, agents_home, model)
+    yield stage
+    for task in stage.client.tasks():
+        stage.client.stop(task.id)

@@ -1,0 +1,134 @@
+"""An ACP agent that follows the script in the folder `$STAGE`, and notes there what it was sent.
+
+A script is a list of turns, of which the last repeats. A turn is a list of steps: a method of `Turn` and its arguments.
+"""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import acp
+from acp import schema
+
+STAGE = Path(os.environ["STAGE"])
+SCRIPT = json.loads((STAGE / "script.json").read_text())
+KINDS = ("allow_always", "allow_once", "reject_once")
+
+
+def note(kind, value):
+    with (STAGE / f"{kind}.jsonl").open("a") as file:
+        print(json.dumps(value), file=file)
+    return len((STAGE / f"{kind}.jsonl").read_text().splitlines())
+
+
+class Turn:
+    def __init__(self, client, session):
+        self.client, self.session = client, session
+        self.cancelled = asyncio.Event()
+        self.response = schema.PromptResponse(stop_reason="end_turn")
+        self.calls = 0
+
+    async def send(self, update):
+        await self.client.session_update(session_id=self.session, update=update)
+
+    async def say(self, text):
+        for piece in (text[:3], text[3:]):
+            await self.send(schema.AgentMessageChunk(content=schema.TextContentBlock(text=piece)))
+
+    async def think(self, text):
+        await self.send(schema.AgentThoughtChunk(content=schema.TextContentBlock(text=text)))
+
+    async def plan(self, entries):
+        plan = [schema.PlanEntry(content=text, status=status, priority="low") for text, status in entries.items()]
+        await self.send(schema.AgentPlanUpdate(entries=plan))
+
+    async def run(self, command, more=None):
+        call = await self._allowed(kind="execute", raw_input={"command": ["/bin/bash", "-lc", command], **(more or {})})
+        if call:
+            process = await asyncio.create_subprocess_shell(command, stdout=subprocess.PIPE, stdin=subprocess.DEVNULL)
+            output, _ = await process.communicate()
+            status = "failed" if process.returncode else "completed"
+            await self.send(schema.ToolCallProgress(tool_call_id=call, status=status, raw_output=output.decode()))
+
+    async def edit(self, name, text):
+        path = Path(name).absolute()
+        before = path.read_text() if path.exists() else None
+        change = schema.FileEditToolCallContent(path=str(path), old_text=before, new_text=text)
+        if call := await self._allowed(kind="edit", content=[change]):
+            path.write_text(text)
+            await self.send(schema.ToolCallProgress(tool_call_id=call, status="completed"))
+
+    async def write_through_client(self, name, text):
+        try:
+            await self.client.write_text_file(session_id=self.session, path=str(Path(name).absolute()), content=text)
+        except acp.RequestError as error:
+            note("errors", error.data)
+
+    async def spend(self, dollars):
+        cost = schema.Cost(amount=dollars, currency="USD")
+        await self.send(schema.UsageUpdate(used=1, size=2, cost=cost))
+        self.response.usage = schema.Usage(total_tokens=110, input_tokens=40, cached_read_tokens=60, output_tokens=10)
+
+    async def wait_for_cancel(self):
+        await self.cancelled.wait()
+
+    async def hang(self):
+        await asyncio.Future()
+
+    async def crash(self, words):
+        print(words, file=sys.stderr, flush=True)
+        os._exit(3)
+
+    async def stop(self, reason):
+        self.response.stop_reason = reason
+
+    async def _allowed(self, **details):
+        self.calls += 1
+        call = f"call-{self.calls}"
+        await self.send(schema.ToolCallStart(tool_call_id=call, title="Working", status="pending"))
+        options = [schema.PermissionOption(option_id=kind, name=kind, kind=kind) for kind in KINDS]
+        asked = schema.ToolCallUpdate(tool_call_id=call, **details)
+        answer = await self.client.request_permission(session_id=self.session, tool_call=asked, options=options)
+        chosen = getattr(answer.outcome, "option_id", "cancelled")
+        note("answers", chosen)
+        return call if chosen.startswith("allow") else None
+
+
+class Agent:
+    def on_connect(self, client):
+        self.client = client
+
+    async def initialize(self, **_):
+        note("starts", {"pid": os.getpid(), "env": dict(os.environ)})
+        can = schema.AgentCapabilities(load_session=SCRIPT["sessions"] != "unsupported")
+        return schema.InitializeResponse(protocol_version=acp.PROTOCOL_VERSION, agent_capabilities=can)
+
+    async def new_session(self, **_):
+        if (STAGE / "logged-out").exists():
+            raise acp.RequestError.auth_required()
+        return schema.NewSessionResponse(session_id=f"session-{note('sessions', 'new')}")
+
+    async def load_session(self, session_id, **_):
+        if SCRIPT["sessions"] == "lost":
+            raise acp.RequestError.resource_not_found()
+        note("sessions", "loaded")
+        await Turn(self.client, session_id).say("A replay")
+        return schema.LoadSessionResponse()
+
+    async def prompt(self, session_id, prompt, **_):
+        turn = self.turn = Turn(self.client, session_id)
+        number = note("prompts", prompt[0].text)
+        for step, *arguments in SCRIPT["turns"][min(number, len(SCRIPT["turns"])) - 1]:
+            await getattr(turn, step)(*arguments)
+            if turn.cancelled.is_set():
+                return schema.PromptResponse(stop_reason="cancelled")
+        return turn.response
+
+    async def cancel(self, **_):
+        self.turn.cancelled.set()
+
+
+asyncio.run(acp.run_agent(Agent()))
