@@ -107,7 +107,10 @@ class MainScreen(Screen[None]):
 
     def remappable(self) -> set[str | None]:
         """The names that `[dashboard.keys]` may use."""
+        from agent_view.tui.review import checks, pane, timeline
+
         kinds = {kind for node in self.walk_children(with_self=True) for kind in type(node).__mro__}
+        kinds |= {pane.DiffPane, checks.ChecksPane, timeline.TimelinePane}  # which are built when first shown
         bindings = (binding for kind in kinds for binding in vars(kind).get("BINDINGS", ()))
         return {binding.id for binding in bindings if isinstance(binding, Binding)}
 
