@@ -18,6 +18,7 @@ from sessions.home import Home
 from sessions.version import __version__
 
 MAX_REQUEST_BYTES = 16_000_000
+GREETING = b"\n"
 ALREADY_RUNNING = 75  # the exit status of a supervisor that found the lock taken
 _START_SECONDS = 60
 
@@ -75,10 +76,13 @@ def connect(home: Home) -> socket.socket | None:
         if home.socket.parent.stat().st_uid != os.getuid():
             raise AgentViewError(f"{home.socket.parent} belongs to another user. Choose another AGENT_VIEW_HOME.")
         link.connect(str(home.socket))
+        # A supervisor that is on its way out can still be connected to, but never greets.
+        if link.recv(1) == GREETING:
+            return link
     except OSError:
-        link.close()
-        return None
-    return link
+        pass
+    link.close()
+    return None
 
 
 def connect_or_start(home: Home, env: dict[str, str]) -> socket.socket:

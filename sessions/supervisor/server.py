@@ -14,7 +14,7 @@ from sessions.home import Home
 from sessions.store import Store
 from sessions.supervisor.commands import Commands
 from sessions.supervisor.faults import describe
-from sessions.wire import MAX_REQUEST_BYTES, Answer, Request
+from sessions.wire import GREETING, MAX_REQUEST_BYTES, Answer, Request
 
 _encode = msgspec.json.Encoder().encode
 
@@ -60,6 +60,7 @@ class Server:
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
+            writer.write(GREETING)
             request = await _read_request(reader)
             self._on_request(request)
             answer = self._commands.call(request)
