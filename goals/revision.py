@@ -24,7 +24,7 @@ def revise(current: Goal, shown: Goal, edited: str) -> Goal:
 
     notes = current.notes
     if after.notes != before.notes:
-        notes = (after.notes + current.notes.removeprefix(shown.notes)).strip()
+        notes = f"{after.notes}\n{current.notes.removeprefix(shown.notes).strip()}".strip()
     objective = current.objective if after.objective in ("", before.objective) else after.objective
     return Goal(objective, tuple(items), notes, next_id)
 

@@ -6,7 +6,7 @@ import sys
 from typing import Annotated, Any, BinaryIO
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from sessions.client import AgentViewError, Client
 from sessions.task import MAX_TEXT_BYTES
@@ -25,10 +25,24 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 
 
-class ProseCommand(TyperCommand):
-    """Takes "- fix this" for text, where a misspelt option is still an error."""
+def _without_flag_types(params: list[Any]) -> list[Any]:
+    for param in params:
+        if getattr(param, "is_flag", False):
+            param.metavar = ""  # or help shows "<bool>", as if the flag took a value
+    return params
+
+
+class Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _without_flag_types(super().get_params(ctx))
+
+
+class Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _without_flag_types(super().get_params(ctx))
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        # "- fix this" is text, but a misspelt option is still an error.
         ctx.ignore_unknown_options = any(re.match(r"-[^=]*\s", word) for word in args)
         return super().parse_args(ctx, args)
 

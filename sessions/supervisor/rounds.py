@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from goals.markdown import write_numbered
 from sessions.agent import limits
 from sessions.agent.loop import Agent
@@ -104,10 +106,13 @@ class Round:
     def grants(self) -> list[str]:
         return self._engine.grants.of(self.task.git_dir)
 
+    @property
+    def _seconds(self) -> float:
+        return round(self.task.seconds + time.monotonic() - self._clock, 3)
+
     def record(self, *events: Event, **changes: Any) -> Task:
         if changes and self.task.state == "running":
-            started, self._clock = self._clock, time.monotonic()
-            changes["seconds"] = round(self.task.seconds + self._clock - started, 3)
+            changes["seconds"], self._clock = self._seconds, time.monotonic()
         return self._board.record(self._id, *events, **changes)
 
     async def make_durable(self) -> None:
@@ -135,7 +140,7 @@ class Round:
         return next((decision for decision in latest if decision.pending_id == pending.id), None)
 
     async def between_steps(self) -> None:
-        while why := limits.reached(self.task):
+        while why := limits.reached(replace(self.task, seconds=self._seconds)):
             await self.ask(Pending(id=secrets.token_hex(8), kind="limit", text=why))
         await self._engine.scheduler.hold_if_draining(self._id)
 
