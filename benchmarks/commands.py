@@ -1,0 +1,44 @@
+"""How fast the command line answers, with little history and with a lot."""
+
+import contextlib
+import subprocess
+import sys
+
+from msgspec.structs import replace
+
+from benchmarks.figures import Figure
+from benchmarks.rig import median_ms, rig
+from sessions.store import Store
+
+
+def add_history(project, number):
+    """Copies of a task that really ran and was discarded, each with its log and its folder."""
+    task = project.client.discard(project.rest(project.start(project.job("read", 10))).id)
+    events = project.client.events(task.id)
+    project.client.stop_supervisor()
+    with contextlib.closing(Store(project.client.home.database)) as store:
+        for index in range(number):
+            store.save(replace(task, id=f"past{index}", branch=f"agent/past{index}"), events)
+            project.client.home.outputs(f"past{index}").mkdir(parents=True)
+
+
+def listing(project):
+    return lambda: project.cli("list", "--json")
+
+
+def cold_start(project):
+    return lambda: (project.client.stop_supervisor(), project.cli("list", "--json"))
+
+
+def measure():
+    with rig() as few, rig() as many:
+        add_history(few, 100)
+        add_history(many, 10_000)
+        starts = median_ms(cold_start(many), cold_start(few), runs=7)
+        bare = [sys.executable, "-c", "import json, sqlite3, socket, subprocess"]
+        long, short, floor = median_ms(listing(many), listing(few), lambda: subprocess.run(bare, check=True))
+    return [
+        Figure("`list --json` / a Python that imports four modules", short, floor, "ms", 4),
+        Figure("`list --json` with 10,000 past tasks / with 100", long, short, "ms", 1.5),
+        Figure("Start with 10,000 past tasks / with 100", *starts, "ms", 1.5),
+    ]

@@ -1,0 +1,80 @@
+"""A Chat Completions server that costs next to nothing, in a process of its own.
+
+A prompt of the form `bench/KIND/NUMBER/NAME.` says what to answer. `GET /NAME` gives the times of its requests.
+"""
+
+import asyncio
+import contextlib
+import json
+import re
+import time
+from collections import defaultdict
+
+arrivals = defaultdict(list)
+
+
+def call_for(kind, number, step):
+    if kind == "hold" and step == 1:
+        return "shell", {"command": f"sleep {number}"}
+    if kind == "work" and step <= 3:
+        return [("read_file", {"path": "one.txt"}), ("shell", {"command": "sleep 2"}), write(step)][step - 1]
+    if kind in ("read", "long") and step <= number:
+        if kind == "long" and step % 25 == 0:
+            done = list(range(1, step // 100 + 1))  # all so far, since a reply may be lost in a crash
+            return ("goal_update", {"done": done}) if step % 100 == 0 else write(step)
+        return "read_file", {"path": "lines.txt", "offset": step % 150 + 1, "limit": 10}
+    if kind == "long" and step % 2:
+        return "goal_update", {"done": list(range(1, number // 100 + 1))}
+    return "task_finish", {"summary": "Done"}
+
+
+def write(step):
+    return "write_file", {"path": "progress.txt", "content": f"{step}\n"}
+
+
+def chunk(delta, finish=None):
+    choice = {"index": 0, "delta": delta, "finish_reason": finish}
+    body = {"id": "c", "object": "chat.completion.chunk", "created": 1, "model": "m", "choices": [choice]}
+    return framed(f"data: {json.dumps(body)}\n\n")
+
+
+def framed(text):
+    return f"{len(text):x}\r\n{text}\r\n".encode()
+
+
+async def answer(head, body, writer):
+    start = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
+    if head.startswith(b"GET"):
+        return writer.write(start + framed(json.dumps(arrivals[head.split()[1][1:].decode()])) + framed(""))
+    kind, number, name = (part.decode() for part in re.search(rb"bench/(\w+)/(\d+)/(\w+)\.", body).groups())
+    end = chunk({}, "stop") + framed("data: [DONE]\n\n") + framed("")
+    if b"purpose: summary" in head.lower():
+        return writer.write(start + chunk({"content": "It read some lines."}) + end)
+    arrivals[name].append(time.time())
+    if kind == "stream":
+        writer.write(start)
+        start = b""
+        for index in range(int(number) * 20):
+            writer.write(chunk({"content": "word " if index % 60 else "\n\n"}))
+            await writer.drain()
+            await asyncio.sleep(0.05)
+    tool, arguments = call_for(kind, int(number), len(arrivals[name]))
+    call = {"index": 0, "id": f"call_{time.time_ns()}", "function": {"name": tool, "arguments": json.dumps(arguments)}}
+    return writer.write(start + chunk({"tool_calls": [call]}) + end)
+
+
+async def serve(reader, writer):
+    with contextlib.closing(writer), contextlib.suppress(asyncio.IncompleteReadError, ConnectionError):
+        while head := await reader.readuntil(b"\r\n\r\n"):
+            length = re.search(rb"content-length: (\d+)", head, re.IGNORECASE)
+            await answer(head, await reader.readexactly(int(length[1])) if length else b"", writer)
+
+
+async def main():
+    server = await asyncio.start_server(serve, "127.0.0.1", 0, backlog=1024)
+    print(server.sockets[0].getsockname()[1], flush=True)
+    await server.serve_forever()
+
+
+if __name__ == "__main__":
+    asyncio.run(main())

@@ -1,0 +1,72 @@
+"""CPU and memory with many tasks at work and the dashboard open."""
+
+import sys
+import time
+
+import psutil
+
+from benchmarks.figures import Figure
+from benchmarks.rig import Terminal, cpu_percent, megabytes, rig
+from tests.support.project import eventually
+
+BARE_READER = """
+import asyncio, sys, openai
+async def read(sdk):
+    messages = [{"role": "user", "content": sys.argv[2]}]
+    async for _ in await sdk.chat.completions.create(model="m", messages=messages, stream=True):
+        pass
+async def main():
+    sdk = openai.AsyncOpenAI(base_url=sys.argv[1], api_key="dummy")
+    await asyncio.gather(*(read(sdk) for _ in range(30)))
+asyncio.run(main())
+"""
+
+
+def start_thirty(project, kind):
+    project.client.discard(project.client.tasks()[0].id)  # so that the dashboard opens on a task at work
+    jobs = [project.job(kind, 90) for _ in range(30)]
+    for job in jobs:
+        project.start(job)
+    eventually(lambda: all(map(project.arrivals, jobs)))
+
+
+def streaming():
+    with rig() as project:
+        start_thirty(project, "stream")
+        with Terminal(project) as dashboard:
+            dashboard.await_text("word")
+            time.sleep(2)
+            ours = cpu_percent([project.supervisor, dashboard.process], 15)
+    with rig() as project:
+        job = project.job("stream", 14)
+        with psutil.Popen([sys.executable, "-c", BARE_READER, project.model.url, job.prompt]) as reader:
+            eventually(lambda: len(project.arrivals(job)) == 30)
+            time.sleep(1)
+            bare = cpu_percent([reader], 10)
+    return Figure("CPU for 30 streams, dashboard open / a bare SDK reading them", ours, bare, "%", 1.5)
+
+
+def in_commands():
+    with rig() as project:
+        start_thirty(project, "hold")
+        with Terminal(project) as dashboard:
+            dashboard.await_text("sleep")
+            time.sleep(3)
+            used = megabytes([dashboard.process, project.supervisor, *project.supervisor.children(recursive=True)])
+    return Figure("Memory of all processes, 30 tasks in a command / the budget", used, 150, "MB", 1)
+
+
+def two_hundred():
+    with rig() as project, Terminal(project) as dashboard:
+        tasks = [project.start(project.job("work")) for _ in range(200)]
+        processes, peak = [project.supervisor, dashboard.process], 0
+        while any(task.active for task in project.client.tasks()):
+            peak = max(peak, megabytes(processes))
+            time.sleep(0.5)
+        for task in tasks:
+            project.rest(task)
+    return Figure("Peak memory of supervisor and dashboard, 200 tasks to done / the budget", peak, 300, "MB", 1)
+
+
+def measure():
+    return [streaming(), in_commands(), two_hundred()]

@@ -1,0 +1,114 @@
+"""A scratch project on the fast model, and ways to weigh its processes."""
+
+import contextlib
+import json
+import os
+import pty
+import statistics
+import subprocess
+import sys
+import tempfile
+import termios
+import threading
+import time
+import urllib.request
+import uuid
+from pathlib import Path
+from types import SimpleNamespace
+
+import psutil
+
+from tests.support.project import COMMAND, Project, eventually
+
+
+class Rig(Project):
+    def job(self, kind, number=0):
+        """A prompt for the fast model, in the shape that `Project.start` takes."""
+        name = uuid.uuid4().hex[:8]
+        return SimpleNamespace(name=name, prompt=f"bench/{kind}/{number}/{name}.")
+
+    def arrivals(self, job):
+        with urllib.request.urlopen(self.model.url.replace("v1", job.name)) as answer:
+            return json.load(answer)
+
+    @property
+    def supervisor(self):
+        return psutil.Process(self.client.supervisor_pid())
+
+
+@contextlib.contextmanager
+def rig():
+    command = [sys.executable, "-m", "benchmarks.fast_model"]
+    with tempfile.TemporaryDirectory() as folder, subprocess.Popen(command, stdout=subprocess.PIPE) as server:
+        model = SimpleNamespace(url=f"http://127.0.0.1:{int(server.stdout.readline())}/v1")
+        project = Rig(Path(folder), Path(folder, "home"), model)
+        try:
+            project.env["AGENT_VIEW_MAX_RUNNING"] = "200"
+            project.commit({"lines.txt": "".join(f"This is line {number} of a file.\n" for number in range(200))})
+            project.rest(project.start(project.job("finish")))
+            yield project
+        finally:
+            project.client.stop_supervisor()
+            server.terminate()
+
+
+class Terminal:
+    """A program on a 160x45 pseudo-terminal."""
+
+    def __init__(self, project, command=(COMMAND,)):
+        self._master, slave = pty.openpty()
+        termios.tcsetwinsize(slave, (45, 160))
+        self._shown = b""
+        streams = {"stdin": slave, "stdout": slave, "stderr": slave}
+        self.process = psutil.Popen(command, cwd=project.repo, env=project.env | {"TERM": "xterm-256color"}, **streams)
+        os.close(slave)
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def _read(self):
+        with contextlib.suppress(OSError):
+            while data := os.read(self._master, 65536):
+                self._shown = (self._shown + data)[-200_000:]
+
+    def await_text(self, text):
+        eventually(lambda: text.encode() in self._shown)
+
+    def type(self, keys):
+        os.write(self._master, keys.encode())
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        self.process.wait()
+        os.close(self._master)
+
+
+def megabytes(processes):
+    """Their proportional set size, which counts shared pages once."""
+    total = 0
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            memory = process.memory_full_info()
+            total += getattr(memory, "pss", memory.uss)
+    return total / 1e6
+
+
+def cpu_percent(processes, seconds):
+    def used():
+        return sum(sum(process.cpu_times()[:2]) for process in processes)
+
+    before = used()
+    time.sleep(seconds)
+    return 100 * (used() - before) / seconds
+
+
+def median_ms(*actions, runs=15):
+    """The median time of each action. They take turns, so that a busy moment falls on all alike."""
+    times = [[] for _ in actions]
+    for _ in range(runs):
+        for action, taken in zip(actions, times, strict=True):
+            started = time.perf_counter()
+            action()
+            taken.append(time.perf_counter() - started)
+    return [1000 * statistics.median(taken) for taken in times]
