@@ -34,9 +34,11 @@ class Turn:
     async def send(self, update):
         await self.client.session_update(session_id=self.session, update=update)
 
-    async def say(self, text):
+    async def say(self, text, message_id=None):
         for piece in (text[:3], text[3:]):
-            await self.send(schema.AgentMessageChunk(content=schema.TextContentBlock(text=piece)))
+            await self.send(
+                schema.AgentMessageChunk(content=schema.TextContentBlock(text=piece), message_id=message_id)
+            )
 
     async def think(self, text):
         await self.send(schema.AgentThoughtChunk(content=schema.TextContentBlock(text=text)))

@@ -28,6 +28,12 @@ def test_its_work_is_logged_like_the_built_in_agents_and_merges(stage):
     assert stage.read("one.txt") == "uno\n"
 
 
+def test_its_messages_stay_apart_and_the_last_is_the_summary(stage):
+    task = stage.rest(stage.play([("say", "First"), ("plan", {}), ("say", "Second", "m2"), ("say", "Third", "m3")]))
+    assert [reply.text for reply in stage.events(task, Reply)] == ["First", "Second", "Third"]
+    assert task.summary == "Third"
+
+
 def test_long_output_is_kept_whole_and_broken_text_is_stored(stage):
     task = stage.rest(stage.play([("run", "seq 20000"), ("say", "Half \ud83d")], permissions="full"))
     (result,) = stage.events(task, ToolResult)

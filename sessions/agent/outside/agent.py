@@ -94,10 +94,12 @@ class _Conversation:
             case schema.AgentThoughtChunk():
                 recorder.hear("reasoning", item)
             case schema.ToolCallStart() | schema.ToolCallProgress():
-                at_boundary = (await recorder.track(item)).over and not recorder.busy
-                if at_boundary and (self._job.task.waiting or limits.reached(self._job.task)):
+                call, task = await recorder.track(item), self._job.task
+                # A message can wait for the other calls to end. A limit cannot: one of them may be a server.
+                if call.over and (limits.reached(task) or (task.waiting and not recorder.busy)):
                     await self._end_turn_early()
             case schema.AgentPlanUpdate():
+                recorder.end_message()
                 self._checklist.follow(item.entries)
             case schema.UsageUpdate(cost=schema.Cost(currency="USD", amount=total)):
                 self._session.count_cost(total)

@@ -66,10 +66,12 @@ class Call:
         return well_formed(self.command or self._shortened(self.title) or self.kind)
 
     def as_logged(self) -> ToolCall:
-        path = ", ".join(map(self._shortened, self.paths))
-        known = {"command": self.command, "path": path, "title": self._shortened(self.title)}
-        arguments = {name: head_and_tail(well_formed(text), _MAX_ARGUMENT) for name, text in known.items() if text}
-        return ToolCall(self.id, self.kind, arguments)
+        """With the one argument that says the most."""
+        if self.paths and self.kind in ("read", "edit", "delete", "move"):
+            name, text = "path", well_formed(", ".join(map(self._shortened, self.paths)))
+        else:
+            name, text = "command" if self.command else "title", self.label
+        return ToolCall(self.id, self.kind, {name: head_and_tail(text, _MAX_ARGUMENT)})
 
     @property
     def output(self) -> str:

@@ -14,7 +14,7 @@ _MAX_RESULT = 16_000  # characters; the whole of a longer one is saved beside th
 
 
 class Recorder:
-    """Records one turn. ACP has no end of message, so text runs until the next tool call or the end of the turn."""
+    """Records one turn. ACP marks no end of a message, so one ends when the agent does something else."""
 
     def __init__(self, job: Job) -> None:
         self._job = job
@@ -22,6 +22,7 @@ class Recorder:
         self._calls: dict[str, Call] = {}  # by the agent's id
         self._logged: set[str] = set()
         self._open: set[str] = set()
+        self._message_ids: dict[str, str | None] = {}
         self.said: list[str] = []
 
     @property
@@ -30,8 +31,19 @@ class Recorder:
 
     def hear(self, kind: Literal["text", "reasoning"], chunk: schema.ContentChunk) -> None:
         if isinstance(chunk.content, schema.TextContentBlock):
+            if self._pieces[kind] and chunk.message_id != self._message_ids[kind]:
+                self.end_message()
+            self._message_ids[kind] = chunk.message_id
             self._pieces[kind].append(well_formed(chunk.content.text))
             self._job.emit(Delta(kind=kind, text=self._pieces[kind][-1]))
+
+    def end_message(self, *calls: ToolCall) -> None:
+        text, reasoning = "".join(self._pieces["text"]), "".join(self._pieces["reasoning"])
+        self._pieces = {"text": [], "reasoning": []}
+        if text or reasoning or calls:
+            self._job.record(Reply(text=text, reasoning=reasoning, calls=calls))
+        if text.strip():
+            self.said.append(text.strip())
 
     async def track(self, update: schema.ToolCall | schema.ToolCallUpdate) -> Call:
         call = self._absorb(update)
@@ -56,7 +68,7 @@ class Recorder:
             self._open.remove(call.id)
 
     def close(self) -> None:
-        self._flush()
+        self.end_message()
         self._job.record(*map(_interrupted, self._open))
 
     def _absorb(self, update: schema.ToolCall | schema.ToolCallUpdate) -> Call:
@@ -68,16 +80,8 @@ class Recorder:
         if call.id not in self._logged:
             self._logged.add(call.id)
             self._open.add(call.id)
-            self._flush(call.as_logged())
+            self.end_message(call.as_logged())
             self._job.record(steps=self._job.task.steps + 1, activity=one_line(call.label, 80))
-
-    def _flush(self, *calls: ToolCall) -> None:
-        text, reasoning = "".join(self._pieces["text"]), "".join(self._pieces["reasoning"])
-        self._pieces = {"text": [], "reasoning": []}
-        if text or reasoning or calls:
-            self._job.record(Reply(text=text, reasoning=reasoning, calls=calls))
-        if text.strip():
-            self.said.append(text.strip())
 
     def _result(self, call: Call) -> ToolResult:
         text, ok, name = call.output, call.status == "completed", None
