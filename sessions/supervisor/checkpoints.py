@@ -46,6 +46,7 @@ class Checkpoints:
         self._board, self._bench = board, bench
         self._requested: dict[str, Moment] = {}
         self._takers: dict[str, asyncio.Task[None]] = {}
+        self._paused: set[str] = set()
 
     def request(self, task_id: str, label: str) -> None:
         """Take one in the background. Of those that pile up meanwhile, only the latest still matches the files."""
@@ -62,7 +63,11 @@ class Checkpoints:
         """No snapshot is taken inside the block, where the worktree may hold files that are not the task's."""
         await self.settled(task_id)
         async with self._bench.lock(task_id):
-            yield
+            self._paused.add(task_id)
+            try:
+                yield
+            finally:
+                self._paused.discard(task_id)
 
     async def take(self, task_id: str, label: str, *, always: bool = False) -> Task:
         """Snapshot now, and record a checkpoint if the files have changed, or `always`."""
@@ -70,8 +75,8 @@ class Checkpoints:
         return await self._take(self.now(task_id, label), always=always)
 
     async def refresh(self, task: Task) -> Task:
-        """Notice what was done by hand. It never fails, and never waits behind other work on the task."""
-        if not (task.closed or self._bench.lock(task.id).locked()):
+        """Notice what was done by hand. It never fails, and never waits for a pause to end."""
+        if not (task.closed or task.id in self._paused):
             with contextlib.suppress(AgentViewError, OSError):
                 await self.take(task.id, BY_HAND)
         return self._board.get(task.id)

@@ -1,6 +1,7 @@
 """Trees, diffs and the commit at the end of a round."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -88,7 +89,8 @@ def test_an_edit_by_hand_lapses_verified(project):
     task = project.done(write("new.txt"), finish(), check="true")
     assert project.client.task(task.id).verified
     put(task, "new.txt", "y\n")
-    assert not project.client.task(task.id).verified
+    with ThreadPoolExecutor(4) as pool:
+        assert not any(shown.verified for shown in pool.map(project.client.task, [task.id] * 4))
     assert project.client.checkpoints(task.id)[-1].label == "Edited by hand"
 
 
