@@ -6,7 +6,7 @@ from sessions.events import CompactionWeighed
 from sessions.providers.prices import Prices
 
 FULL = 0.8  # of the window; the rest is for the next step, and for the summary
-MARGIN = 1.1
+MARGIN = 1.5  # the remaining requests are a guess, and a summary also loses detail
 REREAD_TOKENS = 4000  # what the model is expected to read again after a compaction
 _GROWTH_BETWEEN_WEIGHINGS = 1.05
 
