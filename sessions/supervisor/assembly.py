@@ -73,7 +73,7 @@ async def supervise(home: Home, store: Store, environments: Environments, env: E
         GoalEdits(board),
         Publishing(board, bench, checkpoints, shells),
         Setup(home, models, plugins),
-        Steering(board, home, environments, scheduler, grants),
+        Steering(board, home, environments, scheduler, grants, merges),
         Timeline(board, home, environments, bench, placer, checkpoints, worktrees, scheduler),
         Views(board, home, repositories, checkpoints),
     )

@@ -15,6 +15,7 @@ from sessions.supervisor.board import Board
 from sessions.supervisor.commands import Caller, command
 from sessions.supervisor.environments import Environments
 from sessions.supervisor.grants import Grants
+from sessions.supervisor.merging import MergeQueue
 from sessions.supervisor.scheduler import Scheduler
 from sessions.task import Pending, Task, within_limit
 from sessions.text import one_line
@@ -27,6 +28,7 @@ class Steering:
     environments: Environments
     scheduler: Scheduler
     grants: Grants
+    merges: MergeQueue
 
     @command
     async def continue_(self, caller: Caller, task: Task, message: str, model: str | None, pending: str | None) -> Task:
@@ -71,6 +73,7 @@ class Steering:
 
     @command
     async def stop(self, task: Task) -> Task:
+        await self.merges.call_off(task.id)
         async with self.board.lock(task.id):
             await self.scheduler.halt(task.id)
             return self.board.get(task.id)

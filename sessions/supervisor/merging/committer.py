@@ -3,7 +3,9 @@
 import asyncio
 import os
 import secrets
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from sessions.errors import AgentViewError
 from sessions.events import Delta, Notice
@@ -16,6 +18,7 @@ from sessions.workspace.git import Git
 from sessions.workspace.landing.plan import Draft
 from sessions.workspace.landing.scratch import CommitRules, Scratch
 
+_T = TypeVar("_T")
 HOOK_MINUTES = 30
 SIGNING_MINUTES = 1  # time enough to touch a key, or to answer a dialog
 _KIND = "scratch worktree"
@@ -29,22 +32,20 @@ class Committer:
 
     async def commit(self, task: Task, into: str, tip: str, drafts: list[Draft]) -> str:
         """Commit the drafts on top of `tip`, on no branch, and return the last commit."""
-        scratch = Scratch(self._bench.worktree(task))
         rules = await self._rules(task, into)
         self._board.record(task.id, activity="Running hooks" if rules.has_hooks else "Committing")
         self._board.store.remember(_KIND, task.id, True)
         try:
-            await asyncio.to_thread(scratch.create, rules.checkout, tip)
+            await self._in_scratch(task, Scratch.create, rules.checkout.folder, tip)
             for draft in drafts:
-                options = await asyncio.to_thread(scratch.stage, draft, rules.has_hooks)
-                await self._commit(task, scratch.git, rules, draft, options)
-            return await asyncio.to_thread(scratch.git, "rev-parse", "HEAD")
+                await self._commit(task, rules, draft)
+            return await self._in_scratch(task, Scratch.last_commit, tip)
         finally:
             await self.clear_away(task)
 
     async def clear_away(self, task: Task) -> None:
         if self._board.store.recall(_KIND, task.id, bool):
-            await asyncio.to_thread(Scratch(self._bench.worktree(task)).remove)
+            await self._in_scratch(task, Scratch.remove)
             self._board.store.forget(_KIND, task.id)
 
     @property
@@ -62,7 +63,12 @@ class Committer:
     async def _rules(self, task: Task, into: str) -> CommitRules:
         return await asyncio.to_thread(CommitRules.of, self._bench.worktree(task), into)
 
-    async def _commit(self, task: Task, git: Git, rules: CommitRules, draft: Draft, options: list[str]) -> None:
+    async def _in_scratch(self, task: Task, work: Callable[..., _T], *args: object) -> _T:
+        return await self._bench.run(task.id, lambda worktree: work(Scratch(worktree), *args))
+
+    async def _commit(self, task: Task, rules: CommitRules, draft: Draft) -> None:
+        git = Scratch(self._bench.worktree(task)).git
+        options = await self._in_scratch(task, Scratch.stage, draft, rules.has_hooks)
         commands = [("commit", "--quiet", "--allow-empty", "--cleanup=whitespace", *options)]
         if draft.second_parent and rules.has_hook("pre-merge-commit"):
             commands.insert(0, ("hook", "run", "pre-merge-commit"))

@@ -23,7 +23,7 @@ from sessions.task import Landed, MergeOrder, Task
 from sessions.text import well_formed
 from sessions.workspace.diffs import changes
 from sessions.workspace.landing.markers import marked_files
-from sessions.workspace.landing.plan import Plan, drafts_for, plan_merge
+from sessions.workspace.landing.plan import Draft, Plan, keeping_history, plan_merge
 from sessions.workspace.landing.target import Target, TargetMovedError
 from sessions.workspace.landing.threeway import tree_of
 
@@ -129,7 +129,7 @@ class Lander:
         task = self.board.get(task_id)
         plan = await asyncio.to_thread(plan_merge, self.bench.worktree(task), unfit.tip)
         self.board.store.remember(_RESOLVING, task_id, True)
-        async with self.trials.holding(task, plan.merged.tree, new_base=plan.tip):
+        async with self.trials.holding(task_id, plan.merged.tree, new_base=plan.tip):
             told = Notice(text=f"Handed back to the agent, with {into} merged in. It lands when the agent finishes.")
             self.scheduler.start_round(task_id, told, UserMessage(text=unfit.brief, source="reminder"), base=plan.tip)
         self.checkpoints.request(task_id, f"Merged {into} in")
@@ -146,19 +146,29 @@ class Lander:
         worktree, into = self.bench.worktree(task), order.into
         plan = await self._plan(task, into)
         await self._require_clear_way(task, into, plan)
-        after = plan.tip
-        if not plan.empty:
-            await asyncio.to_thread(require_resolved, worktree, into, plan)
-            await self._prove(task, into, plan, plan.merged.tree)
-            if order.strategy != "squash":
-                await self.checkpoints.commit_round(task.id)
-            message = order.message or wording.commit_message(task)
-            drafts = await asyncio.to_thread(drafts_for, worktree, plan, order.strategy, message)
-            after = await self.committer.commit(task, into, plan.tip, drafts)
-            if (tree := await asyncio.to_thread(tree_of, worktree.repository, after)) != plan.merged.tree:
-                self.board.record(task.id, Notice(text="A hook changed the files that are to land."))
-                await self._prove(task, into, plan, tree)
+        if plan.empty:
+            return Move(into=into, before=plan.tip, after=plan.tip, strategy=order.strategy)
+        if plan.base != task.base:  # a merge was made by hand in the worktree, or aborted there
+            self.board.record(task.id, base=plan.base)
+            await self.checkpoints.take(task.id, BY_HAND)
+        await asyncio.to_thread(require_resolved, worktree, into, plan)
+        await self._prove(task, into, plan, plan.merged.tree)
+        after = await self.committer.commit(task, into, plan.tip, await self._drafts(task, order, plan))
+        if (tree := await asyncio.to_thread(tree_of, worktree.repository, after)) != plan.merged.tree:
+            self.board.record(task.id, Notice(text="A hook changed the files that are to land."))
+            await self._prove(task, into, plan, tree)
         return Move(into=into, before=plan.tip, after=after, strategy=order.strategy)
+
+    async def _drafts(self, task: Task, order: MergeOrder, plan: Plan) -> list[Draft]:
+        squash = Draft(plan.merged.tree, order.message or wording.commit_message(task))
+        if order.strategy == "squash":
+            return [squash]
+        await self.checkpoints.commit_round(task.id)
+        drafts = await asyncio.to_thread(keeping_history, self.bench.worktree(task), plan, order, squash)
+        if not drafts:
+            told = f"Its commits do not fit onto {order.into} as they are, so its work lands as one."
+            self.board.record(task.id, Notice(text=told))
+        return drafts or [squash]
 
     async def _plan(self, task: Task, into: str) -> Plan:
         worktree = self.bench.worktree(task)
@@ -176,7 +186,7 @@ class Lander:
         if not task.check or not _unproven(self.board.get(task.id), tree):
             return
         self.board.record(task.id, activity="Checking the merged tree")
-        async with self.trials.holding(task, tree):
+        async with self.trials.holding(task.id, tree):
             ran = await self.checks.run(task.id, task.check, "merge", tree=tree)
         if (await self.checkpoints.take(task.id, "After the check")).tree == tree:
             self.board.record(task.id, verified=ran.passed)

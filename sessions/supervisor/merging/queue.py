@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sessions.errors import AgentViewError
+from sessions.errors import AgentViewError, DisconnectedError
 from sessions.events import Notice
 from sessions.reports import MergePreview, MergeResult
 from sessions.supervisor.archive import Archive
@@ -23,6 +23,7 @@ from sessions.supervisor.faults import describe
 from sessions.supervisor.merging.committer import Committer
 from sessions.supervisor.merging.lander import Lander
 from sessions.supervisor.merging.moves import Moves
+from sessions.supervisor.merging.recovery import Recovery
 from sessions.supervisor.merging.refusals import require_at_rest, target_of
 from sessions.supervisor.merging.trials import Trials
 from sessions.supervisor.merging.unmerger import Unmerger
@@ -36,6 +37,7 @@ from sessions.text import printable
 
 MAX_HAND_BACKS = 3
 _TICKET = "merge ticket"
+_STOPPED = "It was stopped before it could land. Merge it again when it is ready."
 _WAITING = "Waiting to merge"
 
 
@@ -60,11 +62,11 @@ class MergeQueue:
         shells: Shells,
     ) -> None:
         self._board, self._environments = board, environments
-        self._moves, self._trials = Moves(board, bench), Trials(board, bench)
-        self._committer = Committer(board, bench, shells)
-        shared = (self._committer, self._moves, self._trials)
+        self._moves = Moves(board, bench)
+        shared = (Committer(board, bench, shells), self._moves, Trials(board, bench))
         self._lander = Lander(board, bench, checks, checkpoints, worktrees, archive, scheduler, *shared)
         self._unmerger = Unmerger(board, bench, checkpoints, archive, *shared)
+        self._recovery = Recovery(board, self._lander, self._unmerger, *shared)
         self._lanes: defaultdict[tuple[str, str], asyncio.Lock] = defaultdict(asyncio.Lock)
         self._orders: dict[str, asyncio.Task[MergeResult]] = {}
         self._jobs: set[asyncio.Task[Any]] = set()
@@ -103,14 +105,18 @@ class MergeQueue:
 
     async def recover(self) -> None:
         """Settle what the last supervisor left half done, then take up its orders in their turn."""
-        for task_id in {*self._trials.unended, *self._moves.unclosed, *self._committer.uncleared}:
-            try:
-                await self._settle(task_id)
-            except (AgentViewError, OSError) as fault:
-                self._board.record(task_id, Notice(text=describe(fault), level="error"))
+        await self._recovery.settle_all()
         waiting = [task.id for task in self._board.open_tasks() if task.merging]
         for task_id in sorted(waiting, key=lambda task_id: self._ticket(task_id).asked_at):
-            self._orders[task_id] = self._spawn(self._carry_out(task_id))
+            self._begin(task_id)
+
+    async def call_off(self, task_id: str) -> None:
+        """End the task's open order, with its check or its hooks, unless the target is already being moved."""
+        if (landing := self._orders.get(task_id)) and task_id not in self._moves.unclosed:
+            self._refuse(task_id, AgentViewError(_STOPPED))
+            landing.cancel()
+            await asyncio.wait([landing])
+            self._board.record(task_id, activity=None)
 
     async def shut_down(self) -> None:
         """Let go of the open orders, for the next supervisor to take up."""
@@ -130,14 +136,26 @@ class MergeQueue:
                 return self._refuse(task_id, refusal)
             self._board.store.remember(_TICKET, task_id, _Ticket(time.time()))
             self._board.record(task_id, merging=order, activity=_WAITING)
-            self._orders[task_id] = self._spawn(self._carry_out(task_id))
+            self._begin(task_id)
         elif task.merging and how.into not in ("", task.merging.into):
             return MergeResult(task=task, refusal=f"It is already being merged into {task.merging.into}.")
+        return await self._outcome(task_id)
+
+    def _begin(self, task_id: str) -> None:
+        self._orders[task_id] = self._spawn(self._carry_out(task_id))
+        self._orders[task_id].add_done_callback(lambda _: self._orders.pop(task_id))
+
+    async def _outcome(self, task_id: str) -> MergeResult:
         landing = self._orders[task_id]
         asking = self._spawn(self._board.until(task_id, self._agent_asks))
         await asyncio.wait((landing, asking), return_when=asyncio.FIRST_COMPLETED)
-        if asking.cancel() or landing.done():
-            return await landing
+        asking.cancel()
+        if landing.cancelled() and not (task := self._board.get(task_id)).merging:
+            return MergeResult(task=task, refusal=_STOPPED)
+        if landing.cancelled():
+            raise DisconnectedError("The supervisor stopped. The merge goes on when it next starts.")
+        if landing.done():
+            return landing.result()
         later = "Its agent needs you before it can go on resolving. Answer it, and it lands when it finishes."
         return MergeResult(task=self._board.get(task_id), refusal=later)
 
@@ -151,8 +169,6 @@ class MergeQueue:
             result = MergeResult(task=self._board.get(task_id))
         except Exception as fault:  # whatever it is, the rest of the queue goes on
             result = self._refuse(task_id, fault)
-        finally:
-            del self._orders[task_id]
         self._board.store.forget(_TICKET, task_id)
         return result
 
@@ -164,7 +180,9 @@ class MergeQueue:
         async with self._turn(task, order.into):
             if not self._board.get(task.id).merging:
                 raise AgentViewError("It was rewound or discarded meanwhile.")
-            await self._trials.end(task.id)
+            await self._recovery.settle(task.id)
+            if self._board.get(task.id).state == "merged":
+                return True
             try:
                 await self._lander.land(task.id, order)
             except UnfitError as unfit:
@@ -192,18 +210,6 @@ class MergeQueue:
         told = Notice(text=f"Not merged. {refusal}", level="warning")
         task = self._board.record(task_id, told, merging=None, activity=task.activity if task.active else None)
         return MergeResult(task=task, refusal=refusal, resolvable=isinstance(fault, UnfitError))
-
-    async def _settle(self, task_id: str) -> None:
-        task = self._board.get(task_id)
-        await self._committer.clear_away(task)
-        await self._trials.end(task_id)
-        move = await self._moves.settle(task)
-        if move and move.unmerge:
-            await self._unmerger.reopen(task_id, move)
-        elif move:
-            if task.state != "merged":
-                await self._lander.mark_merged(task_id, move)
-            await self._lander.tidy_up(task_id)
 
     @contextlib.asynccontextmanager
     async def _turn(self, task: Task, into: str) -> AsyncIterator[None]:

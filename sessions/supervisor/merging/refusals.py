@@ -3,6 +3,7 @@
 from sessions.errors import AgentViewError
 from sessions.supervisor.merging import wording
 from sessions.task import Task
+from sessions.text import one_line
 from sessions.workspace.landing.markers import marked_files
 from sessions.workspace.landing.plan import Plan
 from sessions.workspace.landing.target import Target, operation_in
@@ -23,8 +24,8 @@ def require_at_rest(task: Task) -> None:
 def target_of(task: Task, into: str | None) -> str:
     if not (branch := into or task.target):
         raise AgentViewError("It was dispatched from a detached HEAD, so it has no target. Name one with --into.")
-    if branch == task.branch:
-        raise AgentViewError("That is the task's own branch. Name another with --into.")
+    if branch == task.branch or not branch.isprintable():
+        raise AgentViewError(f"It cannot be merged into '{one_line(branch)}'. Name another branch with --into.")
     return branch
 
 

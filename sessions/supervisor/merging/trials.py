@@ -12,7 +12,6 @@ from msgspec import Struct
 from sessions.errors import AgentViewError
 from sessions.supervisor.board import Board
 from sessions.supervisor.workbench import Workbench
-from sessions.task import Task
 from sessions.text import listing
 from sessions.workspace import submodules
 from sessions.workspace.landing import files
@@ -35,14 +34,15 @@ class Trials:
         self._board, self._bench = board, bench
 
     @contextlib.asynccontextmanager
-    async def holding(self, task: Task, tree: str, new_base: str | None = None) -> AsyncIterator[None]:
+    async def holding(self, task_id: str, tree: str, new_base: str | None = None) -> AsyncIterator[None]:
         """Have the worktree hold `tree` inside the block. To keep it, record `new_base` as the task's base there."""
-        assert task.tree
-        trial = _Trial(task.tree, tree, None if new_base == task.base else new_base)
-        if tree == task.tree and not trial.new_base:
-            yield
-            return
-        async with self._bench.lock(task.id):  # no checkpoint may take these files for the task's
+        async with self._bench.lock(task_id):  # no checkpoint may take these files for the task's
+            task = self._board.get(task_id)
+            assert task.tree
+            trial = _Trial(task.tree, tree, None if new_base == task.base else new_base)
+            if tree == task.tree and not trial.new_base:
+                yield
+                return
             await self._bench.run(task.id, lambda worktree: _require_room(worktree, trial))
             self._board.store.remember(_KIND, task.id, trial)
             try:

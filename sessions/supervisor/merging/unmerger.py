@@ -67,7 +67,7 @@ class Unmerger:
         kept = await asyncio.to_thread(is_ancestor, worktree.repository, f"refs/heads/{task.branch}", move.after)
         if kept and move.before != move.after and task.base != move.after:
             plan = await asyncio.to_thread(plan_merge, worktree, move.before)
-            async with self.trials.holding(task, plan.merged.tree, new_base=move.after):
+            async with self.trials.holding(task.id, plan.merged.tree, new_base=move.after):
                 self.board.record(task.id, base=move.after)
             await self.checkpoints.commit_round(task.id)
 

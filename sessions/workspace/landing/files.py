@@ -107,7 +107,7 @@ def _written_by_git(git: Git, changes: list[Difference]) -> list[Difference]:
     ]
     return [
         *(c for c in links if c.new_mode == _LINK and _points_as_new(git, c)),
-        *(c for c, blob in zip(files, ids, strict=True) if blob == c.new_id or _cut_short(git, c)),
+        *(c for c, blob in zip(files, ids, strict=True) if blob == c.new_id or _begun(git, c, blob)),
     ]
 
 
@@ -115,12 +115,13 @@ def _points_as_new(git: Git, change: Difference) -> bool:
     return (git.folder / change.path).readlink() == Path(git.attempt("cat-file", "blob", change.new_id).out)
 
 
-def _cut_short(git: Git, change: Difference) -> bool:
-    file = git.folder / change.path
-    if file.stat().st_size % _BLOCK:
+def _begun(git: Git, change: Difference, blob: str) -> bool:
+    """Whether the file is what git would write, or the first blocks of that. Line ends can keep the ids apart."""
+    if blob == change.old_id:
         return False
-    whole = git.attempt("cat-file", "--filters", f"--path={change.path}", change.new_id).out
-    return os.fsencode(whole).startswith(file.read_bytes())
+    present = (git.folder / change.path).read_bytes()
+    whole = os.fsencode(git.attempt("cat-file", "--filters", f"--path={change.path}", change.new_id).out)
+    return whole == present or (len(present) % _BLOCK == 0 and whole.startswith(present))
 
 
 def _listed(entries: Iterable[str]) -> str:

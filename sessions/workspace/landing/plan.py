@@ -1,10 +1,10 @@
 """What landing a task would come to, worked out without changing anything."""
 
 import contextlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sessions.task import Strategy, Task
+from sessions.task import MergeOrder, Task
 from sessions.workspace.git import Git
 from sessions.workspace.landing import threeway
 from sessions.workspace.landing.threeway import Merged
@@ -52,17 +52,16 @@ def plan_merge(worktree: Worktree, tip: str) -> Plan:
     return Plan(sides.base, tip, threeway.tree_of(git, tip), threeway.merge(git, *sides.commits))
 
 
-def drafts_for(worktree: Worktree, plan: Plan, strategy: Strategy, message: str) -> list[Draft]:
-    """The commits that land the plan. Just one, where the task's own would not add up to the planned tree."""
+def keeping_history(worktree: Worktree, plan: Plan, order: MergeOrder, squash: Draft) -> list[Draft]:
+    """A merge commit, or the task's commits replayed. Nothing, where those would not add up to the planned tree."""
     git = checkout_git(worktree)
-    head = threeway.tip_of(git, worktree.task.branch)
-    if head and strategy == "merge" and _shares_history(git, head, plan):
-        return [Draft(plan.merged.tree, message, second_parent=head)]
-    if head and strategy == "rebase":
-        replayed = _replay(git, head, plan)
-        if replayed and replayed[-1].tree == plan.merged.tree:
-            return replayed
-    return [Draft(plan.merged.tree, message)]
+    head = git("rev-parse", "--verify", worktree.branch_ref)
+    if order.strategy == "merge":
+        return [replace(squash, second_parent=head)] if _shares_history(git, head, plan) else []
+    replayed = _replay(git, head, plan)
+    if not replayed or replayed[-1].tree != squash.tree:
+        return []
+    return [replace(replayed[0], message=order.message)] if order.message and len(replayed) == 1 else replayed
 
 
 def _shares_history(git: Git, head: str, plan: Plan) -> bool:
@@ -87,6 +86,5 @@ def _replay(git: Git, head: str, plan: Plan) -> list[Draft]:
 
 def _merge_head(task: Task) -> str | None:
     with contextlib.suppress(OSError, IndexError):
-        folder = Path(task.worktree, ".git").read_text().removeprefix("gitdir:").strip()
-        return Path(task.worktree, folder, "MERGE_HEAD").read_text().split()[0]
+        return Path(task.git_dir, "worktrees", Path(task.worktree).name, "MERGE_HEAD").read_text().split()[0]
     return None

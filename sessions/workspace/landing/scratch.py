@@ -6,12 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from sessions.errors import AgentViewError
 from sessions.workspace import trash
 from sessions.workspace.git import Git
 from sessions.workspace.landing.files import git_path
 from sessions.workspace.landing.plan import Draft, checkout_git
 from sessions.workspace.landing.target import Target
-from sessions.workspace.locks import claimed, one_at_a_time
+from sessions.workspace.locks import one_at_a_time
+from sessions.workspace.repository import is_ancestor
 from sessions.workspace.snapshots import IDENTITY
 from sessions.workspace.worktree import Worktree
 
@@ -55,12 +57,11 @@ class Scratch:
         self._worktree = worktree
         self.git = worktree.repository.at(worktree.folder / f"landing-{worktree.task.id}")
 
-    def create(self, checkout: Git, tip: str) -> None:
+    def create(self, checkout: Path, tip: str) -> None:
         """From the checkout, so that it gets that checkout's own settings."""
         self.remove()
-        with claimed(self._worktree) as worktree, one_at_a_time(worktree):
-            git = worktree.repository.at(checkout.folder)
-            git("worktree", "add", "--quiet", "--detach", "--no-checkout", str(self.git.folder), tip)
+        with one_at_a_time(self._worktree):
+            self.git.at(checkout)("worktree", "add", "--quiet", "--detach", "--no-checkout", str(self.git.folder), tip)
 
     def stage(self, draft: Draft, with_files: bool) -> list[str]:
         """Get the draft ready, and return the options with which `git commit` makes it."""
@@ -74,9 +75,15 @@ class Scratch:
         message.write_bytes(os.fsencode(draft.message))
         return [f"--file={message}", *draft.authorship]
 
+    def last_commit(self, tip: str) -> str:
+        commit = self.git("rev-parse", "HEAD")
+        if commit == tip or not is_ancestor(self.git, tip, commit):
+            raise AgentViewError("A hook took the new commit away, or rewrote those below it. Mend that hook.")
+        return commit
+
     def remove(self) -> None:
         admin = self._worktree.git_dir / "worktrees" / self.git.folder.name
-        with claimed(self._worktree), one_at_a_time(self._worktree):
+        with one_at_a_time(self._worktree):
             trash.delete(admin / "gitdir")  # first, so that git never lists half a worktree
             trash.delete(admin)
         trash.delete(self.git.folder)

@@ -33,7 +33,7 @@ class TargetMovedError(Exception):
 
 class Target:
     def __init__(self, worktree: Worktree, branch: str) -> None:
-        self.branch = branch
+        self.branch, self._repo = branch, Path(worktree.task.repo)
         self._git, self._git_dir, self._ref = worktree.repository, worktree.git_dir, f"refs/heads/{branch}"
 
     def tip(self) -> str:
@@ -43,8 +43,16 @@ class Target:
 
     def checkout(self) -> Git | None:
         """Git in the folder where the branch is checked out, if there is one."""
+        origin = self._git.at(self._repo)  # git lists the wrong folder for a submodule or a separate git directory
+        if (self._repo / ".git").exists() and origin.attempt("symbolic-ref", "HEAD").out.strip() == self._ref:
+            return origin
         folder = checked_out_at(self._git, self.branch)
-        return self._git.at(folder) if folder and folder.is_dir() else None
+        if folder and not (folder / ".git").exists():
+            raise AgentViewError(
+                f"{self.branch} is checked out in {folder}, which cannot be reached. Bring that folder back, or "
+                "forget it with `git worktree prune`."
+            )
+        return self._git.at(folder) if folder else None
 
     def require_idle(self) -> None:
         """Refuse if the user is in the middle of a git operation on this branch."""
@@ -67,8 +75,8 @@ class Target:
         self.require_idle()
         self._require_at(before)
         self.require_room(before, after)
-        checkout = self.checkout()
         for wait in (*_LOCK_WAITS, None):
+            checkout = self.checkout()
             self._require_at(before)
             result = self._try_move(checkout, before, after, reason)
             if not result.status or wait is None or "index.lock" not in result.err:

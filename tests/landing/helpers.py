@@ -1,0 +1,90 @@
+import threading
+from concurrent.futures import Future
+from pathlib import Path
+
+from tests.support.project import eventually
+from tests.support.scripts import finish, together, write
+
+
+def wrote(project, files, **options):
+    """A finished task that wrote these files."""
+    return project.done(together(*(write(*file) for file in files.items())), finish(), **options)
+
+
+def land(project, task, **how):
+    (result,) = project.client.merge(task.id, **how)
+    assert result.refusal is None, result.refusal
+    assert result.task.state == "merged"
+    return result.task
+
+
+def refused(project, task, **how):
+    """The result of a merge that must be refused and change nothing."""
+    before = picture(project)
+    (result,) = project.client.merge(task.id, **how)
+    assert result.refusal
+    assert result.task.merging is None
+    assert picture(project) == before
+    return result
+
+
+def picture(project):
+    """The checkout's commit, index and files, and the repository's branches and worktrees."""
+    listings = (("rev-parse", "HEAD"), ("ls-files", "--stage"), ("branch",), ("worktree", "list"))
+    return [project.git(*listing) for listing in listings], files_in(project.repo)
+
+
+def files_in(folder):
+    paths = (path for path in Path(folder).rglob("*") if ".git" not in path.parts and path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
+
+
+def program(path, body):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)
+    return path
+
+
+def hook(project, name, body):
+    return program(project.repo / ".git/hooks" / name, body)
+
+
+def subjects(project, branch="main"):
+    return project.git("log", "--first-parent", "--format=%s", branch).splitlines()
+
+
+def is_tidy(project):
+    """Whether no worktree or branch is left but the user's own."""
+    return len(project.git("worktree", "list").splitlines()) == 1 and project.git("branch") == "* main"
+
+
+def in_background(call, *args, **options):
+    future = Future()
+
+    def run():
+        try:
+            future.set_result(call(*args, **options))
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
+class Gate:
+    """A shell line that holds a check, hook or filter up, from when the gate is shut until it is opened."""
+
+    def __init__(self, project):
+        self._shut, self._reached = project.folder / "gate-shut", project.folder / "gate-reached"
+        self.line = f"while [ -e {self._shut} ]; do echo $PPID > {self._reached}; sleep 0.05; done"
+
+    def shut(self):
+        self._shut.touch()
+
+    def reached(self):
+        """Wait for a process to be held up, and return its parent's pid."""
+        return int(eventually(lambda: self._reached.exists() and self._reached.read_text()))
+
+    def open(self):
+        self._shut.unlink()
