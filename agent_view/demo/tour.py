@@ -5,7 +5,7 @@ import sys
 
 from agent_view.demo.stage import staged_demo
 
-BANNER = "Demo: the model is scripted and its costs are pretend. The rest is real, and goes when you quit."
+BANNER = "Demo: the model is scripted and its costs are pretend. The rest is real."
 
 
 def run_demo() -> None:

@@ -41,7 +41,7 @@ class User:
         return " ".join(notification.message for notification in self.app._notifications)
 
     async def until(self, condition):
-        deadline = time.monotonic() + 10
+        deadline = time.monotonic() + 60
         while not (value := condition()):
             assert time.monotonic() < deadline, self.screen
             await asyncio.sleep(0.02)

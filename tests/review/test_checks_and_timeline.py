@@ -10,7 +10,7 @@ async def test_each_run_of_the_check_shows_its_output(project, opened):
     check = "test -e a.txt && echo '[/ok] fine' || { seq 9000; exit 1; }"
     task = project.done(finish(), write("a.txt"), finish(), check=check)
     async with opened(ChecksPane(project.client), task) as user:
-        await user.sees("✓ Verified", "✓ passed", "✗ failed", "  [/ok] fine")
+        await user.sees("✓ Verified", "✓ passed", "✗ failed", "on earlier files", "  [/ok] fine")
         await user.press("j")
         await user.until(lambda: "  [/ok] fine" not in user.screen)
         await user.press("enter")
@@ -24,7 +24,7 @@ async def test_claims_loose_ends_and_conflicts_are_told_plainly(project, opened)
     task = project.done(write("one.txt", "ours\n"), write("tests/test_a.py"), skip, finish(), items=("Polish",))
     eventually(lambda: project.client.task(task.id).conflicts)
     async with opened(ChecksPane(project.client), project.client.task(task.id)) as user:
-        await user.sees("○ Claimed", "Skipped: Polish · No time", "existing tests: tests/test_a.py")
+        await user.sees("○ Claimed", "Skipped: Polish", "No time", "existing tests: tests/test_a.py")
         await user.sees(f"Conflicts with “{rival.title}”", "in one.txt")
 
 
@@ -33,11 +33,11 @@ async def test_a_rewind_asks_first_and_can_be_undone(project, opened):
     later = Path(task.worktree, "b.txt")
     async with opened(TimelinePane(project.client), task) as user:
         await user.sees("write a.txt", "write b.txt  now")
-        await user.press("j", "r")
+        await user.press("j", "enter")
         await user.sees("Rewind “")
         await user.press("escape")
         assert later.exists()
-        await user.press("r")
+        await user.press("enter")
         await user.sees("Rewind “")
         await user.press("y")
         (rewound,) = await user.until(lambda: user.app.heard)

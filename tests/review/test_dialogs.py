@@ -55,7 +55,7 @@ async def test_the_merge_preview_shows_what_lands_and_takes_changes(project, ope
     project.git("branch", "release")
     task = project.done(write("a.txt"), use("goal_update", skip=[1], reason="No time"), finish(), items=("Polish",))
     async with opened(MergeDialog(project.client, [task])) as user:
-        await user.sees("→ main", "A a.txt", "○ Claimed", "Skipped: Polish", "squash")
+        await user.sees("→ main", "A a.txt", "○ Claimed", "Skipped: Polish", "Squash")
         await user.press("s", "t")
         await user.sees("Merge into")
         await user.press(*"rel", "enter")
@@ -63,7 +63,7 @@ async def test_the_merge_preview_shows_what_lands_and_takes_changes(project, ope
         await user.press("e")
         await user.sees("Commit message")
         await user.press("f7", *"Mine", "enter")
-        await user.sees("Message   Mine")
+        await user.sees("│ Mine", "y Merge")
         await user.press("y")
         assert await user.answer() == MergeChoice(into="release", strategy="merge", message="Mine")
 

@@ -38,6 +38,7 @@ def search(words):
     return INDEX.find(words)
 '''
 _WHOLE_WORDS = """def search(words):
+    # Whole words only, which is quicker.
     def split(text):
         return set(text.lower().replace("é", "e").replace("è", "e").split())
 

@@ -15,11 +15,14 @@ from agent_view.tui.calls import call
 from agent_view.tui.dialogs.base import Dialog, Hint
 from agent_view.tui.review.patch import read_patch
 from agent_view.tui.review.view import DiffView
-from agent_view.tui.review.wording import figures, lines, muted, problem
+from agent_view.tui.review.wording import lines, muted, problem
+from agent_view.tui.text import diff_figures
 from sessions.client import Client
 from sessions.errors import AgentViewError
 from sessions.task import Task
 from sessions.text import count, one_line
+
+_WIDTH, _NARROWEST_CARD = 132, 25
 
 
 class AttemptsDialog(Dialog[str | None]):
@@ -28,13 +31,13 @@ class AttemptsDialog(Dialog[str | None]):
     AUTO_FOCUS = "DiffView"
     DEFAULT_CSS = """
     AttemptsDialog {
-        #frame { width: 132; height: 100%; max-height: 40; padding: 0 1; }
+        #frame { height: 100%; max-height: 40; padding: 0 1; }
         #cards { height: auto; scrollbar-size: 1 1; scrollbar-background: $surface; }
-        .card { width: 1fr; min-width: 30; height: auto; padding: 0 1; border: round $border-blurred; }
+        .card { height: auto; padding: 0 1; border: round $border-blurred; }
         .card { border-title-color: $text-muted; }
         .card.-chosen { border: heavy $primary; border-title-color: $primary; border-title-style: bold; }
         .facts { text-wrap: nowrap; text-overflow: ellipsis; }
-        .approach { height: 2; }
+        .approach { height: 2; text-overflow: ellipsis; }
         DiffView { height: 1fr; min-height: 3; background: $background; }
     }
     """
@@ -50,6 +53,7 @@ class AttemptsDialog(Dialog[str | None]):
         self._cards = [_Card(number, task, tasks) for number, task in enumerate(tasks, 1)]
         self._chosen = tasks.index(min(tasks, key=_rank))
         self._diff = DiffView()
+        self._frame.styles.width = _WIDTH
 
     def body(self) -> ComposeResult:
         yield HorizontalScroll(*self._cards, id="cards", can_focus=False)
@@ -60,6 +64,11 @@ class AttemptsDialog(Dialog[str | None]):
 
     def on_mount(self) -> None:
         self.action_step(0)
+
+    def on_resize(self) -> None:
+        room = min(self.app.size.width, _WIDTH) - 4  # less the frame
+        for card in self._cards:
+            card.styles.width = max(room // len(self._cards), min(room, _NARROWEST_CARD))
 
     def on_click(self, event: events.Click) -> None:
         for index, card in enumerate(self._cards):
@@ -95,12 +104,13 @@ class _Card(Static):
 
     def compose(self) -> ComposeResult:
         task = self._attempt
-        size = figures(task.diff.added, task.diff.removed) + muted(f" in {count(task.diff.files, 'file')}")
+        size = diff_figures(task.diff) + Content.styled(" smallest" * self._smallest, "$primary")
         tokens = f"{labels.tokens(task.usage.input_tokens + task.usage.output_tokens)} tokens"
         facts = {
             "Check": _outcome(task),
-            "Diff": size + Content.styled(" · smallest" * self._smallest, "$success"),
-            "Cost": Content(labels.cost(task.usage.cost) or "unknown") + muted(f" · {tokens}"),
+            "Tests": Content.styled("⚠ changed", "$warning") if task.changed_tests else muted("left alone"),
+            "Diff": size or muted("none"),
+            "Cost": Content(labels.cost(task.usage.cost) or tokens),
             "Time": Content(labels.age(task.seconds)) + muted(f" · {count(task.steps, 'step')}"),
             "Model": Content(one_line(task.agent or task.model or "")),
         }
@@ -115,8 +125,7 @@ class _Card(Static):
 
 def _outcome(task: Task) -> Content:
     colour = "$success" if task.verified else "$error" if task.state == "failed" else "$warning"
-    tests = " · ⚠ changed tests" if task.changed_tests else ""
-    return Content.assemble((f"{labels.glyph(task)} {labels.state(task)}", f"bold {colour}"), (tests, "$warning"))
+    return Content.styled(f"{labels.glyph(task)} {labels.state(task)}", f"bold {colour}")
 
 
 def _approach(task: Task) -> str:

@@ -52,7 +52,7 @@ class Dialog(ModalScreen[_T]):
         overflow: hidden;
         background: $background 70%;
         #frame {
-            width: 76;
+            width: 80;
             max-width: 100%;
             height: auto;
             max-height: 100%;
@@ -111,8 +111,8 @@ class Dialog(ModalScreen[_T]):
     def on_mount(self) -> None:
         self.refresh_hints()
 
-    def on_resize(self, event: events.Resize) -> None:
-        self.set_class(event.size.height < 12 or event.size.width < 40, "-cramped")
+    def on_resize(self) -> None:
+        self.set_class(self.app.size.height < 12 or self.app.size.width < 40, "-cramped")
 
     def refresh_hints(self) -> None:
         self._hints.offer(*self.hints())

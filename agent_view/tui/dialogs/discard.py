@@ -43,7 +43,7 @@ class DiscardDialog(Preview[bool]):
         return [("y", "Discard")]
 
     def describe(self) -> Content:
-        tasks = (lines(*_describe(task, preview)) for task, preview in zip(self._tasks, self._previews, strict=True))
+        tasks = (lines(*_describe(*pair, self.columns)) for pair in zip(self._tasks, self._previews, strict=True))
         way_back = muted("The work is saved first: undo brings it back, with its ignored files.")
         return paragraphs(*tasks, way_back if self.possible else Content())
 
@@ -51,7 +51,7 @@ class DiscardDialog(Preview[bool]):
         self.answer(True)
 
 
-def _describe(task: Task, preview: DiscardPreview) -> Iterator[Content]:
+def _describe(task: Task, preview: DiscardPreview, width: int) -> Iterator[Content]:
     yield heading(task.title)
     if preview.obstacle:
         yield problem(preview.obstacle)
@@ -59,7 +59,7 @@ def _describe(task: Task, preview: DiscardPreview) -> Iterator[Content]:
     yield muted(f"Removes its worktree and the branch {one_line(task.branch)}")
     if task.active:
         yield caution("It is still at work, and will be stopped.")
-    yield file_table(preview.files) or muted("It has changed no file.")
+    yield file_table(preview.files, width) or muted("It has changed no file.")
     if preview.ignored:
         yield Content.assemble(muted("Ignored files, moved to the trash: "), some(preview.ignored))
     if preview.caches:

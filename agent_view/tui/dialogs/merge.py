@@ -14,18 +14,19 @@ from agent_view.tui.dialogs.base import Hint, Pick, Prompt
 from agent_view.tui.dialogs.preview import Preview
 from agent_view.tui.review import wording
 from agent_view.tui.review.wording import caution, heading, lines, muted, paragraphs, problem
+from agent_view.tui.text import first_lines, led
 from sessions.client import Client
 from sessions.errors import AgentViewError
 from sessions.reports import MergePreview
 from sessions.task import Strategy, Task
-from sessions.text import count, one_line, printable
+from sessions.text import one_line, printable
 
 _STRATEGIES: dict[Strategy, str] = {
     "squash": "one new commit",
     "merge": "the task's commits and a merge commit",
     "rebase": "the task's commits, in a straight line",
 }
-_MESSAGE_LINES = 4
+_MESSAGE_LINES, _MESSAGE_CHARACTERS = 10, 20_000  # shown; editing it shows the rest
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ class MergeDialog(Preview[MergeChoice | None]):
         parts = (
             lines(heading(task.title), route),
             lines(*self._findings(task, preview)),
-            wording.file_table(preview.files),
+            wording.file_table(preview.files, self.columns),
         )
         return paragraphs(*parts) if len(self._tasks) == 1 else lines(*parts)
 
@@ -120,13 +121,11 @@ class MergeDialog(Preview[MergeChoice | None]):
 
     def _describe_how(self) -> Content:
         strategy = self._choice.strategy
-        rows = [Content.assemble(muted("Strategy  "), strategy, muted(f" · {_STRATEGIES[strategy]}"))]
-        if self._has_message and (text := [line for line in printable(self._message).split("\n") if line.strip()]):
-            rows.append(Content.assemble(muted("Message   "), one_line(text[0], 60)))
-            rows += [muted(f"{'':10}{one_line(line, 60)}") for line in text[1:_MESSAGE_LINES]]
-            if len(text) > _MESSAGE_LINES:
-                rows.append(muted(f"{'':10}… and {count(len(text) - _MESSAGE_LINES, 'more line')}"))
-        return lines(*rows)
+        how = Content.assemble((strategy.capitalize(), "bold"), muted(f" · {_STRATEGIES[strategy]}"))
+        if not (self._has_message and self._message):
+            return how
+        message = Content(printable(self._message[:_MESSAGE_CHARACTERS]).strip()).wrap(max(self.columns - 2, 2))
+        return lines(how, *led(first_lines(message, _MESSAGE_LINES), bar := muted("│ "), bar))
 
     def go_ahead(self) -> None:
         self.answer(self._choice if self._has_message else replace(self._choice, message=None))

@@ -51,6 +51,11 @@ class Preview(Dialog[_T]):
         """Whether there is nothing that the user has to see before going ahead."""
         return self.possible
 
+    @property
+    def columns(self) -> int:
+        """That a line may fill, with room left for a scroll bar."""
+        return self._frame.content_size.width - 1
+
     def body(self) -> ComposeResult:
         yield self._text
 
@@ -60,6 +65,9 @@ class Preview(Dialog[_T]):
 
     def on_mount(self) -> None:
         self.reload()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.redraw)
 
     def reload(self) -> None:
         self.loaded = self._failed = False

@@ -21,7 +21,7 @@ from sessions.text import one_line
 
 _HOW = (
     "To connect a model, set OPENAI_API_KEY or ANTHROPIC_API_KEY and start again, or enter an endpoint. "
-    "Coding agents on your PATH are listed here too."
+    "Agents on your PATH show here too."
 )
 
 
@@ -66,7 +66,10 @@ class SetupDialog(Dialog[Literal["saved", "demo"] | None]):
         settings = Settings(config_file="")
         try:
             settings = await call(self._client.settings)
-            self._status.update(muted(f"Your choice is saved in {one_line(settings.config_file)}. Keys never are."))
+            saved = muted(f"Your choice is saved in {one_line(settings.config_file)}. Keys never are.")
+            # That there is no model yet goes without saying; a broken config or a missing key does not.
+            unusual = settings.problem and not settings.problem.startswith("No model is")
+            self._status.update(problem(str(settings.problem)) if unusual else saved)
         finally:  # the demo needs no working config
             for endpoint in settings.endpoints:
                 self._offer(endpoint.name, _where(endpoint), partial(self._choose_model, endpoint))
@@ -111,8 +114,8 @@ class _EndpointForm(Dialog[Endpoint | None]):
 
     def __init__(self, earlier: Endpoint | None) -> None:
         super().__init__("An endpoint that speaks Chat Completions")
-        self._url = Input(earlier.base_url if earlier else None, placeholder="http://localhost:11434/v1")
-        self._key = Input(earlier.key_variable if earlier else None, placeholder="OPENROUTER_API_KEY")
+        self._url = Input(earlier.base_url if earlier else None, placeholder="such as http://localhost:11434/v1")
+        self._key = Input(earlier.key_variable if earlier else None, placeholder="such as OPENROUTER_API_KEY")
         self._status = Static()
 
     def body(self) -> ComposeResult:

@@ -42,11 +42,11 @@ class ChecksPane(TaskPane):
     }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "open_output", "Whole output"),
-        Binding("j,down", "move(1)", "Earlier run", show=False),
-        Binding("k,up", "move(-1)", "Later run", show=False),
-        Binding("pagedown,space", "turn_page(1)", "Next page", show=False),
-        Binding("pageup", "turn_page(-1)", "Previous page", show=False),
+        Binding("enter", "open_output", "Whole output", id="whole_output"),
+        Binding("j,down", "move(1)", "Earlier run", show=False, id="down"),
+        Binding("k,up", "move(-1)", "Later run", show=False, id="up"),
+        Binding("pagedown,ctrl+d,space", "turn_page(1)", "Next page", show=False, id="page_down"),
+        Binding("pageup,ctrl+u", "turn_page(-1)", "Previous page", show=False, id="page_up"),
     ]
 
     def __init__(self, client: Client, *, id: str | None = None) -> None:
@@ -79,34 +79,29 @@ class ChecksPane(TaskPane):
 
     def _display(self, findings: Content, runs: list[CheckRan]) -> None:
         self._findings.update(findings)
+        self._list.refresh()
         if runs != self._runs or not runs:
             # A reader who has gone down to an earlier run stays on it.
             cursor = self._list.cursor and self._list.cursor + len(runs) - len(self._runs)
             self._runs = runs
             self._list.fill(len(runs), cursor)
             self._show_output()
-            self.refresh_bindings()
 
     def _draw_run(self, index: int, width: int) -> Content:
         run = self._runs[index]
         outcome = ("✓ passed  ", "$success") if run.passed else ("✗ failed  ", "$error")
-        return spread(
-            Content.assemble(outcome, one_line(run.command)),
-            muted(f"{_PURPOSES[run.purpose]} · {run.seconds:.1f}s"),
-            width,
-        )
+        stale = run.purpose == "finish" and self.subject and run.tree != self.subject.tree
+        when = "on earlier files" if stale else _PURPOSES[run.purpose]
+        return spread(Content.assemble(outcome, one_line(run.command)), muted(f"{when} · {run.seconds:.1f}s"), width)
 
     def _show_output(self) -> None:
         self._output.display = bool(self._runs)
-        if self._runs:
-            text = printable(self._runs[self._list.cursor].text).strip("\n")
+        if self.subject and self._runs:
+            text = printable(self._runs[self._list.cursor].text).replace(f"{self.subject.worktree}/", "").strip("\n")
             self._output.update(Content(text) or muted("It printed nothing."))
 
     def on_line_list_clicked(self) -> None:
         self._show_output()
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "open_output" or bool(self._runs)
 
     def action_move(self, step: int) -> None:
         """Through the runs, and past either end of them, through the page."""

@@ -45,13 +45,13 @@ class DiffPane(TaskPane):
     }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "comment", "Comment"),
-        Binding("r", "send", "Send review"),
-        Binding("f", "pick_file", "Files"),
-        Binding("v", "toggle_split", "Side by side"),
-        Binding("w", "toggle_since", "What's new"),
-        Binding("e", "edit", "Edit this file", show=False),
-        Binding("delete,backspace", "remove_comment", "Remove this comment", show=False),
+        Binding("enter", "comment", "Comment", tooltip="Comment on the line, or reword a comment", id="comment"),
+        Binding("v", "toggle_split", "Side by side", tooltip="Side by side, or unified", id="side_by_side"),
+        Binding("w", "toggle_since", "What's new", tooltip="Since you last looked, or all", id="whats_new"),
+        Binding("f", "pick_file", "Files", tooltip="Go to a file by name", id="go_to_file"),
+        Binding("r", "send", "Send review", tooltip="Send the comments to the agent", id="send_review"),
+        Binding("e", "edit", "Edit this file", show=False, id="edit_file"),
+        Binding("delete,backspace", "remove_comment", "Remove this comment", show=False, id="remove_comment"),
         *(replace(move, action=f"in_view({move.action!r})") for move in MOVES),
     ]
 
@@ -78,7 +78,6 @@ class DiffPane(TaskPane):
         self._list.display = False
         self._view.clear(note)
         self._summary.update("")
-        self.refresh_bindings()
 
     async def load(self, task: Task) -> Callable[[], None]:
         notes = await call(self._notebook(task).read)
@@ -103,20 +102,22 @@ class DiffPane(TaskPane):
         self._list.fill(len(files), self._view.file_index)
         self._list.display = len(files) > 1
         self._summary.update(self._summarise())
-        self.refresh_bindings()
 
     def _summarise(self) -> Content:
         parts = [total([file.change for file in self._view.files])] if self._view.files else []
         if self._only_new:
             parts.append(Content.styled("since you last looked", "$primary"))
         elif self._view.files:
-            parts.append(muted("all changes"))
+            parts.append(muted("all changes; w for what is new" if self._notes.seen_before else "all changes"))
         if comments := self._notes.comments:
             parts.append(Content.styled(f"{count(len(comments), 'comment')}: r sends", "$warning"))
         return joined(parts)
 
     def on_resize(self, event: events.Resize) -> None:
         self.set_class(event.size.width >= _WIDE, "-wide")
+
+    def on_show(self) -> None:
+        self.reload()  # the worktree may have been edited by hand, which only asking for the diff finds out
 
     def on_hide(self) -> None:
         self._new_look = True
@@ -128,9 +129,6 @@ class DiffPane(TaskPane):
     @on(LineList.Clicked)
     def _follow_list(self) -> None:
         self._view.go_to_file(self._list.cursor)
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "send" or bool(self._notes.comments)
 
     async def action_in_view(self, action: str) -> None:
         await self._view.run_action(action)
@@ -177,6 +175,7 @@ class DiffPane(TaskPane):
     @work(exclusive=True, group="send")
     async def action_send(self) -> None:
         if not (task := self.subject) or not (comments := self._notes.comments):
+            tell(self.app, "There is nothing to send yet. Press Enter on a line to comment on it.", "warning")
             return
         message = as_message(comments)
         title = f"Send {count(len(comments), 'comment')} to the agent?"

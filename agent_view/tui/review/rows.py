@@ -53,7 +53,7 @@ class RemarkRow(Row):
     text: str
 
     def draw(self, page: Page) -> list[Content]:
-        return [muted(f"{'⋯':>{page.digits + 1}}   {self.text}").truncate(page.width, ellipsis=True)]
+        return [muted(f"{'⋯':>{page.digits + 1}}   {self.text}").stylize("italic").truncate(page.width, ellipsis=True)]
 
 
 @dataclass(slots=True, eq=False)
@@ -169,7 +169,7 @@ def _draw_line(line: Line, number: int | None, page: Page) -> list[Content]:
     code = code.stylize("$text-muted", len(line.text))
     for start, end in changed_words(line.text, [rival.text for rival in line.rivals]):
         code = code.stylize(f"on {tint} 24%" if page.colour else "bold underline", start, end)
-    first = Content.assemble((f" {number:>{page.digits}} ", tint or "$text-muted 70%"), (f"{line.sign} ", tint or ""))
+    first = Content.assemble((f" {number:>{page.digits}} ", tint or "$text-muted"), (f"{line.sign} ", tint or ""))
     later = muted(f"{'↪':>{page.digits + 1}}   ")
     pieces = code.divide(folds) if (folds := _folds(line, page)) else [code]
     drawn = [(later if index else first) + piece.truncate(_room(page), pad=True) for index, piece in enumerate(pieces)]

@@ -17,8 +17,8 @@ from agent_view import labels
 from agent_view.tui.calls import call
 from agent_view.tui.dialogs.base import Confirm
 from agent_view.tui.review.base import LineList, TaskPane
-from agent_view.tui.review.wording import caution, figures, heading, lines, muted, paragraphs
-from agent_view.tui.text import spread
+from agent_view.tui.review.wording import caution, heading, lines, muted, paragraphs
+from agent_view.tui.text import diff_figures, spread
 from agent_view.tui.toasts import reported
 from sessions.client import Client
 from sessions.events import Checkpoint
@@ -35,12 +35,12 @@ class TimelinePane(TaskPane):
     }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("r,enter", "rewind", "Rewind to here"),
-        Binding("f", "fork", "Fork from here"),
-        Binding("j,down", "move(1)", "Earlier checkpoint", show=False),
-        Binding("k,up", "move(-1)", "Later checkpoint", show=False),
-        Binding("pagedown", "move(10)", "Ten earlier", show=False),
-        Binding("pageup", "move(-10)", "Ten later", show=False),
+        Binding("enter", "rewind", "Rewind to here", id="rewind"),
+        Binding("f", "fork", "Fork from here", id="fork"),
+        Binding("j,down", "move(1)", "Earlier checkpoint", show=False, id="down"),
+        Binding("k,up", "move(-1)", "Later checkpoint", show=False, id="up"),
+        Binding("pagedown,ctrl+d", "move(10)", "Ten earlier", show=False, id="page_down"),
+        Binding("pageup,ctrl+u", "move(-10)", "Ten later", show=False, id="page_up"),
     ]
 
     @dataclass
@@ -80,7 +80,6 @@ class TimelinePane(TaskPane):
         self._list.fill(len(checkpoints), cursor)
         self.set_class(not checkpoints, "-empty")
         self._show_chosen()
-        self.refresh_bindings()
 
     def _draw_checkpoint(self, index: int, width: int) -> Content:
         checkpoint = self._checkpoints[index]
@@ -92,7 +91,7 @@ class TimelinePane(TaskPane):
             ("  now" * present, "$primary"),
         )
         clock = time.strftime("  %H:%M", time.localtime(checkpoint.at))
-        return spread(left, figures(checkpoint.diff.added, checkpoint.diff.removed) + muted(clock), width)
+        return spread(left, diff_figures(checkpoint.diff) + muted(clock), width)
 
     def _show_chosen(self) -> None:
         nothing = muted("No checkpoint yet. One is taken whenever the task's files change.")
@@ -100,9 +99,6 @@ class TimelinePane(TaskPane):
 
     def on_line_list_clicked(self) -> None:
         self._show_chosen()
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action not in ("rewind", "fork") or bool(self._checkpoints)
 
     def action_move(self, step: int) -> None:
         self._list.move_to(self._list.cursor + step)

@@ -23,16 +23,16 @@ from agent_view.tui.review.rows import FileRow, Page, RemarkRow, Row, lay_out
 _MARGIN = 2  # rows kept in view around the cursor
 
 MOVES = [
-    Binding("j,down", "move(1)", "Next line", show=False),
-    Binding("k,up", "move(-1)", "Previous line", show=False),
-    Binding("pagedown,space", "turn_page(1)", "Next page", show=False),
-    Binding("pageup", "turn_page(-1)", "Previous page", show=False),
-    Binding("home", "move(-1000000000)", "First line", show=False),
-    Binding("end", "move(1000000000)", "Last line", show=False),
-    Binding("right_square_bracket", "step_file(1)", "Next file", show=False),
-    Binding("left_square_bracket", "step_file(-1)", "Previous file", show=False),
-    Binding("right_curly_bracket", "step_hunk(1)", "Next hunk", show=False),
-    Binding("left_curly_bracket", "step_hunk(-1)", "Previous hunk", show=False),
+    Binding("j,down", "move(1)", "Next line", show=False, id="down"),
+    Binding("k,up", "move(-1)", "Previous line", show=False, id="up"),
+    Binding("pagedown,ctrl+d,space", "turn_page(1)", "Next page", show=False, id="page_down"),
+    Binding("pageup,ctrl+u", "turn_page(-1)", "Previous page", show=False, id="page_up"),
+    Binding("home", "move(-1000000000)", "First line", show=False, id="first"),
+    Binding("end,G", "move(1000000000)", "Last line", show=False, id="last"),
+    Binding("right_square_bracket", "step_file(1)", "Next file", show=False, id="next_file"),
+    Binding("left_square_bracket", "step_file(-1)", "Previous file", show=False, id="previous_file"),
+    Binding("right_curly_bracket", "step_hunk(1)", "Next hunk", show=False, id="next_hunk"),
+    Binding("left_curly_bracket", "step_hunk(-1)", "Previous hunk", show=False, id="previous_hunk"),
 ]
 
 
@@ -119,7 +119,7 @@ class DiffView(ScrollView, can_focus=True, inherit_bindings=False):
             note = [] if self._rows else [Content(), *self._empty.wrap(max(self._width - 1, 2))]
             return to_strip(" " + note[y] if y < len(note) else Content(), self.visual_style, self._width + 1)
         index = self._row_at(line)
-        if y == 0 and self.size.height > 2 * _MARGIN:  # the file's name stays in view
+        if y == 0 and self.size.height > 2 * _MARGIN and type(self._rows[index]) is not Row:  # the name stays in view
             return self._draw(self._file_starts[bisect_right(self._file_starts, index) - 1])[0]
         return self._draw(index)[line - self._tops[index]]
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from rich.cells import cell_len
 from textual.content import Content
 
-from agent_view.tui.text import spread
+from agent_view.tui.text import diff_figures, spread
 from sessions.reports import FileChange
-from sessions.task import Task
+from sessions.task import DiffStat, Task
 from sessions.text import count, one_line, printable, spelled_out
 
 _STATUS = {"added": "$success", "modified": "$warning", "deleted": "$error", "renamed": "$secondary"}
@@ -50,17 +50,9 @@ def some(names: Sequence[str]) -> str:
     return ", ".join(map(path, names[:_MOST_NAMES])) + rest
 
 
-def figures(added: int, removed: int) -> Content:
-    parts = (
-        Content.styled(f"+{added:,}", "$success") if added else None,
-        Content.styled(f"−{removed:,}", "$error") if removed else None,
-    )
-    return Content(" ").join(filter(None, parts))
-
-
 def file_row(change: FileChange, width: int) -> Content:
     """Its status, its name and its figures. A long name loses its start, since the end says the most."""
-    size = muted("binary") if change.binary else figures(change.added, change.removed)
+    size = muted("binary") if change.binary else _figures([change])
     name = f"{path(change.old_path)} → {path(change.path)}" if change.old_path else path(change.path)
     room = max(width - size.cell_length - 3, 2)
     while cell_len(name) > room:
@@ -70,11 +62,14 @@ def file_row(change: FileChange, width: int) -> Content:
 
 
 def total(files: Sequence[FileChange]) -> Content:
-    size = figures(sum(file.added for file in files), sum(file.removed for file in files))
-    return Content.assemble(count(len(files), "file"), "  ", size)
+    return Content.assemble(count(len(files), "file"), "  ", _figures(files))
 
 
-def file_table(files: Sequence[FileChange], width: int = 68) -> Content:
+def _figures(files: Sequence[FileChange]) -> Content:
+    return diff_figures(DiffStat(len(files), sum(file.added for file in files), sum(file.removed for file in files)))
+
+
+def file_table(files: Sequence[FileChange], width: int) -> Content:
     rest = f"… and {count(len(files) - _MOST_FILES, 'more file')}" if len(files) > _MOST_FILES else ""
     summary = total(files) if len(files) > 1 else Content()
     return lines(summary, *(file_row(file, width) for file in files[:_MOST_FILES]), muted(rest))
@@ -94,7 +89,7 @@ def loose_ends(task: Task) -> Iterator[Content]:
     """What a reviewer should know before trusting the work."""
     for item in task.goal.items:
         if item.status == "skipped":
-            yield caution(f"Skipped: {item.text}") + muted(f" · {item.reason}")
+            yield caution(f"Skipped: {item.text}") + muted(f"\n  {item.reason}")
     if unfinished := task.goal.open_items:
         yield caution(f"{count(len(unfinished), 'item')} still open: ") + muted(some([i.text for i in unfinished]))
     if task.changed_tests:
