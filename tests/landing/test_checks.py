@@ -109,3 +109,10 @@ def test_stop_calls_a_merge_off(project):
     assert "stopped" in merge.result(120)[0].refusal
     assert Path(task.worktree, "two.txt").read_text() == "two\n"
     assert not (project.repo / "right").exists()
+
+
+def test_what_the_check_builds_and_only_the_target_ignores_does_not_land(project):
+    task = wrote(project, {"one.txt": "agent\n"}, check="test ! -e build.sh || sh build.sh")
+    project.commit({"build.sh": "mkdir -p dist && touch dist/bundle\n", ".gitignore": "dist/\n"})
+    land(project, task)
+    assert project.git("diff-tree", "-r", "--name-only", "HEAD~", "HEAD") == "one.txt"

@@ -5,6 +5,7 @@ its path, so a check in a copy would test the task's code and not the merge.
 """
 
 import contextlib
+import time
 from collections.abc import AsyncIterator
 
 from msgspec import Struct
@@ -13,12 +14,13 @@ from sessions.errors import AgentViewError
 from sessions.supervisor.board import Board
 from sessions.supervisor.workbench import Workbench
 from sessions.text import listing
-from sessions.workspace import submodules
+from sessions.workspace import submodules, trash
 from sessions.workspace.landing import files
 from sessions.workspace.locks import clear_stale_locks
 from sessions.workspace.worktree import Worktree
 
 _KIND = "merge trial"
+_UNTRACKED = ("ls-files", "--others", "--exclude-standard")
 
 
 class _Trial(Struct, frozen=True):
@@ -81,12 +83,19 @@ def _enter(worktree: Worktree, trial: _Trial) -> None:
 
 
 def _leave(worktree: Worktree, trial: _Trial) -> None:
-    if worktree.intact:
-        clear_stale_locks(worktree)
-        if trial.new_base:
-            files.git_path(worktree.git, "MERGE_HEAD").unlink(missing_ok=True)
-        files.take_back(worktree.git, trial.own, trial.merged)
-        _follow_submodules(worktree, trial)
+    if not worktree.intact:
+        return
+    git = worktree.git
+    clear_stale_locks(worktree)
+    if trial.new_base:
+        files.git_path(git, "MERGE_HEAD").unlink(missing_ok=True)
+    new_rules = any(change.path.endswith(".gitignore") for change in files.differences(git, trial.own, trial.merged))
+    ignored = set(git.paths(*_UNTRACKED, "--ignored")) if new_rules else set()
+    files.take_back(git, trial.own, trial.merged)
+    _follow_submodules(worktree, trial)
+    if ignored:  # what the check wrote, and only the target ignores, must not pass for the task's work
+        exposed = [path for path in git.paths(*_UNTRACKED) if path in ignored]
+        trash.move(worktree.path, worktree.trash / f"check-{time.time_ns()}", exposed)
 
 
 def _follow_submodules(worktree: Worktree, trial: _Trial) -> None:
