@@ -1,5 +1,6 @@
 """Runs a command line, and turns whatever goes wrong into a message and an exit status."""
 
+import io
 import os
 import sys
 
@@ -10,6 +11,8 @@ _LIST_FLAGS = {"--json", "--all", "--everywhere"}
 
 
 def run(words: list[str]) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # for a locale that lacks some letters
     try:
         _route(words)
         sys.stdout.flush()
