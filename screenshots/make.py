@@ -61,6 +61,8 @@ async def wide(shoot: Shoot) -> None:
     await press("]", *"j" * 6, "enter")
     await shoot.sees("Comment on")
     await press(*"Refunds are negative. Does this hold up for those?", "enter")
+    await shoot.sees("1 comment")
+    await press("[", *"j" * 6)
     await shoot.take("diff", "Reviewing a diff, with a comment for the agent", once="1 comment")
     await press("escape", "escape", "m")
     await shoot.take("merge", "What a merge would land", once="Squash")

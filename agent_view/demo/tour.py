@@ -2,22 +2,38 @@
 
 import signal
 import sys
+from collections.abc import Callable
+from contextlib import ExitStack
 
 from agent_view.demo.stage import staged_demo
 
 BANNER = "Demo: the model is scripted and its costs are pretend. The rest is real."
 
+_ENDINGS = (signal.SIGHUP, signal.SIGTERM)
+
 
 def run_demo() -> None:
     from agent_view.tui.app import Dashboard
 
-    for number in (signal.SIGHUP, signal.SIGTERM):
-        signal.signal(number, _leave)
-    with staged_demo() as client:
+    def clear_away_and_die(number: int) -> None:
+        # Not by way of the dashboard, which cannot close in good order on a terminal that has gone.
+        stage.close()
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    with ExitStack() as stage:
+        _on_ending(lambda number: sys.exit(128 + number))
+        client = stage.enter_context(staged_demo())
+        _on_ending(clear_away_and_die)
         Dashboard(client, banner=BANNER).run()
+        _on_ending(lambda _: None)  # it is being cleared away already
 
 
-def _leave(number: int, _frame: object) -> None:
-    """Unwind, so that the demo is cleared away. A closing terminal may signal more than once."""
-    signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    sys.exit(128 + number)
+def _on_ending(act: Callable[[int], object]) -> None:
+    def handle(number: int, _frame: object) -> None:
+        for each in _ENDINGS:
+            signal.signal(each, signal.SIG_IGN)  # a closing terminal may signal more than once
+        act(number)
+
+    for number in _ENDINGS:
+        signal.signal(number, handle)

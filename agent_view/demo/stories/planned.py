@@ -34,7 +34,7 @@ _PLAN = """
     A table fixes that, and `sqlite3` comes with Python.
 
     ```sql
-    CREATE TABLE orders (customer TEXT NOT NULL, cents INTEGER NOT NULL)
+    CREATE TABLE orders (customer TEXT, cents INTEGER)
     ```
 
     - `Orders` keeps `all` and `place`, so no caller changes.
@@ -48,7 +48,7 @@ _ORDERS = '''
     import sqlite3
     from pathlib import Path
 
-    TABLE = "orders (customer TEXT NOT NULL, cents INTEGER NOT NULL)"
+    TABLE = "orders (customer TEXT, cents INTEGER)"
 
 
     class Orders:

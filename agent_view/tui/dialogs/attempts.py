@@ -31,7 +31,7 @@ class AttemptsDialog(Dialog[str | None]):
     AUTO_FOCUS = "DiffView"
     DEFAULT_CSS = """
     AttemptsDialog {
-        #frame { height: 100%; max-height: 40; padding: 0 1; }
+        #frame { height: 100%; max-height: 40; padding: 0 0 0 1; }
         #cards { height: auto; scrollbar-size: 1 1; scrollbar-background: $surface; }
         .card { height: auto; padding: 0 1; border: round $border-blurred; }
         .card { border-title-color: $text-muted; }

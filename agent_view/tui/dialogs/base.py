@@ -56,12 +56,13 @@ class Dialog(ModalScreen[_T]):
             max-width: 100%;
             height: auto;
             max-height: 100%;
-            padding: 1 2 0 2;
+            padding: 1 1 0 2;
             background: $surface;
             border: round $primary;
             border-title-color: $foreground;
             border-title-style: bold;
             scrollbar-size: 1 1;
+            scrollbar-gutter: stable;
             scrollbar-background: $surface;
         }
         #hints { dock: bottom; height: auto; max-height: 3; padding-top: 1; background: $surface; }

@@ -53,8 +53,7 @@ class Preview(Dialog[_T]):
 
     @property
     def columns(self) -> int:
-        """That a line may fill, with room left for a scroll bar."""
-        return self._frame.content_size.width - 1
+        return self._frame.scrollable_content_region.width
 
     def body(self) -> ComposeResult:
         yield self._text
