@@ -1,0 +1,117 @@
+"""Writing new tasks and messages."""
+
+import pytest
+
+from agent_view.tui.composer.draft import Draft
+from agent_view.tui.composer.editor import best_matches
+from agent_view.tui.composer.history import History
+from sessions.client import AgentViewError, Options
+from tests.support.dashboard import dashboard
+from tests.support.scripts import ask, finish, shell
+
+
+async def test_a_long_paste_is_kept_whole_and_waits_for_enter(project):
+    script = project.model.script(finish())
+    lines = [script.prompt, *(f"line {n} @one" for n in range(200))]
+    async with dashboard(project) as user:
+        await user.sees("Hand a job to an agent")
+        await user.press("n")
+        await user.paste("\r".join(lines))
+        await user.sees("line 199")
+        assert not project.client.tasks()
+        await user.press("ctrl+j", *"end", "enter")
+        await user.sees("Claimed done")
+    assert project.client.tasks()[0].goal.objective == "\n".join([*lines, "end"])
+
+
+async def test_options_reach_the_task(project):
+    script = project.model.script(ask())
+    async with dashboard(project) as user:
+        await user.press("n")
+        await user.paste(script.prompt)
+        await user.press("ctrl+t", "ctrl+o", *"A", "enter", *"B", "tab", *"true", "tab", "tab", *"mine")
+        await user.sees("on mine", "2 items", "plan first")
+        await user.press("enter")
+        (task,) = await user.until(project.client.tasks)
+    assert (task.branch, task.check, task.planning) == ("mine", "true", True)
+    assert [item.text for item in task.goal.items] == ["A", "B"]
+
+
+async def test_a_draft_survives_escape_and_a_failed_dispatch(project):
+    async with dashboard(project) as user:
+        await user.press("n", *"keep me", "ctrl+o", "tab", "tab", *"nowhere", "escape")
+        await user.no_longer_sees("keep me")
+        await user.press("n")
+        await user.sees("keep me", "from nowhere")
+        await user.press("enter")
+        await user.until(lambda: user.screen.count("nowhere") > 1)
+        await user.sees("keep me")
+    assert not project.client.tasks()
+
+
+async def test_history_outlasts_the_dashboard(lone):
+    script = lone.model.script(finish())
+    async with dashboard(lone) as user:
+        await user.press("n")
+        await user.paste(f"{script.prompt}\nsecond line")
+        await user.press("enter")
+        await user.until(user.app.session.history.read)
+    async with dashboard(lone) as user:
+        await user.press("n", *"new", "up")
+        assert user.app.screen.editor.text == f"{script.prompt}\nsecond line"
+        await user.press("down")
+        assert user.app.screen.editor.text == "new"
+
+
+async def test_a_file_name_is_completed_and_the_editor_takes_over(project, editor):
+    editor("text + 'please\\n'")
+    async with dashboard(project) as user:
+        await user.press("n", *"fix @tw")
+        await user.sees("▸ two.txt")
+        await user.press("enter", "ctrl+g")
+        await user.sees("fix two.txt please")
+
+
+async def test_untrusted_commands_are_shown_and_then_the_task_starts(project):
+    project.commit({".agent-view.toml": 'check = "test -f one.txt"\n'})
+    async with dashboard(project) as user:
+        await user.press("n")
+        await user.paste(project.model.script(finish()).prompt)
+        await user.press("enter")
+        await user.until(lambda: type(user.app.screen).__name__ == "TrustDialog")
+        await user.sees("test -f one.txt")
+        await user.press("y")
+        await user.sees("Verified")
+
+
+async def test_a_message_to_a_running_task_waits_and_each_task_keeps_its_draft(project):
+    project.rest(project.start(project.model.script(ask())), "needs_input")
+    project.start(project.model.script(shell("echo begun; sleep 600")))
+    async with dashboard(project) as user:
+        await user.press("c", *"half", "escape", "j")
+        await user.sees("sleep 600", "Steer")
+        await user.press("c", *"hurry", "enter")
+        await user.sees("❯ hurry", "waiting for the next step")
+        await user.press("k", "c")
+        await user.sees("│ half")
+
+
+def test_a_draft_becomes_options():
+    fields = {"models": "a, b", "attempts": "2", "max_cost": "$1.5", "checklist": "- [ ] One", "base": " "}
+    assert Draft("x", fields).options() == Options(models=("a", "b"), attempts=2, max_cost=1.5, checklist="- [ ] One")
+    with pytest.raises(AgentViewError, match="Max steps must be a whole number"):
+        Draft("x", {"max_steps": "many"}).options()
+
+
+def test_names_that_start_with_what_was_typed_come_first():
+    paths = ["docs/a_cart.md", "shop/cart.py", "c/a/r/t", "other.py"]
+    assert best_matches(paths, "Cart") == ["shop/cart.py", "docs/a_cart.md", "c/a/r/t"]
+    assert best_matches(["a[^].py"], "[^]") == ["a[^].py"]
+
+
+def test_a_damaged_history_starts_afresh(tmp_path):
+    (tmp_path / "prompts.json").write_text("[half")
+    history = History(tmp_path / "prompts.json")
+    for text in ("a", "b", "a", " "):
+        history.add(text)
+    assert history.read() == ["b", "a"]

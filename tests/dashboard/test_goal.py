@@ -1,0 +1,51 @@
+"""Editing the Goal."""
+
+import pytest
+
+from tests.support.dashboard import dashboard
+from tests.support.scripts import ask
+
+
+@pytest.fixture
+def goal(project):
+    task = project.rest(project.start(project.model.script(ask()), items=("One", "Two")), "needs_input")
+    return lambda: project.client.task(task.id).goal
+
+
+@pytest.mark.parametrize("size", [(160, 45), (80, 24)])
+async def test_items_are_edited_in_place(project, goal, size):
+    async with dashboard(project, size) as user:
+        await user.press("g", "space")
+        await user.sees("✓ One")
+        await user.press("plus", *"Three", "enter")
+        await user.sees("○ Three")
+        await user.no_longer_sees("New item")
+        await user.press("j", "enter", "!", "enter")
+        await user.sees("○ Two!")
+        await user.no_longer_sees("─ Item")
+        await user.press("dollar_sign", *"true", "enter")
+        await user.sees("$ true")
+        await user.no_longer_sees("The item's check")
+        await user.press("K")
+        await user.until(lambda: goal().items[0].text == "Two!")
+        await user.press("end", "enter", *"Mind", "enter")
+        await user.until(lambda: goal().notes == "Mind")
+    assert [(item.text, item.status) for item in goal().items] == [("Two!", "todo"), ("One", "done"), ("Three", "todo")]
+
+
+async def test_a_removed_item_comes_back_where_it_was(project, goal):
+    async with dashboard(project) as user:
+        await user.press("g", "minus")
+        await user.is_told("Removed the item")
+        assert [item.text for item in goal().items] == ["Two"]
+        await user.press("u")
+        await user.is_told("The item is back")
+    assert [item.text for item in goal().items] == ["One", "Two"]
+
+
+async def test_the_whole_goal_is_edited_outside(project, goal, editor):
+    editor("text.replace('[ ] Two', '[-] Two (skipped: out of scope)')")
+    async with dashboard(project) as user:
+        await user.press("g", "e")
+        await user.sees("Skipped: out of scope")
+    assert goal().items[1].status == "skipped"

@@ -1,0 +1,91 @@
+"""Merging, discarding and taking either back."""
+
+from pathlib import Path
+
+from sessions.client import Options
+from tests.support.dashboard import dashboard
+from tests.support.scripts import ask, finish, write
+
+
+async def confirm(user, key, shown):
+    await user.press(key)
+    await user.until(lambda: user.app.screen is not user.app.main)
+    await user.sees(shown)
+    await user.press("y")
+
+
+async def test_a_merged_task_keeps_its_place_and_can_be_unmerged(project):
+    first, second = (project.done(write(name), finish()) for name in ("a.txt", "b.txt"))
+    async with dashboard(project) as user:
+        await confirm(user, "m", "a.txt")
+        await user.sees("merged into main")
+        assert user.selected == first.id
+        await user.press("j")
+        assert user.selected == second.id
+        await user.sees("HISTORY 1")
+        await user.press("u")
+        await user.is_told("Unmerged")
+        assert user.selected == first.id
+    assert not (project.repo / "a.txt").exists()
+
+
+async def test_marked_tasks_are_discarded_and_restored_together(project):
+    tasks = [project.done(write(name), finish()) for name in ("a.txt", "b.txt", "c.txt")]
+    async with dashboard(project) as user:
+        await user.press("space", "space")
+        await user.sees("2 marked")
+        await confirm(user, "x", "b.txt")
+        await user.is_told("Discarded 2 tasks")
+        assert [task.id for task in project.client.tasks()] == [tasks[2].id]
+        await user.press("u")
+        await user.until(lambda: len(project.client.tasks()) == 3)
+    assert Path(tasks[0].worktree, "a.txt").exists()
+
+
+async def test_a_key_that_cannot_act_says_why(project):
+    project.rest(project.start(project.model.script(ask())), "needs_input")
+    async with dashboard(project) as user:
+        for key, reason in {"m": "waiting for you", "R": "failed or stalled", "u": "Nothing to undo"}.items():
+            await user.press(key)
+            await user.is_told(reason)
+
+
+async def test_one_key_hands_a_conflict_to_the_agent(project):
+    project.done(write("one.txt", "theirs\n"), finish(), write("one.txt", "both\n"), finish())
+    project.commit({"one.txt": "mine\n"})
+    async with dashboard(project) as user:
+        await user.sees("one.txt conflicts with main", "M Resolve")
+        await user.press("M")
+        await user.is_told("Merged")
+    assert project.read("one.txt") == "both\n"
+
+
+async def test_the_other_attempts_are_offered_for_discard(project):
+    script = project.model.script(lambda seen: finish() if seen.results else write("a.txt"))
+    attempts = project.client.dispatch(script.prompt, Options(attempts=2, permissions="full"))
+    project.client.wait(*(task.id for task in attempts))
+    async with dashboard(project) as user:
+        await user.sees("1/2", "2/2")
+        await confirm(user, "m", "a.txt")
+        await user.until(lambda: type(user.app.screen).__name__ == "DiscardDialog")
+        await user.sees("a.txt")
+        await user.press("y")
+        await user.until(lambda: not project.client.tasks())
+    assert sorted(task.state for task in project.client.tasks(closed=True)) == ["discarded", "merged"]
+
+
+async def test_a_rewind_is_undone(project):
+    script = project.model.script(write("a.txt"), finish(), write("b.txt"), finish())
+    task = project.rest(project.start(script))
+    project.rest(project.client.continue_(task.id, "More"))
+    later = Path(task.worktree, "b.txt")
+    async with dashboard(project) as user:
+        await user.press("t")
+        await user.sees("b.txt")
+        await user.press("j")
+        await confirm(user, "r", "Rewind")
+        await user.is_told("Press u to undo")
+        assert not later.exists()
+        await user.press("u")
+        await user.is_told("The rewind is undone")
+    assert later.exists()

@@ -1,0 +1,115 @@
+"""The task list, and the dashboard around it."""
+
+import pytest
+
+from sessions.client import Client
+from tests.support.dashboard import dashboard
+from tests.support.project import Project
+from tests.support.scripts import Turn, ask, finish, write
+
+HOSTILE = "[/x] list[int] \x1b[2J\x00 漢字"
+
+
+async def test_the_selection_stays_with_its_task_and_the_bell_rings(project, monkeypatch):
+    first = project.done(finish(), ask("And now?"))
+    second = project.done(finish())
+    async with dashboard(project) as user:
+        rung = []
+        monkeypatch.setattr(user.app, "bell", lambda: rung.append(True))
+        await user.press("j")
+        project.client.continue_(first.id, "More")
+        await user.sees("NEEDS YOU 1", "1 needs you")
+        assert (user.selected, rung) == (second.id, [True])
+        await user.press("full_stop")
+        assert user.selected == first.id
+
+
+async def test_tasks_are_renamed_and_filtered(project):
+    first, second = project.done(finish()), project.done(finish())
+    async with dashboard(project) as user:
+        await user.press("j", "r")
+        await user.sees("Rename the task")
+        await user.press("ctrl+u", *"Zebra", "enter")
+        await user.sees("✓ Zebra")
+        await user.press("k", "slash", *"zeb")
+        await user.no_longer_sees(first.title)
+        assert user.selected == second.id
+        await user.press("enter", "escape")
+        await user.sees(first.title)
+
+
+async def test_other_repositories_are_one_key_away(lone):
+    (folder := lone.folder / "elsewhere").mkdir()
+    far = Project(folder, lone.home, lone.model).done(finish())
+    async with dashboard(lone) as user:
+        await user.sees("No tasks yet")
+        await user.press("asterisk")
+        await user.sees("all repositories", far.title)
+
+
+async def test_outside_a_repository_it_shows_them_all(lone):
+    task = lone.done(finish())
+
+    class Nowhere:
+        client = Client(lone.folder / "user", lone.env)
+
+    async with dashboard(Nowhere) as user:
+        await user.sees("all repositories", task.title)
+
+
+async def test_it_reconnects_when_the_supervisor_dies(lone):
+    task = lone.rest(lone.start(lone.model.script(ask(), Turn("Back again", finish().calls))), "needs_input")
+    async with dashboard(lone) as user:
+        await user.sees("briefing")
+        lone.kill_supervisor()
+        lone.client.continue_(task.id, "Yes")
+        await user.sees("Back again", "Claimed done")
+        assert user.screen.count("briefing") == 1
+
+
+async def test_keys_are_remapped_and_the_theme_is_saved(lone):
+    lone.configure('[dashboard.keys]\nnew = "N"\nmrege = "y"\n')
+    async with dashboard(lone) as user:
+        await user.sees("N New")
+        await user.is_told("mrege")
+        await user.press("T")
+        await user.until(lambda: lone.client.settings().theme == "agent-view-light")
+        await user.press("n")
+        assert user.app.screen is user.app.main
+        await user.press("N")
+        await user.sees("New task")
+    async with dashboard(lone) as user:
+        await user.until(lambda: user.app.theme == "agent-view-light")
+
+
+async def test_the_palette_offers_what_the_task_can_do(project):
+    task = project.done(finish())
+    async with dashboard(project) as user:
+        await user.press("ctrl+p", *"copy br")
+        await user.sees("Copy the name")
+        await user.press("enter")
+        await user.until(lambda: user.app.clipboard == task.branch)
+
+
+async def test_with_no_model_it_opens_the_set_up(lone):
+    lone.env = {name: value for name, value in lone.env.items() if "OPENAI" not in name and "MODEL" not in name}
+    async with dashboard(lone) as user:
+        await user.until(lambda: type(user.app.screen).__name__ == "SetupDialog")
+        await user.press("escape")
+        await user.sees("Hand a job to an agent")
+
+
+@pytest.mark.parametrize("size", [(160, 45), (110, 30), (80, 24), (40, 12), (20, 5)])
+async def test_outside_text_is_only_shown_at_every_size(project, size):
+    script = project.model.script(Turn(HOSTILE, write("[b]漢.txt", HOSTILE).calls), ask(HOSTILE, options=[HOSTILE]))
+    task = project.rest(project.start(script, items=(HOSTILE,)), "needs_input")
+    project.client.rename(task.id, HOSTILE)
+    async with dashboard(project, size) as user:
+        await user.sees("[/x]")
+        for key in ("a", "d", "C", "t", "g", "z", "c", "n", "x", "question_mark", "slash", "ctrl+p"):
+            await user.press(key)
+            await user.pilot.pause()
+            assert "\x1b" not in user.screen
+            assert "\x00" not in user.screen
+            await user.press("escape")
+        await user.sees("[/x]")

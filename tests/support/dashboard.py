@@ -1,0 +1,55 @@
+"""The dashboard under Textual's Pilot, read as a user reads it: by what is on the screen."""
+
+import asyncio
+import contextlib
+import time
+
+from textual import events
+
+from agent_view.tui.app import Dashboard
+
+
+class User:
+    def __init__(self, pilot):
+        self.pilot, self.app, self.press = pilot, pilot.app, pilot.press
+
+    @property
+    def screen(self):
+        return "\n".join(strip.text.rstrip() for strip in self.app.screen._compositor.render_strips())
+
+    @property
+    def selected(self):
+        return self.app.main.list.cursor
+
+    async def until(self, condition, seconds=60):
+        deadline = time.monotonic() + seconds
+        while not (value := condition()):
+            assert time.monotonic() < deadline, f"the condition never held on this screen:\n{self.screen}"
+            await asyncio.sleep(0.05)
+        return value
+
+    async def sees(self, *texts):
+        await self.until(lambda: all(text in self.screen for text in texts))
+
+    async def no_longer_sees(self, text):
+        await self.until(lambda: text not in self.screen)
+
+    async def is_told(self, text):
+        await self.until(lambda: any(text in toast.message for toast in self.app._notifications))
+
+    async def paste(self, text):
+        self.app.post_message(events.Paste(text))
+        await self.pilot.pause()
+
+    async def click(self, text):
+        await self.sees(text)
+        y, line = next((y, line) for y, line in enumerate(self.screen.splitlines()) if text in line)
+        await self.pilot.click(offset=(line.index(text), y))
+
+
+@contextlib.asynccontextmanager
+async def dashboard(project, size=(160, 45)):
+    async with Dashboard(project.client).run_test(size=size) as pilot:
+        user = User(pilot)
+        await user.until(lambda: user.app.main.list.loaded)
+        yield user
