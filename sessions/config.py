@@ -179,8 +179,9 @@ def parse_config(text: str, path: Path, overrides: tuple[tuple[str, str], ...] =
     except ValidationError as error:
         # A misspelt setting comes first, since it is often why another one is missing.
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        variables = {(_OVERRIDES[name],): name for name, _ in overrides}
-        place = variables.get(fault["loc"]) or f"In {path}, `{'.'.join(map(str, fault['loc']))}`"
+        variables = {_OVERRIDES[name]: name for name, _ in overrides}
+        setting = ".".join(map(str, fault["loc"]))
+        place = variables.get(setting) or f"In {path}, `{setting}`"
         raise ConfigError(f"{place} {complaint(fault, Config)}") from None
 
 

@@ -14,6 +14,7 @@ from sessions.events import Event
 from sessions.task import Task
 
 _T = TypeVar("_T")
+_E = TypeVar("_E", bound=Event)
 
 # Each entry takes the database from one format version to the next. Add to the end; never edit one.
 MIGRATIONS = (
@@ -119,9 +120,8 @@ class Store:
             yield from reversed(page)
             before = page[0].seq
 
-    def events_of(self, task_id: str, kind: type[_T], last: int = -1) -> list[_T]:
+    def events_of(self, task_id: str, kind: type[_E], last: int = -1) -> list[_E]:
         """The events of one class, oldest first; with `last`, only that many from the end."""
-        assert issubclass(kind, msgspec.Struct)
         rows = self._db.execute(
             "SELECT body FROM events WHERE task = ? AND type = ? ORDER BY seq DESC LIMIT ?",
             (task_id, kind.__struct_config__.tag, last),

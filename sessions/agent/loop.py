@@ -63,7 +63,8 @@ class Agent:
             try:
                 return await self._unless_truncated(await self._context.reply())
             except QuotaError as error:
-                return await self._pause("limit", str(error))
+                await self._pause("limit", str(error))
+                return None
             except ContextOverflowError as error:
                 self._context.overflowed(error.window)
                 if (overflows := overflows + 1) > _MAX_OVERFLOWS:

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import logging
 import re
-from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,7 +45,6 @@ class Checkpoints:
         self._board, self._bench = board, bench
         self._requested: dict[str, Moment] = {}
         self._takers: dict[str, asyncio.Task[None]] = {}
-        self._paused: set[str] = set()
 
     def request(self, task_id: str, label: str) -> None:
         """Take one in the background. Of those that pile up meanwhile, only the latest still matches the files."""
@@ -58,25 +56,14 @@ class Checkpoints:
         if taker := self._takers.get(task_id):
             await asyncio.wait([taker])
 
-    @contextlib.asynccontextmanager
-    async def paused(self, task_id: str) -> AsyncIterator[None]:
-        """No snapshot is taken inside the block, where the worktree may hold files that are not the task's."""
-        await self.settled(task_id)
-        async with self._bench.lock(task_id):
-            self._paused.add(task_id)
-            try:
-                yield
-            finally:
-                self._paused.discard(task_id)
-
     async def take(self, task_id: str, label: str, *, always: bool = False) -> Task:
         """Snapshot now, and record a checkpoint if the files have changed, or `always`."""
         await self.settled(task_id)
         return await self._take(self.now(task_id, label), always=always)
 
     async def refresh(self, task: Task) -> Task:
-        """Notice what was done by hand. It never fails, and never waits for a pause to end."""
-        if not (task.closed or task.id in self._paused):
+        """Notice what was done by hand. It never fails, and never waits behind a merge, whose check may be long."""
+        if not (task.closed or task.merging):
             with contextlib.suppress(AgentViewError, OSError):
                 await self.take(task.id, BY_HAND)
         return self._board.get(task.id)

@@ -6,6 +6,7 @@ import inspect
 import os
 import time
 from collections.abc import AsyncGenerator, Callable
+from typing import Never
 
 import msgspec
 
@@ -98,7 +99,7 @@ async def _read_request(reader: asyncio.StreamReader) -> Request:
 
 
 async def _stream(
-    updates: AsyncGenerator[object, None], reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    updates: AsyncGenerator[object, Never], reader: asyncio.StreamReader, writer: asyncio.StreamWriter
 ) -> None:
     async def send() -> None:
         async with contextlib.aclosing(updates):

@@ -30,7 +30,7 @@ async def test_options_reach_the_task(project):
         await user.press("n")
         await user.paste(script.prompt)
         await user.press("ctrl+t", "ctrl+o", *"A", "enter", *"B", "tab", *"true", "tab", "tab", *"mine")
-        await user.sees("on mine", "2 items", "plan first")
+        await user.sees("on mine", "2 items", "plan")
         await user.press("enter")
         (task,) = await user.until(project.client.tasks)
     assert (task.branch, task.check, task.planning) == ("mine", "true", True)

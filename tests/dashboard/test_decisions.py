@@ -21,7 +21,7 @@ async def test_a_number_takes_an_option(project):
 async def test_an_option_can_be_clicked(project):
     script, _ = waiting(project, ask(options=["Red", "Teal"]), finish())
     async with dashboard(project) as user:
-        await user.sees("briefing")
+        await user.sees("❯ Work on")
         await user.click("1  Red")
         await user.until(lambda: len(script.seen) == 2)
     assert "Red" in script.seen[1].results[-1]

@@ -83,7 +83,7 @@ async def test_a_rewind_is_undone(project):
         await user.press("t")
         await user.sees("b.txt")
         await user.press("j")
-        await confirm(user, "r", "Rewind")
+        await confirm(user, "enter", "Rewind")
         await user.is_told("Press u to undo")
         assert not later.exists()
         await user.press("u")

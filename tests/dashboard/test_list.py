@@ -32,10 +32,10 @@ async def test_tasks_are_renamed_and_filtered(project):
         await user.press("ctrl+u", *"Zebra", "enter")
         await user.sees("✓ Zebra")
         await user.press("k", "slash", *"zeb")
-        await user.no_longer_sees(first.title)
+        await user.no_longer_sees(f"✓ {first.title}")
         assert user.selected == second.id
         await user.press("enter", "escape")
-        await user.sees(first.title)
+        await user.sees(f"✓ {first.title}")
 
 
 async def test_other_repositories_are_one_key_away(lone):
@@ -60,11 +60,11 @@ async def test_outside_a_repository_it_shows_them_all(lone):
 async def test_it_reconnects_when_the_supervisor_dies(lone):
     task = lone.rest(lone.start(lone.model.script(ask(), Turn("Back again", finish().calls))), "needs_input")
     async with dashboard(lone) as user:
-        await user.sees("briefing")
+        await user.sees("❯ Work on")
         lone.kill_supervisor()
         lone.client.continue_(task.id, "Yes")
         await user.sees("Back again", "Claimed done")
-        assert user.screen.count("briefing") == 1
+        assert user.screen.count("❯ Work on") == 1
 
 
 async def test_keys_are_remapped_and_the_theme_is_saved(lone):

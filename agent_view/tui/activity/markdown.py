@@ -81,7 +81,7 @@ def _list(node: Node, width: int) -> list[Content]:
 def _code(code: str, language: str, width: int) -> list[Content]:
     from textual.highlight import highlight
 
-    coloured = highlight(code, language=language or "text", tab_size=4).split(allow_blank=True)
+    coloured = highlight(code.expandtabs(4), language=language or "text").split(allow_blank=True)
     pieces = (piece for line in coloured for piece in line.fold(max(width - 2, 2)))
     return [piece.pad_left(1).truncate(width, pad=True).stylize_before(_CODE_GROUND) for piece in pieces]
 

@@ -120,9 +120,9 @@ class Target:
         if is_ancestor(checkout, before, after):
             # The branch's `mergeOptions` could turn this into a squash.
             how = ("--config-env", f"branch.{self.branch}.mergeOptions=AGENT_VIEW_NOTHING", "merge", "--ff-only")
-            command = (*how, "--no-autostash", "--no-verify-signatures", "--no-stat")
+            command = [*how, "--no-autostash", "--no-verify-signatures", "--no-stat"]
         else:
-            command = ("checkout", "--no-track", "-B", self.branch)
+            command = ["checkout", "--no-track", "-B", self.branch]
         env = {"GIT_REFLOG_ACTION": reason, "AGENT_VIEW_NOTHING": ""}
         # Quiet and without hooks, git writes to no pipe, so it finishes even if the supervisor is killed meanwhile.
         return checkout.attempt(*command, "--quiet", "--no-overwrite-ignore", after, env=env)
