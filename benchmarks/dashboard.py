@@ -1,20 +1,16 @@
 """The dashboard in a real terminal: its first frame, what a key press costs under load, and what it costs at rest."""
 
 import contextlib
-import fcntl
-import os
-import struct
 import sys
 import tempfile
-import termios
-import threading
 import time
 from pathlib import Path
 
-import psutil
 from msgspec.structs import replace
 
 from benchmarks.figures import Figure
+from benchmarks.rig import cpu_percent, cpu_seconds
+from benchmarks.terminal import Terminal
 from sessions.events import Reply, ToolCall, ToolResult
 from sessions.store import Store
 from tests.support.model_server import ModelServer
@@ -23,6 +19,7 @@ from tests.support.scripts import Turn, ask, finish, write
 
 PRESSES, SECONDS_BETWEEN_PRESSES = 40, 0.25
 STARTS = 9
+TITLE = "Work on"
 BARE_APP = """
 from textual.app import App
 from textual.widgets import Static
@@ -37,50 +34,20 @@ Bare().run()
 PLACES = [("", "jk", "task list"), ("a", "k", "transcript"), ("d", "j", "diff")]
 
 
-class Terminal:
-    """A program on a 160x45 pseudo-terminal, from the moment that it has shown a task's title."""
+def _spent_on(terminal, keys):
+    """Processor seconds while these keys are pressed at a steady pace. An empty one only lets its time pass."""
+    before = cpu_seconds(terminal.process)
+    for key in keys:
+        terminal.type(key)
+        time.sleep(SECONDS_BETWEEN_PRESSES)
+    return cpu_seconds(terminal.process) - before
 
-    def __init__(self, project, command=(COMMAND,)):
-        self._ours, theirs = os.openpty()
-        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 45, 160, 0, 0))
-        env = {**project.env, "TERM": "xterm-256color", "COLORTERM": "truecolor"}
-        started = time.perf_counter()
-        self._process = psutil.Popen(command, cwd=project.repo, env=env, stdin=theirs, stdout=theirs, stderr=theirs)
-        os.close(theirs)
-        shown = b""
-        while b"Work on" not in shown:
-            shown += os.read(self._ours, 1 << 16)
-        self.seconds_to_first_frame = time.perf_counter() - started
-        self._reader = threading.Thread(target=self._drain)
-        self._reader.start()
 
-    def _drain(self):
-        with contextlib.suppress(OSError):
-            while os.read(self._ours, 1 << 16):
-                pass
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self._process.kill()
-        self._process.wait()
-        self._reader.join()
-        os.close(self._ours)
-
-    def processor_seconds(self, keys):
-        """Spent while these keys are pressed at a steady pace. An empty one only lets its time pass."""
-        before = sum(self._process.cpu_times()[:2])
-        for key in keys:
-            os.write(self._ours, key.encode())
-            time.sleep(SECONDS_BETWEEN_PRESSES)
-        return sum(self._process.cpu_times()[:2]) - before
-
-    def milliseconds_a_press(self, way_there, keys):
-        """Less what the dashboard spends in the same time with no key pressed."""
-        self.processor_seconds([way_there, *[""] * 12])
-        pressed = self.processor_seconds((keys * PRESSES)[:PRESSES])
-        return 1000 * (pressed - self.processor_seconds([""] * PRESSES)) / PRESSES
+def _milliseconds_a_press(terminal, way_there, keys):
+    """Less what the dashboard spends in the same time with no key pressed."""
+    _spent_on(terminal, [way_there, *[""] * 12])
+    pressed = _spent_on(terminal, (keys * PRESSES)[:PRESSES])
+    return 1000 * (pressed - _spent_on(terminal, [""] * PRESSES)) / PRESSES
 
 
 @contextlib.contextmanager
@@ -123,25 +90,25 @@ def _seed(project, first, events, small, copies):
 
 
 def _presses(project):
-    with Terminal(project) as terminal:
-        return [terminal.milliseconds_a_press(way_there, keys) for way_there, keys, _ in PLACES]
+    with Terminal(project, TITLE) as terminal:
+        return [_milliseconds_a_press(terminal, way_there, keys) for way_there, keys, _ in PLACES]
 
 
 def _first_frame(project):
     seconds = {(COMMAND,): [], (sys.executable, "-c", BARE_APP): []}
     for _ in range(STARTS):
         for command, taken in seconds.items():
-            with Terminal(project, command) as terminal:
-                taken.append(terminal.seconds_to_first_frame)
+            with Terminal(project, TITLE, command) as terminal:
+                taken.append(terminal.seconds_to_first)
     ours, bare = (1000 * min(taken) for taken in seconds.values())
-    return Figure("Dashboard's first frame, with tasks in it, against a bare Textual app", ours, bare, "ms", 1.5)
+    return Figure("Dashboard's first frame, with tasks in it / a bare Textual app", ours, bare, "ms", 1.5)
 
 
 def _idle(project):
-    with Terminal(project) as terminal:
-        terminal.processor_seconds([""] * 12)
-        share = terminal.processor_seconds([""] * 120) / (120 * SECONDS_BETWEEN_PRESSES)
-    return Figure("Dashboard at rest, against 1% of a core", 100 * share, 1, "%", 1)
+    with Terminal(project, TITLE) as terminal:
+        time.sleep(3)
+        share = cpu_percent([terminal.process], 30)
+    return Figure("Dashboard at rest / 1% of a core", share, 1, "%", 1)
 
 
 def measure() -> list[Figure]:
@@ -150,10 +117,6 @@ def measure() -> list[Figure]:
     with board(tasks=500, streaming=30, events=10_000, diff_lines=20_000) as project:
         loaded = _presses(project)
     return figures + [
-        Figure(f"CPU for a key in the {name}: 500 tasks, 30 streaming, against 5 small ones", value, floor, "ms", 2)
+        Figure(f"CPU for a key in the {name}: 500 tasks, 30 streaming / 5 small ones", value, floor, "ms", 2)
         for (_, _, name), value, floor in zip(PLACES, loaded, floors, strict=True)
     ]
-
-
-if __name__ == "__main__":
-    print(*(figure.row for figure in measure()), sep="\n")

@@ -41,7 +41,7 @@ def _dispatch(project):
     for number in range(3):
         floors.append(_seconds(project.git, "worktree", "add", "--quiet", str(project.folder / f"bare-{number}")))
         ours.append(_until_first_request(project))
-    name = f"Dispatch to first request, {FILES:,} files, against `git worktree add`"
+    name = f"Dispatch to first request, {FILES:,} files / `git worktree add`"
     return Figure(name, statistics.median(ours), statistics.median(floors), "s", 1.3)
 
 
@@ -63,7 +63,7 @@ def _checkpoint(project):
         ours.append(_seconds(client.task, task.id))
         floors.append(_seconds(project.git, "-C", task.worktree, "status"))
     assert len(client.checkpoints(task.id)) == 10
-    name = f"Checkpoint of one changed file, {FILES:,} files, against `git status`"
+    name = f"Checkpoint of one changed file, {FILES:,} files / `git status`"
     return Figure(name, statistics.median(ours) * 1000, statistics.median(floors) * 1000, "ms", 3)
 
 

@@ -6,7 +6,8 @@ import time
 import psutil
 
 from benchmarks.figures import Figure
-from benchmarks.rig import Terminal, cpu_percent, megabytes, rig
+from benchmarks.rig import cpu_percent, megabytes, rig
+from benchmarks.terminal import Terminal
 from tests.support.project import eventually
 
 BARE_READER = """
@@ -33,8 +34,7 @@ def start_thirty(project, kind):
 def streaming():
     with rig() as project:
         start_thirty(project, "stream")
-        with Terminal(project) as dashboard:
-            dashboard.await_text("word")
+        with Terminal(project, "word") as dashboard:
             time.sleep(2)
             ours = cpu_percent([project.supervisor, dashboard.process], 15)
     with rig() as project:
@@ -49,15 +49,14 @@ def streaming():
 def in_commands():
     with rig() as project:
         start_thirty(project, "hold")
-        with Terminal(project) as dashboard:
-            dashboard.await_text("sleep")
+        with Terminal(project, "sleep") as dashboard:
             time.sleep(3)
             used = megabytes([dashboard.process, project.supervisor, *project.supervisor.children(recursive=True)])
     return Figure("Memory of all processes, 30 tasks in a command / the budget", used, 150, "MB", 1)
 
 
 def two_hundred():
-    with rig() as project, Terminal(project) as dashboard:
+    with rig() as project, Terminal(project, "bench/") as dashboard:
         tasks = [project.start(project.job("work")) for _ in range(200)]
         processes, peak = [project.supervisor, dashboard.process], 0
         while any(task.active for task in project.client.tasks()):

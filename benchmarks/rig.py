@@ -2,14 +2,10 @@
 
 import contextlib
 import json
-import os
-import pty
 import statistics
 import subprocess
 import sys
 import tempfile
-import termios
-import threading
 import time
 import urllib.request
 import uuid
@@ -18,7 +14,7 @@ from types import SimpleNamespace
 
 import psutil
 
-from tests.support.project import COMMAND, Project, eventually
+from tests.support.project import Project
 
 
 class Rig(Project):
@@ -52,38 +48,6 @@ def rig():
             server.terminate()
 
 
-class Terminal:
-    """A program on a 160x45 pseudo-terminal."""
-
-    def __init__(self, project, command=(COMMAND,)):
-        self._master, slave = pty.openpty()
-        termios.tcsetwinsize(slave, (45, 160))
-        self._shown = b""
-        streams = {"stdin": slave, "stdout": slave, "stderr": slave}
-        self.process = psutil.Popen(command, cwd=project.repo, env=project.env | {"TERM": "xterm-256color"}, **streams)
-        os.close(slave)
-        threading.Thread(target=self._read, daemon=True).start()
-
-    def _read(self):
-        with contextlib.suppress(OSError):
-            while data := os.read(self._master, 65536):
-                self._shown = (self._shown + data)[-200_000:]
-
-    def await_text(self, text):
-        eventually(lambda: text.encode() in self._shown)
-
-    def type(self, keys):
-        os.write(self._master, keys.encode())
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.process.terminate()
-        self.process.wait()
-        os.close(self._master)
-
-
 def megabytes(processes):
     """Their proportional set size, which counts shared pages once."""
     total = 0
@@ -94,13 +58,14 @@ def megabytes(processes):
     return total / 1e6
 
 
-def cpu_percent(processes, seconds):
-    def used():
-        return sum(sum(process.cpu_times()[:2]) for process in processes)
+def cpu_seconds(*processes):
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
 
-    before = used()
+
+def cpu_percent(processes, seconds):
+    before = cpu_seconds(*processes)
     time.sleep(seconds)
-    return 100 * (used() - before) / seconds
+    return 100 * (cpu_seconds(*processes) - before) / seconds
 
 
 def median_ms(*actions, runs=15):

@@ -9,7 +9,8 @@ from itertools import pairwise
 from openai import AsyncOpenAI
 
 from benchmarks.figures import Figure
-from benchmarks.rig import Terminal, median_ms, rig
+from benchmarks.rig import median_ms, rig
+from benchmarks.terminal import Terminal
 from tests.support.project import eventually
 
 STEPS = 35  # fewer than would bring a warning for making no progress
@@ -40,8 +41,7 @@ def step(project):
 
 def enter_to_request(project):
     delays = []
-    with Terminal(project) as dashboard:
-        dashboard.await_text("bench/")
+    with Terminal(project, "bench/") as dashboard:
         for _ in range(9):
             job = project.job("finish")
             for keys in ("n", job.prompt):
