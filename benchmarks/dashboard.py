@@ -1,6 +1,7 @@
 """The dashboard in a real terminal: its first frame, what a key press costs under load, and what it costs at rest."""
 
 import contextlib
+import statistics
 import sys
 import tempfile
 import time
@@ -18,7 +19,7 @@ from tests.support.project import COMMAND, Project, eventually
 from tests.support.scripts import Turn, ask, finish, write
 
 PRESSES, SECONDS_BETWEEN_PRESSES = 40, 0.25
-STARTS = 9
+STARTS = 25
 TITLE = "Work on"
 BARE_APP = """
 from textual.app import App
@@ -100,14 +101,14 @@ def _first_frame(project):
         for command, taken in seconds.items():
             with Terminal(project, TITLE, command) as terminal:
                 taken.append(terminal.seconds_to_first)
-    ours, bare = (1000 * min(taken) for taken in seconds.values())
+    ours, bare = (1000 * statistics.median(taken) for taken in seconds.values())
     return Figure("Dashboard's first frame, with tasks in it / a bare Textual app", ours, bare, "ms", 1.5)
 
 
 def _idle(project):
     with Terminal(project, TITLE) as terminal:
         time.sleep(3)
-        share = cpu_percent([terminal.process], 30)
+        (share,) = cpu_percent(30, [terminal.process])
     return Figure("Dashboard at rest / 1% of a core", share, 1, "%", 1)
 
 

@@ -53,11 +53,12 @@ async def answer(head, body, writer):
     arrivals[name].append(time.time())
     if kind == "stream":
         writer.write(start)
-        start = b""
+        # Real streams are out of step with each other, and each chunk wakes the reader.
+        start, phase = b"", sum(map(len, arrivals.values())) % 30 * 0.05 / 30
         for index in range(int(number) * 20):
             writer.write(chunk({"content": "word " if index % 60 else "\n\n"}))
             await writer.drain()
-            await asyncio.sleep(0.05)
+            await asyncio.sleep(0.05 - (time.time() - phase) % 0.05)
     tool, arguments = call_for(kind, int(number), len(arrivals[name]))
     call = {"index": 0, "id": f"call_{time.time_ns()}", "function": {"name": tool, "arguments": json.dumps(arguments)}}
     return writer.write(start + chunk({"tool_calls": [call]}) + end)

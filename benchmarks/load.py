@@ -32,17 +32,15 @@ def start_thirty(project, kind):
 
 
 def streaming():
+    """Both are measured over the same seconds, since a machine's speed drifts."""
     with rig() as project:
         start_thirty(project, "stream")
-        with Terminal(project, "word") as dashboard:
-            time.sleep(2)
-            ours = cpu_percent([project.supervisor, dashboard.process], 15)
-    with rig() as project:
-        job = project.job("stream", 14)
-        with psutil.Popen([sys.executable, "-c", BARE_READER, project.model.url, job.prompt]) as reader:
+        job = project.job("stream", 30)
+        reading = [sys.executable, "-c", BARE_READER, project.model.url, job.prompt]
+        with Terminal(project, "word") as dashboard, psutil.Popen(reading) as reader:
             eventually(lambda: len(project.arrivals(job)) == 30)
-            time.sleep(1)
-            bare = cpu_percent([reader], 10)
+            time.sleep(2)
+            ours, bare = cpu_percent(20, [project.supervisor, dashboard.process], [reader])
     return Figure("CPU for 30 streams, dashboard open / a bare SDK reading them", ours, bare, "%", 1.5)
 
 

@@ -62,10 +62,11 @@ def cpu_seconds(*processes):
     return sum(sum(process.cpu_times()[:2]) for process in processes)
 
 
-def cpu_percent(processes, seconds):
-    before = cpu_seconds(*processes)
+def cpu_percent(seconds, *groups):
+    """The share of a core that each group of processes uses over the next seconds."""
+    before = [cpu_seconds(*group) for group in groups]
     time.sleep(seconds)
-    return 100 * (cpu_seconds(*processes) - before) / seconds
+    return [100 * (cpu_seconds(*group) - start) / seconds for group, start in zip(groups, before, strict=True)]
 
 
 def median_ms(*actions, runs=15):

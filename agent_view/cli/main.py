@@ -1,5 +1,6 @@
 """Runs a command line, and turns whatever goes wrong into a message and an exit status."""
 
+import gc
 import io
 import os
 import sys
@@ -41,6 +42,7 @@ def _route(words: list[str]) -> None:
 def _open_dashboard() -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise AgentViewError("The dashboard needs a terminal. For scripts, see `agent-view --help`.")
+    gc.set_threshold(200_000)  # drawing makes many small objects, and collecting them often is a large part of its cost
     from agent_view.tui.app import Dashboard
 
     while Dashboard(Client()).run() == "demo":

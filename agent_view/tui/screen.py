@@ -1,5 +1,7 @@
 """The main screen: joins the supervisor's feed to the panes, and the keys to the commands."""
 
+import asyncio
+import contextlib
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
@@ -31,6 +33,8 @@ if TYPE_CHECKING:
     from agent_view.tui.composer.reply import ReplyEditor
     from agent_view.tui.review.timeline import TimelinePane
 
+_SECONDS_FOR_FIRST_ANSWER = 0.1
+
 
 class MainScreen(Screen[None]):
     AUTO_FOCUS = "TaskListView"
@@ -47,6 +51,7 @@ class MainScreen(Screen[None]):
         self._footer = Footer(session, self.panes)
         self._reply: ReplyEditor | None = None
         self._trouble: str | None = None
+        self._answered = asyncio.Event()
 
     def compose(self) -> ComposeResult:
         yield self._header
@@ -55,8 +60,11 @@ class MainScreen(Screen[None]):
             banner.show([styled(one_line(self._banner))])
         yield from (self.panes, self._footer)
 
-    def on_mount(self) -> None:
+    async def on_mount(self) -> None:
         self._watch_tasks()
+        # A supervisor that is running answers sooner than an empty frame could be drawn.
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._answered.wait(), _SECONDS_FOR_FIRST_ANSWER)
 
     # What the supervisor says
 
@@ -77,6 +85,7 @@ class MainScreen(Screen[None]):
         if items := [item for task in changed.values() if (item := news(known.get(task.id), task))]:
             ring(self.app, ", ".join(items))
         self.redraw()
+        self._answered.set()
 
     def _lost(self, error: AgentViewError) -> None:
         trouble = "reconnecting…" if isinstance(error, DisconnectedError) else str(error)

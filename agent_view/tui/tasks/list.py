@@ -19,7 +19,7 @@ from sessions.task import Task
 
 _FOLD = "(history)"  # the key of the heading that folds
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
-_SPINS_PER_SECOND = 5
+_SPINS_PER_SECOND = 3
 _SECONDS_BETWEEN_AGES = 20
 
 
