@@ -58,7 +58,7 @@ class Calls:
         if call.problem:
             raise ToolError(f"{call.problem} Send the arguments as one JSON object.")
         try:
-            return tools[call.name].model_validate(call.arguments)
+            return tools[call.name].model_validate(call.arguments).within(self._context.room)
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
             raise ToolError(f"Wrong arguments for {call.name}. {'; '.join(faults)}") from None

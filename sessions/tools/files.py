@@ -18,9 +18,9 @@ from sessions.tools.job import Job
 from sessions.tools.paths import explained, in_worktree, open_real, readable, replace_file
 from sessions.tools.tool import Outcome, Tool, ToolError
 
-PAGE_CHARACTERS = 15_000
 MAX_EDIT_BYTES = 10_000_000
 _MAX_LINE = 10_000_000  # characters; bounds the memory that one read takes
+_FOOTER = 100  # characters, for the line that says how to continue
 _BOM = "\ufeff"
 
 
@@ -54,7 +54,7 @@ class ReadFile(Tool):
         first, skip = max(self.offset, 1), max(self.column, 1) - 1
         lines = itertools.islice(iter(lambda: file.readline(_MAX_LINE), ""), first - 1, None)
         page: list[str] = []
-        room = PAGE_CHARACTERS
+        room = self._room - _FOOTER
         for number, line in enumerate(lines, first):
             line = line if page else line[skip:]
             if not page and len(line) > room:

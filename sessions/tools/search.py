@@ -14,7 +14,7 @@ from sessions.tools.paths import in_worktree
 from sessions.tools.tool import Outcome, Tool, ToolError
 
 MAX_RESULTS = 200
-_MAX_LINE, _MAX_CHARACTERS = 300, 12_000
+_MAX_LINE = 300
 _SECONDS = 60
 _GIT = ("git", "--no-optional-locks", "-c", "core.quotePath=false", "-c", "core.fsmonitor=false")
 _GREP = ("grep", "--untracked", "--no-recurse-submodules", "--no-color", "--no-column", "--no-full-name", "-nIP")
@@ -60,7 +60,7 @@ class Search(Tool):
             lines = [name for name in sorted(lines) if name.startswith('"') or os.path.lexists(folder / name)]
         prefix = "".join(f"{part}/" for part in folder.relative_to(job.worktree.resolve()).parts)
         shown: list[str] = []
-        room = _MAX_CHARACTERS
+        room = self._room * 3 // 4  # the rest is for the last line, and for saying where more can be found
         for line in lines[:MAX_RESULTS]:
             shown.append(prefix + (line if len(line) <= _MAX_LINE else f"{line[:_MAX_LINE]}…"))
             if (room := room - len(shown[-1])) < 0:

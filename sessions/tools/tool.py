@@ -1,7 +1,7 @@
 """What a tool is. Its fields are its arguments, and its docstring is what the model reads."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 from pydantic import BaseModel
 
@@ -35,6 +35,12 @@ class Approval:
 class Tool(BaseModel):
     name: ClassVar[str]
     effect: ClassVar[Effect | None] = None  # an unknown effect is refused while planning
+    _room: int = 15_000  # characters, for a tool that pages or trims its own result
+
+    def within(self, room: int) -> Self:
+        """Tell the call how long a result the model's window has room for. A longer one loses its middle."""
+        self._room = min(self._room, room)
+        return self
 
     async def effect_on(self, job: Job) -> Effect | None:
         """The effect of this very call, for a tool whose effect depends on its arguments."""

@@ -7,7 +7,7 @@ import pytest
 from pydantic import BaseModel
 
 from sessions.plugins import Plugins
-from sessions.tools.files import MAX_EDIT_BYTES, PAGE_CHARACTERS, EditFile, ReadFile, WriteFile
+from sessions.tools.files import MAX_EDIT_BYTES, EditFile, ReadFile, WriteFile
 from sessions.tools.paths import in_worktree, open_real, replace_file
 from sessions.tools.schema import spec
 from sessions.tools.search import MAX_RESULTS, Search
@@ -32,15 +32,16 @@ async def test_pages_add_up_to_the_file(job):
         page, _, footer = (await text(job, ReadFile, path="f", offset=offset)).partition("[")
         pages.append(page)
         offset = footer and int(footer.rpartition("=")[2][:-2])
-    assert "".join(pages) == content and max(map(len, pages)) <= PAGE_CHARACTERS
+    assert "".join(pages) == content and len(pages) == 4
     assert (await text(job, ReadFile, path="f", offset=3, limit=1)).startswith("line 2\n[")
     assert "ends before" in await text(job, ReadFile, path="f", offset=9999)
 
 
 async def test_saved_output_can_be_read_to_the_end_of_a_long_line(job):
-    path = str(job.put("big", "x" * PAGE_CHARACTERS + "end\n", under=job.outputs))
-    assert f"column={PAGE_CHARACTERS + 1}" in await text(job, ReadFile, path=path)
-    assert await text(job, ReadFile, path=path, column=PAGE_CHARACTERS + 1) == "end\n"
+    path = str(job.put("big", "x" * 20_000 + "end\n", under=job.outputs))
+    start, footer = (await text(job, ReadFile, path=path)).split("\n")
+    assert f"column={len(start) + 1}" in footer
+    assert start + await text(job, ReadFile, path=path, column=len(start) + 1) == "x" * 20_000 + "end\n"
     with pytest.raises(ToolError, match="outside"):
         await job.use(WriteFile, path=path, content="")
 

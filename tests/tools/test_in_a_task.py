@@ -31,6 +31,17 @@ def test_a_sandboxed_task_and_its_check_run_unasked_and_confined(project, bubble
     assert task.verified and task.diff.files == 1
 
 
+def test_pages_and_search_results_fit_a_small_window(project):
+    project.env["AGENT_VIEW_CONTEXT_WINDOW"] = "12000"
+    content = "".join(f"line {number} of a file that is long enough\n" for number in range(1000))
+    project.commit({"long.txt": content})
+    task = project.done(use("read_file", path="long.txt"), use("search", pattern="line"), finish())
+    read, found, _ = project.events(task, ToolResult)
+    page, _, footer = read.text.partition("[")
+    assert content.startswith(page) and footer.endswith(f"offset={len(page.splitlines()) + 1}.]")
+    assert "left out" not in found.text and "more, in long.txt" in found.text
+
+
 def test_rules_are_appended_as_the_agent_moves(project, model):
     project.commit({"AGENTS.md": "Root rule.", "web/AGENTS.md": "Web rule.", "web/page.html": ""})
     script = model.script(use("read_file", path="web/page.html"), use("search", pattern="x"), finish())
