@@ -177,7 +177,17 @@ class GoalPane(Vertical):
         )
 
     async def action_add(self) -> None:
-        await self._write("New item", "", partial(self._client.add_item, self._id_shown))
+        await self._write("New item", "", partial(self._add, self._id_shown))
+
+    def _add(self, task_id: str, text: str) -> Task:
+        task = self._client.add_item(task_id, text)
+        self.app.call_from_thread(self._point_at_last_item, task)
+        return task
+
+    def _point_at_last_item(self, task: Task) -> None:
+        if self.view.shown and self.view.shown.id == task.id:
+            self.show(task)
+            self.view.move_cursor(str(task.goal.items[-1].id))
 
     async def action_edit(self) -> None:
         task = self.view.shown

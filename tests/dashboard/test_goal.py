@@ -20,7 +20,7 @@ async def test_items_are_edited_in_place(project, goal, size):
         await user.press("plus", *"Three", "enter")
         await user.sees("○ Three")
         await user.no_longer_sees("New item")
-        await user.press("j", "enter", "!", "enter")
+        await user.press("k", "enter", "!", "enter")
         await user.sees("○ Two!")
         await user.no_longer_sees("─ Item")
         await user.press("dollar_sign", *"true", "enter")

@@ -33,6 +33,7 @@ async def test_tasks_are_renamed_and_filtered(project):
         await user.sees("✓ Zebra")
         await user.press("k", "slash", *"zeb")
         await user.no_longer_sees(f"✓ {first.title}")
+        await user.sees("╭─ Zebra")
         assert user.selected == second.id
         await user.press("enter", "escape")
         await user.sees(f"✓ {first.title}")

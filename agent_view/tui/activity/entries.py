@@ -185,7 +185,7 @@ def _of_event(event: log.Event) -> Entry | None:
             sizes = f"{labels.tokens(event.tokens_before)} → {labels.tokens(event.tokens_after)} tokens"
             how = "old output set aside" if event.tier == "pointers" else event.tier
             return replace(entry, label="compact", text=f"{sizes} · {how}", body=event.text, syntax="markdown")
-        case log.StateChanged(state="stopped" | "failed" | "merged" | "discarded"):
+        case log.StateChanged(state="stopped" | "failed" | "discarded"):
             text = f"{event.state.capitalize()}: {event.detail}" if event.detail else f"{event.state.capitalize()}."
             return replace(entry, kind="note", label=event.state, text=text)
         case log.Notice():

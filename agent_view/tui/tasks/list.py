@@ -119,14 +119,18 @@ class TaskListView(LineView):
     def clear_marks(self) -> None:
         self.marks.clear()
         self.repaint()
-        self.post_message(self.Changed())
+        self._announce()
 
     def cursor_moved(self) -> None:
         lingered = self._last_open and self.tasks.get(self._last_open.id, self._last_open).closed
         self._last_open = self.selected if self.selected and not self.selected.closed else None
         if lingered:
             super().rebuild()
-        self.post_message(self.Changed())
+        self._announce()
+
+    def _announce(self) -> None:
+        # A message rises no further than its sender, which would be the pane whose handler moved the cursor.
+        self.post_message(self.Changed().set_sender(self))
 
     def clicked(self, times: int) -> None:
         if times == 2 or self.cursor == _FOLD:
@@ -141,7 +145,7 @@ class TaskListView(LineView):
     def action_mark(self) -> None:
         if self.selected and not self.selected.closed:
             self.marks ^= {self.selected.id}
-            self.post_message(self.Changed())
+            self._announce()
             self.repaint()
         self.action_step(1)
 
@@ -150,7 +154,8 @@ class TaskListView(LineView):
         for group, members in self._grouped().items():
             if blocks and self.columns < rows.ONE_LINE_FROM:
                 blocks.append(GAP)
-            heading = Content.assemble((group.heading, f"bold {group.tone}"), (f" {len(members)}", MUTED))
+            number = sum(rows.GROUP_OF[task.state] is group for task in members)  # less one that only lingers
+            heading = Content.assemble((group.heading, f"bold {group.tone}"), (f" {number or ''}", MUTED))
             if group is rows.HISTORY and not self.filter:
                 blocks.append(block(_FOLD, [styled("▾ " if self.unfolded else "▸ ", MUTED) + heading]))
                 members = [task for task in members if self.unfolded or task.id == self.cursor]
