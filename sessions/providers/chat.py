@@ -15,7 +15,13 @@ def body(model: Model, request: Request) -> Json:
     messages = [{"role": "system", "content": request.system}] if request.system else []
     messages += filter(None, (_message(message, model) for message in request.messages))
     tools = [{"type": "function", "function": vars(tool)} for tool in request.tools]
-    return {"stream_options": {"include_usage": True}, "tools": tools, "messages": messages}
+    return {"stream_options": {"include_usage": True}, **_caching(model), "tools": tools, "messages": messages}
+
+
+def _caching(model: Model) -> Json:
+    """Claude caches only when asked to. OpenRouter takes the request here, and places the mark itself."""
+    wanted = model.base_url.startswith("https://openrouter.ai/") and "anthropic/" in model.id
+    return {"cache_control": {"type": "ephemeral"}} if wanted else {}
 
 
 def _message(message: Message, model: Model) -> Json | None:
@@ -63,12 +69,13 @@ class ChatDraft(Draft):
 
     def read(self, event: Json) -> None:
         if usage := event.get("usage"):
-            details = usage.get("prompt_tokens_details")
+            details, prompt = usage.get("prompt_tokens_details"), token_count(usage, "prompt_tokens")
             self.tokens = Tokens(
-                token_count(usage, "prompt_tokens"),
+                prompt,
                 token_count(details, "cached_tokens") or token_count(usage, "prompt_cache_hit_tokens"),
                 token_count(details, "cache_write_tokens"),
-                token_count(usage, "completion_tokens"),
+                # Some servers count thinking, which is billed as output, in the total alone.
+                max(token_count(usage, "completion_tokens"), token_count(usage, "total_tokens") - prompt),
             )
         for choice in (event.get("choices") or [])[:1]:
             self._read_delta(choice.get("delta") or {})

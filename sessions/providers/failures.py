@@ -21,7 +21,9 @@ _WINDOW = re.compile(
 )
 _THROTTLED = re.compile(r"rate.?limit|too many (requests|tokens, please)|throttl|per min")
 _SPENT = re.compile(r"insufficient[_ ](quota|balance|credits)|credit balance|billing_|usage limits|spend(ing)?.limit")
-_STALE_REASONING = re.compile(r"signature|encrypted.content|thinking.{0,40}block|type 'reasoning'")
+_STALE_REASONING = re.compile(
+    r"signature|encrypted.content|thinking.{0,40}block|type 'reasoning'|reasoning(_content)?' is unsupported"
+)
 # What an error inside a 200 would have been as a status.
 _STATUS_OF = {
     "authentication_error": 401,

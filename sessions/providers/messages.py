@@ -25,10 +25,12 @@ def body(model: Model, request: Request) -> Json:
     system = _text(request.system)
     if request.purpose in ("step", "summary"):
         _mark_for_caching(system, turns, last=request.purpose == "step")
+    # Anthropic would otherwise hold an argument back until it is whole, and writing a long file would look like a hang.
+    eager = {"eager_input_streaming": True} if model.provider.official else {}
     return {
         "max_tokens": min(_MAX_OUTPUT, model.window // 4),
         "tools": [
-            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters, **eager}
             for tool in request.tools
         ],
         "system": system,

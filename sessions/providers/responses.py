@@ -1,5 +1,7 @@
 """OpenAI's Responses API, used without state on the server: each request carries the whole conversation."""
 
+import hashlib
+
 from sessions.events import Message, Reply, ToolResult, UserMessage
 from sessions.providers.catalog import Model
 from sessions.providers.draft import Draft, Json, StreamError, arguments_text, native_parts, token_count
@@ -12,11 +14,17 @@ PATH = "/responses"
 def body(model: Model, request: Request) -> Json:
     return {
         "store": False,
+        "prompt_cache_key": _cache_key(request) if model.provider.official else "",
         "instructions": request.system,
         # Strict schemas would make the model fill in every optional argument.
         "tools": [{"type": "function", **vars(tool), "strict": False} for tool in request.tools],
         "input": [item for message in request.messages for item in _items(message, model)],
     }
+
+
+def _cache_key(request: Request) -> str:
+    """One for each conversation. OpenAI routes by it, and tasks that shared a route would crowd each other out."""
+    return hashlib.sha256(request.messages[0].text.encode(errors="replace")).hexdigest()[:32]
 
 
 def _items(message: Message, model: Model) -> list[Json]:

@@ -205,6 +205,12 @@ async def test_refused_reasoning_is_left_out_from_then_on(talk_in):
     assert len(talk.script.seen) == 4 and "After" in talk.sent.text
 
 
+async def test_reasoning_is_left_out_for_a_server_that_sends_it_and_will_not_take_it_back(chat):
+    await chat.ask(Turn("Hi", reasoning="Hm."), refused(400, "property 'reasoning' is unsupported"), GOOD)
+    await chat.step()
+    assert ["Hm." in seen.text for seen in chat.script.seen] == [False, True, False]
+
+
 async def test_two_hundred_streams_at_once(talk_in):
     talks, arrived = [talk_in("chat") for _ in range(200)], threading.Barrier(200)
 

@@ -11,7 +11,7 @@ from sessions.config import Config
 from sessions.events import Reply, UserMessage
 from sessions.providers.apis import request_body
 from sessions.providers.catalog import resolve_model
-from sessions.providers.request import ContextOverflowError, Request
+from sessions.providers.request import ContextOverflowError, Request, ToolSpec
 from sessions.task import Usage
 from tests.support.scripts import Turn, together, use, write
 from tests.support.wire_streams import chunk
@@ -46,6 +46,12 @@ async def test_usage_counts_cached_input_and_is_priced_only_when_a_price_is_know
     assert (await talk.ask(turn)).usage == Usage(1000, 800, 10, None)
     talk.connect(model={"prices": {"input": 2, "cached": 0.5, "output": 10}})
     assert (await talk.ask(turn)).usage.cost == pytest.approx((200 * 2 + 800 * 0.5 + 10 * 10) / 1e6)
+
+
+async def test_thinking_that_only_the_total_counts_is_output(chat):
+    usage = {"prompt_tokens": 100, "completion_tokens": 5, "total_tokens": 905}
+    reply = await chat.ask(Turn(events=[chunk({"content": "Hi"}, "stop"), {"usage": usage}]))
+    assert reply.usage == Usage(100, 0, 805)
 
 
 async def test_no_reported_usage_is_no_cost(chat):
@@ -232,6 +238,30 @@ async def test_anthropic_cache_marks(talk_in):
         await talk.step(purpose)
     assert [marked(seen.body) for seen in talk.script.seen] == [[0], [0, 2], [2, 4]]
     assert marked(summaries[0]) == [4]
+
+
+def body_for(name, *texts, **provider):
+    config = Config(providers={name.partition(":")[0]: {"key_variable": "KEY", **provider}})
+    request = Request("", [UserMessage(text=text) for text in texts], [ToolSpec("a", "", {})])
+    return request_body(resolve_model(config, {"KEY": "dummy"}, name), request)
+
+
+def test_openai_gets_a_cache_key_for_each_conversation():
+    first, later, other = (body_for("openai:m", *texts)["prompt_cache_key"] for texts in ("a", "ab", "b"))
+    assert first == later != other
+    assert "prompt_cache_key" not in body_for("own:m", "a", base_url="http://127.0.0.1:1", api="responses")
+
+
+def test_anthropic_is_asked_to_stream_long_arguments():
+    assert body_for("anthropic:m", "a")["tools"][0]["eager_input_streaming"]
+    assert "eager" not in str(body_for("own:m", "a", base_url="http://127.0.0.1:1", api="messages"))
+
+
+def test_openrouter_is_asked_to_cache_for_claude_alone():
+    bodies = [
+        body_for(f"own:{maker}/m", "a", base_url="https://openrouter.ai/api/v1") for maker in ("anthropic", "qwen")
+    ]
+    assert ["cache_control" in body for body in bodies] == [True, False]
 
 
 async def test_parameters_and_headers_are_sent(talk):
