@@ -20,6 +20,8 @@ def complaint(fault: Mapping[str, Any], root: type[BaseModel]) -> str:
             *table, name = fault["loc"]
             if name in ("api_key", "key", "token"):
                 return "is not a setting. Keep the key in an environment variable, and name that in `key_variable`."
+            if len(table) == 2 and name[:1].isdigit() and isinstance(fault["input"], dict):
+                return f'has a dot in its name, which needs quotes, as in [{table[0]}."gpt-5.4"].'
             if table and name in root.model_fields:
                 return "is not a setting. Move that line to the top of the file, above the first [table]."
             return f"is not a setting. {suggestion(name, _section_at(root, table).model_fields)}"

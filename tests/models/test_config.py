@@ -62,6 +62,7 @@ def test_a_file_saved_on_windows(load):
         ("[limits]\nStep = 1", "`limits.Step` is not a setting. Did you mean `steps`?"),
         ('[providers.a]\nbaseurl = "x"', "Did you mean `base_url`?"),
         ("[models.a]\nprices = { input = 1, outptu = 2 }", "`models.a.prices.outptu` is not a setting. Did you mean"),
+        ("[models.gpt-5.4]\nwindow = 1", "needs quotes"),
         ("[sandbox]\nzzz = 1", "The choices are network, "),
         ('[limits]\nmodel = "x"', "top of the file"),
         ('[providers.a]\napi_key = "sk-secret"', "`key_variable`"),
