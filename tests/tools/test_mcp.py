@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import httpx2
 import pytest
 
 from sessions.agent.rules import Rules
@@ -21,7 +22,7 @@ def notes(request, job):
     if request.param == "stdio":
         yield {"command": [*SERVER, "{worktree}"], "env": {"CASE": request.node.name}, "key_variable": "NOTES_KEY"}
         return
-    with subprocess.Popen([*SERVER, "http"], stdout=subprocess.PIPE, env={}) as process:
+    with subprocess.Popen([*SERVER, request.param], stdout=subprocess.PIPE, env={}) as process:
         yield {"url": f"http://127.0.0.1:{int(process.stdout.readline())}/mcp", "key_variable": "NOTES_KEY"}
         process.kill()
 
@@ -75,6 +76,17 @@ async def test_a_crash_fails_that_call(job, notes):
         await call(job, "misbehave", how="crash")
     if "command" in notes:
         assert (await call(job, "add", left=1, right=1)).text == "2"
+
+
+@pytest.mark.parametrize("notes", ["sessions"], indirect=True)
+async def test_an_expired_session_fails_one_call(job, notes):
+    job.set_up("full", mcp={"notes": notes})
+    await call(job, "add", left=1, right=1)
+    async with httpx2.AsyncClient(trust_env=False) as http:
+        await http.get(notes["url"].replace("/mcp", "/forget"))
+    with pytest.raises(ToolError, match="'notes' failed"):
+        await call(job, "add", left=1, right=1)
+    assert (await call(job, "add", left=1, right=1)).text == "2"
 
 
 async def test_a_call_that_hangs_is_given_up(job, notes):

@@ -41,15 +41,14 @@ class Connection:
         return self.tools or {}
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> Outcome:
-        from mcp import MCPError
-        from mcp.types import CONNECTION_CLOSED
+        from mcp import ConnectionClosedError, MCPError, SessionNotFoundError
 
         client = await self._connected()
         try:
             async with asyncio.timeout(self._config.timeout):
                 result = await client.call_tool(tool, arguments)
         except Exception as error:
-            if not isinstance(error, MCPError) or error.code == CONNECTION_CLOSED:
+            if not isinstance(error, MCPError) or isinstance(error, ConnectionClosedError | SessionNotFoundError):
                 await self.close()  # the next call starts afresh
             raise ToolError(f"The MCP server '{self.name}' failed: {self._explain(error)}") from error
         return Outcome(well_formed("\n".join(_texts(result))) or "[No output.]", ok=not result.is_error)
