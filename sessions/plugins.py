@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
@@ -14,14 +14,10 @@ from sessions.text import one_line
 from sessions.tools.job import Job
 from sessions.tools.tool import Outcome, Tool, ToolError
 
-__all__ = ["Event", "Job", "Outcome", "Plugin", "Plugins", "Task", "Tool", "ToolCall", "ToolError"]
+__all__ = ["Event", "Job", "Outcome", "Plugin", "Task", "Tool", "ToolCall", "ToolError"]
 
 GROUP = "agent_view.plugins"
 VETO_SECONDS = 30.0
-_BUILT_IN = (
-    *("read_file", "write_file", "edit_file", "search", "shell", "run_python", "mcp_describe", "mcp_call"),
-    *("goal_update", "ask_user", "submit_plan", "explore", "task_finish"),
-)
 _log = logging.getLogger(__name__)
 
 
@@ -78,7 +74,7 @@ class Plugins:
     def _add(self, name: str, plugin: object) -> None:
         if not isinstance(plugin, Plugin) or not inspect.iscoroutinefunction(plugin.veto):
             raise TypeError("its entry point must name a subclass of Plugin, whose veto is `async`")
-        taken = {*_BUILT_IN, *(tool.name for tool in self.tools)}
+        taken = {tool.name for tool in (*_built_in(Tool), *self.tools)}
         for tool in plugin.tools:
             if not issubclass(tool, Tool) or not re.fullmatch(r"[A-Za-z_][\w-]{0,63}", tool.name, re.ASCII):
                 raise TypeError(f"{tool.__name__} must be a Tool with a name of letters, digits and underscores")
@@ -103,3 +99,11 @@ class Plugins:
         if not any(problem.startswith(opening) for problem in self.problems):
             _log.error(opening, exc_info=error)
             self.problems.append(f"{opening} ({type(error).__name__}: {one_line(str(error))}). Fix or uninstall it.")
+
+
+def _built_in(family: type[Tool]) -> Iterator[type[Tool]]:
+    """The engine's own tools, all of which the supervisor imports before it loads plugins."""
+    for tool in family.__subclasses__():
+        if tool.__module__.startswith("sessions.") and hasattr(tool, "name"):
+            yield tool
+        yield from _built_in(tool)

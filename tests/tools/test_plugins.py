@@ -52,7 +52,7 @@ class Vague(Shout):
 
 
 class Impostor(Shout):
-    name = "shell"
+    name = "task_finish"
 
 
 class House(Plugin):
@@ -112,7 +112,7 @@ def test_plugins_add_tools_watch_and_veto_whatever_other_plugins_do(extended):
     eventually(lambda: (extended.folder / "heard").read_text().split()[: len(logged)] == logged)
 
     report = str(extended.client.doctor())
-    for problem in ("'absent' was skipped", "already a tool named shell", "'clumsy' failed while watching"):
+    for problem in ("'absent' was skipped", "already a tool named task_finish", "'clumsy' failed while watching"):
         assert problem in report
 
 
