@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from sessions.events import Delta
 from sessions.tools.grants import is_granted, offered_grant
@@ -27,6 +27,7 @@ class RunShell(Tool):
 
     name = "shell"
     effect = "run"
+    model_config = ConfigDict(extra="forbid")  # if an invented `cwd` were ignored, the command would hit other files
 
     command: str
     timeout: float | None = Field(None, gt=0, description=f"Seconds, default {DEFAULT_SECONDS}")

@@ -13,8 +13,8 @@ from sessions.tools.tool import Effect, Outcome, Tool, ToolError
 
 _T = TypeVar("_T")
 _Several = Annotated[
-    list[_T], BeforeValidator(lambda given: given if isinstance(given, list) else [] if given is None else [given])
-]  # models often send one value, or null, where a list is asked for
+    list[_T], BeforeValidator(lambda given: given if isinstance(given, list) else [given])
+]  # models often send one value where a list is asked for
 
 
 class _Control(Tool):

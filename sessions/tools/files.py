@@ -121,6 +121,9 @@ class EditFile(Tool):
     def _edited(self, text: str) -> tuple[str, int]:
         old = re.compile(r"\r?\n".join(map(re.escape, _clean(self.old).split("\n"))))
         starts = [match.start() for match in old.finditer(text)]
+        if len(starts) == 1 and not self.all:  # in repeated lines, a second match may overlap the first
+            overlap = old.search(text, starts[0] + (2 if text.startswith("\r\n", starts[0]) else 1))
+            starts += [overlap.start()] if overlap else []
         if not starts:
             raise ToolError(f"`old` is not in {self.path}. {nearest(_clean(self.old), _clean(text))}")
         if len(starts) > 1 and not self.all:

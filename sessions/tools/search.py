@@ -38,9 +38,9 @@ class Search(Tool):
         place = in_worktree(job, self.path or ".")
         if not place.exists():
             raise ToolError(f"{self.path} does not exist. For a pattern of names, use `glob`.")
-        folder, names = (
-            (place, _pathspecs(self.glob)) if place.is_dir() else (place.parent, [f":(literal){place.name}"])
-        )
+        # Models write a glob from the root as often as from `path`.
+        glob = (self.glob or "").removeprefix(f"{place.relative_to(job.worktree.resolve())}/")
+        folder, names = (place, _pathspecs(glob)) if place.is_dir() else (place.parent, [f":(literal){place.name}"])
         verb = (*_GREP, "-e", self.pattern) if self.pattern else _LIST
         output = job.outputs / f"search-{secrets.token_hex(4)}.txt"
         try:
@@ -56,6 +56,7 @@ class Search(Tool):
 
     def _results(self, job: Job, folder: Path, output: Path) -> str:
         lines = output.read_text(encoding="utf-8", errors="replace").replace("\ufeff", "").split("\n")[:-1]
+        lines = [line for line in lines if not line.startswith("warning: ")]  # git's own, as for a missing folder
         if not self.pattern:  # the index still lists files that have been deleted
             lines = [name for name in sorted(lines) if name.startswith('"') or os.path.lexists(folder / name)]
         prefix = "".join(f"{part}/" for part in folder.relative_to(job.worktree.resolve()).parts)
@@ -71,7 +72,7 @@ class Search(Tool):
         return well_formed("\n".join(shown)) or "Nothing found. Ignored and binary files are not searched."
 
 
-def _pathspecs(glob: str | None) -> list[str]:
+def _pathspecs(glob: str) -> list[str]:
     """A glob without a slash matches at any depth, one that names a folder matches all in it, and `{a,b}` is either."""
     if not glob:
         return []

@@ -108,6 +108,18 @@ async def test_an_edit_must_be_unique_unless_it_is_for_all(job):
     assert file.read_text() == "c\nb\nc\n"
 
 
+async def test_matches_that_overlap_are_not_unique(job):
+    path = job.put("f", "a\r\nx\r\nx\r\nx\r\n")
+    with pytest.raises(ToolError, match="lines 2, 3"):
+        await job.use(EditFile, path="f", old="x\nx", new="y")
+    await job.use(EditFile, path="f", old="\nx\nx\nx", new="\ny")
+    assert path.read_bytes() == b"a\r\ny\r\n"
+
+
+async def test_null_stands_for_an_argument_left_out(job):
+    assert await text(job, ReadFile, path="one.txt", offset=None, limit=None) == "one\n"
+
+
 async def test_a_miss_shows_the_nearest_text(job):
     job.put("f", "def a():\n\treturn compute(1)\n\ndef b():\n\treturn compute(1)\n")
     with pytest.raises(ToolError, match=r"line 4:\ndef b\(\):\n\treturn compute\(1\)"):
@@ -145,6 +157,13 @@ async def test_an_empty_pattern_lists_the_files_that_are_there(job):
     job.put(".env", "")
     assert (await text(job, Search, pattern="")).split() == [".gitignore", "one.txt", "src/new.py"]
     assert await text(job, Search, pattern="", glob="*.py") == "src/new.py"
+
+
+async def test_a_glob_may_repeat_the_path_or_name_a_missing_folder(job):
+    job.put("a/b/c.py", "needle\n")
+    for glob in ("a/b/*.py", "b/*.py"):
+        assert await text(job, Search, pattern="needle", path="a", glob=glob) == "a/b/c.py:1:needle"
+    assert (await text(job, Search, pattern="needle", glob="no/where/*.py")).startswith("Nothing found")
 
 
 async def test_search_is_bounded_and_says_where_the_rest_is(job):

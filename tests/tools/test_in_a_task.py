@@ -31,6 +31,11 @@ def test_a_sandboxed_task_and_its_check_run_unasked_and_confined(project, bubble
     assert task.verified and task.diff.files == 1
 
 
+def test_a_command_with_an_invented_folder_is_not_run_in_the_root(project):
+    task = project.done(shell("rm *.txt", cwd="build"), finish())
+    assert "cwd" in project.events(task, ToolResult)[0].text and task.diff.files == 0
+
+
 def test_pages_and_search_results_fit_a_small_window(project):
     project.env["AGENT_VIEW_CONTEXT_WINDOW"] = "12000"
     content = "".join(f"line {number} of a file that is long enough\n" for number in range(1000))
