@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from sessions.client import Client, Options
+from sessions.client import Options
 from tests.support.project import Project
 
 AGENT = [sys.executable, str(Path(__file__).with_name("scripted_agent.py"))]
@@ -30,16 +30,10 @@ class Stage(Project):
         return [json.loads(line) for line in path.read_text().split("\n")[:-1]] if path.exists() else []
 
 
-@pytest.fixture(scope="session")
-def agents_home(tmp_path_factory):
-    home = tmp_path_factory.mktemp("agents")
-    yield home
-    Client(home, {"AGENT_VIEW_HOME": str(home)}).stop_supervisor()
-
-
 @pytest.fixture
-def stage(tmp_path, agents_home, model):
-    stage = Stage(tmp_path, agents_home, model)
+def stage(tmp_path, shared_home, model):
+    stage = Stage(tmp_path, shared_home, model)
     yield stage
+    (shared_home / "config.toml").unlink()
     for task in stage.client.tasks():
         stage.client.stop(task.id)

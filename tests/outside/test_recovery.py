@@ -3,6 +3,7 @@ import sys
 import pytest
 
 from sessions.events import Reply, ToolResult
+from tests.outside.conftest import AGENT
 from tests.support.project import eventually, is_running
 
 
@@ -72,6 +73,11 @@ def test_a_crash_fails_the_task_with_its_last_words(stage):
 
     stage.client.continue_(task.id)
     stage.rest(task)
+
+
+def test_a_crash_is_seen_though_another_process_holds_its_output(stage):
+    stage.set_up_agent(command=["sh", "-c", 'sleep 600 & exec "$@"', "sh", *AGENT])
+    assert "status 3" in stage.rest(stage.play([["crash", "Out of memory"]]), "failed").error
 
 
 def test_a_silent_agent_is_ended_and_the_task_stalls(stage):

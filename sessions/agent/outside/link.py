@@ -80,6 +80,7 @@ class Link:
         self._turn: asyncio.Task[schema.PromptResponse] | None = None
         self._session = ""
         self._can_load = False
+        self._watcher = asyncio.create_task(self._notice_exit())
 
     @classmethod
     @contextlib.asynccontextmanager
@@ -132,6 +133,12 @@ class Link:
             async with asyncio.timeout(_PARTING_SECONDS):
                 await self._agent.cancel(session_id=self._session)
 
+    async def _notice_exit(self) -> None:
+        """A process that the agent left behind may hold its output open, and make a crash look like silence."""
+        while self._process.returncode is None:  # `wait` also waits for the output to close
+            await asyncio.sleep(_PARTING_SECONDS)
+        await self._job.shell.end(self._process)
+
     async def _greet(self) -> None:
         us = schema.Implementation(name="agent-view", title="Agent View", version=__version__)
         hello = await self._answer(self._agent.initialize(protocol_version=acp.PROTOCOL_VERSION, client_info=us))
@@ -173,6 +180,7 @@ class Link:
         return f"{self._name} {how} before it had finished.{said} Continue the task to start it again."
 
     async def _close(self) -> None:
+        self._watcher.cancel()
         if turn := self._turn:
             if not turn.done():  # a moment to end its commands and save its session
                 await self.cancel()
