@@ -68,13 +68,14 @@ class Calls:
             raise ToolError("Not allowed while planning. Read, search, explore or ask, then call submit_plan.")
         if veto := await self._job.veto(call):
             raise ToolError(f"Refused: {veto}")
-        if wish := await tool.approval(self._job):
-            pending = Pending(
-                id=f"approve-{call.id}", kind="approval", text=wish.text, reason=wish.reason, grant=wish.grant
-            )
+        pending_id = f"approve-{call.id}"
+        # After a restart the call comes here again, and a grant made since must not outweigh its denial.
+        decision = self._context.conversation.denials.get(pending_id)
+        if not decision and (wish := await tool.approval(self._job)):
+            pending = Pending(id=pending_id, kind="approval", text=wish.text, reason=wish.reason, grant=wish.grant)
             decision = await self._job.ask(pending)
-            if not decision.approved:
-                raise ToolError(f"The user did not allow this. {decision.text or 'Find another way, or ask.'}")
+        if decision and not decision.approved:
+            raise ToolError(f"The user did not allow this. {decision.text or 'Find another way, or ask.'}")
 
     async def _run(self, tool: Tool, call: ToolCall) -> Outcome:
         try:
@@ -83,7 +84,7 @@ class Calls:
             raise
         except (GoalError, OSError) as error:
             raise ToolError(str(error)) from error
-        except Exception as error:  # a plugin's tool, say; the task can go on without it
+        except (Exception, SystemExit) as error:  # a plugin's tool, say; the task can go on without it
             _log.exception("the tool %s failed", call.name)
             raise ToolError(f"The tool failed: {error!r}") from error
 

@@ -9,6 +9,7 @@ import msgspec
 from sessions.agent import prompts
 from sessions.events import (
     Compacted,
+    Decided,
     Event,
     GoalChanged,
     Message,
@@ -53,6 +54,7 @@ class Conversation:
         self.seq = 0  # of the last event seen
         self.latest: Exchange | None = None  # the last reply
         self.started: set[str] = set()  # its calls that began to have an effect
+        self.denials: dict[str, Decided] = {}  # by what was denied, since that reply
         self.round_ended = False  # since that reply
         self.goal_edited = False  # by the user, since the model was last briefed
 
@@ -89,6 +91,9 @@ class Conversation:
                 self.goal_edited &= event.source != "briefing"
             case Reply():
                 self.latest, self.started, self.round_ended = self._append(event), set(), False
+                self.denials = {}
+            case Decided(approved=False):
+                self.denials[event.pending_id] = event
             case ToolStarted():
                 self.started.add(event.call_id)
             case ToolResult() if self.latest and any(call.id == event.call_id for call in self.latest.unanswered):
