@@ -3,7 +3,7 @@
 import contextlib
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -45,10 +45,12 @@ class Store:
     def __init__(self, path: Path) -> None:
         self._path = path
         try:
-            self._db = sqlite3.connect(path)
-            self._migrate()
-        except sqlite3.DatabaseError as error:
-            raise explain(error, path) from error
+            with self._reporting_damage():
+                self._db = sqlite3.connect(path)
+                self._migrate()
+        except sqlite3.OperationalError as error:
+            advice = "Free some disk space or mend its permissions."
+            raise AgentViewError(f"Cannot write to {path}: {error}. {advice}") from error
 
     def _migrate(self) -> None:
         (version,) = self._db.execute("PRAGMA user_version").fetchone()
@@ -74,7 +76,7 @@ class Store:
     def save(self, task: Task, events: Sequence[Event]) -> None:
         """The row and its new events, in one transaction."""
         entries = [(task.id, event.seq, event.__struct_config__.tag, _encode(event)) for event in events]
-        with self._db:
+        with self._reporting_damage(), self._db:
             self._db.execute(
                 "INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
                 " ON CONFLICT (id) DO UPDATE SET branch = ?3, closed = ?4, changed_at = ?5, body = ?6",
@@ -95,24 +97,19 @@ class Store:
         )
 
     def tasks_named(self, name: str) -> list[Task]:
-        """Those whose id starts with `name`, or whose branch it is."""
-        return self._select("(id >= ?1 AND id < ?1 || '~') OR branch = ?1 LIMIT 50", name)
+        """Those whose id starts with `name`, or whose branch it is. If there are many, the open ones come first."""
+        return self._select("(id >= ?1 AND id < ?1 || '~') OR branch = ?1 ORDER BY closed LIMIT 50", name)
 
     def _select(self, condition: str, *values: object) -> list[Task]:
-        return [
-            _tasks.decode(body) for (body,) in self._db.execute(f"SELECT body FROM tasks WHERE {condition}", values)
-        ]
+        return self._read(_tasks.decode, f"SELECT body FROM tasks WHERE {condition}", *values)
 
     def last_seq(self, task_id: str) -> int:
-        (seq,) = self._db.execute("SELECT max(seq) FROM events WHERE task = ?", (task_id,)).fetchone()
-        return int(seq or 0)
+        return self._read(int, "SELECT coalesce(max(seq), 0) FROM events WHERE task = ?", task_id)[0]
 
     def events(self, task_id: str, after: int = 0, before: int | None = None, last: int | None = None) -> list[Event]:
-        rows = self._db.execute(
-            "SELECT body FROM events WHERE task = ? AND seq > ? AND seq < ? ORDER BY seq DESC LIMIT ?",
-            (task_id, after, _END if before is None else before, -1 if last is None else last),
-        )
-        return [_events.decode(body) for (body,) in rows][::-1]
+        query = "SELECT body FROM events WHERE task = ? AND seq > ? AND seq < ? ORDER BY seq DESC LIMIT ?"
+        bounds = after, _END if before is None else before, -1 if last is None else last
+        return self._read(_events.decode, query, task_id, *bounds)[::-1]
 
     def events_backwards(self, task_id: str, before: int | None = None) -> Iterator[Event]:
         """Newest first, read a page at a time."""
@@ -122,33 +119,39 @@ class Store:
 
     def events_of(self, task_id: str, kind: type[_E], last: int = -1) -> list[_E]:
         """The events of one class, oldest first; with `last`, only that many from the end."""
-        rows = self._db.execute(
-            "SELECT body FROM events WHERE task = ? AND type = ? ORDER BY seq DESC LIMIT ?",
-            (task_id, kind.__struct_config__.tag, last),
-        )
-        return [msgspec.json.decode(body, type=kind) for (body,) in rows][::-1]
+        query = "SELECT body FROM events WHERE task = ? AND type = ? ORDER BY seq DESC LIMIT ?"
+        return self._read(msgspec.json.Decoder(kind).decode, query, task_id, kind.__struct_config__.tag, last)[::-1]
 
     def remember(self, kind: str, key: str, fact: object) -> None:
-        with self._db:
+        with self._reporting_damage(), self._db:
             self._db.execute("REPLACE INTO facts VALUES (?, ?, ?)", (kind, key, _encode(fact)))
 
     def recall(self, kind: str, key: str, shape: type[_T]) -> _T | None:
-        row = self._db.execute("SELECT body FROM facts WHERE kind = ? AND key = ?", (kind, key)).fetchone()
-        return msgspec.json.decode(row[0], type=shape) if row else None
+        query = "SELECT body FROM facts WHERE kind = ? AND key = ?"
+        return next(iter(self._read(msgspec.json.Decoder(shape).decode, query, kind, key)), None)
 
     def recall_all(self, kind: str, shape: type[_T]) -> dict[str, _T]:
-        rows = self._db.execute("SELECT key, body FROM facts WHERE kind = ?", (kind,))
-        return {key: msgspec.json.decode(body, type=shape) for key, body in rows}
+        with self._reporting_damage():
+            rows = self._db.execute("SELECT key, body FROM facts WHERE kind = ?", (kind,))
+            return {key: msgspec.json.decode(body, type=shape) for key, body in rows}
 
     def forget(self, kind: str, key: str) -> None:
-        with self._db:
+        with self._reporting_damage(), self._db:
             self._db.execute("DELETE FROM facts WHERE kind = ? AND key = ?", (kind, key))
 
+    def _read(self, decode: Callable[[bytes], _T], query: str, *values: object) -> list[_T]:
+        with self._reporting_damage():
+            return [decode(value) for (value,) in self._db.execute(query, values)]
 
-def explain(error: sqlite3.DatabaseError, path: Path) -> AgentViewError:
-    if isinstance(error, sqlite3.OperationalError):
-        return AgentViewError(f"Cannot write to {path}: {error}. Free some disk space or mend its permissions.")
-    return AgentViewError(
-        f"{path} is damaged ({error}) and has been left as it is. The tasks' branches and worktrees are still "
-        "usable: see `git worktree list`. Move the file aside to start afresh."
-    )
+    @contextlib.contextmanager
+    def _reporting_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.OperationalError, sqlite3.IntegrityError, sqlite3.ProgrammingError):
+            raise  # a full disk, which callers wait out, or a mistake of ours
+        except (sqlite3.DatabaseError, msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise AgentViewError(
+                f"{self._path} is damaged ({error}) and has been left as it is. The tasks' branches and worktrees are "
+                "still usable: see `git worktree list`. To start afresh, run `agent-view supervisor stop` and move "
+                f"{self._path.parent} aside."
+            ) from error

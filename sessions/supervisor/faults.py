@@ -20,8 +20,6 @@ def describe(fault: BaseException) -> str:
     match fault:
         case sqlite3.OperationalError():
             return f"The task database cannot be written: {fault}. Free some disk space, then try again."
-        case sqlite3.DatabaseError() if type(fault) is sqlite3.DatabaseError:
-            return f"The task database is damaged: {fault}. Run `agent-view supervisor stop`, then `agent-view doctor`."
         case OSError():
             return f"{one_line(str(fault))}. Put that right, then try again."
     return f"A bug in Agent View: {one_line(repr(fault))}. The supervisor's log has the details."

@@ -40,6 +40,16 @@ def test_an_approval_and_a_question_outlive_restarts(lone):
     assert Path(task.worktree, "runs").read_text() == "ran\n"
 
 
+def test_a_denial_after_a_restart_outweighs_a_grant_made_meanwhile(lone):
+    scripts = [lone.model.script(shell("touch made"), finish()) for _ in range(2)]
+    allowed, denied = (lone.rest(lone.start(script, permissions="ask"), "needs_input") for script in scripts)
+    lone.client.stop_supervisor()
+    lone.client.approve(allowed.id, always=True)
+    lone.client.deny(denied.id, "Not here")
+    assert [lone.rest(task).diff.files for task in (allowed, denied)] == [1, 0]
+    assert "Not here" in scripts[1].seen[1].results[0]
+
+
 def test_a_task_keeps_its_own_environment_and_no_secret_is_stored(lone):
     script = lone.model.script(ask(), shell("echo $FLAVOUR ${DEPLOY_TOKEN:+token} $COPY"), finish())
     lone.env |= {"FLAVOUR": "mint", "DEPLOY_TOKEN": "very-private-token", "COPY": f"Bearer {KEY}"}
@@ -111,12 +121,23 @@ def test_the_supervisor_leaves_when_its_home_is_deleted(lone):
     assert eventually(lambda: not is_running(pid))
 
 
-def test_a_damaged_database_is_reported_and_left_alone(lone):
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"not a database" + data[14:],
+        lambda data: data[:4096] + b"\xff" * (len(data) - 4096),
+        lambda data: data.replace(b'"title":', b'"title"#'),
+        lambda data: data.replace(b'"type":"reply"', b'"type":"rep\xffy"'),
+    ],
+    ids=["header", "pages", "task", "event"],
+)
+def test_a_damaged_database_is_reported_and_left_alone(lone, damage):
     task = lone.done(write("kept.txt"), finish())
     lone.client.stop_supervisor()
     database = lone.client.home.database
-    database.write_bytes(damaged := b"not a database" + database.read_bytes()[14:])
-    assert "damaged" in lone.cli("list", status=1).stderr
+    database.write_bytes(damaged := damage(database.read_bytes()))
+    assert f"{database} is damaged" in lone.cli("logs", task.id, status=1).stderr
+    lone.client.stop_supervisor()
     assert database.read_bytes() == damaged
     assert lone.git("show", f"{task.branch}:kept.txt") == "x"
 
