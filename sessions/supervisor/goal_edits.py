@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 from goals import Goal, Status
 from goals.revision import revise
-from sessions.events import GoalChanged
+from sessions.errors import AgentViewError
+from sessions.events import GoalChanged, StateChanged
 from sessions.supervisor.board import Board
 from sessions.supervisor.commands import command
-from sessions.task import Task, within_limit
+from sessions.task import State, Task, within_limit
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,14 @@ class GoalEdits:
     def _save(self, task: Task, goal: Goal) -> Task:
         if goal == task.goal:
             return task
-        if task.state == "done" and goal.open_items:  # with an open item, "done" would no longer be true
-            return self.board.record(task.id, GoalChanged(goal=goal, by="user"), goal=goal, state="stopped")
-        return self.board.record(task.id, GoalChanged(goal=goal, by="user"), goal=goal)
+        if task.state == "discarded":
+            raise AgentViewError(f"Task {task.id} was discarded. Bring it back with `agent-view restore {task.id}`.")
+        return self.board.record(task.id, GoalChanged(goal=goal, by="user"), goal=goal, state=self._state(task, goal))
+
+    def _state(self, task: Task, goal: Goal) -> State:
+        """A finished task is stopped for as long as an item is open, since "done" would not be true."""
+        if task.state == "done":
+            return "stopped" if goal.open_items else "done"
+        latest = [change.state for change in self.board.store.events_of(task.id, StateChanged, last=2)]
+        reopened = latest == ["done", "stopped"] and task.summary is not None  # a rewind clears the summary
+        return "done" if reopened and not goal.open_items else task.state

@@ -1,5 +1,8 @@
 from pathlib import Path
 
+import pytest
+
+from sessions.errors import AgentViewError
 from sessions.events import CheckRan, Notice
 from tests.support.scripts import ask, finish, use, write
 
@@ -47,5 +50,19 @@ def test_the_users_edits_reach_a_running_task(project):
     assert "Use British spelling" in script.seen[1].text
 
 
-def test_a_task_with_a_new_open_item_is_no_longer_done(project):
-    assert project.client.add_item(project.done(finish()).id, "One more").state == "stopped"
+def test_a_finished_task_is_not_done_while_an_item_is_open(project):
+    task = project.done(finish())
+    assert project.client.add_item(task.id, "One more").state == "stopped"
+    assert project.client.change_item(task.id, 1, status="done").state == "done"
+
+
+def test_closing_items_does_not_finish_a_rewound_task(project):
+    task = project.done(write("new.txt"), use("goal_update", done=[1]), finish(), items=("Write it",))
+    project.client.rewind(task.id, 1)
+    assert project.client.change_item(task.id, 1, status="done").state == "stopped"
+
+
+def test_a_discarded_tasks_goal_cannot_be_changed(project):
+    task = project.client.discard(project.done(finish()).id)
+    with pytest.raises(AgentViewError, match="restore"):
+        project.client.add_item(task.id, "One more")
