@@ -100,29 +100,44 @@ def _sort_lines(lines: list[str]) -> tuple[list[_Entry], list[str]]:
 
 
 def _roles(lines: list[str]) -> dict[int, str]:
-    """The lines that cannot be items: code and quotations are kept verbatim, and the layout is dropped."""
+    """The lines that cannot be items: code, quotations and front matter are kept verbatim; layout is dropped."""
     from markdown_it import MarkdownIt
 
     roles: dict[int, str] = {}
     for token in MarkdownIt().disable(["inline", "lheading"]).parse("\n".join(lines)):
-        if token.map and token.type in ("fence", "blockquote_open"):
+        # After a bullet, "# of rows" and "> 5 users" are an item's words.
+        if not token.map or not lines[token.map[0]].lstrip().startswith(token.markup[:1]):
+            continue
+        if token.type in ("fence", "blockquote_open"):
             roles |= dict.fromkeys(range(*token.map), "verbatim")
-        elif token.map and (token.type in ("heading_open", "hr") or token.content.lstrip().startswith("<!--")):
+        elif token.type in ("heading_open", "hr") or token.content.lstrip().startswith("<!--"):
             roles |= dict.fromkeys(range(*token.map), "layout")
-    return roles
+    return roles | dict.fromkeys(range(_front_matter(lines)), "verbatim")
+
+
+def _front_matter(lines: list[str]) -> int:
+    """How many lines it takes."""
+    if lines[:1] == ["---"] and "---" in lines[2:] and re.match(r"[\w-]+:( |$)", lines[1]):
+        end = lines.index("---", 2)
+        return 0 if any("[ ]" in line for line in lines[:end]) else end + 1
+    return 0
 
 
 def _add(goal: Goal, entry: _Entry) -> Goal:
-    text, reason = " ".join(entry.words), None
+    text, reason = "\n".join(entry.words), None
     if entry.status == "skipped":
-        text, reason = _split_suffix(text, " (skipped: ", ")")
-    text, check = _split_suffix(text, " (check: `", "`)")
+        text, reason = _split_suffix(text, "(skipped: ", ")")
+    text, check = _split_suffix(text, "(check: `", "`)")
     try:
         return goal.add(text, check=check).mark(goal.next_id, entry.status, reason=reason or "by the user")
     except GoalError as error:
-        raise GoalError(f"At '{text[:60]}': {error}") from None
+        raise GoalError(f"At '{entry.words[0][:60]}': {error}") from None
 
 
 def _split_suffix(text: str, opening: str, closing: str) -> tuple[str, str | None]:
-    head, found, tail = text.rpartition(opening)
-    return (head, tail.removesuffix(closing)) if found and tail.endswith(closing) else (text, None)
+    """Take out a suffix that ends a line. The item's details may follow on further lines."""
+    head, _, tail = text.rpartition(opening)
+    inside, closed, details = f"{tail}\n".partition(f"{closing}\n")
+    if not (closed and head[-1:].isspace()):
+        return text, None
+    return f"{head.rstrip()}\n{details}", inside.replace("\n", " ")

@@ -40,6 +40,7 @@ def test_an_unknown_item_names_the_known_ones():
         "[x] One\n[ ] Two",
         "- [x] One\n\t- [ ] Two",
         "    - [x] One\n    - [ ] Two",
+        "---\ntags:\n  - work\n---\n- [x] One\n- [ ] Two",
         "☑ One\n☐ Two",
         "-\u00a0[x]\u00a0One\n•\u00a0[\u00a0]\u00a0Two",
         "- [x] One\n- Two\n- [ ]\n",
@@ -58,6 +59,21 @@ def test_details_stay_with_their_item_and_prose_becomes_notes():
     goal = read_goal("Keep the API.\n\n- [ ] Port the\n  parser\n  - dates too\n\nMind Windows.\n- no symlinks")
     assert summary(goal) == [("Port the parser – dates too", "todo")]
     assert goal.notes == "Keep the API.\n\nMind Windows.\n- no symlinks"
+
+
+def test_a_list_in_front_matter_is_no_checklist():
+    assert summary(read_goal("---\ntags:\n  - work\n---\n- One")) == [("One", "todo")]
+
+
+def test_an_item_may_start_like_a_heading_or_a_quotation():
+    assert [item.text for item in read_goal("- # of rows\n- > 5 users").items] == ["# of rows", "> 5 users"]
+
+
+@pytest.mark.parametrize(
+    "text", ["- [ ] Port it (check: `make test`)\n  (see `a`)", "- [ ] Port it (see `a`)\n  (check: `make\n  test`)"]
+)
+def test_a_check_counts_on_any_line_of_its_item(text):
+    assert [(item.text, item.check) for item in read_goal(text).items] == [("Port it (see `a`)", "make test")]
 
 
 def test_a_written_goal_reads_back():
