@@ -84,7 +84,7 @@ class Agent:
         self._needs_briefing |= compacted
         while self._needs_briefing or conversation.goal_edited:
             goal = self._job.task.goal
-            untouched = not (compacted or self._job.task.steps or conversation.goal_edited)
+            untouched = not (compacted or self._job.task.steps or conversation.latest or conversation.goal_edited)
             text = await briefing(self._job, context.room, first=untouched)
             if text and text != conversation.exchanges[-1].head.text:
                 context.record(UserMessage(text=text, source="briefing"))

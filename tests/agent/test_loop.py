@@ -99,6 +99,13 @@ def test_another_round_is_briefed_from_storage(project):
         assert fact in briefing.text
 
 
+def test_a_fork_is_briefed_on_the_files_that_it_inherits(project):
+    fork = project.client.fork(project.done(write("new.txt"), finish()).id)
+    project.client.continue_(fork.id, "Now rename it")
+    project.rest(fork)
+    assert "far:\nnew.txt" in project.events(fork, UserMessage)[-1].text
+
+
 def test_long_output_is_cut_and_can_be_paged(project):
     def page(seen):
         path = re.search(r"/\S+", seen.results[-1])[0]
