@@ -5,6 +5,7 @@ Calls block, are safe from any thread, and start the supervisor when it is not r
 """
 
 import contextlib
+import math
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,7 +17,7 @@ import msgspec
 from goals import Goal, Status
 from sessions import reports, wire
 from sessions.errors import AgentViewError, DisconnectedError
-from sessions.events import Checkpoint, Event, Update
+from sessions.events import Checkpoint, CheckRan, Event, Update
 from sessions.home import Home
 from sessions.task import Options, Strategy, Task
 from sessions.text import well_formed
@@ -51,7 +52,13 @@ class Client:
     """Acts as a command typed in `folder` with the environment `env` would. Both default to this process's."""
 
     def __init__(self, folder: str | Path | None = None, env: Mapping[str, str] | None = None) -> None:
-        self.folder = Path(folder or ".").resolve()
+        try:
+            self.folder = Path(folder or ".").resolve()
+        except FileNotFoundError:
+            raise AgentViewError(
+                "The current folder is gone, as a task's worktree is after a merge or a discard. "
+                "Change to your repository's folder."
+            ) from None
         given = os.environ if env is None else env
         self.env = {name: value for name, value in given.items() if well_formed(name + value) == name + value}
         self.home = Home.locate(self.env)
@@ -64,7 +71,11 @@ class Client:
 
     def dispatch(self, prompt: str, options: Options | None = None) -> list[Task]:
         """Like `run`, but returns every attempt."""
-        return self._call("dispatch", list[Task], prompt=prompt, options=options or Options())
+        options = options or Options()
+        # JSON has no infinity: it would arrive as null, and the default limit would apply.
+        if not all(math.isfinite(limit or 0) for limit in (options.max_cost, options.max_minutes)):
+            raise AgentViewError("A limit on cost or minutes must be finite. Give a large number instead.")
+        return self._call("dispatch", list[Task], prompt=prompt, options=options)
 
     def tasks(self, *, closed: bool = False, everywhere: bool = False) -> list[Task]:
         """This repository's open tasks, oldest first. The flags add merged and discarded ones, and other places."""
@@ -77,9 +88,9 @@ class Client:
         """The log between two `seq` numbers, oldest first; with `last`, only that many from its end."""
         return self._call("events", list[Event], task=task, after=after, before=before, last=last)
 
-    def checks(self, task: str) -> list[Event]:
-        """The log's `CheckRan` events."""
-        return self._call("checks", list[Event], task=task)
+    def checks(self, task: str) -> list[CheckRan]:
+        """Every run of a check, a set-up or a teardown, oldest first."""
+        return self._call("checks", list[CheckRan], task=task)
 
     def output(self, task: str, name: str) -> str:
         """The output that an event names, cut to head and tail past 1 MB."""
@@ -269,7 +280,7 @@ class Client:
         return self._call_if_running("pid")
 
     def stop_supervisor(self) -> int | None:
-        """Stop it and return the pid that it had. Tasks at work resume when it next starts."""
+        """Stop it and return the pid that it had. Any other call starts it again, and its tasks resume."""
         return self._call_if_running("shut_down")
 
     def _open(self, method: str, /, **params: Any) -> wire.Connection:

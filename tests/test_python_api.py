@@ -21,6 +21,6 @@ def test_the_example_runs(project, model):
     assert project.read("CHANGELOG.md") == "# Changes\n"
 
 
-def test_every_call_that_it_lists_exists():
+def test_it_lists_exactly_the_calls_that_exist():
     table = re.search(r"\| To \| Call \|\n(.*?)\n\n", PAGE, re.S)[1]
-    assert set(re.findall(r"`(\w+)`", table)) <= set(vars(Client))
+    assert set(re.findall(r"`(\w+)`", table)) == {name for name in vars(Client) if not name.startswith("_")}

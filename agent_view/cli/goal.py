@@ -26,6 +26,8 @@ def goal(
     json: Json = False,
 ) -> None:
     """Print a task's Goal as Markdown, or change it. A running task hears of a change at its next step."""
+    if check is not None and action != "add":
+        raise typer.BadParameter("--check goes with add. Use edit to change an item's check.")
     client = Client()
     found = _change(client, client.task(task), action, value, check)
     if json:

@@ -11,6 +11,10 @@ from sessions.client import Client
 from sessions.text import one_line, printable, spelled_out
 
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red")}
+_STOPPED = (
+    "Stopped. The next command starts it again, and so does an open dashboard or a `wait` at once. Tasks at work "
+    "then resume: use `agent-view stop ID` to keep one from going on."
+)
 
 
 def demo() -> None:
@@ -91,6 +95,6 @@ def supervisor(
     if json:
         print_json({"pid": pid})
     elif action == "stop":
-        tell("Stopped." if pid else "It was not running.")
+        tell(_STOPPED if pid else "It was not running.")
     else:
         say(f"Running, with pid {pid}." if pid else "Not running.")

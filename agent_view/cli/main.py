@@ -22,8 +22,11 @@ def run(words: list[str]) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:  # as under `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries the write again as it exits
+        if not isinstance(error, BrokenPipeError):  # as under `| head`
+            tell(f"{error}. Put that right, then try again.")
+            return 1
     return 0
 
 

@@ -42,7 +42,7 @@ class Attempts:
         approaches, usage = await propose_approaches(self.models, model, task.goal, trace, attempts)
 
         options = Options(
-            check=task.check,
+            check=task.check or "",  # None would bring in the repository's
             base=task.target or task.base,
             models=(task.model,) if task.model else (),
             agent=task.agent,

@@ -46,7 +46,7 @@ class Dispatcher:
         _refuse_contradictions(options, len(goals))
         config = load_config(self.home, caller.env)
         limits = _limits(config, options)
-        after = self.board.find(options.after) if options.after else None
+        after = None if options.after is None else self.board.find(options.after)
         ids = self._new_ids(len(goals))
         places = [await self.placer.place(caller, task_id, title, options) for task_id in ids]
         if after and (after.git_dir != places[0].git_dir or after.state == "discarded"):

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -61,6 +62,7 @@ def test_the_goal_command(project):
     assert "- [x] First\n- [ ] Thirdly (check: `true`)\n" in project.cli("goal", task.id).stdout
     assert "no item 9" in project.cli("goal", task.id, "done", "9", status=1).stderr
     project.cli("goal", task.id, "done", status=2)
+    project.cli("goal", task.id, "done", "1", "--check", "true", status=2)
 
 
 def test_rewind_and_fork(project):
@@ -99,6 +101,21 @@ def test_an_endless_prompt_is_refused(project):
     with open("/dev/zero", "rb") as endless:  # noqa: PTH123
         done = subprocess.run([COMMAND, "run", "-"], stdin=endless, env=project.env, capture_output=True, text=True)
     assert done.returncode == 1 and "1 MB" in done.stderr
+
+
+def test_a_shell_left_in_a_merged_tasks_worktree_is_told_where_to_go(project):
+    task = project.done(write("new.txt"), finish())
+    line = f"{COMMAND} merge {task.id} && {COMMAND} list"
+    done = subprocess.run(line, shell=True, cwd=task.worktree, env=project.env, capture_output=True, text=True)
+    assert done.returncode == 1 and done.stderr.endswith("Change to your repository's folder.\n")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_output_that_cannot_be_written_is_one_message(project):
+    line = f"{COMMAND} list --json > /dev/full"
+    done = subprocess.run(line, shell=True, cwd=project.repo, env=project.env, capture_output=True, text=True)
+    (message,) = done.stderr.splitlines()
+    assert done.returncode == 1 and "No space left" in message
 
 
 def test_a_broken_config_is_named_and_does_not_block_a_merge(lone):

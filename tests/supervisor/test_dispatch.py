@@ -30,7 +30,9 @@ def test_titles_keep_the_users_words_and_branches_are_short_and_valid(prompt, ti
         ("Do it", Options(attempts=99), "from 1 to"),
         ("Do it", Options(attempts=2, branch="one"), "share one branch"),
         ("Do it", Options(max_steps=0), "more than 0"),
+        ("Do it", Options(max_cost=float("inf")), "finite"),
         ("Do it", Options(after="nothing"), "No task matches"),
+        ("Do it", Options(after=""), "No task matches"),
         ("Do it", Options(agent="nobody"), "nobody"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",
@@ -82,6 +84,13 @@ def test_retry_starts_a_sibling_for_each_approach_with_the_failure_trace(project
     for task in siblings:
         project.rest(task, "needs_input")
     assert "2 tests failed" in script.seen[-1].text
+
+
+def test_retry_keeps_the_check_turned_off(project):
+    project.commit({".agent-view.toml": 'check = "false"'})
+    project.client.trust()
+    failed = project.rest(project.start(project.model.script(Turn(status=401, error="Bad key")), check=""), "failed")
+    assert [task.check for task in project.client.retry(failed.id)] == [None, None]
 
 
 def test_a_saved_approach_is_recalled_by_later_tasks(project):
