@@ -1,0 +1,61 @@
+"""A home of each released format opens whole, and its tasks can be carried on."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from sessions.client import Client
+from sessions.store import MIGRATIONS
+from tests.formats.stored import HERE, unpack
+from tests.support.scripts import finish
+
+FORECAST = ("conflicts", "nothing_to_land")  # worked out afresh, and so no part of what was stored
+
+
+@pytest.fixture(params=range(1, len(MIGRATIONS) + 1))
+def client(request, model, tmp_path):
+    unpack(HERE / f"v{request.param}.tar.xz", folder := tmp_path / "stored")
+    config = folder / "home/config.toml"
+    config.write_text(re.sub(r"http://[^\"]+", model.url, config.read_text()))
+    client = Client(folder / "repo", {"PATH": os.environ["PATH"], "AGENT_VIEW_HOME": str(folder / "home")})
+    yield client
+    client.stop_supervisor()
+
+
+def holds(now, then):
+    """Whether all that was there still is. Later releases may add fields."""
+    if isinstance(then, dict):
+        return all(holds(now[name], value) for name, value in then.items() if name not in FORECAST)
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(holds, now, then))
+    return now == then
+
+
+def test_every_task_and_event_reads_as_it_did(client):
+    then = json.loads((client.folder.parent / "seen.json").read_text())
+    now = {task.id: (task, client.events(task.id)) for task in client.tasks(closed=True)}
+    assert holds(json.loads(msgspec.json.encode(now)), then)
+    assert (client.grants(), client.repository().trusted) == (["echo"], True)
+    assert client.settings().theme == "agent-view-light"
+
+
+def test_its_tasks_can_be_carried_on(client, model):
+    tasks = {task.title: task for task in client.tasks(closed=True)}
+    for _ in tasks:
+        model.script(finish())
+    client.continue_(tasks["question"].id, "This")
+    client.approve(tasks["approval"].id)
+    client.continue_(tasks["failed"].id)
+    client.rewind(tasks["stopped"].id, client.checkpoints(tasks["stopped"].id)[-2].number)
+    client.continue_(tasks["stopped"].id)
+    assert Path(client.restore(tasks["discarded"].id).worktree, ".env").read_text() == "kept\n"
+    client.unmerge(tasks["merged"].id)
+    ids = [task.id for title, task in tasks.items() if title != "plan"]
+    client.wait(*ids)
+    assert [result.refusal for result in client.merge(*ids)] == [None] * len(ids)
+    landed = {path.stem for path in client.folder.glob("*.txt")}
+    assert landed >= {"done", "question", "approved", "failed", "11", "discarded", "merged"}
