@@ -95,7 +95,7 @@ async def test_an_obstacle_to_one_merge_leaves_the_others_possible(project, open
     tasks = [project.done(write(name, "task\n"), finish()) for name in ("one.txt", "a.txt")]
     project.write({"one.txt": "uncommitted\n"})
     async with opened(MergeDialog(project.client, tasks)) as user:
-        await user.sees("Merge 2 tasks", "✗", "A a.txt")
+        await user.sees("Merge 2 tasks", f"1 of these cannot land yet: {tasks[0].title}", "✗", "A a.txt")
         await user.press("y")
         assert await user.answer() == MergeChoice()
 

@@ -94,7 +94,16 @@ class MergeDialog(Preview[MergeChoice | None]):
         return [("y", "Merge"), *resolve, ("s", "Strategy"), ("t", "Target"), *message]
 
     def describe(self) -> Content:
-        return paragraphs(*map(self._describe_task, self._tasks, self._previews), self._describe_how())
+        each = map(self._describe_task, self._tasks, self._previews)
+        return paragraphs(self._describe_troubles(), *each, self._describe_how())
+
+    def _describe_troubles(self) -> Content:
+        """First, since a long list may hide them below the fold."""
+        pairs = zip(self._tasks, self._previews, strict=True)
+        stuck = [task.title for task, preview in pairs if preview.obstacle or preview.conflicts or self._clashes(task)]
+        if len(self._tasks) == 1 or not stuck:
+            return Content()
+        return caution(f"{len(stuck)} of these cannot land yet: {wording.some(stuck)}")
 
     def _describe_task(self, task: Task, preview: MergePreview) -> Content:
         route = Content.assemble(muted(f"{one_line(task.branch)} → "), (one_line(preview.into or "?"), "$primary"))
