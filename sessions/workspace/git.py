@@ -10,7 +10,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 from sessions.errors import AgentViewError
 from sessions.text import head_and_tail
@@ -142,11 +142,19 @@ class Git:
             try:
                 return process.communicate(timeout=_POLL_SECONDS)
             except subprocess.TimeoutExpired as waiting:
-                if ended:
-                    return waiting.stdout or b"", waiting.stderr or b""
+                if ended:  # on a busy machine, the time can run out before all of the output is read
+                    out, err = waiting.stdout or b"", waiting.stderr or b""
+                    return out + _unread(process.stdout), err + _unread(process.stderr)
             if self.cancel and self.cancel.is_set():
                 _end_group(process)
                 self.check_cancel()
+
+
+def _unread(pipe: IO[bytes] | None) -> bytes:
+    if pipe is None or pipe.closed:
+        return b""
+    os.set_blocking(pipe.fileno(), False)
+    return pipe.read() or b""
 
 
 def _end_group(process: "subprocess.Popen[bytes]") -> None:
