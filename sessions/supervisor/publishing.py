@@ -12,7 +12,7 @@ from sessions.reports import Published
 from sessions.supervisor.board import Board
 from sessions.supervisor.checkpoints import Checkpoints
 from sessions.supervisor.commands import Caller, command
-from sessions.supervisor.merging.refusals import require_at_rest
+from sessions.supervisor.merging.refusals import require_at_rest, require_whole_branch
 from sessions.supervisor.shells import Shells
 from sessions.supervisor.workbench import Workbench
 from sessions.task import Task
@@ -41,6 +41,7 @@ class Publishing:
             task = await self._checkpoints.take(task.id, "Before the push")
             git = checkout_git(self._bench.worktree(task))
             remote = await asyncio.to_thread(_choose_remote, git, task, remote)
+            await asyncio.to_thread(require_whole_branch, self._bench.worktree(task))
             await asyncio.to_thread(_require_presentable, git, task)
             await self._checkpoints.commit_round(task.id)
             try:

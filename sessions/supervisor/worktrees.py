@@ -1,6 +1,7 @@
 """Gets a task's worktree ready for a round."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from sessions.errors import AgentViewError
 from sessions.events import Notice
@@ -35,6 +36,8 @@ class Worktrees:
             await self._start_after(task, self.board.get(task.after))
         await self.build(task_id)
         if task.tree is not None and not task.landed:
+            if task.active:
+                await self.bench.run(task_id, building.rejoin_branch)
             await self.checkpoints.take(task_id, "Start of the round")
         await self._set_up(task_id)
 
@@ -75,16 +78,19 @@ class Worktrees:
     async def _start_again(self, task: Task, landed: Landed) -> None:
         """After a merge, the work goes on from the target's tip."""
 
-        def start(worktree: Worktree) -> tuple[str, str]:
+        def start(worktree: Worktree) -> tuple[str, str, Path | None]:
             removal.remove(worktree)
             base = worktree.repository.resolve(HEADS + landed.into)[0] or landed.after
             tree = worktree.repository("rev-parse", f"{base}^{{tree}}")
             snapshots.keep(worktree, tree, head=base)
-            return base, tree
+            return base, tree, removal.make_way(worktree, tree)
 
         await self.checkpoints.take(task.id, BY_HAND)
         async with self.bench.lock(task.id):
-            base, tree = await self.bench.run(task.id, start)
+            base, tree, aside = await self.bench.run(task.id, start)
+            if aside:
+                text = f"{landed.into} tracks files that the task kept out of git. The task's copies are in {aside}."
+                self.board.record(task.id, Notice(text=text, level="warning"))
             moment = self.checkpoints.now(task.id, "Start, after the merge")
             fresh = {"landed": None, "summary": None, "verified": False, "nothing_to_land": False}
             self.checkpoints.record(moment, base, tree, base, base=base, target=landed.into, **fresh)

@@ -8,7 +8,7 @@ from sessions.errors import AgentViewError
 from sessions.workspace import includes, removal, snapshots, submodules, trash
 from sessions.workspace.git import GitError
 from sessions.workspace.locks import clear_stale_locks, one_at_a_time
-from sessions.workspace.repository import HEADS, branches, checked_out_at, in_the_way
+from sessions.workspace.repository import HEADS, branches, in_the_way, is_ancestor
 from sessions.workspace.worktree import Worktree
 
 
@@ -26,14 +26,26 @@ class BranchTakenError(AgentViewError):
 
 def ensure(worktree: Worktree) -> Built | None:
     """Have the worktree in place with all of its files. Returns None if it did not have to be made."""
-    if not worktree.git_dir.is_dir():
-        raise AgentViewError(f"The repository at {worktree.task.repo} is gone. Put it back, or discard the task.")
+    if not worktree.repository_has(worktree.task.base):
+        raise AgentViewError(
+            f"The repository at {worktree.task.repo} is gone, or lacks the commit that the task started from. Put it "
+            "back, or discard the task, which moves its files to the trash."
+        )
     clear_stale_locks(worktree)
+    if worktree.intact:
+        worktree.require_branch_free()
     built = None if worktree.intact else _build(worktree)
     trash.put_back(worktree.trash / removal.KEPT, worktree.path)
     if worktree.stage == "leaving":
         worktree.reach("idle")
     return built
+
+
+def rejoin_branch(worktree: Worktree) -> None:
+    """If the user detached the worktree to borrow the branch, a round on the older files would undo their work."""
+    git = worktree.git
+    if git.attempt("symbolic-ref", "--quiet", "HEAD").status and is_ancestor(git, "HEAD", worktree.branch_ref):
+        git.attempt("switch", "--quiet", "--no-overwrite-ignore", worktree.task.branch)  # not in a merge or a rebase
 
 
 def _build(worktree: Worktree) -> Built:
@@ -63,8 +75,7 @@ def _claim_branch(worktree: Worktree, head: str) -> bool:
         return True
     owned, tip = git.resolve(worktree.owner_ref, worktree.branch_ref)
     if owned and tip:
-        if place := checked_out_at(git, name):
-            raise AgentViewError(f"The task's branch {name} is checked out in {place}. Switch branches there first.")
+        worktree.require_branch_free()
         git("update-ref", HEADS + name, head, tip)
         return False
     if in_the_way(name, taken := branches(git)):

@@ -14,7 +14,7 @@ KEPT = "files"  # the part of a task's trash that goes back into its next worktr
 
 def remove(worktree: Worktree) -> None:
     """Call this after a snapshot."""
-    if not worktree.git_dir.is_dir():  # with the repository gone, the folder is all that is left of the work
+    if not worktree.repository_has(worktree.task.base):  # the folder is all that is left of the work
         trash.move(worktree.path, worktree.trash / KEPT, ["."])
         return
     head, tree = snapshots.last_saved(worktree)
@@ -54,28 +54,38 @@ def remove_branch(worktree: Worktree) -> None:
         )
 
 
+def make_way(worktree: Worktree, tree: str) -> Path | None:
+    """Keep what waits in the trash from overwriting files of the tree. Returns where any such files went."""
+    kept, aside = worktree.trash / KEPT, worktree.trash / f"superseded-{time.time_ns()}"
+    entries = worktree.repository.paths("ls-tree", "-r", tree) if kept.exists() else []
+    tracked = (entry.partition("\t")[2] for entry in entries if not entry.startswith("160000"))
+    trash.move(kept, aside, trash.present(kept, tracked))
+    return aside if aside.exists() else None
+
+
 def leftovers(worktree: Worktree, saved_tree: str) -> tuple[list[str], list[str]]:
     """The paths that the saved tree lacks or has otherwise: those worth keeping, and the caches."""
     if worktree.stage == "disposable" or not worktree.path.is_dir():
         return [], []
     git = snapshots.private_index(worktree) if worktree.intact else _index_of(worktree, saved_tree)
     git("read-tree", "--reset", saved_tree)
-    paths = _unsaved(git)
-    if worktree.intact:
-        for module in submodules.checked_out(git, worktree.git_dir):
-            inside = git.at(module.folder)
-            staged = inside.paths("diff-index", "--cached", "--name-only", "--ignore-submodules", "HEAD")
-            paths += [f"{module.folder.relative_to(worktree.path)}/{path}" for path in _unsaved(inside) + staged]
-    else:  # a submodule cannot be asked without its repository, so all of it is kept
-        paths += [entry.partition("\t")[2] for entry in git.paths("ls-files", "--stage") if entry.startswith("160000")]
+    modules = [module.folder for module in submodules.checked_out(git, worktree.git_dir)] if worktree.intact else []
+    paths = _unsaved(git, modules)
+    for folder in modules:
+        inside = git.at(folder)
+        staged = inside.paths("diff-index", "--cached", "--name-only", "--ignore-submodules", "HEAD")
+        paths += [f"{folder.relative_to(worktree.path)}/{path}" for path in _unsaved(inside, modules) + staged]
     present = trash.present(worktree.path, paths)
     caches = {path for path in present if trash.is_cache(worktree.path / path)}
     return [path for path in present if path not in caches], sorted(caches)
 
 
-def _unsaved(git: Git) -> list[str]:
+def _unsaved(git: Git, modules: list[Path]) -> list[str]:
     # Git does not look at files that are marked assume-unchanged or skip-worktree.
     hidden = [entry[2:] for entry in git.paths("ls-files", "-v") if entry[0] != "H"]
+    # Nor does it look under a link to a commit. Unless that is a submodule which can be asked, all of it is kept.
+    unasked = (path for path in submodules.links(git) if git.folder / path not in modules)
+    hidden += [path for path in unasked if trash.is_filled(git.folder / path)]
     return git.paths("ls-files", "--others", "--directory", "--modified") + hidden
 
 

@@ -73,14 +73,15 @@ def branches(git: Git, under: str = "") -> list[str]:
     return git("for-each-ref", "--sort=-committerdate", "--format=%(refname:lstrip=2)", HEADS + under).split()
 
 
-def checked_out_at(git: Git, branch: str) -> Path | None:
+def checked_out_at(git: Git, branch: str, besides: Path | None = None) -> Path | None:
     """The worktree that has this branch checked out."""
     listing = ("worktree", "list", "--porcelain", "-z")
     first_try = git.attempt(*listing)  # it fails at the instant when another worktree is half registered
     for entry in (git(*listing) if first_try.status else first_try.out).split("\0\0"):
         lines = entry.split("\0")
-        if f"branch {HEADS}{branch}" in lines:
-            return Path(lines[0].removeprefix("worktree "))
+        folder = Path(lines[0].removeprefix("worktree "))
+        if f"branch {HEADS}{branch}" in lines and not (besides and folder.resolve() == besides.resolve()):
+            return folder
     return None
 
 

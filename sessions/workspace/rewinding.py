@@ -16,12 +16,14 @@ def put_back(worktree: Worktree, target: Checkpoint, undo: Checkpoint) -> None:
     Those that the target has too, or does not ignore, wait in the trash for a rewind to `undo`.
     """
     git, aside = snapshots.private_index(worktree), worktree.trash / f"checkpoint-{undo.number}"
-    returning = git.paths("diff-tree", "-r", "--name-only", "--diff-filter=A", undo.tree, target.tree)
+    waiting = worktree.trash / f"checkpoint-{target.number}"
+    new = ("--diff-filter=AT", "--ignore-submodules=none")  # a file that replaces a submodule deletes all of it
+    returning = git.paths("diff-tree", "-r", "--name-only", *new, undo.tree, target.tree) + trash.files_in(waiting)
     trash.move(worktree.path, aside, trash.present(worktree.path, returning))
     git("read-tree", "--reset", "-u", target.tree)
     exposed = git.paths("ls-files", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
     trash.move(worktree.path, aside, exposed)
-    trash.put_back(worktree.trash / f"checkpoint-{target.number}", worktree.path)
+    trash.put_back(waiting, worktree.path)
 
     head, tip = git.resolve(head_at(target), worktree.branch_ref)
     snapshots.move_branch(worktree, head or target.base, tip)

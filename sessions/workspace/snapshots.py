@@ -9,7 +9,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from sessions.workspace import trash
+from sessions.workspace import submodules, trash
 from sessions.workspace.git import Git, GitError
 from sessions.workspace.locks import clear_stale_locks
 from sessions.workspace.repository import is_ancestor
@@ -68,7 +68,11 @@ def private_index(worktree: Worktree, *, afresh: bool = False) -> Git:
         copy.parent.mkdir()
         ignore.write_bytes(_NEVER_ADDED + _users_ignore_rules(worktree.git))
         # With its time, by which git tells the entries that it cannot trust.
-        Path(shutil.copy2(original, copy.with_suffix(".new"))).replace(copy)
+        draft = Path(shutil.copy2(original, copy.with_suffix(".new")))
+        git = worktree.git.using("core.splitIndex=false", GIT_INDEX_FILE=draft)
+        if strays := submodules.strays(git, worktree.git_dir, worktree.task.base):
+            git("update-index", "--force-remove", "--", *strays)  # so that a scan finds and reports them
+        draft.replace(copy)
     copy.with_suffix(".lock").unlink(missing_ok=True)
     return worktree.git.using("core.splitIndex=false", f"core.excludesFile={ignore}", GIT_INDEX_FILE=copy)
 
@@ -124,6 +128,7 @@ def commit_work(worktree: Worktree, tree: str, message: str) -> None:
 
 def move_branch(worktree: Worktree, commit: str, expected: str | None) -> None:
     """Point the branch, HEAD and the index at the commit, and end any merge or rebase. No file is touched."""
+    worktree.require_branch_free()
     clear_stale_locks(worktree)
     git = worktree.git
     git("read-tree", "--reset", commit)

@@ -42,6 +42,19 @@ def checked_out(git: Git, git_dir: Path) -> Iterator[Submodule]:
             yield from checked_out(git.at(module.folder), module.users_copy)
 
 
+def links(git: Git) -> list[str]:
+    """The paths at which the index has a link to a commit, whether or not `.gitmodules` declares them."""
+    return [entry.partition("\t")[2] for entry in git.paths("ls-files", "--stage") if entry.startswith("160000")]
+
+
+def strays(git: Git, git_dir: Path, base: str) -> list[str]:
+    """The repositories that `git add` has put in the index since `base`, and that are no submodules."""
+    words = git.paths("diff-index", "--cached", "--diff-filter=AT", "--ignore-submodules=none", base, "--")
+    added = [path for how, path in zip(words[::2], words[1::2], strict=True) if how.split()[1] == "160000"]
+    declared = {module.folder for module in _declared(git, git_dir)} if added else set()
+    return [path for path in added if git.folder / path not in declared and (git.folder / path / ".git").exists()]
+
+
 def has_unique_commits(git: Git, module: Submodule) -> bool:
     unpushed = git.at(module.folder)("rev-list", "--all", "--not", "--remotes", "--tags").split()
     return not all(_has(git, module, commit) for commit in unpushed)

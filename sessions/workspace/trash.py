@@ -1,6 +1,7 @@
 """Moving, measuring and deleting the files that git does not keep. No link is ever followed."""
 
 import contextlib
+import errno
 import os
 import shutil
 from collections.abc import Iterable
@@ -18,6 +19,16 @@ _CACHE_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
 def is_cache(path: Path) -> bool:
     """Whether it is a folder that a tool will make again."""
     return _is_folder(path) and (path.name in _CACHES or any(os.path.lexists(path / mark) for mark in _CACHE_MARKS))
+
+
+def is_filled(path: Path) -> bool:
+    """Whether it is a folder with anything in it."""
+    return _is_folder(path) and any(path.iterdir())
+
+
+def files_in(folder: Path) -> list[str]:
+    """At every depth, links included."""
+    return [str(path.relative_to(folder)) for path in folder.rglob("*") if not _is_folder(path)]
 
 
 def present(root: Path, paths: Iterable[str]) -> list[str]:
@@ -59,6 +70,10 @@ def _merge(source: Path, destination: Path) -> None:
         for folder in filter(_is_folder, (source.parent, source)):
             folder.chmod(0o755)
         source.rename(destination)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        shutil.move(source, destination)  # the repository is on another disk
 
 
 def delete(path: Path) -> None:

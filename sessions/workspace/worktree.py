@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, cast
 
+from sessions.errors import AgentViewError
 from sessions.home import Home
 from sessions.task import Task
 from sessions.workspace.git import Git
-from sessions.workspace.repository import HEADS
+from sessions.workspace.repository import HEADS, checked_out_at
 
 # Kept in a file, so that work which was cut short can be taken up again.
 Stage = Literal[
@@ -78,6 +79,16 @@ class Worktree:
     def intact(self) -> bool:
         admin = self.admin
         return bool(admin and _points_to(self.path / ".git") == admin.resolve() and self.stage != "disposable")
+
+    def repository_has(self, object_id: str) -> bool:
+        """It may be gone, or a fresh clone may stand in its place."""
+        return self.git_dir.is_dir() and self.repository.resolve(object_id) != [None]
+
+    def require_branch_free(self) -> None:
+        """Moving a branch would leave the files of any other worktree that is on it behind."""
+        if place := checked_out_at(self.repository, self.task.branch, besides=self.path):
+            branch = self.task.branch
+            raise AgentViewError(f"The task's branch {branch} is checked out in {place}. Switch branches there first.")
 
     @property
     def stage(self) -> Stage:

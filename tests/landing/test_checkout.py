@@ -7,6 +7,7 @@ import pytest
 
 from tests.landing.helpers import files_in, land, program, refused, subjects, wrote
 from tests.support.scripts import finish, shell
+from tests.worktrees.helpers import add_submodule
 
 UNUSUAL = {
     "status.showUntrackedFiles": "no",
@@ -166,3 +167,13 @@ def test_odd_names_links_and_line_ends_come_back_after_a_check(project):
     project.git("commit", "--quiet", "-m", "Change much")
     assert refused(project, task).task.tree == task.tree
     assert files_in(task.worktree) == own
+
+
+@pytest.mark.parametrize("instead", ["echo x > library", "ln -s one.txt library"])
+def test_a_submodule_that_becomes_a_file_does_not_take_the_users_edits_along(project, instead):
+    add_submodule(project)
+    task = project.done(shell(f"git rm -q library; {instead}"), finish())
+    project.write({"library/code.txt": "mine\n"})
+    assert "library/code.txt" in refused(project, task).refusal
+    project.git("submodule", "deinit", "--force", "library")
+    land(project, task)

@@ -176,3 +176,15 @@ def test_no_user_name_is_no_obstacle_and_writes_no_config(project):
     land(project, wrote(project, {"one.txt": "agent\n"}))
     assert project.git("log", "-1", "--format=%an") == "Agent View"
     assert project.read(".git/config") == config
+
+
+def test_commits_on_the_branch_that_its_worktree_lacks_are_not_left_behind(project):
+    task = wrote(project, {"one.txt": "agent\n"})
+    project.git("switch", "--quiet", "--detach", cwd=task.worktree)
+    project.git("switch", "--quiet", task.branch)
+    project.commit({"two.txt": "mine\n"})
+    project.git("switch", "--quiet", "main")
+    assert f"git switch {task.branch}" in refused(project, task).refusal
+    project.git("switch", "--quiet", task.branch, cwd=task.worktree)
+    land(project, task)
+    assert (project.read("one.txt"), project.read("two.txt")) == ("agent\n", "mine\n")

@@ -77,3 +77,14 @@ def test_a_missing_or_unknown_remote_is_explained(project):
     project.git("remote", "add", "origin", str(project.folder / "nowhere"))
     with pytest.raises(AgentViewError, match="Name one of: origin"):
         project.client.publish(task.id, remote="--mirror")
+
+
+def test_a_worktree_that_is_behind_its_branch_undoes_no_commit(project, remote):
+    task = wrote(project, {"one.txt": "agent\n"})
+    project.git("switch", "--quiet", "--detach", cwd=task.worktree)
+    project.git("switch", "--quiet", task.branch)
+    tip = project.commit({"two.txt": "mine\n"})
+    project.git("switch", "--quiet", "main")
+    with pytest.raises(AgentViewError, match="git switch"):
+        project.client.publish(task.id)
+    assert project.git("rev-parse", task.branch) == tip

@@ -7,6 +7,7 @@ import pytest
 from sessions.errors import AgentViewError
 from tests.landing.helpers import land, picture, subjects, wrote
 from tests.support.scripts import ask, finish, write
+from tests.worktrees.helpers import read
 
 each_strategy = pytest.mark.parametrize("strategy", ["squash", "merge", "rebase"])
 
@@ -78,3 +79,12 @@ def test_a_merged_task_goes_on_from_the_targets_tip(project):
     assert project.read("one.txt") == "second\n"
     project.client.unmerge(task.id)
     assert project.read("one.txt") == "first\n"
+
+
+def test_a_merged_tasks_ignored_file_never_replaces_one_that_the_target_now_tracks(project):
+    task = land(project, wrote(project, {"one.txt": "agent\n", "local/settings": "stale\n", "local/rows": "kept\n"}))
+    project.commit({".gitignore": "local/rows\n", "local/settings": "mine\n"})
+    project.client.continue_(task.id, "More")
+    task = project.rest(task)
+    assert [read(task, f"local/{name}") for name in ("settings", "rows")] == ["mine\n", "kept\n"]
+    assert task.diff.files == 0

@@ -1,6 +1,7 @@
 """Discard, restore and clean."""
 
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -179,3 +180,37 @@ def test_a_restored_task_is_set_up_before_its_merge_is_checked(project):
     project.commit({"two.txt": "later\n"})
     project.client.restore(task.id)
     assert project.client.merge(task.id)[0].refusal is None
+
+
+def test_files_under_a_link_to_a_commit_that_no_submodule_declares_come_back(project):
+    project.git("update-index", "--add", "--cacheinfo", f"160000,{project.git('rev-parse', 'HEAD')},vendor")
+    project.git("commit", "--quiet", "-m", "Add a repository by accident")
+    task = project.done(write("vendor/work.txt"), finish())
+    project.client.discard(task.id)
+    assert read(project.client.restore(task.id), "vendor/work.txt") == "x\n"
+
+
+@pytest.mark.skipif(not Path("/dev/shm").is_dir(), reason="needs a second file system")
+def test_a_repository_on_another_disk_than_the_trash(project):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as disk:
+        project.repo = Path(shutil.move(project.repo, disk))
+        add_submodule(project)
+        task = project.done(write("work.txt"), finish())
+        shutil.rmtree(task.worktree)
+        project.client.discard(task.id)
+        assert list((project.home / "trash" / task.id).glob("repositories-*/modules/library/HEAD"))
+        assert read(project.client.restore(task.id), "library/code.txt") == "library\n"
+
+
+@pytest.mark.parametrize("pushed", [True, False])
+def test_the_files_outlive_a_fresh_clone_in_place_of_their_repository(project, pushed):
+    origin = project.folder / "origin"
+    project.git("clone", "--quiet", "--bare", ".", str(origin))
+    if not pushed:
+        project.commit({"two.txt": "unpushed\n"})
+    task = project.done(write("work.txt"), finish())
+    shutil.rmtree(project.repo)
+    project.git("clone", "--quiet", str(origin), str(project.repo), cwd=project.folder)
+    assert project.client.preview_discard(task.id).obstacle is None
+    project.client.discard(task.id)
+    assert (project.home / "trash" / task.id / "files/work.txt").read_text() == "x\n"

@@ -12,6 +12,8 @@ from sessions.task import DiffStat
 from tests.support.scripts import ask, finish, shell, write
 from tests.worktrees.helpers import another_round, collect_garbage, hook, in_worktree, put, read
 
+INNER_COMMIT = "git -C inner -c user.name=a -c user.email=a@b commit --allow-empty -m x"
+
 
 def paths(project, task):
     return [file.path for file in project.client.diff(task.id).files]
@@ -76,7 +78,7 @@ def test_ignore_rules_are_followed_as_they_change(project):
     assert paths(project, project.done(*steps, finish())) == [".env", ".gitignore"]
 
 
-@pytest.mark.parametrize("commit", ["true", "git -C inner -c user.name=a -c user.email=a@b commit --allow-empty -m x"])
+@pytest.mark.parametrize("commit", ["true", INNER_COMMIT, f"{INNER_COMMIT}; git add -A; git commit -m All"])
 def test_a_repository_inside_the_worktree_is_reported_and_never_lost(project, commit):
     task = project.done(shell(f"git init inner; echo kept > inner/file; {commit}; touch outer"), finish())
     assert paths(project, task) == ["outer"]
@@ -172,3 +174,39 @@ def test_caches_stay_out_and_the_users_own_ignore_rules_hold(project):
     made = map(write, ("__pycache__/b.pyc", "node_modules/c.js", "fixture/node_modules/d.js", "e.swp"))
     task = project.done(*made, shell("rm -r old"), finish())
     assert paths(project, task) == ["fixture/node_modules/d.js", "old/__pycache__/a.pyc"]
+
+
+def test_the_branch_never_moves_under_a_checkout_of_the_users(project):
+    task = project.done(write("first.txt"), finish(), write("second.txt"), finish())
+    in_worktree(project, task, "switch", "--quiet", "--detach")
+    project.git("switch", "--quiet", task.branch)
+    tip = project.git("rev-parse", "HEAD")
+    with pytest.raises(AgentViewError, match="is checked out in"):
+        project.client.rewind(task.id, 1)
+    project.client.continue_(task.id, "More")
+    assert f"is checked out in {project.repo}" in project.rest(task, "failed").error
+    assert (project.git("rev-parse", "HEAD"), project.git("status", "--porcelain")) == (tip, "")
+
+    project.commit({"two.txt": "mine\n"})
+    project.git("switch", "--quiet", "main")
+    task = another_round(project, task)
+    assert (paths(project, task), read(task, "two.txt")) == (["first.txt", "second.txt", "two.txt"], "mine\n")
+
+
+def test_refreshing_takes_no_lock_from_an_agent_that_commits(project):
+    commits = "for n in $(seq 40); do touch one.txt; echo $n > count; git add count && git commit -qm $n || exit; done"
+    task = project.start(project.model.script(shell(commits), finish()))
+    while project.client.task(task.id).active:
+        project.client.diff(task.id)
+    assert project.git("rev-list", "--count", f"main..{project.rest(task).branch}") == "40"
+
+
+def test_looking_at_a_task_writes_neither_its_index_nor_the_checkouts(project):
+    task = project.done(write("new.txt"), finish())
+    indexes = list(project.repo.glob(".git/**/index"))
+    before = [index.read_bytes() for index in indexes]
+    for folder in (project.repo, task.worktree):
+        os.utime(Path(folder, "one.txt"), (0, 0))  # a plain `git status` would now write the index
+    for look in (project.client.diff, project.client.preview_merge, project.client.preview_discard):
+        look(task.id)
+    assert len(indexes) == 2 and [index.read_bytes() for index in indexes] == before

@@ -6,7 +6,7 @@ import pytest
 
 from sessions.client import AgentViewError
 from tests.support.scripts import ask, finish, shell, together, use, write
-from tests.worktrees.helpers import another_round, collect_garbage, in_worktree, put, read
+from tests.worktrees.helpers import add_submodule, another_round, collect_garbage, in_worktree, put, read
 
 
 @pytest.fixture
@@ -113,3 +113,25 @@ def test_every_checkpoint_can_be_continued_from(project):
         project.client.rewind(task.id, checkpoint.number)
         assert project.git("rev-parse", f"{task.branch}^{{tree}}") == checkpoint.tree
         assert another_round(project, task).verified
+
+
+def test_undoing_a_rewind_keeps_an_ignored_file_that_was_made_anew(project):
+    task = project.done(write(".gitignore", "*.db\n"), write("app.db", "first\n"), finish())
+    first = project.client.rewind(task.id, 1)
+    put(task, ".gitignore", "*.db\n")
+    put(task, "app.db", "second\n")
+    second = project.client.rewind(task.id, first.number)
+    assert read(task, "app.db") == "first\n"
+    project.client.rewind(task.id, second.number)
+    assert read(task, "app.db") == "second\n"
+
+
+def test_a_rewind_that_puts_a_file_in_place_of_a_submodule_keeps_its_edits(project):
+    origin = add_submodule(project)
+    project.commit({"second": "a file\n"})
+    swap = f"git rm -q second; git -c protocol.file.allow=always submodule add {origin} second"
+    task = project.done(shell(f"{swap}; echo edit > second/code.txt"), finish())
+    undo = project.client.rewind(task.id, 1)
+    assert read(task, "second") == "a file\n"
+    project.client.rewind(task.id, undo.number)
+    assert read(task, "second/code.txt") == "edit\n"

@@ -32,12 +32,15 @@ def differences(git: Git, old: str, new: str) -> list[Difference]:
 
 
 def in_the_way(git: Git, old: str, new: str) -> list[str]:
-    """The untracked and ignored files that stand where `new` has a file, or a folder, and `old` has none."""
+    """The untracked and ignored files that stand where `new` has a file, or a folder, and `old` has none.
+
+    The files of a submodule count too: git deletes them all, edited or not, to put a file in its place.
+    """
     changes = differences(git, old, new)
     leaving = {change.path for change in changes if change.new_mode == _ABSENT}
     found: set[Path] = set()
     for change in changes:
-        if change.old_mode == _ABSENT:
+        if change.old_mode in (_ABSENT, _SUBMODULE) and change.new_mode not in (_ABSENT, change.old_mode):
             found.update(_occupants(git.folder, Path(change.path)))
     return sorted({str(path) for path in found} - leaving)
 
