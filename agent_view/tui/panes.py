@@ -104,7 +104,8 @@ class Panes(Container):
         if self._filter is None:
             self._filter = SearchBar("Title, branch or state")
             await self._tasks.mount(self._filter)
-        self._filter.take_focus()
+        if self._filter:  # an earlier key may have closed it meanwhile
+            self._filter.take_focus()
 
     @on(SearchBar.Changed)
     def _filter_changed(self, event: SearchBar.Changed) -> None:

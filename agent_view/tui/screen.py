@@ -172,7 +172,8 @@ class MainScreen(Screen[None]):
         self._close_reply()
         self._reply = ReplyEditor(self._session, task, back_to=self.focused or self.list)
         await self.panes.detail.mount(self._reply)
-        self._reply.editor.take_focus()
+        if self._reply:  # the selection may have moved meanwhile
+            self._reply.editor.take_focus()
 
     def _close_reply(self) -> None:
         if self._reply and self._reply.is_attached:

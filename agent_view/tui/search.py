@@ -9,6 +9,8 @@ from textual.containers import Horizontal
 from textual.message import Message
 from textual.widgets import Input, Static
 
+from agent_view.tui.fields import TextLine
+
 
 class SearchBar(Horizontal):
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -37,7 +39,7 @@ class SearchBar(Horizontal):
 
     def __init__(self, hint: str) -> None:
         super().__init__()
-        self._input = Input(placeholder=hint, compact=True)
+        self._input = TextLine(placeholder=hint, compact=True)
         self._input.cursor_blink = False
         self._report = Static(markup=False)
 

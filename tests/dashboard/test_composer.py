@@ -1,6 +1,7 @@
 """Writing new tasks and messages."""
 
 import pytest
+from textual.geometry import Region
 
 from agent_view.tui.composer.draft import Draft
 from agent_view.tui.composer.editor import best_matches
@@ -115,3 +116,16 @@ def test_a_damaged_history_starts_afresh(tmp_path):
     for text in ("a", "b", "a", " "):
         history.add(text)
     assert history.read() == ["b", "a"]
+
+
+@pytest.mark.parametrize("opens", [["c"], ["slash"], ["n", "ctrl+o"]])
+async def test_a_field_that_has_just_closed_can_still_be_painted(project, opens):
+    project.done(finish())
+    async with dashboard(project) as user:
+        await user.press(*opens)
+        fields = [field for field in user.app.screen.query("TextArea, Input") if field.region]
+        await user.press("ctrl+o" if "n" in opens else "escape")
+        closed = await user.until(lambda: [field for field in fields if not field.is_attached])
+        for field in closed:
+            field.notify_style_update()
+            assert [line.text for line in field.render_lines(Region(0, 0, 3, 1))] == ["   "]

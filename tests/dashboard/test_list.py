@@ -1,5 +1,7 @@
 """The task list, and the dashboard around it."""
 
+import asyncio
+
 import pytest
 
 from sessions.client import Client
@@ -114,3 +116,13 @@ async def test_outside_text_is_only_shown_at_every_size(project, size):
             assert "\x00" not in user.screen
             await user.press("escape")
         await user.sees("[/x]")
+
+
+async def test_a_filter_that_is_closed_while_it_opens(project):
+    project.done(finish())
+    async with dashboard(project) as user:
+        panes = user.app.main.panes
+        asyncio.get_running_loop().call_soon(panes.close_filter)
+        await panes.filter()
+        await user.no_longer_sees("Title, branch or state")
+        assert user.app.focused is panes.list

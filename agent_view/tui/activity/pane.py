@@ -46,7 +46,8 @@ class ActivityPane(Vertical):
         if self._bar is None:
             self._bar = SearchBar("Search: enter or ↑ for earlier, ↓ for later")
             await self.mount(self._bar)
-        self._bar.take_focus()
+        if self._bar:  # an earlier key may have closed it meanwhile
+            self._bar.take_focus()
 
     @on(SearchBar.Changed)
     def _forget_matches(self, event: SearchBar.Changed) -> None:

@@ -12,10 +12,11 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
 from textual.message import Message
-from textual.widgets import Static, TextArea
+from textual.widgets import Static
 
 from agent_view.tui.calls import call
 from agent_view.tui.external import edit_text
+from agent_view.tui.fields import TextBox
 from agent_view.tui.text import MUTED, styled
 from agent_view.tui.toasts import reported
 from sessions.errors import AgentViewError
@@ -25,7 +26,7 @@ _SUGGESTIONS = 6
 _MENTION = re.compile(r"(?:^|\s)@(\S*)$")
 
 
-class _Area(TextArea):
+class _Area(TextBox):
     """Offers each key to the editor around it first."""
 
     def __init__(self, text: str, placeholder: str, intercept: Callable[[events.Key], bool]) -> None:

@@ -10,6 +10,7 @@ from textual.widget import Widget
 from textual.widgets import Input, Label, Select, TextArea
 
 from agent_view.tui.composer.draft import Draft
+from agent_view.tui.fields import TextBox, TextLine
 from agent_view.tui.session import Session
 from agent_view.tui.text import MUTED, styled
 from sessions.task import Task
@@ -35,7 +36,7 @@ class OptionsForm(VerticalGroup):
         settings, repository = self._session.settings, self._session.repository
         branches, branch = (repository.branches, repository.branch) if repository else ((), None)
         check = repository.commands.get("check") if repository else None
-        checklist = TextArea(
+        checklist = TextBox(
             self._draft.fields.get("checklist", ""),
             name="checklist",
             placeholder="One item a line; or the agent drafts them",
@@ -62,7 +63,7 @@ class OptionsForm(VerticalGroup):
 
     def _text(self, name: str, default: str, known: Iterable[str] = ()) -> Input:
         value, suggester = self._draft.fields.get(name, ""), SuggestFromList(known)
-        return Input(value, one_line(default), name=name, suggester=suggester, compact=True)
+        return TextLine(value, one_line(default), name=name, suggester=suggester, compact=True)
 
     def _choice(self, name: str, default: str, choices: list[tuple[str, str]]) -> Select[str]:
         value = self._draft.fields.get(name, "")

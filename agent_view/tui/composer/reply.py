@@ -11,6 +11,7 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from agent_view.tui.composer.inline import InlineEditor
+from agent_view.tui.fields import TextLine
 from agent_view.tui.session import Session
 from sessions.errors import AgentViewError
 from sessions.task import Task
@@ -44,7 +45,7 @@ class ReplyEditor(InlineEditor):
             files=partial(session.client.files, task.id),
         )
         hint = f"Another model, in place of {one_line(task.model or 'the default')}"
-        self._model = Input(placeholder=hint, suggester=SuggestFromList(session.settings.models), compact=True)
+        self._model = TextLine(placeholder=hint, suggester=SuggestFromList(session.settings.models), compact=True)
 
     def compose(self) -> ComposeResult:
         yield from (self.editor, self._model)
