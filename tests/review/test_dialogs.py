@@ -183,3 +183,25 @@ async def test_set_up_lists_tries_and_saves_a_typed_endpoint(newcomer, model, op
         await user.press("down", "enter")
         assert await user.answer() == "saved"
     assert (newcomer.settings().model, newcomer.settings().problem) == ("local:worker", None)
+
+
+async def test_keys_meant_for_the_targets_name_do_not_merge(project, opened):
+    task = project.done(write("a.txt"), finish())
+    async with opened(MergeDialog(project.client, [task])) as user:
+        await user.sees("a.txt")
+        for key in "ty":
+            user.app.post_message(events.Key(key, key))
+        await user.sees("Merge into")
+        assert not user.app.answers
+
+
+async def test_a_dialog_that_closes_as_it_opens_another_leaves_the_app_alive(project, opened):
+    task = project.done(write("a.txt"), finish())
+    async with opened(dialog := MergeDialog(project.client, [task])) as user:
+        await user.sees("a.txt")
+        user.app.call_later(lambda: (dialog.action_message(), dialog.action_cancel()))
+        assert await user.answer() is None
+        await user.until(lambda: not dialog.is_attached)
+        user.app.call_later(lambda: user.app.heard.append("alive"))
+        await user.until(lambda: user.app.heard)
+        assert len(user.app.screen_stack) == 1

@@ -1,5 +1,6 @@
 """The frame that every dialog shares, and the plain questions: yes or no, some text, one of a list."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import ClassVar, TypeVar
 
@@ -18,6 +19,7 @@ from agent_view.tui.text import key_hint
 from sessions.text import one_line, printable
 
 _T = TypeVar("_T")
+_Other = TypeVar("_Other")
 Hint = tuple[str, str]  # a key as Textual names it, and what it does
 
 _KEY_NAMES = {"right": "←→", "down": "↑↓"}
@@ -122,6 +124,13 @@ class Dialog(ModalScreen[_T]):
         """Like `dismiss`, but a second key press that was already on its way closes nothing else."""
         if self.is_active:
             self.dismiss(result)
+
+    async def ask(self, other: "Dialog[_Other]") -> _Other | None:
+        """From a worker, open another dialog over this one, unless this one has closed meanwhile."""
+        if not self.is_active:
+            return None
+        # Closing cancels our workers. Unshielded, that can reach the app's own message loop and end it.
+        return await asyncio.shield(self.app.push_screen_wait(other))
 
     def action_cancel(self) -> None:
         self.answer(self._cancelled)

@@ -56,7 +56,7 @@ class DiskDialog(Dialog[None]):
         if not (doomed := self._freeable):
             return
         body = paragraphs(caution("This cannot be undone."), _table(doomed))
-        if await self.app.push_screen_wait(Confirm(f"Delete {_total(doomed)} for good?", body, verb="Delete")):
+        if await self.ask(Confirm(f"Delete {_total(doomed)} for good?", body, verb="Delete")):
             with reported(self.app):
                 freed = await call(self._client.clean, sorted({entry.task for entry in doomed}))
                 tell(self.app, f"Freed {labels.size(freed)}.")

@@ -136,6 +136,11 @@ class MergeDialog(Preview[MergeChoice | None]):
         message = Content(printable(self._message[:_MESSAGE_CHARACTERS]).strip()).wrap(max(self.columns - 2, 2))
         return lines(how, *led(first_lines(message, _MESSAGE_LINES), bar := muted("│ "), bar))
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Keys typed ahead for a target's name or a message are no commands."""
+        editing = any(worker.group == "edit" and not worker.is_finished for worker in self.workers)
+        return action == "cancel" or not editing
+
     def go_ahead(self) -> None:
         self.answer(self._choice if self._has_message else replace(self._choice, message=None))
 
@@ -158,7 +163,7 @@ class MergeDialog(Preview[MergeChoice | None]):
             return
         own = {task.branch for task in self._tasks}
         branches = [branch for branch in repository.branches if branch not in own]
-        if into := await self.app.push_screen_wait(Pick("Merge into", branches, any_text=True)):
+        if into := await self.ask(Pick("Merge into", branches, any_text=True)):
             self._choice = replace(self._choice, into=into)
             self.reload()
 
@@ -166,6 +171,6 @@ class MergeDialog(Preview[MergeChoice | None]):
     async def action_message(self) -> None:
         if not (self.loaded and self._has_message):
             return
-        if message := await self.app.push_screen_wait(Prompt("Commit message", self._message, lines=True)):
+        if message := await self.ask(Prompt("Commit message", self._message, lines=True)):
             self._choice = replace(self._choice, message=message)
             self.redraw()

@@ -91,7 +91,7 @@ class SetupDialog(Dialog[Literal["saved", "demo"] | None]):
         self.answer("saved")
 
     async def _enter_endpoint(self) -> None:
-        if endpoint := await self.app.push_screen_wait(_EndpointForm(self._typed)):
+        if endpoint := await self.ask(_EndpointForm(self._typed)):
             self._typed = endpoint
             await self._choose_model(endpoint)
 
@@ -102,7 +102,7 @@ class SetupDialog(Dialog[Literal["saved", "demo"] | None]):
         except AgentViewError as error:  # some servers answer requests and yet have no list
             picker = Pick("Name a model to try anyway", [], about=problem(str(error)), any_text=True)
         self._status.update("")
-        if model := await self.app.push_screen_wait(picker):
+        if model := await self.ask(picker):
             self._status.update(muted(f"Trying {one_line(model)} with one small request…"))
             await call(self._client.try_model, endpoint, model)
             await call(self._client.save_settings, endpoint=endpoint, model=model)
