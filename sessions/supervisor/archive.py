@@ -144,7 +144,7 @@ def _closed(task: Task) -> str:
 
 def _preview(worktree: Worktree) -> DiscardPreview:
     task = worktree.task
-    if task.tree is None or not all(map(worktree.repository_has, (task.base, task.tree))):
+    if task.tree is None or not worktree.repository_has(task.base, task.tree):
         return DiscardPreview()
     kept, caches = removal.leftovers(worktree, task.tree)
     return DiscardPreview(

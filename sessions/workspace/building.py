@@ -32,9 +32,11 @@ def ensure(worktree: Worktree) -> Built | None:
             "back, or discard the task, which moves its files to the trash."
         )
     clear_stale_locks(worktree)
+    built = None
     if worktree.intact:
         worktree.require_branch_free()
-    built = None if worktree.intact else _build(worktree)
+    else:
+        built = _build(worktree)
     trash.put_back(worktree.trash / removal.KEPT, worktree.path)
     if worktree.stage == "leaving":
         worktree.reach("idle")

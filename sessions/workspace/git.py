@@ -15,6 +15,7 @@ from typing import IO, Any, BinaryIO
 from sessions.errors import AgentViewError
 from sessions.text import head_and_tail
 
+SUBMODULE_MODE = "160000"  # of an entry that is a link to a commit
 # What `git rev-parse --local-env-vars` lists, and a few more: each would point git at another repository.
 REPOSITORY_VARIABLES = frozenset(
     f"GIT_{name}"

@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 
 from sessions.workspace import snapshots, submodules, trash
-from sessions.workspace.git import Git
+from sessions.workspace.git import SUBMODULE_MODE, Git
 from sessions.workspace.locks import clear_stale_locks, one_at_a_time
 from sessions.workspace.repository import checked_out_at
 from sessions.workspace.worktree import Worktree
@@ -58,7 +58,7 @@ def make_way(worktree: Worktree, tree: str) -> Path | None:
     """Keep what waits in the trash from overwriting files of the tree. Returns where any such files went."""
     kept, aside = worktree.trash / KEPT, worktree.trash / f"superseded-{time.time_ns()}"
     entries = worktree.repository.paths("ls-tree", "-r", tree) if kept.exists() else []
-    tracked = (entry.partition("\t")[2] for entry in entries if not entry.startswith("160000"))
+    tracked = (entry.partition("\t")[2] for entry in entries if not entry.startswith(SUBMODULE_MODE))
     trash.move(kept, aside, trash.present(kept, tracked))
     return aside if aside.exists() else None
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from sessions.workspace.git import Git
+from sessions.workspace.git import SUBMODULE_MODE, Git
 
 
 @dataclass(frozen=True)
@@ -44,13 +44,13 @@ def checked_out(git: Git, git_dir: Path) -> Iterator[Submodule]:
 
 def links(git: Git) -> list[str]:
     """The paths at which the index has a link to a commit, whether or not `.gitmodules` declares them."""
-    return [entry.partition("\t")[2] for entry in git.paths("ls-files", "--stage") if entry.startswith("160000")]
+    return [entry.partition("\t")[2] for entry in git.paths("ls-files", "--stage") if entry.startswith(SUBMODULE_MODE)]
 
 
 def strays(git: Git, git_dir: Path, base: str) -> list[str]:
     """The repositories that `git add` has put in the index since `base`, and that are no submodules."""
     words = git.paths("diff-index", "--cached", "--diff-filter=AT", "--ignore-submodules=none", base, "--")
-    added = [path for how, path in zip(words[::2], words[1::2], strict=True) if how.split()[1] == "160000"]
+    added = [path for how, path in zip(words[::2], words[1::2], strict=True) if how.split()[1] == SUBMODULE_MODE]
     declared = {module.folder for module in _declared(git, git_dir)} if added else set()
     return [path for path in added if git.folder / path not in declared and (git.folder / path / ".git").exists()]
 
@@ -72,7 +72,7 @@ def _declared(git: Git, git_dir: Path) -> Iterator[Submodule]:
         key, _, path = entry.partition("\n")
         name = key.removeprefix("submodule.").removesuffix(".path")
         staged = git.attempt("ls-files", "--stage", "--", f":(literal){path}").out.split()
-        if staged[:1] == ["160000"] and ".." not in Path(name).parts and not Path(name).is_absolute():
+        if staged[:1] == [SUBMODULE_MODE] and ".." not in Path(name).parts and not Path(name).is_absolute():
             yield Submodule(name, git.folder / path, staged[1], git_dir / "modules" / name)
 
 

@@ -80,9 +80,9 @@ class Worktree:
         admin = self.admin
         return bool(admin and _points_to(self.path / ".git") == admin.resolve() and self.stage != "disposable")
 
-    def repository_has(self, object_id: str) -> bool:
+    def repository_has(self, *object_ids: str) -> bool:
         """It may be gone, or a fresh clone may stand in its place."""
-        return self.git_dir.is_dir() and self.repository.resolve(object_id) != [None]
+        return self.git_dir.is_dir() and all(self.repository.resolve(*object_ids))
 
     def require_branch_free(self) -> None:
         """Moving a branch would leave the files of any other worktree that is on it behind."""

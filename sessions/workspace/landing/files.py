@@ -7,9 +7,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from sessions.workspace.git import Git
+from sessions.workspace import trash
+from sessions.workspace.git import SUBMODULE_MODE, Git
 
-_ABSENT, _LINK, _SUBMODULE = "000000", "120000", "160000"
+_ABSENT, _LINK = "000000", "120000"
 _BLOCK = 4096  # git writes a large file in multiples of this
 
 
@@ -23,7 +24,7 @@ class Difference:
 
     @property
     def submodule(self) -> bool:
-        return _SUBMODULE in (self.old_mode, self.new_mode)
+        return SUBMODULE_MODE in (self.old_mode, self.new_mode)
 
 
 def differences(git: Git, old: str, new: str) -> list[Difference]:
@@ -40,7 +41,7 @@ def in_the_way(git: Git, old: str, new: str) -> list[str]:
     leaving = {change.path for change in changes if change.new_mode == _ABSENT}
     found: set[Path] = set()
     for change in changes:
-        if change.old_mode in (_ABSENT, _SUBMODULE) and change.new_mode not in (_ABSENT, change.old_mode):
+        if change.old_mode in (_ABSENT, SUBMODULE_MODE) and change.new_mode not in (_ABSENT, change.old_mode):
             found.update(_occupants(git.folder, Path(change.path)))
     return sorted({str(path) for path in found} - leaving)
 
@@ -95,7 +96,7 @@ def _occupants(root: Path, path: Path) -> Iterable[Path]:
     for place in (*reversed(path.parents[:-1]), path):
         if (root / place).is_symlink() or (root / place).is_file():
             return [place]
-    return (inner.relative_to(root) for inner in (root / path).rglob("*") if inner.is_symlink() or not inner.is_dir())
+    return [path / inner for inner in trash.files_in(root / path)]
 
 
 def _written_by_git(git: Git, changes: list[Difference]) -> list[Difference]:
