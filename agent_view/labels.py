@@ -1,5 +1,6 @@
 """Short, plain words and figures for tasks, shared by the dashboard and the command line."""
 
+from agent_view.verdict import verdict
 from goals import Status
 from sessions.task import DiffStat, Task, Usage
 
@@ -19,22 +20,27 @@ _WAITS = {"question": "question", "approval": "approval", "plan": "plan", "stall
 
 
 def glyph(task: Task) -> str:
+    if task.state == "done" and not task.ready:
+        return "!" if verdict(task).blocks else "○"
     return "!" if task.pending and task.pending.kind != "question" else _GLYPHS[task.state]
 
 
 def state(task: Task) -> str:
-    """A word or two. Work is "verified" if its check passed on these very files, and otherwise only "claimed"."""
+    """A word or two. Finished work is "verified" only if nothing is known against it."""
     if task.pending:
         return _WAITS[task.pending.kind]
     if task.state == "done":
-        return "merging" if task.merging else "verified" if task.verified else "claimed"
+        return "merging" if task.merging else verdict(task).word
     return "planning" if task.state == "running" and task.planning else task.state.replace("_", " ")
 
 
 def progress(task: Task) -> str:
-    """Such as "2/4"; empty without a checklist."""
-    closed, total = task.goal.progress
-    return f"{closed}/{total}" if total else ""
+    """Such as "2/4", where a skipped item is not done; empty without a checklist."""
+    return f"{items_done(task)}/{len(task.goal.items)}" if task.goal.items else ""
+
+
+def items_done(task: Task) -> int:
+    return sum(item.status == "done" for item in task.goal.items)
 
 
 def age(seconds: float) -> str:

@@ -8,44 +8,24 @@ import contextlib
 import math
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
 from goals import Goal, Status
 from sessions import reports, wire
 from sessions.errors import AgentViewError, DisconnectedError
-from sessions.events import Checkpoint, CheckRan, Event, Update
+from sessions.events import Checkpoint, CheckRan, Event
 from sessions.home import Home
+from sessions.subscription import Stream, Subscription
 from sessions.task import Options, Strategy, Task
 from sessions.text import well_formed
 
 __all__ = ["AgentViewError", "Client", "Options", "Subscription", "Task"]
 
 _T = TypeVar("_T")
-
-
-class Subscription:
-    """Updates as they happen. Iterating raises `DisconnectedError` if the supervisor goes away."""
-
-    def __init__(self, connection: wire.Connection) -> None:
-        self._connection = connection
-
-    def __iter__(self) -> Iterator[Update]:
-        decoder: msgspec.json.Decoder[Update] = msgspec.json.Decoder(Update)
-        return map(decoder.decode, self._connection.results())
-
-    def close(self) -> None:
-        """Ends the iteration. Safe from any thread."""
-        self._connection.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
 
 class Client:
@@ -139,6 +119,14 @@ class Client:
     def rename(self, task: str, title: str) -> Task:
         return self._call("rename", Task, task=task, title=title)
 
+    def check(self, task: str, command: str | None = None) -> CheckRan:
+        """Run the check of a task at rest, now. `command` replaces it first."""
+        return self._call("check", CheckRan, task=task, command=command)
+
+    def setup(self, task: str) -> CheckRan:
+        """Run the repository's set-up in the task's worktree again."""
+        return self._call("setup", CheckRan, task=task)
+
     # The Goal
 
     def add_item(self, task: str, text: str, *, check: str | None = None) -> Task:
@@ -231,6 +219,19 @@ class Client:
     def files(self, task: str | None = None) -> list[str]:
         """The paths in the checkout, or in a task's worktree, less the ignored ones."""
         return self._call("files", list[str], task=task)
+
+    def propose(self) -> dict[str, str]:
+        """The commands for `.agent-view.toml`: those that it has, and a guess at the others. None is run."""
+        return self._call("propose", dict[str, str])
+
+    def init(self, commands: Mapping[str, str] | None = None) -> reports.Trial:
+        """Try these commands, or the proposed ones. Unless the set-up fails, write them down and trust them."""
+        with self.follow_init(commands) as steps:
+            return next(trial for trial in steps if trial.activity is None)
+
+    def follow_init(self, commands: Mapping[str, str] | None = None) -> Stream[reports.Trial]:
+        """`init`, a step at a time, up to the one with no `activity`. Closing it sooner ends the trial."""
+        return Stream(self._open("init", commands=commands and dict(commands)), reports.Trial)
 
     def trust(self, digest: str | None = None) -> reports.RepositoryInfo:
         """Approve the commands in `.agent-view.toml`; with `digest`, only if the file is still that one."""

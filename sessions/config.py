@@ -56,6 +56,12 @@ def _variable_name(name: str) -> str:
     return name
 
 
+def _host(host: str) -> str:
+    if not re.fullmatch(r"(\*\.)?[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*(:\d{1,5})?", host):
+        raise ValueError("should be a host's name, such as pypi.org, *.example.com or localhost:4873")
+    return host
+
+
 def _header_text(text: str) -> str:
     if not (text.isascii() and text.isprintable()):
         raise ValueError("should be one line of ASCII text")
@@ -104,6 +110,7 @@ class LimitsConfig(_Section):
 
 class SandboxConfig(_Section):
     network: bool = False
+    hosts: tuple[Annotated[str, AfterValidator(_host)], ...] = ()
     writable: tuple[str, ...] = ()
     hidden: tuple[str, ...] = ()
 

@@ -12,6 +12,7 @@ _MAX_SOCKET_PATH = 100  # bytes; the kernel allows 104 on macOS and 108 on Linux
 class Home(NamedTuple):
     config_file: Path
     data: Path
+    spaceless: Path | None = None  # for the worktrees, since many a build breaks in a path that has a space
 
     @classmethod
     def locate(cls, env: Mapping[str, str]) -> "Home":
@@ -21,7 +22,10 @@ class Home(NamedTuple):
         import platformdirs
 
         config, data = platformdirs.user_config_path("agent-view"), platformdirs.user_data_path("agent-view")
-        return cls(config / "config.toml", data.resolve())
+        plain = Path.home().resolve() / ".agent-view"
+        return cls(
+            config / "config.toml", data.resolve(), plain if " " in str(data) and " " not in str(plain) else None
+        )
 
     @property
     def state(self) -> Path:
@@ -49,7 +53,7 @@ class Home(NamedTuple):
 
     @property
     def worktrees(self) -> Path:
-        return self.data / "worktrees"
+        return (self.spaceless or self.data) / "worktrees"
 
     @property
     def trash(self) -> Path:

@@ -57,7 +57,7 @@ class RepositoryInfo(Struct, frozen=True, kw_only=True):
     git_dir: str
     branch: str | None
     branches: tuple[str, ...] = ()
-    commands: dict[str, str] = {}  # setup, check and teardown, from .agent-view.toml
+    commands: dict[str, str] = {}  # setup, check, run and teardown, from .agent-view.toml
     digest: str = ""  # of that file; pass it to `trust` to approve only what was shown
     trusted: bool = True
 
@@ -96,8 +96,18 @@ class Settings(Struct, frozen=True, kw_only=True):
 
 
 class Finding(Struct, frozen=True):
-    """One line of `doctor`."""
+    """One line of `doctor` or `init`."""
 
     subject: str
     level: Literal["ok", "warning", "error"]
     text: str
+    output: str = ""  # of the command that failed
+
+
+class Trial(Struct, frozen=True, kw_only=True):
+    """A repository's commands, and what trying them has shown so far."""
+
+    commands: dict[str, str]
+    findings: tuple[Finding, ...] = ()
+    activity: str | None = None  # what is being tried; None at the end
+    written: str | None = None  # the file that now holds them; None at the end if the set-up failed

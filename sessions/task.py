@@ -97,6 +97,7 @@ class Task(Struct, frozen=True, kw_only=True):
     summary: str | None = None  # what the agent said when it last finished
 
     repo: str  # the checkout that it was dispatched from
+    folder: str = ""  # and the folder in it, unless that was its root
     git_dir: str  # that repository's common git directory, which is its identity
     worktree: str
     branch: str
@@ -106,12 +107,19 @@ class Task(Struct, frozen=True, kw_only=True):
 
     tree: str | None = None  # its files at the latest checkpoint; None until it has had a worktree
     diff: DiffStat = DiffStat()
-    changed_tests: tuple[str, ...] = ()  # tests that were there at the base, and that it changed or deleted
+    changed_tests: tuple[str, ...] = ()  # tests that were there at the base, and that it deleted, or altered a line of
     conflicts: tuple[Conflict, ...] = ()
     missing: bool = False  # the worktree was deleted by hand
     nothing_to_land: bool = False  # the target already has all of its work
+    target_missing: bool = False  # it has none, or that branch is gone
+    left_out: tuple[str, ...] = ()  # work that no commit holds: ignored source files, repositories, submodules' edits
+    obstacle: str | None = None  # what a merge would be refused for in its worktree, such as a half-done rebase
+    refusal: str | None = None  # why the last merge was refused, until its files, its check or its target change
     check: str | None = None
     verified: bool = False  # the check passed on exactly `tree`
+    check_failed: bool = False  # it failed on exactly `tree`
+    doubt: str | None = None  # why its passing proves nothing about this task
+    fails_on_base: bool = False  # `init` or `doctor` had seen it fail where the task started
     merging: MergeOrder | None = None
     landed: Landed | None = None
 
@@ -142,6 +150,14 @@ class Task(Struct, frozen=True, kw_only=True):
     @property
     def closed(self) -> bool:
         return self.state in ("merged", "discarded")
+
+    @property
+    def ready(self) -> bool:
+        """Done, verified and whole, with nothing known against its landing now."""
+        blocked = self.refusal or self.obstacle or self.left_out or self.nothing_to_land or self.target_missing
+        unproven = not self.verified or self.doubt or any(item.status == "skipped" for item in self.goal.items)
+        conflicts = any(conflict.other == self.target for conflict in self.conflicts)
+        return self.state == "done" and not (blocked or unproven or conflicts)
 
 
 class Options(Struct, frozen=True, kw_only=True):

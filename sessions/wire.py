@@ -103,7 +103,7 @@ def start_supervisor(
     home: Home, env: dict[str, str], *, python: str = sys.executable, handover: bytes = b""
 ) -> "subprocess.Popen[bytes]":
     # -E and -P keep the user's folder off the import path: their repository may have a `sessions` of its own.
-    command = [python, "-E", "-P", "-m", "sessions.supervisor", str(home.config_file), str(home.data)]
+    command = [python, "-E", "-P", "-m", "sessions.supervisor", *(str(path) for path in home if path)]
     try:
         home.data.mkdir(mode=0o700, parents=True, exist_ok=True)
         home.state.mkdir(mode=0o700, exist_ok=True)

@@ -5,17 +5,18 @@ from typing import Annotated
 
 import typer
 
-from agent_view.cli import goal, history, landing, machine, running, viewing
+from agent_view.cli import goal, history, landing, machine, project, running, viewing
 from agent_view.cli.arguments import Command, Group
 from sessions.version import __version__
 
 _GROUPS: dict[str, tuple[Callable[..., None], ...]] = {
     "Start and watch": (running.run, viewing.list_, viewing.show, viewing.diff, viewing.logs, running.wait),
     "Steer": (running.continue_, running.approve, running.deny, running.stop, running.rename, goal.goal),
+    "Prove": (project.check, project.setup),
     "Land or drop": (landing.merge, landing.unmerge, landing.publish, landing.discard, landing.restore),
     "Go back, try again": (history.checkpoints, history.rewind, history.fork, history.retry, history.save_skill),
     "Set up": (
-        *(machine.demo, machine.doctor, machine.trust, machine.grants),
+        *(project.init, machine.demo, machine.doctor, machine.trust, machine.grants),
         *(machine.clean, machine.serve, machine.supervisor),
     ),
 }

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from agent_view import labels
+from agent_view.verdict import reservations, verdict
 from sessions import events
 from sessions.task import Pending, Task
 from sessions.text import count, one_line, spelled_out
@@ -12,6 +13,8 @@ _RESULT_LINES = 6
 
 def standing(task: Task) -> str:
     detail = f": {one_line(task.pending.text) if task.pending else task.error}" if task.pending or task.error else ""
+    if _has_reservations(task):
+        detail = f": {one_line(verdict(task).why, 400)}"
     return f"{task.id} {task.title} ({labels.state(task)}){detail}"
 
 
@@ -25,6 +28,8 @@ def next_step(task: Task) -> str | None:
             return f"Next: agent-view continue {task.id} [ADVICE], or agent-view retry {task.id}"
         case "limit" | "stopped":
             return f"Next: agent-view continue {task.id}"
+        case "done" if not task.ready:
+            return f"Next: agent-view {verdict(task).command}"
         case "done":
             return f"Next: agent-view diff {task.id}, then agent-view merge {task.id}"
     return None
@@ -32,6 +37,8 @@ def next_step(task: Task) -> str | None:
 
 def remark(task: Task) -> str:
     """The one thing most worth knowing about a task now."""
+    if _has_reservations(task):
+        return f"{one_line(verdict(task).gist, 48)} → {verdict(task).command}"
     first = next(warnings(task), None)
     return one_line(task.pending.text if task.pending else task.error or task.activity or first or "", 60)
 
@@ -43,12 +50,24 @@ def warnings(task: Task) -> Iterator[str]:
         yield f"starts once {task.after} has merged"
     if task.missing:
         yield "its worktree is missing; continue rebuilds it"
+    if task.fails_on_base and not task.verified:
+        yield "its check already failed where it started"
     for conflict in task.conflicts:
         yield f"conflicts with {conflict.other} in {', '.join(conflict.files)}"
     if task.changed_tests:
         yield f"changed existing tests: {', '.join(task.changed_tests)}"
-    if task.nothing_to_land:
+    if task.state == "done":
+        yield from (found.why for found in reservations(task) if found.word != "conflict")
+    elif task.refusal:
+        yield f"its merge was refused: {task.refusal}"
+    elif task.left_out:
+        yield f"git does not take {', '.join(task.left_out)}"
+    elif task.nothing_to_land:
         yield "nothing is left to land"
+
+
+def _has_reservations(task: Task) -> bool:
+    return task.state == "done" and not task.ready and not task.merging
 
 
 def request(pending: Pending) -> str:

@@ -9,7 +9,7 @@ from agent_view.cli.output import print_json, say, tell
 from agent_view.cli.running import report
 from sessions.client import AgentViewError, Client
 from sessions.task import Strategy
-from sessions.text import count
+from sessions.text import count, listing
 
 
 def merge(
@@ -30,6 +30,10 @@ def merge(
             tell(f"{task.id} was not merged. {result.refusal}")
         elif task.landed:
             tell(f"Merged {task.id} into {task.landed.into} as {task.landed.after[:8]}: {task.title}")
+            if task.left_out:
+                tell(f"  It landed without {listing(task.left_out)}, which git does not take. That is in the trash.")
+            if task.doubt:
+                tell(f"  {task.doubt}")
     if json:
         print_json(results)
     raise typer.Exit(1 if any(result.refusal for result in results) else 0)

@@ -6,11 +6,10 @@ import typer
 
 from agent_view import labels
 from agent_view.cli.arguments import Json, Yes, confirm
-from agent_view.cli.output import print_json, print_table, say, styled, tell
+from agent_view.cli.output import print_finding, print_json, print_table, say, tell
 from sessions.client import Client
-from sessions.text import one_line, printable, spelled_out
+from sessions.text import one_line, spelled_out
 
-_MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red")}
 _STOPPED = (
     "Stopped. The next command starts it again, and so does an open dashboard or a `wait` at once. Tasks at work "
     "then resume: use `agent-view stop ID` to keep one from going on."
@@ -25,12 +24,12 @@ def demo() -> None:
 
 
 def doctor(json: Json = False) -> None:
-    """Check git, the config, the model and the sandbox."""
+    """Check git, the config, the model and the sandbox, and try this repository's commands."""
     findings = Client().doctor()
     if json:
         print_json(findings)
     for finding in [] if json else findings:
-        print(styled(*_MARKS[finding.level]), printable(f"{finding.subject:<10}{finding.text}"))
+        print_finding(finding)
     raise typer.Exit(1 if any(finding.level == "error" for finding in findings) else 0)
 
 

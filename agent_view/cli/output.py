@@ -7,9 +7,11 @@ from collections.abc import Sequence
 
 import msgspec
 
+from sessions.reports import Finding
 from sessions.text import printable
 
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
+_MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red")}
 
 
 def print_json(value: object) -> None:
@@ -30,6 +32,12 @@ def styled(text: str, style: str | None) -> str:
     if style and sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
         return f"\x1b[{_STYLES[style]}m{text}\x1b[0m"
     return text
+
+
+def print_finding(finding: Finding) -> None:
+    print(styled(*_MARKS[finding.level]), printable(f"{finding.subject:<10}{finding.text}"), flush=True)
+    for line in finding.output.strip().splitlines():
+        say(f"{'':<12}{line}", "dim")
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

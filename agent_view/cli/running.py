@@ -59,6 +59,8 @@ def run(
     tasks = client.dispatch(text_or_stdin(prompt), options)
     if not json:
         announce(tasks)
+    if tasks[0].fails_on_base:
+        tell(f"Its check already fails where it starts. See the output with: agent-view logs {tasks[0].id}")
     if wait:
         tasks = client.wait(*(task.id for task in tasks))
     if json:

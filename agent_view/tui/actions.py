@@ -12,6 +12,8 @@ from agent_view.tui.session import Session
 from agent_view.tui.tasks.list import TaskListView
 from agent_view.tui.toasts import quoted, reported, tell
 from agent_view.tui.undo import Step
+from agent_view.verdict import verdict
+from sessions.events import CheckRan
 from sessions.reports import MergeResult
 from sessions.task import Task
 from sessions.text import count
@@ -85,6 +87,31 @@ class Actions:
         tell(self._app, f"Writing up {quoted(task)}…")
         tell(self._app, f"Saved {await call(self._client.save_skill, task.id)}.")
 
+    # Proof
+
+    async def check(self, task: Task) -> None:
+        if task.check:
+            self._report_run(task, "check", await call(self._client.check, task.id))
+        else:
+            await self.change_check(task)
+
+    async def change_check(self, task: Task) -> None:
+        from agent_view.tui.dialogs.base import Prompt
+
+        here = self._session.repository
+        usual = here.commands.get("check", "") if here and here.trusted and here.git_dir == task.git_dir else ""
+        if command := await self._app.push_screen_wait(Prompt("The command that must pass", task.check or usual)):
+            self._report_run(task, "check", await call(self._client.check, task.id, command))
+
+    async def set_up_again(self, task: Task) -> None:
+        self._report_run(task, "set-up", await call(self._client.setup, task.id))
+
+    def _report_run(self, task: Task, what: str, ran: CheckRan) -> None:
+        if ran.passed:
+            tell(self._app, f"The {what} of {quoted(task)} passed.")
+        else:
+            tell(self._app, f"The {what} of {quoted(task)} failed. {self._key('checks')} shows its output.", "error")
+
     # Landing
 
     async def merge(self, *tasks: Task) -> None:
@@ -95,7 +122,7 @@ class Actions:
             await self._land(tasks, resolve=choice.resolve, **how)
 
     async def resolve(self, task: Task) -> None:
-        if task.id in self._refused or keys.conflicts_with_target(task):
+        if task.id in self._refused or keys.conflicts_with_target(task) or verdict(task).action == "resolve":
             await self._land([task], resolve=True, **self._refused.pop(task.id, {}))
         else:
             await self.merge(task)  # with nothing known to resolve, this would be a merge made unseen

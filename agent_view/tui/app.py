@@ -122,6 +122,14 @@ class Dashboard(App[str]):
     def action_setup(self) -> None:
         self.run_worker(self.set_up())
 
+    def action_init(self) -> None:
+        from agent_view.tui.dialogs.project import ProjectDialog
+
+        self.push_screen(ProjectDialog(self.session.client), self._after_init)
+
+    def _after_init(self, _: None) -> None:
+        self._look_around()
+
     def action_trust(self) -> None:
         from agent_view.tui.dialogs.trust import TrustDialog
 

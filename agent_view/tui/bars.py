@@ -15,7 +15,7 @@ from sessions.reports import RepositoryInfo
 from sessions.task import Task, Usage
 from sessions.text import one_line
 
-_COUNTS = {rows.READY: "ready", rows.RUNNING: "running", rows.QUEUED: "queued"}
+_COUNTS = {rows.READY: "ready", rows.TO_REVIEW: "to review", rows.RUNNING: "running", rows.QUEUED: "queued"}
 
 
 class Bar(Widget):
@@ -73,8 +73,13 @@ def place(repository: RepositoryInfo | None, *, everywhere: bool) -> Content:
     return Content.assemble(name, "  ", (one_line(PurePath(repository.root).name, 30), "bold"), (f" · {branch}", MUTED))
 
 
+def offer_to_init(repository: RepositoryInfo | None, key: str) -> Content:
+    """For as long as the repository has no `.agent-view.toml`."""
+    return Hint(key, "Set up repository", "app.init").drawn() if repository and not repository.digest else styled("")
+
+
 def totals(tasks: Collection[Task]) -> list[Content]:
-    counted = Counter(rows.GROUP_OF[task.state] for task in tasks)
+    counted = Counter(rows.group(task) for task in tasks)
     words = {rows.NEEDS_YOU: "needs you" if counted[rows.NEEDS_YOU] == 1 else "need you", **_COUNTS}
     parts = [styled(f"{counted[group]} {word}", group.tone) for group, word in words.items() if counted[group]]
     used = sum((task.usage for task in tasks), Usage())

@@ -121,6 +121,8 @@ class Detail(Vertical):
             hint("command_palette", "Search all commands"),
             hint("help", "Show the keys"),
         ]
+        if (here := self._session.repository) and not here.digest:
+            lines.insert(2, hint("init", "Set up this repository"))
         if problem := self._session.settings.problem:
             lines.append(styled(f"\n{one_line(problem, 400)}", "$warning"))
         return Content("\n").join(lines)

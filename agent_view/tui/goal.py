@@ -79,6 +79,8 @@ class GoalView(LineView):
         if not task.check:
             return self._lines("None, so done is only the agent's claim.", MUTED)
         state = ("✓ passed on these files", "$success") if task.verified else ("○ yet to pass on these files", MUTED)
+        if task.doubt or task.check_failed:
+            state = ("○ misses its changes", "$warning") if task.doubt else ("✗ fails on these files", "$error")
         return self._lines(task.check, "", styled("$ ", MUTED)) + self._lines(*state)
 
     def _facts(self, task: Task) -> list[Content]:

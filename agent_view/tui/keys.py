@@ -7,6 +7,7 @@ from typing import NamedTuple
 from textual.binding import Binding, BindingType
 from textual.keys import format_key
 
+from agent_view.verdict import verdict
 from sessions.task import Task
 
 Obstacle = Callable[[Task], str | None]
@@ -87,6 +88,12 @@ SECTIONS = {
         Command("copy_branch", "", "Copy branch", "Copy the name of the task's branch", _always),
         Command("save_skill", "", "Save as skill", "Keep the task's approach for later tasks", _finished),
     ),
+    "Proof": (
+        Command("check", "V", "Check", "Run the task's check now", _at_rest),
+        Command("change_check", "E", "Change check", "Give the task another check, and run it", _open),
+        Command("set_up_again", "", "Set up again", "Run the set-up in the task's worktree again", _at_rest),
+        _app("init", "I", "Set up repository", "Propose and try its setup, check and run"),
+    ),
     "Landing": (
         Command("merge", "m", "Merge", "Merge, after a preview", _mergeable),
         Command("resolve", "M", "Resolve", "Have the agent resolve conflicts, then merge", _mergeable),
@@ -140,13 +147,18 @@ def offered(task: Task | None) -> list[str]:
         "queued": "stop goal discard",
         "running": "reply diff stop goal",
         "needs_input": "reply retry diff goal stop",
-        "done": f"diff merge {'resolve' if conflicts_with_target(task) else ''} compare reply discard",
+        "done": f"diff merge {_remedy(task)} compare reply discard",
         "stopped": "reply diff merge discard",
         "failed": "reply retry diff discard",
         "merged": "reply diff restore",
         "discarded": "restore diff",
     }
     return ["new", *(name for name in by_state[task.state].split() if not obstacle_to(name, task))]
+
+
+def _remedy(task: Task) -> str:
+    action = verdict(task).action
+    return action if action in ("resolve", "check") else ""
 
 
 def obstacle_to(name: str, task: Task) -> str | None:

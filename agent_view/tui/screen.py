@@ -97,7 +97,8 @@ class MainScreen(Screen[None]):
     def redraw(self) -> None:
         place = bars.place(self._session.repository, everywhere=self.list.everywhere)
         trouble = styled(one_line(self._trouble or ""), "bold $warning")
-        self._header.show([place, trouble], bars.totals(self.list.tasks.values()))
+        offer = bars.offer_to_init(self._session.repository, keys.key_for("init", self._session.remapped))
+        self._header.show([place, trouble, offer], bars.totals(self.list.tasks.values()))
         self._show_selected()
 
     @on(TaskListView.Changed)
@@ -157,6 +158,8 @@ class MainScreen(Screen[None]):
     async def _perform(self, name: str, task: Task, *more: object) -> None:
         if name == "reply":
             await self._open_reply(task)
+        elif name in ("diff", "goal"):
+            await self.panes.open("diff" if name == "diff" else "goal")
         else:
             self._run(partial(getattr(self._actions, name), task, *more))
 

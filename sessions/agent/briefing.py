@@ -16,6 +16,7 @@ async def briefing(job: Job, room: int = 100_000, *, first: bool = False) -> str
     task = job.task
     parts = {
         "Objective": "" if first else task.goal.objective,
+        "Folder that the user started it from, and most likely means": task.folder,
         "Approved plan": task.plan,
         "Checklist": write_numbered(task.goal.items),
         "Notes": task.goal.notes,

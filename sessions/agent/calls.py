@@ -11,6 +11,7 @@ from sessions.errors import AgentViewError
 from sessions.events import ToolCall, ToolResult, ToolStarted
 from sessions.task import Pending
 from sessions.text import head_and_tail, one_line, well_formed
+from sessions.tools.control import TaskFinish
 from sessions.tools.tool import Outcome, Tool, ToolError
 
 _log = logging.getLogger(__name__)
@@ -66,6 +67,9 @@ class Calls:
     async def _admit(self, tool: Tool, call: ToolCall, *, harmless: bool) -> None:
         if self._job.task.planning and not harmless:
             raise ToolError("Not allowed while planning. Read, search, explore or ask, then call submit_plan.")
+        step = self._context.conversation.latest
+        if isinstance(tool, TaskFinish) and step and not all(result.ok for result in step.results):
+            raise ToolError("Not finished: an earlier call in this reply failed. See to that, then finish again.")
         if veto := await self._job.veto(call):
             raise ToolError(f"Refused: {veto}")
         pending_id = f"approve-{call.id}"

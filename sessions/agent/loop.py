@@ -30,6 +30,7 @@ class Agent:
         self._calls, self._compactor = Calls(self._context), Compactor(self._context)
         self._rules, self._progress = Rules(job), Progress()
         self._needs_briefing = True
+        self._check = job.task.check  # the one that the model was told of
         self._warned_of_truncation = False
 
     async def work(self) -> None:
@@ -81,7 +82,8 @@ class Agent:
         if waiting := self._job.task.waiting:
             context.record(*(UserMessage(text=text) for text in waiting), waiting=())
         context.catch_up()
-        self._needs_briefing |= compacted
+        self._needs_briefing |= compacted or self._check != self._job.task.check
+        self._check = self._job.task.check
         while self._needs_briefing or conversation.goal_edited:
             goal = self._job.task.goal
             untouched = not (compacted or self._job.task.steps or conversation.latest or conversation.goal_edited)

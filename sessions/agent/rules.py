@@ -29,6 +29,7 @@ class Rules:
         self._stamps: tuple[list[_Stamp], list[_Stamp]] = ([], [])
         self._texts: dict[str, str] = {}  # by what they are about
         self._from_files: dict[str, str] = {}
+        self._enter(job.task.folder)
 
     async def news(self, touched: Sequence[str], known: Callable[[str], bool]) -> list[str]:
         """The texts that the model lacks, now that it has worked on the `touched` paths."""
@@ -48,7 +49,7 @@ class Rules:
         return gone + [text for key, text in self._texts.items() if before.get(key, text) != text or not known(text)]
 
     def _enter(self, path: str) -> None:
-        place = Path(os.path.normpath(self._root / path))
+        place = Path(os.path.normpath(self._root / path.removeprefix(f"{self._job.task.repo}/")))
         for folder in (place, *place.parents):
             if self._root not in folder.parents:
                 return

@@ -66,4 +66,4 @@ def _allow_many_files() -> None:
 
 if __name__ == "__main__":
     # Without waiting for threads: what they leave unfinished is recovered at the next start, as after a crash.
-    os._exit(main(Home(Path(sys.argv[1]), Path(sys.argv[2]))))
+    os._exit(main(Home(*map(Path, sys.argv[1:]))))

@@ -15,6 +15,7 @@ from sessions.supervisor.checks import Checks
 from sessions.supervisor.commands import command
 from sessions.supervisor.repositories import Repositories
 from sessions.supervisor.scheduler import Scheduler
+from sessions.supervisor.shells import Shells
 from sessions.supervisor.workbench import Workbench
 from sessions.supervisor.worktrees import Worktrees
 from sessions.task import Task
@@ -35,6 +36,7 @@ class Archive:
     checkpoints: Checkpoints
     worktrees: Worktrees
     scheduler: Scheduler
+    shells: Shells
 
     @command
     async def preview_discard(self, task: Task) -> DiscardPreview:
@@ -103,7 +105,7 @@ class Archive:
     async def _discard(self, task_id: str) -> Task:
         with self._noted(task_id, discarding=True):
             await self._put_away(task_id)
-            return self.board.record(task_id, state="discarded", conflicts=(), merging=None)
+            return self.board.record(task_id, state="discarded", conflicts=(), merging=None, refusal=None)
 
     async def _put_away(self, task_id: str) -> None:
         await self.scheduler.halt(task_id)
@@ -121,9 +123,11 @@ class Archive:
         worktree.reach("leaving")
         try:
             if teardown := (await self.repositories.commands(task)).teardown:
-                await self.checks.run(task.id, teardown, "teardown", folder=worktree.path, confined=False)
+                await self.checks.run(task.id, teardown, "teardown", confined=False)
         except AgentViewError as error:
             self.board.record(task.id, Notice(text=f"No teardown was run. {error}", level="warning"))
+        finally:
+            await self.shells.close(task.id)
 
     @contextlib.contextmanager
     def _noted(self, task_id: str, *, discarding: bool = False) -> Iterator[None]:

@@ -54,7 +54,9 @@ class Attempts:
         )
         goals = [_afresh(task, approach, trace) for approach in approaches]
         group = task.group or task.id
-        siblings = await self.dispatcher.launch(Caller(Path(task.repo), env), task.title, goals, options, group)
+        folder = Path(task.repo, task.folder)
+        caller = Caller(folder if folder.is_dir() else Path(task.repo), env)
+        siblings = await self.dispatcher.launch(caller, task.title, goals, options, group)
         self._note(task, f"Retried as {', '.join(sibling.id for sibling in siblings)}.", usage, group)
         return siblings
 

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from sessions.errors import AgentViewError
-from sessions.events import Delta, Event, StateChanged, TaskChanged
+from sessions.events import Delta, Event, Notice, StateChanged, TaskChanged
 from sessions.store import Store
 from sessions.task import Task
 from sessions.text import one_line
@@ -57,17 +57,21 @@ class Board:
         """Append events and change fields in one transaction.
 
         A new state is logged, and clears `pending`, `error`, `activity` and `retry_at` unless they are given. A new
-        tree clears `verified` unless it is given.
+        tree or check clears what the last check or merge found, unless that is given.
         """
         before = self.get(task_id)
-        if changes.get("tree", before.tree) != before.tree:
-            changes = {"verified": False, **changes}
+        if (changes.get("tree", before.tree), changes.get("check", before.check)) != (before.tree, before.check):
+            changes = {"verified": False, "check_failed": False, "doubt": None, "refusal": None, **changes}
         if changes.get("state", before.state) != before.state:
             fresh = dict.fromkeys(("pending", "error", "activity", "retry_at"))
             changes = {**fresh, "changed_at": time.time(), **changes}
             events = (*events, StateChanged(state=changes["state"], detail=changes["error"]))
         after = replace(before, **changes)
         return self._save(after, events, changed=after != before) if events or after != before else before
+
+    def warn_once(self, task_id: str, text: str) -> None:
+        if all(notice.text != text for notice in self.store.events_of(task_id, Notice, last=20)):
+            self.record(task_id, Notice(text=text, level="warning"))
 
     def emit(self, task_id: str, delta: Delta) -> None:
         self._tell(self.get(task_id), delta)

@@ -5,17 +5,18 @@ import contextlib
 import logging
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from sessions.errors import AgentViewError
-from sessions.events import Checkpoint, Notice
-from sessions.reports import FileChange, Patch
+from sessions.events import Checkpoint
+from sessions.reports import Patch
 from sessions.supervisor.board import Board
 from sessions.supervisor.commands import command
 from sessions.supervisor.workbench import Workbench
-from sessions.task import Task
+from sessions.task import DiffStat, Task
 from sessions.text import one_line
 from sessions.workspace import diffs, snapshots
+from sessions.workspace.git import Git
 from sessions.workspace.worktree import Worktree
 
 BY_HAND = "Edited by hand"
@@ -31,12 +32,27 @@ class Moment:
     upto: int
 
 
+class Figures(NamedTuple):
+    """The fields of a task that follow from its diff."""
+
+    diff: DiffStat = DiffStat()
+    changed_tests: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, git: Git, base: str, tree: str) -> "Figures":
+        files = diffs.changes(git, base, tree)
+        return cls(diffs.totals(files), diffs.changed_tests(git, base, tree, files))
+
+
+_NO_CHANGES = Figures()
+
+
 @dataclass(frozen=True)
 class _Found:
     tree: str
     commit: str
     base: str
-    files: tuple[FileChange, ...] | None  # None when nothing is new
+    figures: Figures | None  # None when nothing is new
     left_out: tuple[str, ...]
 
 
@@ -99,7 +115,7 @@ class Checkpoints:
         return Moment(one_line(label), self._board.get(task_id), self._board.store.last_seq(task_id))
 
     def record(
-        self, moment: Moment, commit: str, tree: str, base: str, files: tuple[FileChange, ...] = (), /, **changes: Any
+        self, moment: Moment, commit: str, tree: str, base: str, figures: Figures = _NO_CHANGES, /, **changes: Any
     ) -> Task:
         task, latest = moment.task, self.latest(moment.task.id)
         checkpoint = Checkpoint(
@@ -108,21 +124,21 @@ class Checkpoints:
             commit=commit,
             tree=tree,
             base=base,
-            diff=diffs.totals(files),
+            diff=figures.diff,
             goal=task.goal,
             upto=moment.upto,
             planning=task.planning,
             plan=task.plan,
             instruction=task.instruction,
         )
-        return self._board.record(task.id, checkpoint, tree=tree, missing=False, **figures(files), **changes)
+        return self._board.record(task.id, checkpoint, tree=tree, missing=False, **figures._asdict(), **changes)
 
     async def _take_requested(self, task_id: str) -> None:
         try:
             while moment := self._requested.pop(task_id, None):
                 await self._take(moment)
         except (AgentViewError, OSError) as error:
-            self._warn(task_id, f"A checkpoint could not be taken: {one_line(str(error), 500)}")
+            self._board.warn_once(task_id, f"A checkpoint could not be taken: {one_line(str(error), 500)}")
         except Exception:
             _log.exception("cannot take a checkpoint of %s", task_id)
         finally:
@@ -141,19 +157,12 @@ class Checkpoints:
                 return self._board.record(task_id, missing=not (task.closed or task.landed))
             if found.left_out:
                 names = one_line(", ".join(found.left_out))
-                self._warn(task_id, f"Left out of the diff, as unreadable or a git repository of its own: {names}")
-            if found.files is None:
+                self._board.warn_once(
+                    task_id, f"Left out of the diff, as unreadable or a git repository of its own: {names}"
+                )
+            if found.figures is None:
                 return self._board.record(task_id, missing=False)
-            return self.record(moment, found.commit, found.tree, found.base, found.files)
-
-    def _warn(self, task_id: str, text: str) -> None:
-        if all(notice.text != text for notice in self._board.store.events_of(task_id, Notice, last=20)):
-            self._board.record(task_id, Notice(text=text, level="warning"))
-
-
-def figures(files: tuple[FileChange, ...]) -> dict[str, Any]:
-    """The fields of a task that follow from its diff."""
-    return {"diff": diffs.totals(files), "changed_tests": diffs.changed_tests(files)}
+            return self.record(moment, found.commit, found.tree, found.base, found.figures)
 
 
 def _look(worktree: Worktree, known_tree: str | None, message: str | None) -> _Found | None:
@@ -161,11 +170,11 @@ def _look(worktree: Worktree, known_tree: str | None, message: str | None) -> _F
     if not worktree.intact:
         return None
     scan, base = snapshots.scan(worktree), worktree.task.base
-    if message:
+    if message and not worktree.replay:  # a commit would end it, and drop what it has yet to apply
         snapshots.commit_work(worktree, scan.tree, message)
     commit = snapshots.keep(worktree, scan.tree)
-    files = None if scan.tree == known_tree else diffs.changes(worktree.repository, base, scan.tree)
-    return _Found(scan.tree, commit, base, files, scan.left_out)
+    figures = None if scan.tree == known_tree else Figures.of(worktree.repository, base, scan.tree)
+    return _Found(scan.tree, commit, base, figures, scan.left_out)
 
 
 def _patch(worktree: Worktree, since: str | None) -> Patch:

@@ -1,14 +1,14 @@
-"""Runs the commands that prove work, and decides what counts as verified."""
+"""Runs a check, a set-up or a teardown, and logs the outcome."""
 
 import secrets
-from pathlib import Path
 
-from sessions.events import CheckPurpose, CheckRan, Delta, Notice
-from sessions.home import Home
+from sessions.events import CheckPurpose, CheckRan, Delta
 from sessions.supervisor.board import Board
-from sessions.supervisor.checkpoints import Checkpoints
 from sessions.supervisor.shells import Shells
+from sessions.supervisor.workbench import Workbench
+from sessions.task import Task
 from sessions.text import head_and_tail, one_line
+from sessions.workspace.environment import setup_environment
 
 TIMEOUT_MINUTES = 30
 _SHOWN_CHARACTERS = 6000
@@ -16,8 +16,8 @@ _VERBS = {"setup": "Setting up", "teardown": "Tearing down"}
 
 
 class Checks:
-    def __init__(self, board: Board, home: Home, shells: Shells, checkpoints: Checkpoints) -> None:
-        self._board, self._home, self._shells, self._checkpoints = board, home, shells, checkpoints
+    def __init__(self, board: Board, bench: Workbench, shells: Shells) -> None:
+        self._board, self._bench, self._shells = board, bench, shells
 
     async def run(
         self,
@@ -26,50 +26,51 @@ class Checks:
         purpose: CheckPurpose,
         *,
         tree: str | None = None,
-        folder: Path | None = None,
         confined: bool = True,
+        if_it_fails: str | None = None,
     ) -> CheckRan:
-        """Run a command in the task's worktree, or in `folder`, with its output live, and log the outcome."""
+        """Run it in the task's worktree, with its output live. `if_it_fails` is then added to the output."""
         earlier = self._board.get(task_id).activity
         task = self._board.record(task_id, activity=f"{_VERBS.get(purpose, 'Checking')}: {one_line(command)}")
-        shell = self._shells.elsewhere(task, folder) if folder else self._shells.of(task)
-        output = self._home.outputs(task_id) / f"{purpose}-{secrets.token_hex(4)}.log"
         try:
-            finished = await shell.run(
-                command,
-                output=output,
-                timeout=TIMEOUT_MINUTES * 60,
-                on_output=lambda text: self._board.emit(task_id, Delta(kind="output", text=text)),
-                confined=confined,
-            )
-        finally:
-            if folder:
-                await shell.close()
+            ran = await self.unlogged(task, command, purpose, tree=tree, confined=confined, if_it_fails=if_it_fails)
+        except BaseException:
+            self._board.record(task_id, activity=earlier)
+            raise
+        self._board.record(task_id, ran, activity=earlier)
+        return ran
+
+    async def unlogged(
+        self,
+        task: Task,
+        command: str,
+        purpose: CheckPurpose,
+        *,
+        tree: str | None = None,
+        confined: bool = True,
+        if_it_fails: str | None = None,
+        seconds: float | None = None,
+    ) -> CheckRan:
+        """With `seconds`, it is a trial: it gets that long, and nobody watches."""
+        worktree = self._bench.worktree(task)
+        output = worktree.home.outputs(task.id) / f"{purpose}-{secrets.token_hex(4)}.log"
+        finished = await self._shells.of(task).run(
+            command,
+            output=output,
+            timeout=seconds or TIMEOUT_MINUTES * 60,
+            on_output=None if seconds else lambda text: self._board.emit(task.id, Delta(kind="output", text=text)),
+            env=None if confined else setup_environment(worktree),
+        )
+        passed = finished.status == 0 and not finished.timed_out
+        ended = f"Ended after {TIMEOUT_MINUTES} minutes" if finished.timed_out else None
+        remarks = [] if passed else [f"[{remark}]" for remark in (ended, finished.blocked, if_it_fails) if remark]
         text = head_and_tail(finished.text, _SHOWN_CHARACTERS, f"; all of it is in {output}")
-        ran = CheckRan(
+        return CheckRan(
             command=command,
-            passed=finished.status == 0 and not finished.timed_out,
-            text=f"{text}\n[Ended after {TIMEOUT_MINUTES} minutes]" if finished.timed_out else text,
+            passed=passed,
+            text="\n".join([text.rstrip("\n"), *remarks]).lstrip("\n") if remarks else text,
             purpose=purpose,
             tree=tree,
             seconds=finished.seconds,
             output=output.name,
         )
-        self._board.record(task_id, ran, activity=earlier)
-        return ran
-
-    async def verify(self, task_id: str) -> CheckRan | None:
-        """Run the task's check on its present files. None if it has none, or if they are already verified."""
-        task = await self._checkpoints.take(task_id, "Before the check")
-        if not (command := task.check) or task.verified:
-            return None
-        # A check that writes files has not seen the tree that it leaves, so it gets a second run.
-        for _ in range(2):
-            ran = await self.run(task_id, command, "finish", tree=task.tree)
-            task = await self._checkpoints.take(task_id, "After the check")
-            if not ran.passed or task.tree == ran.tree:
-                self._board.record(task_id, verified=ran.passed)
-                return ran
-        advice = "The check passes but changes files on every run, so no tree is verified. Have git ignore them."
-        self._board.record(task_id, Notice(text=advice, level="warning"))
-        return ran

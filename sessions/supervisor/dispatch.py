@@ -4,6 +4,8 @@ import asyncio
 from dataclasses import asdict, dataclass, replace
 from itertools import cycle
 
+from msgspec import structs
+
 from goals import Goal
 from goals.markdown import read_goal
 from sessions.agent.outside.catalog import resolve_agent
@@ -12,15 +14,15 @@ from sessions.errors import AgentViewError
 from sessions.events import UserMessage
 from sessions.home import Home
 from sessions.providers.catalog import resolve_model
+from sessions.supervisor import base_failures
 from sessions.supervisor.board import Board
 from sessions.supervisor.commands import Caller, command
 from sessions.supervisor.environments import Environments
 from sessions.supervisor.naming import new_task_id, title_for
 from sessions.supervisor.placement import Placer
 from sessions.supervisor.scheduler import Scheduler
-from sessions.supervisor.settings import default_permissions
 from sessions.task import MAX_ATTEMPTS, Limits, Options, Permissions, Task, within_limit
-from sessions.workspace.sandbox import sandbox_problem
+from sessions.workspace.sandbox import default_permissions, sandbox_problem
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,9 @@ class Dispatcher:
                 **asdict(place),
             )
             self.environments.adopt(task_id, caller.env)
-            tasks.append(self.board.add(task, UserMessage(text=goal.objective)))
+            told = list(filter(None, [base_failures.warning_for(self.board.store, task)]))
+            task = structs.replace(task, fails_on_base=bool(told))
+            tasks.append(self.board.add(task, UserMessage(text=goal.objective), *told))
         return tasks
 
     def _new_ids(self, number: int) -> list[str]:

@@ -51,6 +51,10 @@ class Environments:
         self._store.remember("environment", task_id, self._stored(source))
         self.in_memory[task_id] = self.of(source)
 
+    def drop(self, task_id: str) -> None:
+        self._store.forget("environment", task_id)
+        self.in_memory.pop(task_id, None)
+
     def of(self, task: Task) -> Env:
         if task.id not in self.in_memory:
             stored = self._stored(task)

@@ -1,9 +1,13 @@
-"""Keeps each open task's `conflicts` and `nothing_to_land` true. While nothing changes, it starts no process."""
+"""Keeps what each open task says of its target true. While nothing changes, it starts no process."""
 
 import asyncio
+import contextlib
 import logging
 import sqlite3
+from dataclasses import replace
+from typing import Any
 
+from sessions.errors import AgentViewError
 from sessions.events import Delta, Event, TaskChanged
 from sessions.supervisor.board import Board
 from sessions.supervisor.checkpoints import BY_HAND, Checkpoints
@@ -11,10 +15,12 @@ from sessions.supervisor.workbench import Workbench
 from sessions.task import Task
 from sessions.workspace.landing.outlook import Forecaster, Outlook, ref_marks
 from sessions.workspace.landing.plan import checkout_git
+from sessions.workspace.landing.threeway import tip_of
 
 _log = logging.getLogger(__name__)
 _PAUSE_SECONDS = 1
 _RETRY_SECONDS = 30  # after a fault
+_REFUSED_AT = "refused at"  # facts: where a task's target was when its merge was refused
 
 
 class Forecast:
@@ -32,6 +38,39 @@ class Forecast:
         finally:
             for watcher in self._watchers.values():
                 watcher.cancel()
+
+    async def look_now(self, task_id: str) -> None:
+        """Against its target alone, for a task that nothing is changing."""
+        task = self._board.get(task_id)
+        if (tip := await self._tip(task)) == task.base:
+            outlook = Outlook(absorbed=not task.diff.files, tip=tip)
+        else:
+            git = checkout_git(self._bench.worktree(task))
+            outlook = (await asyncio.to_thread(Forecaster(task.git_dir).outlooks, git, [task]))[task_id]
+        if self._inputs(present := self._board.get(task_id)) != self._inputs(task):
+            return
+        others = tuple(conflict for conflict in present.conflicts if conflict.other != task.target)
+        self._record(task, replace(outlook, conflicts=outlook.conflicts + others), outlook.absorbed)
+        if outlook.base not in (None, task.base):
+            self._board.record(task_id, base=outlook.base)
+            await self._checkpoints.take(task_id, "On a new base")
+
+    async def note_refusal(self, task_id: str) -> None:
+        """Call before `refusal` is set. It then lasts until the target moves."""
+        with contextlib.suppress(AgentViewError, sqlite3.Error):
+            self._board.store.remember(_REFUSED_AT, task_id, await self._tip(self._board.get(task_id)) or "")
+
+    async def _tip(self, task: Task) -> str | None:
+        git = self._bench.worktree(task).repository
+        return await asyncio.to_thread(tip_of, git, task.target) if task.target else None
+
+    def _record(self, task: Task, outlook: Outlook, nothing_to_land: bool) -> None:
+        """`task` is as it was when the look began, so a refusal that has come since is not taken for an old one."""
+        changes: dict[str, Any] = {"target_missing": outlook.tip is None, "nothing_to_land": nothing_to_land}
+        standing = task.refusal and task.refusal is self._board.get(task.id).refusal
+        if standing and self._board.store.recall(_REFUSED_AT, task.id, str) != (outlook.tip or ""):
+            changes["refusal"] = None
+        self._board.record(task.id, conflicts=outlook.conflicts, **changes)
 
     def _notice(self, task: Task, update: Event | Delta | TaskChanged) -> None:
         watcher = self._watchers.get(task.git_dir)
@@ -65,10 +104,11 @@ class Forecast:
         return {task.id for task in tasks}
 
     def _show(self, task: Task, outlook: Outlook) -> None:
-        if (present := self._board.get(task.id)).closed:
-            return
+        present = self._board.get(task.id)
+        if present.closed or (present.state == "done" and self._inputs(present) != self._inputs(task)):
+            return  # what was found is out of date, and the next look is due
         has_had_its_say = bool(task.diff.files) or task.state == "done"
-        self._board.record(task.id, conflicts=outlook.conflicts, nothing_to_land=outlook.absorbed and has_had_its_say)
+        self._record(task, outlook, outlook.absorbed and has_had_its_say)
         if task.active or self._board.lock(task.id).locked() or self._inputs(present) != self._inputs(task):
             return
         if outlook.outdated or outlook.base not in (None, task.base):
@@ -76,4 +116,4 @@ class Forecast:
             self._checkpoints.request(task.id, BY_HAND)
 
     def _inputs(self, task: Task) -> tuple[object, ...]:
-        return task.id, task.tree, task.base, task.target, task.state, self._board.lock(task.id).locked()
+        return task.id, task.tree, task.base, task.target, task.state, task.refusal, self._board.lock(task.id).locked()

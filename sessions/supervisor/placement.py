@@ -12,7 +12,7 @@ from sessions.supervisor.commands import Caller
 from sessions.supervisor.naming import branch_for
 from sessions.supervisor.repositories import Repositories
 from sessions.task import PORTS_PER_TASK, Options
-from sessions.text import one_line
+from sessions.text import one_line, well_formed
 from sessions.workspace.git import Git
 from sessions.workspace.repository import Checkout, branches, in_the_way, is_branch_name, starting_point
 
@@ -29,6 +29,7 @@ class Placement:
     base: str
     port: int
     check: str | None
+    folder: str
 
 
 class Placer:
@@ -55,6 +56,7 @@ class Placer:
             base=base,
             port=self.free_port(),
             check=(commands.check if options.check is None else options.check.strip()) or None,
+            folder=_folder_within(checkout.root, caller.folder),
         )
 
     def folder_for(self, repo: Path, task_id: str) -> str:
@@ -99,3 +101,7 @@ def _base_and_target(git: Git, checkout: Checkout, named: str | None) -> tuple[s
             f"{checkout.branch} in {checkout.root} has no commits yet, and a task starts from one. Make a first commit."
         )
     return checkout.commit, checkout.branch
+
+
+def _folder_within(root: Path, folder: Path) -> str:
+    return well_formed(str(folder.relative_to(root))) if root in folder.parents else ""

@@ -12,7 +12,7 @@ from sessions.reports import Published
 from sessions.supervisor.board import Board
 from sessions.supervisor.checkpoints import Checkpoints
 from sessions.supervisor.commands import Caller, command
-from sessions.supervisor.merging.refusals import require_at_rest, require_whole_branch
+from sessions.supervisor.merging.refusals import require_at_rest
 from sessions.supervisor.shells import Shells
 from sessions.supervisor.workbench import Workbench
 from sessions.task import Task
@@ -21,6 +21,7 @@ from sessions.workspace.git import Git
 from sessions.workspace.landing.files import git_path
 from sessions.workspace.landing.markers import marked_files
 from sessions.workspace.landing.plan import checkout_git
+from sessions.workspace.landing.whole import require_whole_branch
 from sessions.workspace.shell import Finished
 
 TIMEOUT_MINUTES = 10

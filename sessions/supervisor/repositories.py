@@ -25,6 +25,7 @@ _MAX_FILE_BYTES = 100_000
 class Commands(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     setup: str | None = None
     check: str | None = None
+    run: str | None = None
     teardown: str | None = None
 
     @property
@@ -40,7 +41,7 @@ class Repositories:
     async def checkout(self, caller: Caller) -> Checkout:
         """The user's checkout. From inside a task's worktree, it is the one that the task came from."""
         folder = caller.folder
-        if folder.is_relative_to(self.home.worktrees):
+        if any(folder.is_relative_to(place) for place in (self.home.data, self.home.worktrees)):
             inside = (task for task in self.board.open_tasks() if folder.is_relative_to(task.worktree))
             if task := next(inside, None):
                 folder = Path(task.repo if Path(task.repo).is_dir() else task.git_dir)
@@ -84,6 +85,13 @@ class Repositories:
             self.board.store.remember("trust", f"{found.digest} {found.git_dir}", True)
         return msgspec.structs.replace(found, trusted=True)
 
+    async def write(self, caller: Caller, commands: Commands) -> Path:
+        """Make the file say this and trust it. Its comments stay."""
+        checkout = await self.checkout(caller)
+        path = checkout.root / FILE_NAME
+        await self.trust(caller, await asyncio.to_thread(_write, path, commands))
+        return path
+
     @command
     async def files(self, caller: Caller, task: Task | None) -> list[str]:
         there = task and Path(task.worktree, ".git").exists()
@@ -106,6 +114,25 @@ def _read(path: Path) -> tuple[Commands, str]:
         commands = msgspec.convert(tomllib.loads(content.decode("utf-8-sig")), Commands)
     except (ValueError, msgspec.ValidationError, RecursionError) as error:
         raise AgentViewError(
-            f'{path} cannot be used: {one_line(str(error))}. It takes setup, check and teardown, as in: check = "make"'
+            f"{path} cannot be used: {one_line(str(error))}. "
+            'It takes setup, check, run and teardown, as in: check = "make"'
         ) from error
     return commands, hashlib.sha256(content).hexdigest()
+
+
+def _write(path: Path, commands: Commands) -> str:
+    import tomlkit
+
+    present, digest = _read(path)
+    if present.given == commands.given:
+        return digest
+    document = tomlkit.parse(path.read_text(encoding="utf-8-sig") if path.is_file() else "")
+    for name in present.given.keys() - commands.given.keys():
+        del document[name]
+    document.update({name: text for name, text in commands.given.items() if present.given.get(name) != text})
+    content = tomlkit.dumps(document).encode()
+    try:
+        path.write_bytes(content)
+    except OSError as error:
+        raise AgentViewError(f"Cannot write {path}: {error.strerror}.") from error
+    return hashlib.sha256(content).hexdigest()

@@ -23,12 +23,14 @@ from sessions.providers.catalog import Model, resolve_model
 from sessions.providers.models import Models
 from sessions.supervisor.board import Board
 from sessions.supervisor.checkpoints import Checkpoints
-from sessions.supervisor.checks import Checks
 from sessions.supervisor.environments import Environments
 from sessions.supervisor.grants import Grants
 from sessions.supervisor.merging import MergeQueue
+from sessions.supervisor.proof import Proof
 from sessions.supervisor.scheduler import Scheduler
+from sessions.supervisor.setups import RefusedError, SetupError, Setups
 from sessions.supervisor.shells import Shells
+from sessions.supervisor.workbench import Workbench
 from sessions.supervisor.worktrees import Worktrees
 from sessions.task import Pending, Task
 from sessions.tools.toolbox import working_tools
@@ -40,7 +42,9 @@ class Rounds:
     home: Home
     environments: Environments
     shells: Shells
-    checks: Checks
+    bench: Workbench
+    proof: Proof
+    setups: Setups
     checkpoints: Checkpoints
     worktrees: Worktrees
     merges: MergeQueue
@@ -73,6 +77,7 @@ class Round:
         self.worktree = Path(self.task.worktree)
         self.outputs = self.home.outputs(task_id)
         self.resources = AsyncExitStack()
+        self._told_of: tuple[str, ...] = ()  # the files that the agent knows would not land
 
     @property
     def task(self) -> Task:
@@ -131,6 +136,9 @@ class Round:
             await self._board.until(self._id, lambda task: task.state == "running")
             # The user may have waited long, and may have mended the config or a key meanwhile.
             self._clock, self._model, self.config = time.monotonic(), None, load_config(self.home, self.env)
+            await self._engine.shells.renew(self.task, changed=False)
+            if pending.kind in ("question", "stalled", "limit"):
+                await self._engine.worktrees.resume(self._id)
         decision = self._decision(pending)
         assert decision, pending
         return decision
@@ -155,7 +163,7 @@ class Round:
 
     async def check_item(self, command: str) -> CheckRan:
         await self.checkpointed()
-        return await self._engine.checks.run(self._id, command, "item")
+        return await self._engine.proof.run(self._id, "item", None, command)
 
     async def why_not_done(self) -> str | None:
         if items := self.task.goal.open_items:
@@ -163,7 +171,37 @@ class Round:
             return f"These items are still open. Do them and mark them done, or skip them with a reason:\n{listed}"
         if files := await self._engine.merges.markers(self._id):
             return f"Conflict markers remain in: {', '.join(files)}. Resolve them first."
-        ran = await self._engine.checks.verify(self._id)
+        if operation := self._engine.bench.worktree(self.task).replay:
+            return (
+                f"A git {operation} has stopped halfway, so the files lack its later commits. Resolve any conflict, "
+                f"then `git add` and `git {operation} --continue` until it ends, or `git {operation} --abort`."
+            )
+        await self._engine.checkpoints.take(self._id, "Before the check")
+        if why := await self._objection_to_left_out() or await self._objection_to_set_up():
+            return why
+        ran = await self._engine.proof.verify(self._id)
         if ran and not ran.passed:
             return f"The check failed. Fix the cause, without weakening the check.\n$ {ran.command}\n{ran.text}"
+        return None
+
+    async def _objection_to_left_out(self) -> str | None:
+        """Once: the agent may know that they are no part of the work."""
+        why = await self._engine.proof.objection_to_left_out(self._id)
+        known, self._told_of = self._told_of, self.task.left_out
+        return None if set(self._told_of) <= set(known) else why
+
+    async def _objection_to_set_up(self) -> str | None:
+        async def leave(command: str, reason: str) -> bool:
+            return (
+                await self.ask(Pending(id=secrets.token_hex(8), kind="approval", text=command, reason=reason))
+            ).approved
+
+        try:
+            await self._engine.setups.refresh(self._id, leave=leave)
+        except SetupError as error:
+            return (
+                f"The project's set-up ran again, and failed. Fix the cause.\n$ {error.ran.command}\n{error.ran.text}"
+            )
+        except RefusedError as error:
+            return str(error)
         return None

@@ -13,6 +13,7 @@ from sessions.supervisor.board import Board
 from sessions.supervisor.checkpoints import Checkpoints
 from sessions.supervisor.faults import describe
 from sessions.supervisor.shells import Shells
+from sessions.supervisor.standing import Standing
 from sessions.task import Task
 
 _log = logging.getLogger(__name__)
@@ -22,8 +23,10 @@ _FULL_DISK_RETRY_SECONDS = 2
 class Scheduler:
     """A round that waits for the user keeps its coroutine, but gives up its place."""
 
-    def __init__(self, board: Board, shells: Shells, checkpoints: Checkpoints, max_running: int) -> None:
-        self._board, self._shells, self._checkpoints = board, shells, checkpoints
+    def __init__(
+        self, board: Board, shells: Shells, checkpoints: Checkpoints, standing: Standing, max_running: int
+    ) -> None:
+        self._board, self._shells, self._checkpoints, self._standing = board, shells, checkpoints, standing
         self.max_running = max_running
         self.draining = False  # no round may begin another step
         self._rounds: dict[str, asyncio.Task[None]] = {}
@@ -143,6 +146,8 @@ class Scheduler:
             problem = f"Its work is in its worktree, but could not be committed. {describe(fault)}"
             self._board.record(task_id, Notice(text=problem, level="error"))
             state, error = ("failed", problem) if state == "done" else (state, error)
+        if state == "done":
+            await self._standing.settle(task_id)
         task = self._board.get(task_id)
         if state != "done":
             self._board.record(task_id, state=state, error=error)

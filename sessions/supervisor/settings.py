@@ -26,9 +26,9 @@ from sessions.providers.request import ModelError, Request, ToolSpec
 from sessions.reports import Endpoint, Finding, Settings
 from sessions.supervisor.commands import Caller, command
 from sessions.supervisor.config_editing import edit_config
-from sessions.task import Permissions
+from sessions.supervisor.initialising import Initialising
 from sessions.workspace.repository import git_problem
-from sessions.workspace.sandbox import sandbox_problem
+from sessions.workspace.sandbox import default_permissions, sandbox_name, sandbox_problem
 
 _TRIAL = Request(
     system="",
@@ -46,13 +46,9 @@ _TRIAL_SECONDS = 120
 _NO_CALL = "answered, but did not call the tool that it was asked to. Tasks need a model that calls tools."
 
 
-def default_permissions(config: Config, env: Mapping[str, str]) -> Permissions:
-    """Blocks while the sandbox is first tried."""
-    return config.permissions or ("ask" if sandbox_problem(env) else "sandbox")
-
-
 class Setup:
-    def __init__(self, home: Home, models: Models, plugins: Plugins) -> None:
+    def __init__(self, home: Home, models: Models, plugins: Plugins, initialising: Initialising) -> None:
+        self._initialising = initialising
         self._home = home
         self._plugins = plugins
         self._models = models
@@ -109,8 +105,12 @@ class Setup:
             findings += await self._examine_workers(config, caller.env)
         findings += [Finding("plugin", "warning", problem) for problem in self._plugins.problems]
         if sandbox := await asyncio.to_thread(sandbox_problem, caller.env):
-            return [*findings, Finding("sandbox", "warning", sandbox)]
-        return [*findings, Finding("sandbox", "ok", "Commands can be confined.")]
+            findings.append(Finding("sandbox", "warning", sandbox))
+        else:
+            name = await asyncio.to_thread(sandbox_name, caller.env)
+            findings.append(Finding("sandbox", "ok", f"Commands can be confined, by {name}"))
+        broken = any(finding.level == "error" for finding in findings if finding.subject in ("git", "config"))
+        return findings if broken else findings + await self._initialising.examine(caller)
 
     async def _examine_workers(self, config: Config, env: Mapping[str, str]) -> list[Finding]:
         if config.agent:

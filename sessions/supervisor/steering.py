@@ -16,6 +16,7 @@ from sessions.supervisor.commands import Caller, command
 from sessions.supervisor.environments import Environments
 from sessions.supervisor.grants import Grants
 from sessions.supervisor.merging import MergeQueue
+from sessions.supervisor.rechecking import Rechecking
 from sessions.supervisor.scheduler import Scheduler
 from sessions.task import Pending, Task, within_limit
 from sessions.text import one_line
@@ -29,6 +30,7 @@ class Steering:
     scheduler: Scheduler
     grants: Grants
     merges: MergeQueue
+    rechecking: Rechecking
 
     @command
     async def continue_(self, caller: Caller, task: Task, message: str, model: str | None, pending: str | None) -> Task:
@@ -74,6 +76,7 @@ class Steering:
     @command
     async def stop(self, task: Task) -> Task:
         await self.merges.call_off(task.id)
+        await self.rechecking.call_off(task.id)
         async with self.board.lock(task.id):
             await self.scheduler.halt(task.id)
             return self.board.get(task.id)

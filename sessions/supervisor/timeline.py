@@ -11,9 +11,8 @@ from msgspec.structs import replace
 from sessions.errors import AgentViewError
 from sessions.events import Checkpoint, Notice, Rewound
 from sessions.home import Home
-from sessions.reports import FileChange
 from sessions.supervisor.board import Board
-from sessions.supervisor.checkpoints import Checkpoints, Moment, figures
+from sessions.supervisor.checkpoints import Checkpoints, Figures, Moment
 from sessions.supervisor.commands import command
 from sessions.supervisor.environments import Environments
 from sessions.supervisor.naming import new_task_id
@@ -22,10 +21,10 @@ from sessions.supervisor.scheduler import Scheduler
 from sessions.supervisor.workbench import Workbench
 from sessions.supervisor.worktrees import Worktrees
 from sessions.task import Task
-from sessions.workspace import diffs, rewinding, snapshots
+from sessions.workspace import rewinding, snapshots
 from sessions.workspace.worktree import Worktree
 
-_INHERITED = ("title", "repo", "git_dir", "target", "check", "model", "agent", "permissions", "limits")
+_INHERITED = ("title", "repo", "folder", "git_dir", "target", "check", "model", "agent", "permissions", "limits")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,13 +52,13 @@ class Timeline:
             async with self.bench.lock(task.id):
                 undo = self.checkpoints.latest(task.id)
                 assert undo
-                files = await self.bench.run(task.id, lambda worktree: _put_back(worktree, target, undo))
+                figures = await self.bench.run(task.id, lambda worktree: _put_back(worktree, target, undo))
                 next_id = max(self.board.get(task.id).goal.next_id, target.goal.next_id)
                 self.board.record(
                     task.id,
                     Rewound(checkpoint=target.number, upto=target.upto, undo=undo.number),
                     **_as_at(target) | {"goal": dataclasses.replace(target.goal, next_id=next_id)},
-                    **figures(files),
+                    **figures._asdict(),
                     state="stopped",
                     summary=None,
                     merging=None,
@@ -75,14 +74,14 @@ class Timeline:
         if checkpoint is None and source.closed:  # it has no worktree to take a checkpoint of
             point = replace(point, goal=source.goal, upto=self.board.store.last_seq(source.id))
         fork = await self._sibling(source, point)
-        commit, files = await asyncio.to_thread(self._copy, self.bench.worktree(source), fork, point)
+        commit, figures = await asyncio.to_thread(self._copy, self.bench.worktree(source), fork, point)
 
         self.environments.inherit(fork.id, source)
-        self.board.add(replace(fork, **figures(files)), *self.board.store.events(source.id, before=point.upto + 1))
+        self.board.add(replace(fork, **figures._asdict()), *self.board.store.events(source.id, before=point.upto + 1))
         async with self.board.lock(fork.id):
             origin = f"Forked from {source.id}, checkpoint {point.number}"
             self.board.record(fork.id, Notice(text=f"{origin}."))
-            self.checkpoints.record(Moment(origin, fork, point.upto), commit, point.tree, point.base, files)
+            self.checkpoints.record(Moment(origin, fork, point.upto), commit, point.tree, point.base, figures)
             await self.worktrees.build(fork.id)
         return self.board.get(fork.id)
 
@@ -109,19 +108,19 @@ class Timeline:
             **{name: getattr(source, name) for name in _INHERITED},
         )
 
-    def _copy(self, source: Worktree, fork: Task, point: Checkpoint) -> tuple[str, tuple[FileChange, ...]]:
+    def _copy(self, source: Worktree, fork: Task, point: Checkpoint) -> tuple[str, Figures]:
         """Give the fork its own hold on the checkpoints and the output, so that it outlives its source."""
         worktree = dataclasses.replace(source, task=fork)
         commit = snapshots.keep(worktree, point.tree, head=rewinding.head_at(point), also=point.commit)
         if (outputs := self.home.outputs(source.task.id)).is_dir():
             shutil.copytree(outputs, self.home.outputs(fork.id))
-        return commit, diffs.changes(worktree.repository, point.base, point.tree)
+        return commit, Figures.of(worktree.repository, point.base, point.tree)
 
 
 def _as_at(checkpoint: Checkpoint) -> dict[str, Any]:
     return {name: getattr(checkpoint, name) for name in ("tree", "base", "goal", "planning", "plan", "instruction")}
 
 
-def _put_back(worktree: Worktree, target: Checkpoint, undo: Checkpoint) -> tuple[FileChange, ...]:
+def _put_back(worktree: Worktree, target: Checkpoint, undo: Checkpoint) -> Figures:
     rewinding.put_back(worktree, target, undo)
-    return diffs.changes(worktree.repository, target.base, target.tree)
+    return Figures.of(worktree.repository, target.base, target.tree)

@@ -8,9 +8,9 @@ from sessions.errors import AgentViewError, DisconnectedError
 from sessions.events import CheckRan, Delta, Event, Reply, TaskChanged, TaskList, ToolResult, Update
 from sessions.home import Home
 from sessions.supervisor.board import Board
-from sessions.supervisor.checkpoints import Checkpoints
 from sessions.supervisor.commands import Caller, command
 from sessions.supervisor.repositories import Repositories
+from sessions.supervisor.standing import Standing
 from sessions.task import MAX_TEXT_BYTES, Task
 from sessions.text import one_line
 
@@ -20,8 +20,8 @@ _PAGE = 500
 
 
 class Views:
-    def __init__(self, board: Board, home: Home, repositories: Repositories, checkpoints: Checkpoints) -> None:
-        self._board, self._home, self._repositories, self._checkpoints = board, home, repositories, checkpoints
+    def __init__(self, board: Board, home: Home, repositories: Repositories, standing: Standing) -> None:
+        self._board, self._home, self._repositories, self._standing = board, home, repositories, standing
         self._under_way: dict[str, list[Delta]] = {}  # for clients that join in the middle of a reply
         board.listen(self._track_pieces)
 
@@ -33,7 +33,7 @@ class Views:
 
     @command
     async def task(self, task: Task) -> Task:
-        return task if task.active or task.closed else await self._checkpoints.refresh(task)
+        return task if task.active or task.closed else await self._standing.refresh(task)
 
     @command
     async def events(self, task: Task, after: int, before: int | None, last: int | None) -> list[Event]:

@@ -32,9 +32,12 @@ class Workbench:
         return Worktree(task, self._home, Git(Path(task.worktree), self._environments.keyless(task), cancel=cancel))
 
     async def run(self, task_id: str, work: Callable[[Worktree], _T]) -> _T:
+        return await self.run_on(self._board.get(task_id), work)
+
+    async def run_on(self, task: Task, work: Callable[[Worktree], _T]) -> _T:
         """When this is cancelled, it ends the git command under way and waits for the thread to let go."""
         cancel = threading.Event()
-        worktree = self.worktree(self._board.get(task_id), cancel)
+        worktree = self.worktree(task, cancel)
         running = asyncio.get_running_loop().run_in_executor(None, _alone, worktree, work)
         try:
             return await asyncio.shield(running)

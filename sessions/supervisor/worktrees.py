@@ -3,16 +3,14 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from sessions.errors import AgentViewError
 from sessions.events import Notice
 from sessions.supervisor.board import Board
 from sessions.supervisor.checkpoints import BY_HAND, Checkpoints
-from sessions.supervisor.checks import Checks
 from sessions.supervisor.placement import Placer
-from sessions.supervisor.repositories import FILE_NAME, Repositories
+from sessions.supervisor.setups import Setups
 from sessions.supervisor.workbench import Workbench
 from sessions.task import Landed, Task
-from sessions.text import head_and_tail, one_line
+from sessions.text import one_line
 from sessions.workspace import building, includes, removal, snapshots
 from sessions.workspace.repository import HEADS
 from sessions.workspace.worktree import Worktree
@@ -23,11 +21,10 @@ class Worktrees:
     board: Board
     bench: Workbench
     placer: Placer
-    repositories: Repositories
-    checks: Checks
+    setups: Setups
     checkpoints: Checkpoints
 
-    async def prepare(self, task_id: str) -> None:
+    async def prepare(self, task_id: str, *, accepted: bool = False) -> None:
         """At the start of every round. What is already done is not done again."""
         task = self.board.get(task_id)
         if task.landed:
@@ -39,7 +36,20 @@ class Worktrees:
             if task.active:
                 await self.bench.run(task_id, building.rejoin_branch)
             await self.checkpoints.take(task_id, "Start of the round")
-        await self._set_up(task_id)
+        await self._equip(task_id, accepted=accepted)
+
+    async def resume(self, task_id: str) -> None:
+        """Without a new round: after a wait for the user, who may have changed the set-up or installed something."""
+        if not self.bench.worktree(self.board.get(task_id)).intact:
+            await self.build(task_id)
+        await self._equip(task_id, accepted=False)
+
+    async def _equip(self, task_id: str, *, accepted: bool) -> None:
+        if await self.setups.refresh(task_id, accepted=accepted):
+            await self.checkpoints.take(task_id, "After set-up")
+        else:
+            await self.setups.lend(task_id)
+            self.bench.worktree(self.board.get(task_id)).reach("ready")
 
     async def build(self, task_id: str) -> None:
         """Have the worktree in place: new, or as it was last saved, with its ignored files back from the trash."""
@@ -59,6 +69,9 @@ class Worktrees:
                 names = one_line(", ".join(built.not_copied))
                 text = f"Not copied, though {includes.FILE_NAME} lists them, as no committed rule ignores them: {names}"
                 self.board.record(task_id, Notice(text=text, level="warning"))
+            if built and built.submodules_left_alone:
+                names = one_line(", ".join(built.submodules_left_alone))
+                self.board.record(task_id, Notice(text=f"Left empty, like the submodule in your checkout: {names}"))
 
     def _keep_ports_apart(self, task_id: str) -> None:
         """While a task was merged or discarded, its ports may have gone to another."""
@@ -94,18 +107,3 @@ class Worktrees:
             moment = self.checkpoints.now(task.id, "Start, after the merge")
             fresh = {"landed": None, "summary": None, "verified": False, "nothing_to_land": False}
             self.checkpoints.record(moment, base, tree, base, base=base, target=landed.into, **fresh)
-
-    async def _set_up(self, task_id: str) -> None:
-        task = self.board.get(task_id)
-        worktree = self.bench.worktree(task)
-        if worktree.stage == "ready":
-            return
-        if setup := (await self.repositories.commands(task)).setup:
-            ran = await self.checks.run(task_id, setup, "setup", confined=False)
-            if not ran.passed:
-                raise AgentViewError(
-                    f"The setup command of {FILE_NAME} failed. Put it right, then continue the task.\n"
-                    f"$ {setup}\n{head_and_tail(ran.text.strip(), 1000)}"
-                )
-            await self.checkpoints.take(task_id, "After set-up")
-        worktree.reach("ready")

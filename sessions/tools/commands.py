@@ -1,6 +1,5 @@
 """Running commands, under the task's permissions."""
 
-import re
 import secrets
 import shutil
 import sys
@@ -17,9 +16,6 @@ from sessions.workspace.shell import Finished
 
 DEFAULT_SECONDS, MAX_SECONDS = 300, 3600
 _START_UP_SECONDS = 2  # how long a background command is watched, so that a failure to start is seen
-_SANDBOX_SIGNS = re.compile(
-    r"read-only file system|network is unreachable|could not resolve|name resolution|EROFS|EAI_AGAIN|ENETUNREACH", re.I
-)
 
 
 class RunShell(Tool):
@@ -68,8 +64,10 @@ class RunPython(Tool):
         return Approval(self.code, reason="To run this as Python") if job.task.permissions == "ask" else None
 
     async def run(self, job: Job, call_id: str) -> Outcome:
-        own = shutil.which("python", path=f"{job.worktree}/.venv/bin:{job.worktree}/venv/bin")
-        python = own or shutil.which("python3", path=job.shell.env.get("PATH")) or sys.executable
+        path = job.shell.env["PATH"]
+        # By its name, since a sandbox may show it at another place.
+        python = "python3" if shutil.which("python3", path=path) or "VIRTUAL_ENV" in job.shell.env else sys.executable
+        python = shutil.which("python", path=f"{job.worktree}/venv/bin") or python
         return await _run(job, call_id, [python, "-c", self.code], DEFAULT_SECONDS)
 
 
@@ -91,8 +89,8 @@ async def _run(
         background=background,
     )
     lines = [done.text.rstrip("\n"), _ending(done, seconds, output)]
-    if done.status and confined and job.shell.sandbox and _SANDBOX_SIGNS.search(done.text):
-        lines.append("[The sandbox may have blocked this. If it is needed, ask with shell's `outside_sandbox`.]")
+    if done.blocked:
+        lines.append(f"[{done.blocked} If it is needed now, ask with shell's `outside_sandbox`.]")
     return Outcome("\n".join(filter(None, lines)) or "[No output.]", ok=not done.status, output=output.name)
 
 

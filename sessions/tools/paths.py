@@ -21,17 +21,21 @@ def in_worktree(job: Job, path: str) -> Path:
         raise ToolError(f"{path} is outside the worktree. Use a path inside it, relative to its root.")
     if ".git" in map(str.lower, real.parts[len(root.parts) :]):
         raise ToolError(f"{path} is git's own data, which the file tools do not touch.")
+    if _borrowed(job, real):
+        raise ToolError(f"{path} is among the user's installed dependencies, where no change would land.")
     return real
 
 
 def readable(job: Job, path: str) -> Path:
-    """Like `in_worktree`, but saved output and skills may be read too."""
+    """Like `in_worktree`, but saved output, skills and borrowed dependencies may be read too."""
     try:
         return in_worktree(job, path)
     except ToolError:
         real = _real(job, path)
         if any(real.is_relative_to(folder.resolve()) for folder in (job.outputs, *skill_folders(job))):
             return real
+        if lent := _borrowed(job, real):
+            return lent
         raise
 
 
@@ -75,7 +79,15 @@ def explained(path: str) -> Iterator[None]:
 def _real(job: Job, path: str) -> Path:
     if "\0" in path:
         raise ToolError("A path cannot hold a NUL character.")
-    return Path(os.path.realpath(job.worktree / path))
+    real = Path(os.path.realpath(job.worktree / path))
+    if (sandbox := job.shell.sandbox) and real.is_relative_to(job.task.repo) and sandbox.covers_checkout:
+        return Path(os.path.realpath(job.worktree / real.relative_to(job.task.repo)))  # as its commands see it
+    return real
+
+
+def _borrowed(job: Job, real: Path) -> Path | None:
+    """Where a file of a borrowed folder really is, if the path is one."""
+    return job.shell.sandbox.borrowed(real) if job.shell.sandbox else None
 
 
 @contextlib.contextmanager

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sessions.errors import AgentViewError
-from sessions.workspace import includes, removal, snapshots, submodules, trash
+from sessions.workspace import flags, git_crypt, includes, removal, snapshots, submodules, trash
 from sessions.workspace.git import GitError
 from sessions.workspace.locks import clear_stale_locks, one_at_a_time
+from sessions.workspace.provided import Provided
 from sessions.workspace.repository import HEADS, branches, in_the_way, is_ancestor
 from sessions.workspace.worktree import Worktree
 
@@ -16,6 +17,7 @@ from sessions.workspace.worktree import Worktree
 class Built:
     tree: str
     not_copied: list[str]
+    submodules_left_alone: list[str]
 
 
 class BranchTakenError(AgentViewError):
@@ -56,8 +58,11 @@ def _build(worktree: Worktree) -> Built:
     new_branch = _claim_branch(worktree, head)
     try:
         worktree.reach("disposable")
-        _check_out(worktree, tree)
+        earlier = worktree.provided  # of these, some files come back from the trash
+        Provided(private=earlier.private, generated=earlier.generated).write(worktree.folder)
+        left_alone = _check_out(worktree, tree)
         not_copied = includes.copy_included(worktree)
+        worktree.provide(hidden=flags.digests(worktree))  # a hook may have hidden some
     except Exception:
         tidying = replace(worktree, gateway=replace(worktree.gateway, cancel=None))
         removal.remove_folder(tidying, tree)
@@ -65,7 +70,7 @@ def _build(worktree: Worktree) -> Built:
             removal.remove_branch(tidying)
         raise
     worktree.reach("idle")
-    return Built(tree, not_copied)
+    return Built(tree, not_copied, left_alone)
 
 
 def _claim_branch(worktree: Worktree, head: str) -> bool:
@@ -86,17 +91,26 @@ def _claim_branch(worktree: Worktree, head: str) -> bool:
     raise GitError("update-ref", created)
 
 
-def _check_out(worktree: Worktree, tree: str) -> None:
+def _check_out(worktree: Worktree, tree: str) -> list[str]:
     task = worktree.task
     # From the user's checkout, so that its hooks and its sparse-checkout patterns apply as they would by hand.
     checkout = worktree.gateway.at(task.repo)
     if not Path(task.repo, ".git").exists():
         checkout = worktree.gateway.at(task.git_dir).using(GIT_DIR=task.git_dir)
-    with one_at_a_time(worktree):
-        added = checkout.using("checkout.workers=0").attempt("worktree", "add", "--quiet", task.worktree, task.branch)
-    if added.status:
-        cause = GitError("worktree add", added)
-        raise AgentViewError(f"{cause}\nMend that (git hooks and filters run here), then continue the task.")
+    keys = git_crypt.keys(worktree)
+    add = ("worktree", "add", "--quiet", *(["--no-checkout"] if keys else []), task.worktree, task.branch)
+    try:
+        with one_at_a_time(worktree):
+            checkout.using("checkout.workers=0")(*add)
+        if keys:
+            git = worktree.gateway.at(worktree.path)
+            git_crypt.share(keys, git)
+            git("reset", "--quiet", "--hard")
+            head = git("rev-parse", "HEAD")
+            git("hook", "run", "--ignore-missing", "post-checkout", "--", "0" * len(head), head, "1")
+    except GitError as error:
+        cause = GitError("worktree add", error.result)
+        raise AgentViewError(f"{cause}\nMend that (git hooks and filters run here), then continue the task.") from None
     if task.tree is not None:
         worktree.git("read-tree", "--reset", "-u", tree)
-    submodules.initialise(worktree.git.at(worktree.path), worktree.git_dir)
+    return submodules.follow(worktree)

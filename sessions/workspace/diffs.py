@@ -1,6 +1,5 @@
 """What differs between two trees. Only plumbing is used, so the user's diff settings have no say."""
 
-import re
 import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from sessions.reports import FileChange, Patch
 from sessions.task import DiffStat
 from sessions.text import well_formed
 from sessions.workspace.git import Git
+from sessions.workspace.sources import is_test
 
 MAX_FILE_BYTES = 2_000_000  # a patch leaves out larger files
 MAX_PATCH_BYTES = 20_000_000  # and the largest of the rest, until both sides together fit in this
@@ -18,11 +18,6 @@ MAX_PATCH_BYTES = 20_000_000  # and the largest of the rest, until both sides to
 _SETTINGS = ("core.abbrev=12", "core.bigFileThreshold=16m", "diff.suppressBlankEmpty=false")
 _OPTIONS = ("--find-renames", "-l1000", "--ignore-submodules=none", "--no-ext-diff", "--no-textconv")
 _STATUSES: dict[str, Literal["added", "deleted", "renamed"]] = {"A": "added", "D": "deleted", "R": "renamed"}
-_TEST_PATH = re.compile(
-    r"(^|/)(tests?|specs?|__tests__|__snapshots__|testdata|e2e)/"
-    r"|(^|/)(test_[^/]*|tests?\.\w+|conftest\.py)$"
-    r"|([._-](test|spec)|[a-z0-9](Test|Spec))s?\.\w+$"
-)
 
 
 @dataclass(frozen=True)
@@ -41,10 +36,16 @@ def totals(files: Sequence[FileChange]) -> DiffStat:
     return DiffStat(len(files), sum(file.added for file in files), sum(file.removed for file in files))
 
 
-def changed_tests(files: Iterable[FileChange]) -> tuple[str, ...]:
-    """The tests that were there before, and that were changed, moved or deleted."""
-    earlier = (file.old_path or file.path for file in files if file.status != "added")
-    return tuple(path for path in earlier if _TEST_PATH.search(path))
+def changed_tests(git: Git, old_tree: str, new_tree: str, files: Iterable[FileChange]) -> tuple[str, ...]:
+    """The tests that were there before, and that lost or altered a line, or were moved or deleted."""
+    tests = [file for file in files if file.status != "added" and is_test(file.old_path or file.path)]
+    extended = {file.path for file in tests if file.status == "modified" and not file.removed and not file.binary}
+    # A last line that only gains its line end counts as removed.
+    for file in (file for file in tests if file.status == "modified" and file.removed == 1):
+        options = ("-r", "--numstat", "--ignore-space-at-eol", old_tree, new_tree, "--", f":(literal){file.path}")
+        if git("diff-tree", *options).split("\t")[1:2] == ["0"]:
+            extended.add(file.path)
+    return tuple(file.old_path or file.path for file in tests if file.path not in extended)
 
 
 def patch(git: Git, old_tree: str, new_tree: str) -> Patch:

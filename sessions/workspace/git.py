@@ -89,9 +89,9 @@ class Git:
             raise GitError(args[0], result)
         return result.out.removesuffix("\n")
 
-    def paths(self, verb: str, *args: str) -> list[str]:
+    def paths(self, verb: str, *args: str, stdin: str | None = None) -> list[str]:
         """The output of a command that lists paths."""
-        return self(verb, "-z", *args).split("\0")[:-1]
+        return self(verb, "-z", *args, stdin=stdin).split("\0")[:-1]
 
     def resolve(self, *names: str) -> list[str | None]:
         """The object id of each name, or None where there is no such object."""

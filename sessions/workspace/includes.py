@@ -4,6 +4,8 @@ import os
 import shutil
 from pathlib import Path
 
+from sessions.workspace import trash
+from sessions.workspace.borrowing import python
 from sessions.workspace.worktree import Worktree
 
 FILE_NAME = ".worktreeinclude"
@@ -11,28 +13,61 @@ FILE_NAME = ".worktreeinclude"
 
 def copy_included(worktree: Worktree) -> list[str]:
     """Returns the files that were not copied because the worktree does not ignore them, so they would be committed."""
-    checkout = Path(worktree.task.repo)
+    checkout = worktree.checkout
     if not (checkout / FILE_NAME).is_file():
         return []
     listed = worktree.gateway.at(checkout).paths("ls-files", "--others", "--ignored", f"--exclude-from={FILE_NAME}")
     wanted = [path for path in listed if not os.path.lexists(worktree.path / path)]
-    asked = worktree.git.attempt("check-ignore", "-z", "--stdin", stdin="".join(f"./{path}\0" for path in wanted))
-    ignored = {path.removeprefix("./") for path in asked.out.split("\0")[:-1]}
-    for path in sorted(ignored, key=lambda path: (checkout / path).is_symlink()):
+    environments = [Path(path).parent for path in wanted if Path(path).name == "pyvenv.cfg"]
+    # An environment may be ignored only by a rule of its own, which is not there yet.
+    ignored = {*worktree.ignored_among(wanted), *(path for path in wanted if _is_within(path, environments))}
+    worktree.provide(private=sorted({*worktree.provided.private, *_outermost(ignored, checkout)}))
+
+    links = {path for path in ignored if (checkout / path).is_symlink()}
+    for path in ignored - links:
         worktree.gateway.check_cancel()
-        _copy(checkout / path, worktree.path / path, worktree.path)
+        _copy(checkout / path, worktree.path / path)
+    _copy_links(worktree, sorted(links), environments)
+    for folder in environments:
+        python.repoint(checkout / folder, worktree.path / folder, worktree)
     return [path for path in wanted if path not in ignored]
 
 
-def _copy(source: Path, destination: Path, root: Path) -> None:
+def _copy_links(worktree: Worktree, links: list[str], environments: list[Path]) -> None:
     """A link stays one only if it leads to something in the worktree, so that no write gets out through it."""
+    inner = []
+    for path in links:
+        source, place = worktree.checkout / path, worktree.path / path
+        target = Path(os.path.normpath(source.parent / source.readlink()))
+        place.parent.mkdir(parents=True, exist_ok=True)
+        if _is_within(path, environments) and source.name.startswith("python"):  # a copy may not find its libraries
+            place.symlink_to(source.readlink())
+        elif target.is_relative_to(worktree.checkout):
+            place.symlink_to(worktree.twin(target) if source.readlink().is_absolute() else source.readlink())
+            inner.append(path)
+        else:
+            _copy(source, place)
+    for path in inner:  # only now, since one may lead through another
+        place = worktree.path / path
+        if not (place.exists() and place.resolve().is_relative_to(worktree.path)):
+            place.unlink()
+            _copy(worktree.checkout / path, place)
+
+
+def _copy(source: Path, destination: Path) -> None:
     destination.parent.mkdir(parents=True, exist_ok=True)
-    if source.is_symlink():
-        reached = (destination.parent / source.readlink()).resolve()
-        if reached.is_relative_to(root) and reached.exists():
-            destination.symlink_to(source.readlink())
-            return
     if source.is_dir():
         shutil.copytree(source, destination, ignore_dangling_symlinks=True, dirs_exist_ok=True)
     elif source.is_file():
         shutil.copy2(source, destination)
+
+
+def _outermost(paths: set[str], checkout: Path) -> set[str]:
+    """A folder of dependencies stands for the thousands of files in it."""
+    folders = {up for path in paths for up in Path(path).parents[:-1]}
+    caches = {folder for folder in folders if trash.is_cache(checkout / folder)}
+    return {str(next((up for up in reversed(Path(path).parents) if up in caches), Path(path))) for path in paths}
+
+
+def _is_within(path: str, folders: list[Path]) -> bool:
+    return any(path.startswith(f"{folder}/") for folder in folders)

@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from sessions.workspace import snapshots, submodules, trash
+from sessions.workspace import hooks, snapshots, submodules, trash
 from sessions.workspace.git import SUBMODULE_MODE, Git
 from sessions.workspace.locks import clear_stale_locks, one_at_a_time
 from sessions.workspace.repository import checked_out_at
@@ -20,6 +20,7 @@ def remove(worktree: Worktree) -> None:
     head, tree = snapshots.last_saved(worktree)
     if worktree.task.tree is not None or head != worktree.task.base:
         snapshots.keep(worktree, tree, head=head)  # the branch may have gained commits while it had no worktree
+    hooks.mend(worktree)
     remove_folder(worktree, tree)
     remove_branch(worktree)
     trash.delete(worktree.folder / "index")
@@ -76,6 +77,9 @@ def leftovers(worktree: Worktree, saved_tree: str) -> tuple[list[str], list[str]
         staged = inside.paths("diff-index", "--cached", "--name-only", "--ignore-submodules", "HEAD")
         paths += [f"{folder.relative_to(worktree.path)}/{path}" for path in _unsaved(inside, modules) + staged]
     present = trash.present(worktree.path, paths)
+    places = (worktree.twin(Path(name)) for name in worktree.provided.lent)
+    mount_points = {place for place in places if not trash.is_filled(place)}
+    present = [path for path in present if worktree.path / path not in mount_points]
     caches = {path for path in present if trash.is_cache(worktree.path / path)}
     return [path for path in present if path not in caches], sorted(caches)
 

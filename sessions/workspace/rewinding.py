@@ -29,4 +29,4 @@ def put_back(worktree: Worktree, target: Checkpoint, undo: Checkpoint) -> None:
     snapshots.move_branch(worktree, head or target.base, tip)
     snapshots.commit_work(worktree, target.tree, f"{worktree.task.title}\n\nAs at checkpoint {target.number}.")
     snapshots.keep(worktree, target.tree)
-    submodules.initialise(worktree.git.at(worktree.path), worktree.git_dir)
+    submodules.follow(worktree)

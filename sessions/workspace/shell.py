@@ -15,7 +15,6 @@ from typing import IO, Any
 import psutil
 
 from sessions.workspace import processes
-from sessions.workspace.bubblewrap import Loopback
 from sessions.workspace.output import Output
 from sessions.workspace.processes import Identity, end_leftovers
 from sessions.workspace.sandbox import Sandbox
@@ -41,6 +40,7 @@ class Finished:
     text: str  # head and tail of the output
     seconds: float
     running: bool = False  # it was left in the background, so `status` says nothing
+    blocked: str | None = None  # what the sandbox may have denied it
 
 
 @dataclass(eq=False)
@@ -56,11 +56,10 @@ class Shell:
 
     def __init__(self, folder: Path, env: Mapping[str, str], task_folder: Path, sandbox: Sandbox | None) -> None:
         self.folder = folder
-        self.env = {**env, **_UNATTENDED, "PWD": str(folder)}
-        self.sandbox = sandbox
+        self.sandbox: Sandbox | None = None
+        self.adopt(env, sandbox)
         self._marks = f"{task_folder}/{secrets.token_hex(4)}"
         self._notes = task_folder.parent / processes.NOTES
-        self._loopback = Loopback()
         self._commands: set[_Command] = set()  # those that may still have a process
         self._started = 0
 
@@ -73,20 +72,24 @@ class Shell:
         on_output: Callable[[str], None] | None = None,
         confined: bool = True,
         background: bool = False,
+        env: Mapping[str, str] | None = None,
     ) -> Finished:
         """Run a shell line, or a program with its arguments. What it leaves running lasts until `close`.
 
-        At the time-out it is ended, unless `background` is set. Cancelling ends it too.
+        At the time-out it is ended, unless `background` is set. Cancelling ends it too. With `env`, it has that
+        environment in place of the launcher's, and nothing of the sandbox.
         """
         began = time.monotonic()
         argv = [shutil.which("bash") or "/bin/sh", "-c", command] if isinstance(command, str) else list(command)
-        if confined and self.sandbox:
-            argv = await asyncio.to_thread(self.sandbox.wrap, argv, self.folder, self._loopback)
+        sandbox = self.sandbox if env is None else None
+        if sandbox:
+            argv, env = await asyncio.to_thread(sandbox.confine if confined else sandbox.let_out, argv) or (argv, None)
+        env = self.env if env is None else {"PWD": str(self.folder), **env, **_UNATTENDED}
         sink = Output(output, on_output)
         started = self._register(sink)
         try:
             try:
-                process = await self._start(started, argv, {}, stdin=DEVNULL, stdout=sink.writer, stderr=sink.writer)
+                process = await self._start(started, argv, env, stdin=DEVNULL, stdout=sink.writer, stderr=sink.writer)
             except (OSError, ValueError) as error:
                 self._forget(started)
                 return Finished(_CANNOT_START, False, f"The command could not start: {error}", 0.0)
@@ -105,16 +108,18 @@ class Shell:
             await self._end([started])
         status = process.returncode or 0
         status = 128 - status if status < 0 else status  # as a shell reports a signal
-        if unfinished and not background:
-            return Finished(status or 124, True, sink.excerpt(), time.monotonic() - began)
-        return Finished(status, False, sink.excerpt(), time.monotonic() - began, running=unfinished)
+        timed_out, text = unfinished and not background, sink.excerpt()
+        status = status or (124 if timed_out else 0)
+        blocked = sandbox.blocked(text) if sandbox and confined and status else None
+        return Finished(status, timed_out, text, time.monotonic() - began, unfinished and background, blocked)
 
     async def spawn(
         self, argv: Sequence[str], env: Mapping[str, str] | None = None, stderr: int | IO[bytes] = PIPE
     ) -> Process:
         """Start a program of the user's with pipes, outside the sandbox, with `env` added. Raises `OSError`."""
         streams = {"stdin": PIPE, "stdout": PIPE, "stderr": stderr}
-        return await self._start(self._register(None), argv, env or {}, limit=_MAX_LINE_BYTES, **streams)
+        env = {**self.env, **(env or {})}
+        return await self._start(self._register(None), argv, env, limit=_MAX_LINE_BYTES, **streams)
 
     @contextlib.asynccontextmanager
     async def marked(self) -> AsyncIterator[dict[str, str]]:
@@ -137,7 +142,15 @@ class Shell:
         """On return, every process that was started here is gone."""
         if self._started:
             await self._end(list(self._commands), lambda mark: mark.startswith(self._marks))
-        self._loopback.close()
+        if self.sandbox:
+            await asyncio.to_thread(self.sandbox.close)
+
+    def adopt(self, env: Mapping[str, str], sandbox: Sandbox | None) -> None:
+        """Later commands get these. Whatever ran in the earlier sandbox must have ended."""
+        if self.sandbox:
+            self.sandbox.close()
+        self.sandbox = sandbox
+        self.env: dict[str, str] = {**env, **_UNATTENDED, "PWD": str(self.folder)}
 
     def _register(self, output: Output | None) -> _Command:
         self._started += 1
@@ -146,7 +159,7 @@ class Shell:
         return command
 
     async def _start(self, command: _Command, argv: Sequence[str], env: Mapping[str, str], **streams: Any) -> Process:
-        env = {**self.env, **env, processes.MARK: command.mark}
+        env = {**env, processes.MARK: command.mark}
         command.process = await asyncio.create_subprocess_exec(
             *argv, cwd=self.folder, env=env, start_new_session=True, **streams
         )

@@ -4,12 +4,13 @@ A snapshot's commit has the worktree's HEAD as its first parent. Its other paren
 """
 
 import codecs
+import os
 import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from sessions.workspace import submodules, trash
+from sessions.workspace import flags, provided, submodules, trash, untouched
 from sessions.workspace.git import Git, GitError
 from sessions.workspace.locks import clear_stale_locks
 from sessions.workspace.repository import is_ancestor
@@ -25,6 +26,7 @@ _UNDER_WAY = (
     *("REBASE_HEAD", "rebase-apply", "rebase-merge", "sequencer"),
 )
 _NEVER_ADDED = b"__pycache__/\n/node_modules/\n/.venv/\n"  # even where the repository forgets to ignore them
+_ADDED = re.compile(r"^add '(.*)'$", re.MULTILINE)
 _NESTED = re.compile(r"^warning: adding embedded git repository: (.*)$", re.MULTILINE)
 _UNREADABLE = re.compile(r"^error: (?:unable to index file )?'(.*?)/?'(?: does not have a commit.*)?$", re.MULTILINE)
 
@@ -44,6 +46,9 @@ def scan(worktree: Worktree) -> Scan:
         added, complaints = _add_all(git)
     if nested := _NESTED.findall(complaints):  # a link to a commit that no clone could fetch
         git("update-index", "--force-remove", "--", *nested)
+    if paths := _ADDED.findall(added):
+        _withhold(git, worktree, paths)
+        untouched.restore(git, worktree, paths)
     return Scan(git("write-tree"), tuple(sorted({*nested, *_UNREADABLE.findall(complaints)})))
 
 
@@ -61,20 +66,50 @@ def private_index(worktree: Worktree, *, afresh: bool = False) -> Git:
     if not original.exists():
         worktree.git("read-tree", "HEAD")
     found = original.stat()
-    copy = worktree.folder / "index" / f"{found.st_ino}-{found.st_mtime_ns}"
-    ignore = copy.with_name("ignore")
+    record = worktree.folder / provided.FILE_NAME
+    copy = (
+        worktree.folder
+        / "index"
+        / f"{found.st_ino}-{found.st_mtime_ns}-{record.exists() and record.stat().st_mtime_ns}"
+    )
+    ignore, flagged = copy.with_name("ignore"), copy.with_name("flagged")
     if afresh or not copy.exists():
         trash.delete(copy.parent)
         copy.parent.mkdir()
-        ignore.write_bytes(_NEVER_ADDED + _users_ignore_rules(worktree.git))
+        ignore.write_bytes(_NEVER_ADDED + _users_ignore_rules(worktree.git) + _rules_for(worktree.provided.private))
         # With its time, by which git tells the entries that it cannot trust.
         draft = Path(shutil.copy2(original, copy.with_suffix(".new")))
         git = worktree.git.using("core.splitIndex=false", GIT_INDEX_FILE=draft)
         if strays := submodules.strays(git, worktree.git_dir, worktree.task.base):
             git("update-index", "--force-remove", "--", *strays)  # so that a scan finds and reports them
+        _withhold(git, worktree, git.paths("ls-files") if worktree.provided.private else [])
+        # Without the record, nothing tells which files the set-up hid.
+        flagged.write_bytes(os.fsencode("\0".join(flags.flagged(git) if record.exists() else [])))
         draft.replace(copy)
     copy.with_suffix(".lock").unlink(missing_ok=True)
-    return worktree.git.using("core.splitIndex=false", f"core.excludesFile={ignore}", GIT_INDEX_FILE=copy)
+    git = worktree.git.using("core.splitIndex=false", f"core.excludesFile={ignore}", GIT_INDEX_FILE=copy)
+    if names := os.fsdecode(flagged.read_bytes()):
+        flags.reveal_edited(git, worktree, names.split("\0"))
+    return git
+
+
+def _rules_for(paths: list[str]) -> bytes:
+    escaped = (re.sub(r"[\\*?\[ ]", r"\\\g<0>", path) for path in paths if "\n" not in path)
+    return os.fsencode("".join(f"\n/{path}" for path in escaped))
+
+
+def _withhold(git: Git, worktree: Worktree, paths: list[str]) -> None:
+    """What came from the checkout stays out, whatever becomes of the ignore rules, unless the base tracks it."""
+    if found := _private_among(worktree, paths):
+        git("update-index", "--force-remove", "-z", "--stdin", stdin="".join(f"{path}\0" for path in found))
+
+
+def _private_among(worktree: Worktree, paths: list[str]) -> list[str]:
+    private = set(worktree.provided.private)
+    folders = tuple(f"{path}/" for path in private)
+    found = [path for path in paths if "\n" not in path and (path in private or path.startswith(folders))]
+    in_base = worktree.repository.resolve(*(f"{worktree.task.base}:{path}" for path in found)) if found else []
+    return [path for path, tracked in zip(found, in_base, strict=True) if not tracked]
 
 
 def _users_ignore_rules(git: Git) -> bytes:
@@ -113,6 +148,8 @@ def commit_work(worktree: Worktree, tree: str, message: str) -> None:
     git = worktree.git
     head, tip, merging = git.resolve("HEAD", worktree.branch_ref, "MERGE_HEAD")
     parents = list(dict.fromkeys(filter(None, (tip, head, merging)))) or [worktree.task.base]
+    if _holds_private_files(worktree, parents):
+        parents = [worktree.task.base]
     if len(parents) > 1:
         independent = git("merge-base", "--independent", *parents).split()
         parents = [parent for parent in parents if parent in independent]
@@ -124,6 +161,14 @@ def commit_work(worktree: Worktree, tree: str, message: str) -> None:
         except GitError:  # the user has no name or no address
             commit = _commit(git.using(**IDENTITY), tree, [*parents], message)
     move_branch(worktree, commit, tip)
+
+
+def _holds_private_files(worktree: Worktree, heads: list[str]) -> bool:
+    """Such commits of the agent's must not be published or landed, so its work becomes one commit."""
+    if not worktree.provided.private:
+        return False
+    log = ("--format=", "--name-only", "--no-renames", "--diff-filter=A", *heads, f"^{worktree.task.base}")
+    return bool(_private_among(worktree, worktree.repository.paths("log", *log)))
 
 
 def move_branch(worktree: Worktree, commit: str, expected: str | None) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sessions.workspace.git import SUBMODULE_MODE, Git
+from sessions.workspace.worktree import Worktree
 
 
 @dataclass(frozen=True)
@@ -19,9 +20,30 @@ class Submodule:
         return (self.folder / ".git").exists()
 
 
-def initialise(git: Git, git_dir: Path) -> None:
-    """Check out every submodule. Unlike `--init`, this writes nothing to the repository's config."""
+def follow(worktree: Worktree) -> list[str]:
+    """Check out the submodules. Returns those that were left alone, since the user has not checked them out either."""
+    users = worktree.gateway.at(worktree.checkout)
+    unwanted = [
+        str(module.folder.relative_to(worktree.checkout))
+        for module in _everywhere(users, worktree.git_dir)
+        if not module.present and not (worktree.twin(module.folder) / ".git").exists()
+    ]
+    _initialise(worktree.git.at(worktree.path), worktree.git_dir, {worktree.path / name for name in unwanted})
+    return [name for name in unwanted if (worktree.path / name).is_dir()]
+
+
+def _everywhere(git: Git, git_dir: Path) -> Iterator[Submodule]:
     for module in _declared(git, git_dir):
+        yield module
+        if module.present:
+            yield from _everywhere(git.at(module.folder), module.users_copy)
+
+
+def _initialise(git: Git, git_dir: Path, unwanted: set[Path]) -> None:
+    """Unlike `--init`, this writes nothing to the repository's config."""
+    for module in _declared(git, git_dir):
+        if module.folder in unwanted:
+            continue
         active = git.using("submodule.active=.", f"submodule.{module.name}.active=true", GIT_LITERAL_PATHSPECS="1")
         update = ("submodule", "update", "--quiet", "--checkout", "--", str(module.folder.relative_to(git.folder)))
         if not module.present and _has(git, module, module.commit):
@@ -31,15 +53,12 @@ def initialise(git: Git, git_dir: Path) -> None:
                 git.at(module.folder)("config", "remote.origin.url", origin)
         else:
             active(*update)
-        initialise(git.at(module.folder), module.users_copy)
+        _initialise(git.at(module.folder), module.users_copy, unwanted)
 
 
 def checked_out(git: Git, git_dir: Path) -> Iterator[Submodule]:
     """At every depth."""
-    for module in _declared(git, git_dir):
-        if module.present:
-            yield module
-            yield from checked_out(git.at(module.folder), module.users_copy)
+    return (module for module in _everywhere(git, git_dir) if module.present)
 
 
 def links(git: Git) -> list[str]:

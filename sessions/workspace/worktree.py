@@ -1,14 +1,16 @@
 """Where a task's files, refs and trash are, and how far its worktree has got."""
 
 import contextlib
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, cast
+from typing import Any, Literal, cast
 
 from sessions.errors import AgentViewError
 from sessions.home import Home
 from sessions.task import Task
 from sessions.workspace.git import Git
+from sessions.workspace.provided import Provided
 from sessions.workspace.repository import HEADS, checked_out_at
 
 # Kept in a file, so that work which was cut short can be taken up again.
@@ -29,6 +31,16 @@ class Worktree:
     @property
     def path(self) -> Path:
         return Path(self.task.worktree)
+
+    @property
+    def checkout(self) -> Path:
+        return Path(self.task.repo)
+
+    def twin(self, path: Path) -> Path:
+        """The worktree's path for one in the checkout. Any other path is its own twin."""
+        if path.is_relative_to(self.checkout) and not path.is_relative_to(self.path):
+            return self.path / path.relative_to(self.checkout)
+        return path
 
     @property
     def git_dir(self) -> Path:
@@ -80,6 +92,12 @@ class Worktree:
         admin = self.admin
         return bool(admin and _points_to(self.path / ".git") == admin.resolve() and self.stage != "disposable")
 
+    @property
+    def replay(self) -> str | None:
+        """A rebase or a series of cherry-picks that stopped halfway, so that the files lack its later commits."""
+        admin, names = self.admin, {"rebase-merge": "rebase", "rebase-apply": "rebase", "sequencer": "cherry-pick"}
+        return next((operation for name, operation in names.items() if admin and (admin / name).exists()), None)
+
     def repository_has(self, *object_ids: str) -> bool:
         """It may be gone, or a fresh clone may stand in its place."""
         return self.git_dir.is_dir() and all(self.repository.resolve(*object_ids))
@@ -89,6 +107,21 @@ class Worktree:
         if place := checked_out_at(self.repository, self.task.branch, besides=self.path):
             branch = self.task.branch
             raise AgentViewError(f"The task's branch {branch} is checked out in {place}. Switch branches there first.")
+
+    def ignored_among(self, paths: Iterable[str]) -> list[str]:
+        if not (listed := "".join(f"./{path}\0" for path in paths)):
+            return []
+        asked = self.git.attempt("check-ignore", "-z", "--stdin", stdin=listed)
+        return [path.removeprefix("./") for path in asked.out.split("\0")[:-1]]
+
+    @property
+    def provided(self) -> Provided:
+        return Provided.read(self.folder)
+
+    def provide(self, **changes: Any) -> None:
+        before = self.provided
+        if (after := replace(before, **changes)) != before:
+            after.write(self.folder)
 
     @property
     def stage(self) -> Stage:

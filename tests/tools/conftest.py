@@ -10,8 +10,10 @@ from sessions.config import Config
 from sessions.home import Home
 from sessions.task import Task
 from sessions.workspace.environment import command_environment
+from sessions.workspace.git import Git
 from sessions.workspace.sandbox import Sandbox, sandbox_problem
 from sessions.workspace.shell import Shell
+from sessions.workspace.worktree import Worktree
 from tests.support.project import Project
 
 
@@ -45,9 +47,9 @@ class Bench:
     def set_up(self, permissions, **config):
         self.task, self.config = replace(self.task, permissions=permissions), Config(**config)
         keyless = {name: value for name, value in self.env.items() if name not in self.config.key_variables}
-        env = command_environment(keyless, self.task)
-        sandbox = Sandbox.for_task(self.task, self.home, self.config.sandbox, env) if permissions == "sandbox" else None
-        self.shell = Shell(self.worktree, env, self.home.task_folder("t1"), sandbox)
+        worktree = Worktree(self.task, self.home, Git(self.worktree, keyless))
+        sandbox = Sandbox(worktree, self.config.sandbox) if permissions == "sandbox" else None
+        self.shell = Shell(self.worktree, command_environment(worktree), worktree.folder, sandbox)
 
     def put(self, name, content, under=None):
         path = (under or self.worktree) / name

@@ -9,6 +9,7 @@ from agent_view.tui import keys
 from agent_view.tui.activity.drawing import prose
 from agent_view.tui.tasks import rows
 from agent_view.tui.text import BLANK, KEY, MUTED, led, shaded, styled, wrapped
+from agent_view.verdict import reservations, verdict
 from sessions.task import Pending, Task
 from sessions.text import count, printable, spelled_out
 
@@ -18,6 +19,16 @@ _HEADINGS = {
     "plan": "Plan",
     "stalled": "Stalled",
     "limit": "Paused at a limit",
+}
+_NEXT_STEPS = {
+    "resolve": "Have the agent resolve this, then merge",
+    "merge": "Merge, once that is put right",
+    "reply": "Tell the agent what to do about it",
+    "discard": "Discard it",
+    "check": "Run the check",
+    "change_check": "Give it a check",
+    "diff": "Read the diff",
+    "goal": "See the Goal",
 }
 
 
@@ -54,8 +65,9 @@ def choices(task: Task, remapped: Mapping[str, str]) -> list[Choice]:
         return [Choice("1", "Try again", "answer"), guide, retry]
     if task.state == "stopped":
         return [Choice("1", "Resume", "answer"), guide]
-    if task.state == "done" and keys.conflicts_with_target(task) and not task.merging:
-        return [command("resolve", "Have the agent resolve the conflicts, then merge")]
+    if task.state == "done" and not task.merging:
+        actions = dict.fromkeys(found.action for found in reservations(task))
+        return [command(action, _NEXT_STEPS[action]) for action in actions]
     return []
 
 
@@ -90,7 +102,7 @@ def _heading(task: Task) -> str:
     if task.merging:
         return f"Merging into {printable(task.merging.into)}"
     if task.state == "done":
-        return "Verified" if task.verified else "Claimed done"
+        return "Claimed done" if (word := verdict(task).word) == "claimed" else word.capitalize()
     return task.state.capitalize()
 
 
@@ -113,11 +125,8 @@ def _outcome(task: Task, width: int) -> list[Content]:
         return lines
     if task.merging:
         proof = task.activity or "Waiting for its turn."
-    elif task.check:
-        proof = f"{task.check} {'passed' if task.verified else 'has yet to pass'} on these files."
-    else:
-        proof = "The task has no check, so nothing has proved it."
-    if task.nothing_to_land:
-        proof += f" There is nothing to land: {task.target} has all of this work."
+    else:  # a conflict is among the warnings
+        proof = "\n".join(found.why for found in reservations(task) if found.word != "conflict")
+        proof = verdict(task).why if task.ready else proof
     summary = [BLANK, *prose(task.summary, width)] if task.summary else []
-    return [*wrapped(styled(printable(proof), MUTED), width), *lines, *summary]
+    return [*(wrapped(styled(printable(proof), MUTED), width) if proof else []), *lines, *summary]

@@ -124,7 +124,7 @@ class _Card(Static):
 
 
 def _outcome(task: Task) -> Content:
-    colour = "$success" if task.verified else "$error" if task.state == "failed" else "$warning"
+    colour = "$success" if task.ready else "$error" if task.state == "failed" else "$warning"
     return Content.styled(f"{labels.glyph(task)} {labels.state(task)}", f"bold {colour}")
 
 
@@ -141,4 +141,4 @@ def _size(task: Task) -> int:
 
 def _rank(task: Task) -> tuple[bool, bool, bool, int]:
     """The likeliest winner first: proven, finished, with the tests left alone, and small."""
-    return not task.verified, task.state != "done", bool(task.changed_tests), _size(task)
+    return not task.verified or bool(task.doubt), task.state != "done", bool(task.changed_tests), _size(task)

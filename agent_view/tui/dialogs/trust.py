@@ -17,6 +17,7 @@ from sessions.text import one_line, spelled_out
 _WHEN = {
     "setup": "in each new worktree",
     "check": "before a task is done or lands",
+    "run": "when you ask to start a task's program",
     "teardown": "before a worktree goes",
 }
 

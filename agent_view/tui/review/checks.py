@@ -60,7 +60,7 @@ class ChecksPane(TaskPane):
         yield self._page
 
     def relevant(self, task: Task) -> Hashable:
-        return task.state, task.activity, task.tree, task.verified, task.conflicts, task.goal
+        return task.state, task.activity, task.tree, task.check, task.verified, task.left_out, task.conflicts, task.goal
 
     def clear(self, note: Content) -> None:
         self._display(note, [])
@@ -166,4 +166,4 @@ def _forecast(task: Task, titles: dict[str, str]) -> Iterator[Content]:
 def _why_no_runs(task: Task) -> str:
     if task.check:
         return "The check runs when the agent says that it has finished."
-    return "Give a new task a check, or set `check` in .agent-view.toml, and done has to be proven."
+    return "Give it a check, or set this repository up, and done has to be proven. Both are among the commands."

@@ -78,6 +78,10 @@ def file_table(files: Sequence[FileChange], width: int) -> Content:
 def verdict(task: Task) -> Content:
     """Whether the work is proven or only claimed."""
     check = Content.styled(one_line(task.check or ""), "$accent")
+    if task.doubt:
+        return Content.assemble(("○ Untested", "bold $warning"), "  ", muted(task.doubt))
+    if task.check_failed:
+        return Content.assemble(("✗ Failed", "bold $error"), "  ", check, muted(" fails on these files"))
     if task.verified:
         return Content.assemble(("✓ Verified", "bold $success"), "  ", check, muted(" passed on these files"))
     word = "○ Claimed" if task.state in ("done", "merged") else "○ Not verified"
@@ -92,5 +96,7 @@ def loose_ends(task: Task) -> Iterator[Content]:
             yield caution(f"Skipped: {item.text}") + muted(f"\n  {item.reason}")
     if unfinished := task.goal.open_items:
         yield caution(f"{count(len(unfinished), 'item')} still open: ") + muted(some([i.text for i in unfinished]))
+    if task.left_out:
+        yield caution(f"Would not land, as git does not take it: {some(task.left_out)}")
     if task.changed_tests:
         yield caution(f"Changed or deleted existing tests: {some(task.changed_tests)}")

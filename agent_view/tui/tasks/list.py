@@ -101,12 +101,15 @@ class TaskListView(LineView):
         self.reveal_cursor()
 
     def next_in_need(self) -> Task | None:
-        """The next task that needs the user or, failing that, the next that is ready to merge."""
+        """The next task that needs the user or, failing that, the next that is ready to merge or review."""
         keys = self.choices
         start = keys.index(self.cursor) + 1 if self.cursor in keys else 0
         ahead = [self.tasks[key] for key in keys[start:] + keys[:start] if key not in (_FOLD, self.cursor)]
         wanted = (
-            task for group in (rows.NEEDS_YOU, rows.READY) for task in ahead if rows.GROUP_OF[task.state] is group
+            task
+            for group in (rows.NEEDS_YOU, rows.READY, rows.TO_REVIEW)
+            for task in ahead
+            if rows.group(task) is group
         )
         return next(wanted, None)
 
@@ -154,7 +157,7 @@ class TaskListView(LineView):
         for group, members in self._grouped().items():
             if blocks and self.columns < rows.ONE_LINE_FROM:
                 blocks.append(GAP)
-            number = sum(rows.GROUP_OF[task.state] is group for task in members)  # less one that only lingers
+            number = sum(rows.group(task) is group for task in members)  # less one that only lingers
             heading = Content.assemble((group.heading, f"bold {group.tone}"), (f" {number or ''}", MUTED))
             if group is rows.HISTORY and not self.filter:
                 blocks.append(block(_FOLD, [styled("▾ " if self.unfolded else "▸ ", MUTED) + heading]))
@@ -173,7 +176,7 @@ class TaskListView(LineView):
         for task in self.tasks.values():
             if not words or _matches(task, words):
                 placed_as = self._last_open if self._last_open and self._last_open.id == task.id else task
-                groups[rows.GROUP_OF[placed_as.state]].append(task)
+                groups[rows.group(placed_as)].append(task)
         for group, members in groups.items():
             members.sort(key=(lambda task: -task.changed_at) if group is rows.HISTORY else lambda task: task.created_at)
         return {group: members for group, members in groups.items() if members}

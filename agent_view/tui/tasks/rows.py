@@ -8,6 +8,7 @@ from textual.content import Content
 
 from agent_view import labels
 from agent_view.tui.text import BLANK, MUTED, diff_figures, joined, spread, styled
+from agent_view.verdict import verdict
 from sessions.task import Pending, Task
 from sessions.text import count, one_line
 
@@ -22,12 +23,13 @@ class Group(NamedTuple):
 
 NEEDS_YOU = Group("NEEDS YOU", "$warning")
 READY = Group("READY TO MERGE", "$success")
+TO_REVIEW = Group("TO REVIEW", "$foreground")  # green is kept for proof
 RUNNING = Group("RUNNING", "$primary")
 QUEUED = Group("QUEUED", MUTED)
 STOPPED = Group("STOPPED", MUTED)
 HISTORY = Group("HISTORY", MUTED)
-GROUPS = (NEEDS_YOU, READY, RUNNING, QUEUED, STOPPED, HISTORY)
-GROUP_OF = {
+GROUPS = (NEEDS_YOU, READY, TO_REVIEW, RUNNING, QUEUED, STOPPED, HISTORY)
+_GROUP_OF = {
     "needs_input": NEEDS_YOU,
     "failed": NEEDS_YOU,
     "done": READY,
@@ -39,10 +41,14 @@ GROUP_OF = {
 }
 
 
+def group(task: Task) -> Group:
+    if task.state == "done" and not task.ready:
+        return NEEDS_YOU if verdict(task).blocks and not task.merging else TO_REVIEW
+    return _GROUP_OF[task.state]
+
+
 def tone(task: Task) -> str:
-    if task.state == "done" and not task.verified:
-        return "$foreground"  # green is kept for proof
-    return {"failed": "$error", "merged": "$secondary"}.get(task.state) or GROUP_OF[task.state].tone
+    return {"failed": "$error", "merged": "$secondary"}.get(task.state) or group(task).tone
 
 
 def in_motion(task: Task) -> bool:
@@ -64,6 +70,7 @@ def warnings(task: Task, tasks: Mapping[str, Task]) -> list[str]:
     if task.closed:
         return []
     found = ["worktree is missing"] if task.missing else []
+    found += ["its check already failed where it started"] if _fails_on_base(task) else []
     found += [f"conflicts in {', '.join(c.files)} with {_name(c.other, tasks)}" for c in task.conflicts]
     return [*found, f"changed tests: {', '.join(task.changed_tests)}"] if task.changed_tests else found
 
@@ -71,7 +78,9 @@ def warnings(task: Task, tasks: Mapping[str, Task]) -> list[str]:
 def height(task: Task, width: int) -> int:
     if width >= ONE_LINE_FROM:
         return 1
-    return 2 if task.closed else 2 + task.missing + bool(task.conflicts) + bool(task.changed_tests)
+    return (
+        2 if task.closed else 2 + task.missing + _fails_on_base(task) + bool(task.conflicts) + bool(task.changed_tests)
+    )
 
 
 def row(task: Task, tasks: Mapping[str, Task], width: int, tag: str = "") -> list[Content]:
@@ -95,6 +104,7 @@ def _brief_warnings(task: Task, tasks: Mapping[str, Task]) -> list[str]:
     if task.closed:
         return []
     found = ["worktree is missing"] if task.missing else []
+    found += ["check fails on the base"] if _fails_on_base(task) else []
     if task.conflicts:
         first, *others = task.conflicts
         more = f" +{len(others)}" if others else ""
@@ -116,10 +126,16 @@ def _status(task: Task, tasks: Mapping[str, Task], *, brief: bool = False) -> Co
         word, detail = "", f"after {_name(task.after, tasks)}" if task.after else detail or "waiting for its turn"
     elif task.landed and task.state == "merged":
         word, detail = "", f"merged into {task.landed.into}"
+    elif task.state == "done" and not task.merging:
+        detail = detail or verdict(task).gist
     elif not task.closed:
         detail = task.error or detail or ("nothing to land" if task.nothing_to_land else "")
     label = styled(word, MUTED if word == "claimed" else tone(task))
     return label if brief and word else joined((label, styled(one_line(detail), "" if task.pending else MUTED)))
+
+
+def _fails_on_base(task: Task) -> bool:
+    return task.fails_on_base and not task.verified
 
 
 def _gist(pending: Pending) -> str:
@@ -127,7 +143,7 @@ def _gist(pending: Pending) -> str:
 
 
 def _progress(task: Task) -> Content:
-    closed, total = task.goal.progress
+    closed, total = labels.items_done(task), len(task.goal.items)
     if not total or task.closed:
         return BLANK
     filled = max(closed * _BAR // total, closed > 0)

@@ -9,14 +9,15 @@ from sessions.reports import MergePreview
 from sessions.supervisor.archive import Archive
 from sessions.supervisor.board import Board
 from sessions.supervisor.checkpoints import BY_HAND, Checkpoints
-from sessions.supervisor.checks import Checks
 from sessions.supervisor.faults import describe
 from sessions.supervisor.merging import wording
 from sessions.supervisor.merging.committer import Committer
 from sessions.supervisor.merging.moves import Move, Moves
 from sessions.supervisor.merging.refusals import require_at_rest, require_clear_way, require_resolved, target_of
-from sessions.supervisor.merging.trials import Trials
+from sessions.supervisor.proof import Proof
 from sessions.supervisor.scheduler import Scheduler
+from sessions.supervisor.setups import SetupError, Setups
+from sessions.supervisor.trials import Trials
 from sessions.supervisor.workbench import Workbench
 from sessions.supervisor.worktrees import Worktrees
 from sessions.task import Landed, MergeOrder, Task
@@ -37,7 +38,8 @@ class Lander:
 
     board: Board
     bench: Workbench
-    checks: Checks
+    proof: Proof
+    setups: Setups
     checkpoints: Checkpoints
     worktrees: Worktrees
     archive: Archive
@@ -72,7 +74,7 @@ class Lander:
         require_at_rest(self.board.get(task_id))
         task = await self.checkpoints.take(task_id, BY_HAND)
         if task.missing or task.check:  # a worktree that was put away has lost what its set-up installed
-            await self.worktrees.prepare(task_id)
+            await self.worktrees.prepare(task_id, accepted=True)
             task = await self.checkpoints.take(task_id, BY_HAND)
         taken_again = False
         for _ in range(MAX_TRIES):
@@ -107,6 +109,7 @@ class Lander:
             merging=None,
             conflicts=(),
             nothing_to_land=False,
+            refusal=None,
         )
 
     async def tidy_up(self, task_id: str, *, announce: bool = False) -> None:
@@ -187,9 +190,13 @@ class Lander:
             return
         self.board.record(task.id, activity="Checking the merged tree")
         async with self.trials.holding(task.id, tree):
-            ran = await self.checks.run(task.id, task.check, "merge", tree=tree)
-        if (await self.checkpoints.take(task.id, "After the check")).tree == tree:
-            self.board.record(task.id, verified=ran.passed)
+            try:
+                await self.setups.refresh(task.id, accepted=True)
+            except SetupError as error:
+                raise wording.failed_setup(into, error.ran) from None
+            ran = await self.proof.run(task.id, "merge", tree)
+        await self.checkpoints.take(task.id, "After the check")
+        await self.proof.conclude(task.id, ran)
         if not ran.passed:
             raise wording.failed_check(task, into, plan, ran)
 

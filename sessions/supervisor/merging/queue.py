@@ -16,20 +16,22 @@ from sessions.reports import MergePreview, MergeResult
 from sessions.supervisor.archive import Archive
 from sessions.supervisor.board import Board
 from sessions.supervisor.checkpoints import Checkpoints
-from sessions.supervisor.checks import Checks
 from sessions.supervisor.commands import Caller, command
 from sessions.supervisor.environments import Environments
 from sessions.supervisor.faults import describe
+from sessions.supervisor.forecast import Forecast
 from sessions.supervisor.merging.committer import Committer
 from sessions.supervisor.merging.lander import Lander
 from sessions.supervisor.merging.moves import Moves
 from sessions.supervisor.merging.recovery import Recovery
 from sessions.supervisor.merging.refusals import require_at_rest, target_of
-from sessions.supervisor.merging.trials import Trials
 from sessions.supervisor.merging.unmerger import Unmerger
 from sessions.supervisor.merging.wording import UnfitError
+from sessions.supervisor.proof import Proof
 from sessions.supervisor.scheduler import Scheduler
+from sessions.supervisor.setups import Setups
 from sessions.supervisor.shells import Shells
+from sessions.supervisor.trials import Trials
 from sessions.supervisor.workbench import Workbench
 from sessions.supervisor.worktrees import Worktrees
 from sessions.task import MergeOrder, Strategy, Task, within_limit
@@ -54,17 +56,20 @@ class MergeQueue:
         board: Board,
         bench: Workbench,
         environments: Environments,
-        checks: Checks,
+        proof: Proof,
+        setups: Setups,
+        trials: Trials,
         checkpoints: Checkpoints,
         worktrees: Worktrees,
         archive: Archive,
         scheduler: Scheduler,
         shells: Shells,
+        forecast: Forecast,
     ) -> None:
-        self._board, self._environments = board, environments
+        self._board, self._environments, self._forecast = board, environments, forecast
         self._moves = Moves(board, bench)
-        shared = (Committer(board, bench, shells), self._moves, Trials(board, bench))
-        self._lander = Lander(board, bench, checks, checkpoints, worktrees, archive, scheduler, *shared)
+        shared = (Committer(board, bench, shells), self._moves, trials)
+        self._lander = Lander(board, bench, proof, setups, checkpoints, worktrees, archive, scheduler, *shared)
         self._unmerger = Unmerger(board, bench, checkpoints, archive, *shared)
         self._recovery = Recovery(board, self._lander, self._unmerger, *shared)
         self._lanes: defaultdict[tuple[str, str], asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -135,7 +140,7 @@ class MergeQueue:
             except AgentViewError as refusal:
                 return self._refuse(task_id, refusal)
             self._board.store.remember(_TICKET, task_id, _Ticket(time.time()))
-            self._board.record(task_id, merging=order, activity=_WAITING)
+            self._board.record(task_id, merging=order, activity=_WAITING, refusal=None)
             self._begin(task_id)
         elif task.merging and how.into not in ("", task.merging.into):
             return MergeResult(task=task, refusal=f"It is already being merged into {task.merging.into}.")
@@ -168,7 +173,8 @@ class MergeQueue:
                 pass
             result = MergeResult(task=self._board.get(task_id))
         except Exception as fault:  # whatever it is, the rest of the queue goes on
-            result = self._refuse(task_id, fault)
+            await self._forecast.note_refusal(task_id)
+            result = self._refuse(task_id, fault, lasting=True)
         self._board.store.forget(_TICKET, task_id)
         return result
 
@@ -205,10 +211,13 @@ class MergeQueue:
     def _agent_asks(self, task: Task) -> bool:
         return task.state == "needs_input" and self._ticket(task.id).hand_backs > 0
 
-    def _refuse(self, task_id: str, fault: Exception) -> MergeResult:
+    def _refuse(self, task_id: str, fault: Exception, *, lasting: bool = False) -> MergeResult:
+        """A `lasting` refusal is about the work, and not about the moment at which the user asked."""
         refusal, task = describe(fault), self._board.get(task_id)
         told = Notice(text=f"Not merged. {refusal}", level="warning")
-        task = self._board.record(task_id, told, merging=None, activity=task.activity if task.active else None)
+        kept = refusal if lasting and not (task.closed or task.active) else task.refusal
+        activity = task.activity if task.active else None
+        task = self._board.record(task_id, told, merging=None, refusal=kept, activity=activity)
         return MergeResult(task=task, refusal=refusal, resolvable=isinstance(fault, UnfitError))
 
     @contextlib.asynccontextmanager

@@ -9,8 +9,8 @@ from sessions.supervisor.faults import describe
 from sessions.supervisor.merging.committer import Committer
 from sessions.supervisor.merging.lander import Lander
 from sessions.supervisor.merging.moves import Moves
-from sessions.supervisor.merging.trials import Trials
 from sessions.supervisor.merging.unmerger import Unmerger
+from sessions.supervisor.trials import Trials
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from sessions.task import Task
 from sessions.text import one_line
 from sessions.workspace.landing.markers import marked_files
 from sessions.workspace.landing.plan import Plan
-from sessions.workspace.landing.target import Target, operation_in
-from sessions.workspace.repository import is_ancestor
+from sessions.workspace.landing.target import Target
+from sessions.workspace.landing.whole import require_whole_branch
 from sessions.workspace.worktree import Worktree
 
 
@@ -49,18 +49,3 @@ def require_resolved(worktree: Worktree, into: str, plan: Plan) -> None:
         raise wording.conflict(worktree.task, into, plan, theirs)
     if marked := marked_files(worktree.git, plan.tip_tree, plan.merged.tree):
         raise wording.markers_left(worktree.task, plan, marked)
-
-
-def require_whole_branch(worktree: Worktree) -> None:
-    """The worktree's files are what lands, so they must not stop short of the branch. It blocks."""
-    if not worktree.intact:
-        return
-    git, branch = worktree.git, worktree.task.branch
-    if operation_in(git) == "rebase":
-        raise AgentViewError(f"{worktree.path} is in the middle of a rebase. Finish or abort it, then try again.")
-    head, tip = git.resolve("HEAD", worktree.branch_ref)
-    if head and tip and head != tip and not is_ancestor(git, tip, head):
-        raise AgentViewError(
-            f"Its branch has commits that its worktree lacks. Run `git switch {branch}` in {worktree.path}, "
-            "then try again."
-        )

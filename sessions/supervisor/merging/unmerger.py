@@ -11,7 +11,7 @@ from sessions.supervisor.checkpoints import Checkpoints
 from sessions.supervisor.merging import wording
 from sessions.supervisor.merging.committer import Committer
 from sessions.supervisor.merging.moves import Move, Moves
-from sessions.supervisor.merging.trials import Trials
+from sessions.supervisor.trials import Trials
 from sessions.supervisor.workbench import Workbench
 from sessions.task import Landed, Task
 from sessions.text import listing

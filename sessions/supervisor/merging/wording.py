@@ -69,6 +69,13 @@ def failed_check(task: Task, into: str, plan: Plan, ran: CheckRan) -> UnfitError
     )
 
 
+def failed_setup(into: str, ran: CheckRan) -> AgentViewError:
+    return AgentViewError(
+        f"The set-up fails on the tree that would land on {into}. Put it right, then merge again.\n"
+        f"$ {ran.command}\n{head_and_tail(ran.text, _SHOWN_CHARACTERS)}".rstrip()
+    )
+
+
 def _item(item: Item) -> str:
     if item.status == "skipped":
         return f"Skipped: {item.text} ({item.reason})"

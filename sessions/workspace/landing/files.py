@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from sessions.workspace import trash
+from sessions.workspace import trash, untouched
 from sessions.workspace.git import SUBMODULE_MODE, Git
 
 _ABSENT, _LINK = "000000", "120000"
@@ -57,7 +57,10 @@ def switch(git: Git, old: str, new: str) -> None:
     """Take the index, and the files, which must be as in the tree `old`, to the tree `new`."""
     git("read-tree", "--reset", old)
     git.attempt("update-index", "-q", "--refresh")
-    git("read-tree", "-m", "-u", old, new)
+    if git.attempt("read-tree", "-m", "-u", old, new).status:
+        for path in untouched.among(git, [change.path for change in differences(git, old, new)]):
+            (git.folder / path).unlink()
+        git("read-tree", "-m", "-u", old, new)
 
 
 def take_back(git: Git, old: str, new: str) -> None:

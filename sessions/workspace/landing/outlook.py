@@ -26,6 +26,7 @@ class Outlook:
     absorbed: bool = False  # merging would not change the target
     outdated: bool = False  # the task's branch holds other files than its latest checkpoint
     base: str | None = None  # where its own work begins, which a merge made by hand moves
+    tip: str | None = None  # of its target
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,7 @@ class Forecaster:
                 absorbed=task.id in absorbed,
                 outdated=trees[HEADS + task.branch] not in (None, task.tree),
                 base=landing.base if landing and task.id not in absorbed else None,
+                tip=commits.get(f"{HEADS}{task.target}") if task.target else None,
             )
         return outlooks
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sessions.errors import AgentViewError
-from sessions.workspace import trash
+from sessions.workspace import git_crypt, trash
 from sessions.workspace.git import Git
 from sessions.workspace.landing.files import git_path
 from sessions.workspace.landing.plan import Draft, checkout_git
@@ -62,6 +62,8 @@ class Scratch:
         self.remove()
         with one_at_a_time(self._worktree):
             self.git.at(checkout)("worktree", "add", "--quiet", "--detach", "--no-checkout", str(self.git.folder), tip)
+        if keys := git_crypt.keys(self._worktree):
+            git_crypt.share(keys, self.git)
 
     def stage(self, draft: Draft, with_files: bool) -> list[str]:
         """Get the draft ready, and return the options with which `git commit` makes it."""
@@ -89,11 +91,18 @@ class Scratch:
         trash.delete(self.git.folder)
 
     def _link_dependencies(self) -> None:
-        """Hooks run linters from `node_modules` or `.venv`, which only the task's worktree has."""
-        if not self._worktree.intact:
+        """Hooks run linters from `node_modules` or `.venv`, which the task has or borrows."""
+        worktree = self._worktree
+        if not worktree.intact:
             return
-        for name in self._worktree.git.paths("ls-files", "--others", "--ignored", "--exclude-standard", "--directory"):
-            source, place = self._worktree.path / name, self.git.folder.resolve() / name
+        ignored = worktree.git.paths("ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
+        sources = {name: worktree.path / name for name in ignored}
+        for folder in map(Path, worktree.provided.lent):
+            if folder.is_relative_to(worktree.checkout) and folder.is_dir():
+                own = worktree.twin(folder)
+                sources[f"{folder.relative_to(worktree.checkout)}/"] = own if trash.is_filled(own) else folder
+        for name, source in sources.items():
+            place = self.git.folder.resolve() / name
             if os.path.lexists(place) or not place.parent.is_dir() or place.parent.resolve() != place.parent:
                 continue
             if name.endswith("/"):  # a link to a folder would not match a pattern such as `node_modules/`

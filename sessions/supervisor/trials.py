@@ -1,4 +1,4 @@
-"""Puts a merged tree into the task's own worktree: for the length of a check, or to stay.
+"""Puts another tree into the task's own worktree: for the length of a check, or to stay.
 
 Nowhere else do the task's dependencies see that tree. An editable install or a build folder names the worktree by
 its path, so a check in a copy would test the task's code and not the merge.
@@ -7,14 +7,16 @@ its path, so a check in a copy would test the task's code and not the merge.
 import contextlib
 import time
 from collections.abc import AsyncIterator
+from pathlib import Path
 
 from msgspec import Struct
 
 from sessions.errors import AgentViewError
+from sessions.events import Notice
 from sessions.supervisor.board import Board
 from sessions.supervisor.workbench import Workbench
 from sessions.text import listing
-from sessions.workspace import submodules, trash
+from sessions.workspace import snapshots, submodules, trash
 from sessions.workspace.landing import files
 from sessions.workspace.locks import clear_stale_locks
 from sessions.workspace.worktree import Worktree
@@ -29,6 +31,7 @@ class _Trial(Struct, frozen=True):
     own: str
     merged: str
     new_base: str | None = None  # the merge is to stay, and does so once this is the task's base
+    exact: bool = False  # nothing that is written meanwhile may stay
 
 
 class Trials:
@@ -36,12 +39,14 @@ class Trials:
         self._board, self._bench = board, bench
 
     @contextlib.asynccontextmanager
-    async def holding(self, task_id: str, tree: str, new_base: str | None = None) -> AsyncIterator[None]:
+    async def holding(
+        self, task_id: str, tree: str, new_base: str | None = None, *, exact: bool = False
+    ) -> AsyncIterator[None]:
         """Have the worktree hold `tree` inside the block. To keep it, record `new_base` as the task's base there."""
         async with self._bench.lock(task_id):  # no checkpoint may take these files for the task's
             task = self._board.get(task_id)
             assert task.tree
-            trial = _Trial(task.tree, tree, None if new_base == task.base else new_base)
+            trial = _Trial(task.tree, tree, None if new_base == task.base else new_base, exact)
             if tree == task.tree and not trial.new_base:
                 yield
                 return
@@ -59,6 +64,9 @@ class Trials:
             task = self._board.get(task_id)
             if task.base != trial.new_base:
                 await self._bench.run(task.id, lambda worktree: _leave(worktree, trial))
+            if trial.exact and (aside := await self._bench.run(task.id, lambda worktree: _tidy(worktree, trial))):
+                text = f"Files were written while the check was put to the test. They are in {aside}."
+                self._board.record(task.id, Notice(text=text, level="warning"))
             self._board.store.forget(_KIND, task_id)
 
     @property
@@ -98,6 +106,16 @@ def _leave(worktree: Worktree, trial: _Trial) -> None:
         trash.move(worktree.path, worktree.trash / f"check-{time.time_ns()}", exposed)
 
 
+def _tidy(worktree: Worktree, trial: _Trial) -> Path | None:
+    if not worktree.intact or (now := snapshots.scan(worktree).tree) == trial.own:
+        return None
+    aside = worktree.trash / f"check-{time.time_ns()}"
+    written = [change.path for change in files.differences(worktree.git, trial.own, now) if not change.submodule]
+    trash.move(worktree.path, aside, trash.present(worktree.path, written))
+    snapshots.private_index(worktree)("read-tree", "--reset", "-u", trial.own)
+    return aside
+
+
 def _follow_submodules(worktree: Worktree, trial: _Trial) -> None:
     if any(change.submodule for change in files.differences(worktree.git, trial.own, trial.merged)):
-        submodules.initialise(worktree.git.at(worktree.path), worktree.git_dir)
+        submodules.follow(worktree)

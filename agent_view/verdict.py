@@ -1,0 +1,73 @@
+"""What a finished task really is, and what to do about it. The dashboard and the command line say the same."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sessions.task import Task
+from sessions.text import count, listing, one_line
+
+
+class Verdict(NamedTuple):
+    word: str
+    gist: str  # a few words, for a row
+    why: str  # in full
+    command: str  # the next step, as the command line takes it, less the program's name
+    action: str  # the same, as a command of the dashboard
+    blocks: bool = False  # it cannot land as it is, or not whole
+
+
+def verdict(task: Task) -> Verdict:
+    """The gravest of what is known against it."""
+    ready = Verdict("verified", "", f"{task.check} passed on these files.", f"merge {task.id}", "merge")
+    return next(reservations(task), ready)
+
+
+def reservations(task: Task) -> Iterator[Verdict]:
+    yield from (found._replace(blocks=True) for found in _obstacles(task))
+    yield from _gaps(task)
+
+
+def _obstacles(task: Task) -> Iterator[Verdict]:
+    merge, resolve, tell = f"merge {task.id}", f"merge {task.id} --resolve", f"continue {task.id} ADVICE"
+    conflict = next((conflict for conflict in task.conflicts if conflict.other == task.target), None)
+    if task.refusal:
+        resolvable = conflict or "--resolve" in task.refusal
+        step = (resolve, "resolve") if resolvable else (merge, "merge")
+        yield Verdict("refused", one_line(task.refusal).partition(". ")[0], task.refusal, *step)
+    elif conflict:
+        files = listing(conflict.files)
+        yield Verdict(
+            "conflict", f"with {task.target}", f"It conflicts with {task.target} in {files}.", resolve, "resolve"
+        )
+    if task.left_out:
+        why = (
+            f"No commit holds {listing(task.left_out)}: git ignores it, or it is a repository of its own. "
+            "A merge would leave it behind."
+        )
+        yield Verdict("left out", f"git does not take {listing(task.left_out, 2)}", why, tell, "reply")
+    if task.obstacle and task.obstacle != task.refusal:
+        yield Verdict("blocked", one_line(task.obstacle).partition(". ")[0], task.obstacle, tell, "reply")
+    if task.nothing_to_land:
+        gist = f"{task.target} has all of it" if task.diff.files else "it changed no files"
+        yield Verdict("nothing to land", gist, f"There is nothing to land: {gist}.", f"discard {task.id}", "discard")
+    if task.check_failed and not task.refusal:
+        yield Verdict(
+            "check failed", one_line(task.check or ""), f"{task.check} fails on these files.", resolve, "resolve"
+        )
+    if task.target_missing:
+        gist = f"{task.target} is gone" if task.target else "it began on a detached HEAD"
+        yield Verdict("no target", gist, f"It has no branch to land on: {gist}.", f"{merge} --into BRANCH", "merge")
+
+
+def _gaps(task: Task) -> Iterator[Verdict]:
+    check, read = f"check {task.id}", f"diff {task.id}"
+    if skipped := [item for item in task.goal.items if item.status == "skipped"]:
+        why = "\n".join(f"Skipped: {one_line(item.text)} ({one_line(item.reason or '')})" for item in skipped)
+        yield Verdict("partly done", f"skipped {count(len(skipped), 'item')}", why, f"show {task.id}", "goal")
+    if task.doubt:
+        yield Verdict("untested", "the check misses its changes", task.doubt, read, "diff")
+    elif not task.check:
+        why = "The task has no check, so nothing has proved it."
+        yield Verdict("claimed", "no check", why, f"{check} COMMAND", "change_check")
+    elif not task.verified and not task.check_failed:
+        yield Verdict("claimed", "not checked", f"{task.check} has yet to pass on these files.", check, "check")
