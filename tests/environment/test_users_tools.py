@@ -1,0 +1,100 @@
+"""Programs that developers hang on their repository keep working, in a task and after it."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from sessions.client import Client, Options
+from sessions.events import Notice
+from tests.environment.helpers import attempt, commit_all, sh
+from tests.landing.helpers import land, program
+from tests.support.scripts import finish, shell, write
+from tests.worktrees.helpers import add_submodule, trust
+
+
+def needs(name):
+    return pytest.mark.skipif(not shutil.which(name), reason=f"needs {name}")
+
+
+@needs("git-lfs")
+def test_git_lfs(project, permissions):
+    sh(project, "git lfs install; git lfs track '*.png'; echo pixels > logo.png")
+    commit_all(project)
+    task, told = attempt(project, shell("echo more >> logo.png; git status --short"), permissions=permissions)
+    assert told[0].split() == ["M", "logo.png"]
+    land(project, task)
+    assert project.read("logo.png") == "pixels\nmore\n" and "git-lfs" in project.git("show", "main:logo.png")
+
+
+@needs("git-crypt")
+def test_an_unlocked_git_crypt(project, permissions):
+    sh(project, "git-crypt init")
+    project.commit({".gitattributes": "prices.txt filter=git-crypt diff=git-crypt\n", "prices.txt": "plain\n"})
+    task, told = attempt(project, shell("echo more >> prices.txt; git status --short"), permissions=permissions)
+    assert told[0].split() == ["M", "prices.txt"]
+    land(project, task)
+    assert project.read("prices.txt") == "plain\nmore\n"
+    assert sh(project, "git cat-file blob main:prices.txt | head -c 9") == "\0GITCRYPT"
+
+
+@needs("direnv")
+@pytest.mark.parametrize("allowed", [True, False])
+def test_direnv_trusts_a_worktree_as_it_does_the_checkout(project, permissions, allowed):
+    program(project.repo / "bin/report", "grep -q agent one.txt")
+    project.write({".envrc": "PATH_add bin\n"})
+    commit_all(project)
+    sh(project, "direnv allow" if allowed else "true")
+    task, _ = attempt(project, write("one.txt", "agent\n"), check="direnv exec . report", permissions=permissions)
+    assert task.ready == allowed
+
+
+def test_git_reads_a_submodule_in_the_sandbox(project, confined):
+    add_submodule(project)
+    _, told = attempt(project, shell("git status --short; git -C library log --format=%s"), permissions=confined)
+    assert told == ["Start"]
+
+
+def test_the_sandbox_sees_what_the_set_up_put_in_the_users_cache(project, confined):
+    place = "${XDG_CACHE_HOME:-$HOME/.cache}/pypoetry/virtualenvs/shop"
+    trust(project, f'setup = "mkdir -p {place}"\ncheck = "ls {place}"')
+    assert attempt(project, write("one.txt"), permissions=confined)[0].ready
+
+
+@pytest.mark.parametrize(
+    "install",
+    [
+        'ln -sf "$PWD/hooks/pre-commit" "$(git rev-parse --git-path hooks)"',
+        'hook=$(git rev-parse --git-path hooks)/pre-commit; printf "#!/bin/sh\\n$PWD/hooks/pre-commit" > "$hook"; '
+        'chmod +x "$hook"',
+        'git config core.hooksPath "$PWD/hooks"',
+    ],
+    ids=["link", "script", "setting"],
+)
+def test_hooks_that_the_set_up_installs_keep_working(project, install):
+    program(project.repo / "hooks/pre-commit", "! grep -q BAD one.txt")
+    program(project.repo / "bootstrap", install)
+    commit_all(project)
+    sh(project, "./bootstrap")
+    trust(project, 'setup = "./bootstrap"')
+    task = land(project, project.done(write("new.txt"), finish()))
+    assert any("put back" in notice.text for notice in project.events(task, Notice))
+    sh(project, "echo good > one.txt; git commit -qam Good")
+    sh(project, "echo BAD > one.txt; git commit -qam Bad", status=1)
+
+
+def test_the_agent_is_told_of_the_folder_it_was_started_from_and_its_rules(project):
+    project.commit({"apps/kiosk/AGENTS.md": "Kiosk rules", "apps/till/AGENTS.md": "Till rules"})
+    script = project.model.script(finish())
+    task = Client(project.repo / "apps/kiosk", project.env).run(script.prompt, Options(permissions="full"))
+    assert project.rest(task).folder == "apps/kiosk"
+    first = script.seen[0].text
+    assert "apps/kiosk" in first and "Kiosk rules" in first and "Till rules" not in first
+
+
+def test_worktrees_go_where_the_path_has_no_space(lone):
+    del lone.env["AGENT_VIEW_HOME"]
+    lone.env["XDG_DATA_HOME"] = str(lone.folder / "user/Application Support")
+    task = lone.done(write("one.txt"), finish())
+    assert Path(task.worktree).is_relative_to(lone.folder / "user/.agent-view/worktrees")
+    land(lone, task)
