@@ -3,6 +3,7 @@
 from typing import Literal
 
 from msgspec import Struct, field
+from msgspec.structs import force_setattr
 
 from goals import Goal
 from sessions.errors import AgentViewError
@@ -120,6 +121,7 @@ class Task(Struct, frozen=True, kw_only=True):
     check_failed: bool = False  # it failed on exactly `tree`
     doubt: str | None = None  # why its passing proves nothing about this task
     fails_on_base: bool = False  # `init` or `doctor` had seen it fail where the task started
+    ready: bool = False  # done, verified and whole, with nothing known against its landing; follows from the rest
     merging: MergeOrder | None = None
     landed: Landed | None = None
 
@@ -151,13 +153,11 @@ class Task(Struct, frozen=True, kw_only=True):
     def closed(self) -> bool:
         return self.state in ("merged", "discarded")
 
-    @property
-    def ready(self) -> bool:
-        """Done, verified and whole, with nothing known against its landing now."""
+    def __post_init__(self) -> None:
         blocked = self.refusal or self.obstacle or self.left_out or self.nothing_to_land or self.target_missing
         unproven = not self.verified or self.doubt or any(item.status == "skipped" for item in self.goal.items)
         conflicts = any(conflict.other == self.target for conflict in self.conflicts)
-        return self.state == "done" and not (blocked or unproven or conflicts)
+        force_setattr(self, "ready", self.state == "done" and not (blocked or unproven or conflicts))
 
 
 class Options(Struct, frozen=True, kw_only=True):

@@ -68,7 +68,8 @@ class Calls:
         if self._job.task.planning and not harmless:
             raise ToolError("Not allowed while planning. Read, search, explore or ask, then call submit_plan.")
         step = self._context.conversation.latest
-        if isinstance(tool, TaskFinish) and step and not all(result.ok for result in step.results):
+        after_a_failure = step and not all(result.ok for result in step.results)
+        if isinstance(tool, TaskFinish) and after_a_failure and not self._job.task.planning:
             raise ToolError("Not finished: an earlier call in this reply failed. See to that, then finish again.")
         if veto := await self._job.veto(call):
             raise ToolError(f"Refused: {veto}")

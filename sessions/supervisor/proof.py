@@ -81,7 +81,8 @@ class Proof:
         found = await self.bench.run(task_id, lambda worktree: left_out.find(worktree, written))
         work = tuple(map(well_formed, found.work[:_MOST_PATHS]))
         task = self.board.get(task_id)
-        told = [Notice(text=f"Left out of the commit: {_shown(found.work)}", level="warning")] if work else []
+        files = [path for path in found.work if not path.endswith("/")]  # a checkpoint tells of inner repositories
+        told = [Notice(text=f"Left out of the commit: {_shown(files)}", level="warning")] if files else []
         if work != task.left_out:
             self.board.record(task_id, *told, left_out=work, verified=task.verified and not work)
         return found.files

@@ -17,12 +17,12 @@ _FOLDER = os.O_DIRECTORY | os.O_NOFOLLOW | getattr(os, "O_PATH", os.O_RDONLY)
 def in_worktree(job: Job, path: str) -> Path:
     """The real path that `path` leads to, which must be one of the task's own files."""
     root, real = job.worktree.resolve(), _real(job, path)
+    if _borrowed(job, real):
+        raise ToolError(f"{path} is among the user's installed dependencies, where no change would land.")
     if not real.is_relative_to(root):
         raise ToolError(f"{path} is outside the worktree. Use a path inside it, relative to its root.")
     if ".git" in map(str.lower, real.parts[len(root.parts) :]):
         raise ToolError(f"{path} is git's own data, which the file tools do not touch.")
-    if _borrowed(job, real):
-        raise ToolError(f"{path} is among the user's installed dependencies, where no change would land.")
     return real
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sessions.workspace import flags, hooks, left_out
+from sessions.workspace import diffs, flags, hooks, left_out
 from sessions.workspace.borrowing import loans, python
 from sessions.workspace.environment import setup_environment
 from sessions.workspace.worktree import Worktree
@@ -40,7 +40,10 @@ def end(worktree: Worktree, before: Before) -> list[str]:
     """Whether it passed or not. Returns the user's hooks that it had pointed at the worktree."""
     mended = hooks.mend(worktree, before.hooks)
     hidden = {path: digest for path, digest in flags.digests(worktree).items() if before.hidden.get(path) != digest}
-    worktree.provide(hidden=worktree.provided.hidden | hidden)
+    task, hidden = worktree.task, worktree.provided.hidden | hidden
+    for change in diffs.changes(worktree.repository, task.base, task.tree) if hidden and task.tree else ():
+        hidden.pop(change.path, None)  # the task's own edit would be hidden with it
+    worktree.provide(hidden=hidden)
     left_out.note_generated(worktree, before.files)
     return mended
 
@@ -59,12 +62,13 @@ def adopt(worktree: Worktree, digest: str) -> None:
 
 
 def inputs(worktree: Worktree, command: str) -> list[str]:
-    """The lock files, and the files that the command names."""
+    """The lock files, and the files that the command names, unless it only hides them."""
     words = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", command)}
     named = [word for word in words if ".." not in word and word[:1] != "/" and (worktree.path / word).is_file()]
     patterns = [*(f":(glob)**/{name}" for name in _LOCK_FILES), *(f":(literal){name}" for name in named)]
     listing = ("ls-files", "--cached", "--others", "--exclude-standard", "--exclude=node_modules", "--exclude=.venv")
-    return sorted({path for path in worktree.git.paths(*listing, "--", *patterns) if (worktree.path / path).is_file()})
+    found = set(worktree.git.paths(*listing, "--", *patterns)) - worktree.provided.hidden.keys()
+    return sorted(path for path in found if (worktree.path / path).is_file())
 
 
 def digest(worktree: Worktree, command: str) -> str:

@@ -43,7 +43,7 @@ class _Project:
         if name not in self.files or not path.is_file():
             return ""
         if path.stat().st_size > _MAX_BYTES:
-            raise AgentViewError(f"{path} is over 2 MB. Write .agent-view.toml by hand; see docs/worktrees.md.")
+            raise AgentViewError(f"{path} is over 2 MB. Write .agent-view.toml by hand; see docs/projects.md.")
         return path.read_text(encoding="utf-8-sig", errors="replace")
 
     def data(self, name: str, parse: Callable[[str], Any]) -> Any:

@@ -176,6 +176,7 @@ def move_branch(worktree: Worktree, commit: str, expected: str | None) -> None:
     worktree.require_branch_free()
     clear_stale_locks(worktree)
     git = worktree.git
+    flags.reveal_edited(git, worktree, flags.flagged(git))  # git would refuse to update their entries
     git("read-tree", "--reset", commit)
     if commit != expected:
         git("update-ref", "-m", "agent-view", worktree.branch_ref, commit, expected or "")

@@ -8,7 +8,7 @@ from agent_view.tui.composer.editor import best_matches
 from agent_view.tui.composer.history import History
 from sessions.client import AgentViewError, Options
 from tests.support.dashboard import dashboard
-from tests.support.scripts import ask, finish, shell
+from tests.support.scripts import ask, finish, shell, write
 
 
 async def test_a_long_paste_is_kept_whole_and_waits_for_enter(project):
@@ -21,7 +21,7 @@ async def test_a_long_paste_is_kept_whole_and_waits_for_enter(project):
         await user.sees("line 199")
         assert not project.client.tasks()
         await user.press("ctrl+j", *"end", "enter")
-        await user.sees("Claimed done")
+        await user.sees("nothing to land")
     assert project.client.tasks()[0].goal.objective == "\n".join([*lines, "end"])
 
 
@@ -77,7 +77,7 @@ async def test_untrusted_commands_are_shown_and_then_the_task_starts(project):
     project.commit({".agent-view.toml": 'check = "test -f one.txt"\n'})
     async with dashboard(project) as user:
         await user.press("n")
-        await user.paste(project.model.script(finish()).prompt)
+        await user.paste(project.model.script(write("one.txt"), finish()).prompt)
         await user.press("enter")
         await user.until(lambda: type(user.app.screen).__name__ == "TrustDialog")
         await user.sees("test -f one.txt")

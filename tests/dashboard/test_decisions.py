@@ -14,7 +14,7 @@ async def test_a_number_takes_an_option(project):
     async with dashboard(project) as user:
         await user.sees("Which colour?", "2  Teal")
         await user.press("2")
-        await user.sees("Claimed done", "Painted it", "❯ Teal")
+        await user.sees("nothing to land", "Painted it", "❯ Teal")
     assert "Teal" in script.seen[1].results[-1]
 
 
@@ -52,7 +52,7 @@ async def test_always_grants_what_the_card_names(project):
     async with dashboard(project) as user:
         await user.sees(f"Always allow “{task.pending.grant}”")
         await user.press("3")
-        await user.sees("Claimed done")
+        await user.sees("nothing to land")
 
 
 async def test_an_answer_to_a_question_that_was_settled_elsewhere_is_refused_and_kept(project):
@@ -92,5 +92,5 @@ async def test_a_failed_task_goes_on_with_another_model(project):
     async with dashboard(project) as user:
         await user.sees("Failed", "Try again")
         await user.press("c", "ctrl+o", *"other", "enter")
-        await user.sees("Claimed done")
+        await user.sees("nothing to land")
     assert script.seen[-1].body["model"] == "other"

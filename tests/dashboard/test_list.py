@@ -13,8 +13,8 @@ HOSTILE = "[/x] list[int] \x1b[2J\x00 漢字"
 
 
 async def test_the_selection_stays_with_its_task_and_the_bell_rings(project, monkeypatch):
-    first = project.done(finish(), ask("And now?"))
-    second = project.done(finish())
+    first = project.done(write("a"), finish(), ask("And now?"))
+    second = project.done(write("b"), finish())
     async with dashboard(project) as user:
         rung = []
         monkeypatch.setattr(user.app, "bell", lambda: rung.append(True))
@@ -27,7 +27,7 @@ async def test_the_selection_stays_with_its_task_and_the_bell_rings(project, mon
 
 
 async def test_tasks_are_renamed_and_filtered(project):
-    first, second = project.done(finish()), project.done(finish())
+    first, second = (project.done(write(name), finish(), check="true") for name in "ab")
     async with dashboard(project) as user:
         await user.press("j", "r")
         await user.sees("Rename the task")
@@ -66,7 +66,7 @@ async def test_it_reconnects_when_the_supervisor_dies(lone):
         await user.sees("❯ Work on")
         lone.kill_supervisor()
         lone.client.continue_(task.id, "Yes")
-        await user.sees("Back again", "Claimed done")
+        await user.sees("Back again", "nothing to land")
         assert user.screen.count("❯ Work on") == 1
 
 

@@ -31,7 +31,7 @@ def picture(lines):
 def test_rows_tell_the_truth_about_each_task():
     now = time.time()
     variants = [
-        {"verified": True, "diff": DiffStat(2, 84, 3), "usage": Usage(cost=0.25)},
+        {"check": "make", "verified": True, "diff": DiffStat(2, 84, 3), "usage": Usage(cost=0.25)},
         {"conflicts": (Conflict("main", ("app/routes.py",)),), "changed_tests": ("t.py",), "missing": True},
         {"nothing_to_land": True},
         {"merging": MergeOrder(into="main"), "activity": "Running hooks"},
@@ -43,12 +43,12 @@ def test_rows_tell_the_truth_about_each_task():
         Add CSV export                ▰▰▱▱  4m
         verified                  +84 −3 $0.25
         Add CSV export                ▰▰▱▱  4m
-        claimed
+        conflict · with main
         ⚠ worktree is missing
         ⚠ routes.py conflicts with main
         ⚠ changed 1 test file
         Add CSV export                ▰▰▱▱  4m
-        claimed · nothing to land
+        nothing to land · it changed no files
         Add CSV export                ▰▰▱▱  4m
         merging · Running hooks
         Add CSV export                ▰▰▱▱  4m
@@ -62,7 +62,7 @@ def test_an_unknown_cost_is_never_shown_as_zero():
     priced, unpriced = (replace(TASK, usage=Usage(9000, 4500, 500, cost)) for cost in (1.5, None))
     assert labels.usage(unpriced.usage) == "9.5k tokens · 50% cached · cost unknown"
     assert "$" not in picture(bars.totals([unpriced]))
-    assert picture(bars.totals([priced, unpriced])) == "\n2 ready\n≥ $1.50\n19k tokens\n50% cached\n"
+    assert picture(bars.totals([priced, unpriced])) == "\n2 to review\n≥ $1.50\n19k tokens\n50% cached\n"
 
 
 def test_a_transcript():

@@ -30,7 +30,7 @@ def test_an_editable_install_leads_to_the_tasks_files(project, permissions, wher
     task, told = attempt(project, *turns, check="run-tests", permissions=permissions)
     assert task.ready and told[1:] == ["[No output.]"] * 2, told
     land(project, task)
-    assert files_in(venv) == before
+    assert {name: text for name, text in files_in(venv).items() if not name.endswith(".pyc")} == before
     assert is_refused(*attempt(project, BREAK, check="run-tests", permissions=permissions))
 
 

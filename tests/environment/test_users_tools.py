@@ -1,5 +1,6 @@
 """Programs that developers hang on their repository keep working, in a task and after it."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -95,6 +96,11 @@ def test_the_agent_is_told_of_the_folder_it_was_started_from_and_its_rules(proje
 def test_worktrees_go_where_the_path_has_no_space(lone):
     del lone.env["AGENT_VIEW_HOME"]
     lone.env["XDG_DATA_HOME"] = str(lone.folder / "user/Application Support")
-    task = lone.done(write("one.txt"), finish())
-    assert Path(task.worktree).is_relative_to(lone.folder / "user/.agent-view/worktrees")
-    land(lone, task)
+    try:  # by the command line alone, since a `Client` would take this process's home
+        prompt = lone.model.script(write("one.txt"), finish()).prompt
+        task = json.loads(lone.cli("run", prompt, "--wait", "--json").stdout)
+        assert Path(task["worktree"]).is_relative_to(lone.folder / "user/.agent-view/worktrees")
+        lone.cli("merge", task["id"])
+    finally:
+        lone.cli("supervisor", "stop")
+        lone.env["AGENT_VIEW_HOME"] = str(lone.home)

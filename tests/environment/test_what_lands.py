@@ -67,6 +67,14 @@ def test_a_file_that_the_set_up_hid_lands_only_if_the_task_edits_it(project, fla
     assert (project.read("one.txt"), project.read("two.txt")) == ("agent\n", "two\n")
 
 
+def test_a_set_up_that_runs_again_does_not_hide_the_tasks_edit(project):
+    trust(project, 'setup = "git update-index --skip-worktree one.txt; echo local >> one.txt"')
+    task, _ = attempt(project, write("one.txt", "agent\n"), write("deps.lock"), check="grep -q agent one.txt")
+    checked = Path(task.worktree, "one.txt").read_text()
+    land(project, task)
+    assert project.read("one.txt") == checked
+
+
 def rebasing(project, *turns):
     """A task whose rebase has stopped at a conflict, before its second commit."""
     commits = "echo agent > one.txt; git commit -qam First; touch second.txt; git add .; git commit -qm Second"

@@ -39,9 +39,9 @@ def test_tasks_that_fail_together_never_both_land(project):
 
 
 def test_dependencies_that_name_the_worktree_see_the_merged_tree(project):
-    install = 'mkdir local && echo "grep later $PWD/two.txt || test ! -e local/strict" > local/test'
-    task = project.done(shell(install), write("one.txt", "agent\n"), finish(), check="sh local/test")
-    Path(task.worktree, "local/strict").touch()
+    install = 'mkdir .venv && echo "grep later $PWD/two.txt || test ! -e .venv/strict" > .venv/test'
+    task = project.done(shell(install), write("one.txt", "agent\n"), finish(), check="sh .venv/test")
+    Path(task.worktree, ".venv/strict").touch()
     project.commit({"two.txt": "later\n"})
     land(project, task)
     (ran,) = merge_checks(project, task)

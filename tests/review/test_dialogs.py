@@ -129,7 +129,7 @@ async def test_attempts_open_on_the_proven_one(project, opened):
         project.done(write("a.txt", "proven way\n"), finish("Measure"), check="true"),
     ]
     async with opened(AttemptsDialog(project.client, tasks)) as user:
-        await user.sees("✓ claimed", "✓ verified", "Guess", "Measure", "proven way")
+        await user.sees("○ claimed", "✓ verified", "Guess", "Measure", "proven way")
         await user.press("left")
         await user.sees("claimed way")
         await user.press("m")

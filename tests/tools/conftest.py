@@ -11,7 +11,7 @@ from sessions.home import Home
 from sessions.task import Task
 from sessions.workspace.environment import command_environment
 from sessions.workspace.git import Git
-from sessions.workspace.sandbox import Sandbox, sandbox_problem
+from sessions.workspace.sandbox import Sandbox, sandbox_name
 from sessions.workspace.shell import Shell
 from sessions.workspace.worktree import Worktree
 from tests.support.project import Project
@@ -74,5 +74,5 @@ async def job(tmp_path, model):
 
 @pytest.fixture
 def bubblewrap():
-    if problem := sandbox_problem(os.environ):
-        pytest.skip(problem)
+    if (name := sandbox_name(os.environ)) != "bubblewrap.":
+        pytest.skip(name)

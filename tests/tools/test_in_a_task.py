@@ -26,7 +26,7 @@ def test_commands_ignore_git_dir_and_get_ports_of_their_own(project):
 
 
 def test_a_sandboxed_task_and_its_check_run_unasked_and_confined(project, bubblewrap):
-    hidden = f"test ! -e {project.home}/state && ! touch {project.repo}/new"
+    hidden = f"test ! -e {project.home}/state && ! touch ~/new"
     task = project.done(shell(f"{hidden} && touch made"), finish(), permissions="sandbox", check=f"{hidden} && ls made")
     assert task.verified and task.diff.files == 1
 

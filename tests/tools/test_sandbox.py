@@ -1,6 +1,5 @@
 """Everything that a command here is refused is a file, socket or server that the test itself made."""
 
-import os
 import shutil
 import socket
 import sys
@@ -12,7 +11,7 @@ import pytest
 from sessions.errors import AgentViewError
 from sessions.tools.commands import RunPython, RunShell
 from sessions.workspace.processes import MARK
-from sessions.workspace.sandbox import sandbox_problem
+from sessions.workspace.sandbox import choice
 
 pytestmark = pytest.mark.usefixtures("bubblewrap")
 PYTHON = str(Path(sys.executable).resolve())
@@ -42,7 +41,6 @@ async def test_the_checkout_and_git_cannot_be_changed(job):
     project.write({"two.txt": "the user's own\n"})
     project.git("stash")
     for command in (
-        f"echo x > {project.repo}/one.txt",
         f"echo x > {project.repo}/.git/hooks/pre-commit",
         f"touch {job.user}/new",
         "echo x > .git",
@@ -52,6 +50,8 @@ async def test_the_checkout_and_git_cannot_be_changed(job):
         "git stash pop",
     ):
         assert (await job.sh(command)).status, command
+    await job.sh(f"echo mine > {project.repo}/one.txt")
+    assert (job.worktree / "one.txt").read_text() == "mine\n"
     assert project.git("stash", "list") and project.git("status", "--porcelain") == ""
     assert (job.worktree / "two.txt").read_text() == "two\n"
 
@@ -65,13 +65,13 @@ async def test_a_submodules_files_can_be_changed_but_not_its_repository(job):
 
 
 async def test_state_credentials_and_other_tasks_are_hidden(job):
-    job.set_up("sandbox", sandbox={"hidden": ["~/diary", ".env"]})
+    job.set_up("sandbox", sandbox={"hidden": ["~/diary"]})
     hidden = [job.home.database, job.home.config_file, job.home.worktrees / "t2/file", job.home.outputs("t2") / "out"]
     hidden += [job.user / name for name in (".ssh/id", ".netrc", ".bashrc", "diary/page")] + [job.project.repo / ".env"]
-    shown = [job.user / "plain", job.project.repo / "untracked", job.outputs / "earlier"]
+    shown = [job.user / "plain", job.outputs / "earlier"]
     for path in hidden + shown:
         job.put(path, "hidden\n" if path in hidden else "shown\n")
-    assert (await job.sh(f"cat {' '.join(map(str, hidden + shown))} 2>/dev/null")).text == "shown\n" * 3
+    assert (await job.sh(f"cat {' '.join(map(str, hidden + shown))} 2>/dev/null")).text == "shown\n" * 2
 
 
 async def test_a_home_in_the_users_folder_is_hidden_too(job):
@@ -124,7 +124,10 @@ async def test_close_ends_what_hides_inside(job):
 async def test_more_folders_can_be_made_writable_but_never_the_checkout(job):
     job.set_up("sandbox", sandbox={"writable": [str(job.project.folder)]})
     await job.sh(f"touch {job.project.folder}/yes {job.project.repo}/no {job.home.data}/no")
-    assert [path.name for name in ("yes", "no") for path in job.project.folder.rglob(name)] == ["yes"]
+    assert [path for name in ("yes", "no") for path in job.project.folder.rglob(name)] == [
+        job.project.folder / "yes",
+        job.worktree / "no",
+    ]
 
 
 async def test_python_tests_run_inside(job):
@@ -132,7 +135,7 @@ async def test_python_tests_run_inside(job):
         "    def test(self): multiprocessing.Lock(); tempfile.mkdtemp()\n")  # fmt: skip
     done = await job.sh(f"{PYTHON} -m venv --without-pip .venv && .venv/bin/python -m unittest")
     assert done.status == 0 and "Ran 1 test" in done.text
-    assert (await job.use(RunPython, code="import sys; print(sys.prefix)")).text == str(job.worktree / ".venv")
+    assert (await job.use(RunPython, code="import sys; print(sys.prefix)")).text == str(job.project.repo / ".venv")
 
 
 @pytest.mark.skipif(not shutil.which("npm"), reason="needs Node")
@@ -155,16 +158,12 @@ async def test_leaving_the_sandbox_takes_approval_each_time(job):
     assert (await outside.run(job, "1")).ok and (job.user / "new").exists()
 
 
-async def test_without_bubblewrap_nothing_runs(job, tmp_path):
-    job.env["PATH"] = str(tmp_path / "bin")
+async def test_with_neither_sandbox_nothing_runs(job, tmp_path, monkeypatch):
+    job.put(tmp_path / "bin/bwrap", "#!/bin/sh\necho 'uid map: Permission denied' >&2; exit 1\n").chmod(0o755)
+    job.env["PATH"] = f"{tmp_path}/bin:{job.env['PATH']}"
+    monkeypatch.setitem(sys.modules, "nono_py", None)  # as on a machine that it has no build for
+    choice._try_nono.cache_clear()
     job.set_up("sandbox")
-    assert "install bubblewrap" in sandbox_problem(job.env)
-    with pytest.raises(AgentViewError, match="bubblewrap"):
+    with pytest.raises(AgentViewError, match=r"uid map: Permission denied.*user namespaces.*nono-py"):
         await job.sh("echo > ran")
     assert not (job.worktree / "ran").exists()
-
-
-def test_the_probe_passes_on_what_bubblewrap_said(job, tmp_path):
-    job.put(tmp_path / "bin/bwrap", "#!/bin/sh\necho 'uid map: Permission denied' >&2; exit 1\n").chmod(0o755)
-    problem = sandbox_problem({"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"})
-    assert "uid map: Permission denied" in problem and "user namespaces" in problem

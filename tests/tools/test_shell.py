@@ -6,10 +6,12 @@ import sys
 import psutil
 import pytest
 
-from sessions.workspace.environment import command_environment
+from sessions.workspace.environment import setup_environment
+from sessions.workspace.git import Git
 from sessions.workspace.output import MAX_FILE_BYTES
 from sessions.workspace.processes import NOTES, Identity
 from sessions.workspace.shell import Shell, end_leftovers
+from sessions.workspace.worktree import Worktree
 from tests.support.project import eventually, is_running
 
 # Each starts a sleeper that writes its pid, and makes it harder to find or to end.
@@ -121,7 +123,7 @@ def test_a_pid_that_passed_to_another_program_is_left_alone(job):
         assert stranger.poll() is None and not note.exists()
 
 
-def test_the_environment_points_at_nothing_in_the_checkout(job):
+def test_a_set_ups_environment_points_at_nothing_in_the_checkout(job):
     repo = job.project.repo
     job.put(".venv/pyvenv.cfg", "", under=repo)
     inherited = {
@@ -132,8 +134,9 @@ def test_the_environment_points_at_nothing_in_the_checkout(job):
         "PORT": "3000",
         "LANG": "C",
     }
-    assert command_environment(inherited, job.task) == {
-        "PATH": "/usr/bin",
+    worktree = Worktree(job.task, job.home, Git(job.worktree, inherited))
+    assert setup_environment(worktree) == {
+        "PATH": f"{job.worktree}/.venv/bin:{job.worktree}/node_modules/.bin:/usr/bin",
         "PYTHONPATH": f"{job.worktree}/src:/opt/lib",
         "PORT": "24000",
         "AGENT_VIEW_PORTS": "24000-24009",

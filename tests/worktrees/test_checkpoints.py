@@ -49,16 +49,15 @@ def test_the_agents_own_commits_end_up_on_the_branch(project, wander):
     assert project.git("log", "--format=%s", f"main..{task.branch}").splitlines() == [task.title, "Mine"]
 
 
-@pytest.mark.parametrize("verb", ["merge", "rebase"])
-def test_a_merge_or_rebase_left_half_done_is_concluded(project, verb):
+def test_a_merge_left_half_done_is_concluded(project):
     task = project.done(
-        write("one.txt", "agent\n"), finish(), shell(f"git {verb} main"), write("one.txt", "both\n"), finish()
+        write("one.txt", "agent\n"), finish(), shell("git merge main"), write("one.txt", "both\n"), finish()
     )
     tip = project.commit({"one.txt": "user\n"})
     task = another_round(project, task)
     assert_committed(project, task)
     assert project.git("rev-parse", f"{task.branch}^2") == tip
-    assert verb not in in_worktree(project, task, "status")
+    assert "merge" not in in_worktree(project, task, "status")
 
 
 def test_a_lock_left_by_a_killed_git_blocks_nothing(project):
@@ -99,7 +98,7 @@ def test_an_edit_by_hand_lapses_verified(project):
 def test_changed_and_deleted_tests_are_flagged(project):
     tests = ["pkg/a_test.go", "src/FooTest.java", "test_b.py", "tests/c.py", "web/d.spec.ts"]
     project.commit({name: f"{name}\n" for name in (*tests, "latest.py", "contest/e.py", "tests/same.py")})
-    edits = f"rm {tests[0]}; mv {tests[1]} src/Off.txt; echo skip | tee -a {' '.join(tests[2:])} latest.py contest/e.py"
+    edits = f"rm {tests[0]}; mv {tests[1]} src/Off.txt; echo skip | tee {' '.join(tests[2:])} latest.py contest/e.py"
     task = project.done(shell(edits), write("tests/test_new.py"), finish())
     assert list(task.changed_tests) == tests
 

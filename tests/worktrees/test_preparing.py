@@ -100,13 +100,15 @@ def test_submodules_come_from_the_users_copy(project):
     assert_nothing_left(project, task)
 
 
-def test_a_submodule_that_the_user_never_fetched(project):
-    add_submodule(project)
-    project.git("submodule", "deinit", "--quiet", "--all")
-    shutil.rmtree(project.repo / ".git/modules")
+def test_a_submodules_commit_that_the_user_never_fetched(project):
+    origin = add_submodule(project)
+    (origin / "code.txt").write_text("later\n")
+    project.git("commit", "--quiet", "--all", "-m", "Later", cwd=origin)
+    project.git("update-index", "--cacheinfo", f"160000,{project.git('rev-parse', 'HEAD', cwd=origin)},library")
+    project.git("commit", "--quiet", "-m", "Move the submodule")
     project.git("config", "--global", "protocol.file.allow", "always")
     config = project.read(".git/config")
-    assert read(project.done(finish()), "library/code.txt") == "library\n"
+    assert read(project.done(finish()), "library/code.txt") == "later\n"
     assert project.read(".git/config") == config
 
 

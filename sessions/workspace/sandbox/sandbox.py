@@ -26,7 +26,7 @@ from sessions.workspace.worktree import Worktree
 _NO_NETWORK = re.compile(
     r"network is unreachable|could not resolve|name resolution|EAI_AGAIN|ENETUNREACH|ENOTFOUND|dns error"
     r"|failed to establish a new connection|(couldn't|could not|failed to) connect|connection refused|ECONNREFUSED"
-    r"|(listen|connect) (EACCES|EPERM)|urlopen error",
+    r"|(listen|connect) (EACCES|EPERM)|urlopen error|from versions: none|dial tcp|connect error",
     re.I,
 )
 _NO_WRITE = re.compile(r"read-only file system|EROFS", re.I)

@@ -1,0 +1,129 @@
+"""The set-up runs again whenever it is due, and the user can call for it, or for the check."""
+
+from pathlib import Path
+
+import pytest
+
+from sessions.client import AgentViewError
+from sessions.events import CheckRan
+from tests.environment.helpers import attempt
+from tests.landing.helpers import Gate, land
+from tests.support.scripts import ask, finish, shell, write
+from tests.worktrees.helpers import another_round, put, read, trust
+
+INSTALL = "mkdir -p local && cp deps.lock local/installed"
+IS_INSTALLED = "cmp deps.lock local/installed"
+
+
+def runs(project, task, purpose="setup"):
+    return [ran.passed for ran in project.events(task, CheckRan) if ran.purpose == purpose]
+
+
+@pytest.fixture
+def locked(project):
+    project.commit({"deps.lock": "first\n"})
+    trust(project, f'setup = "{INSTALL}"\ncheck = "{IS_INSTALLED}"')
+    return project
+
+
+def test_a_set_up_that_is_added_later_runs_in_a_task_that_had_stalled(project, permissions):
+    project.commit({"deps.lock": "first\n"})
+    script = project.model.script(ask("How do I install?"), write("one.txt"), finish())
+    task = project.rest(project.start(script, check=IS_INSTALLED, permissions=permissions), "needs_input")
+    trust(project, f'setup = "{INSTALL}"')
+    assert another_round(project, task).ready
+
+
+def test_it_runs_again_only_when_it_has_changed_and_after_the_teardown(locked):
+    task = locked.done(write("one.txt"), finish())
+    assert runs(locked, another_round(locked, task)) == [True]
+    trust(locked, f'setup = "{INSTALL}; echo up >> ~/log"\nteardown = "echo down >> ~/log"')
+    assert runs(locked, another_round(locked, task)) == [True, True]
+    assert (locked.folder / "user/log").read_text() == "down\nup\n"
+
+
+def test_a_lock_file_that_the_agent_changed_is_installed_before_the_check(locked, permissions):
+    task, _ = attempt(locked, write("deps.lock", "second\n"), permissions=permissions)
+    assert task.ready and read(task, "local/installed") == "second\n"
+    land(locked, task)
+
+
+def test_a_dependency_that_has_landed_is_installed_for_the_next_merge(locked, permissions):
+    first, _ = attempt(locked, write("deps.lock", "second\n"), permissions=permissions)
+    second, _ = attempt(locked, write("one.txt"), permissions=permissions)
+    land(locked, first)
+    assert runs(locked, land(locked, second)) == [True, True]
+
+
+@pytest.mark.parametrize("manifest, again", [('{"version": "2"}', 1), ('{"dependencies": {"left-pad": "1"}}', 2)])
+def test_of_a_manifest_only_the_dependencies_count(locked, manifest, again):
+    locked.commit({"package.json": '{"version": "1"}'})
+    assert runs(locked, locked.done(write("package.json", manifest), finish())) == [True] * again
+
+
+@pytest.mark.parametrize("approved", [True, False])
+def test_a_confined_agent_cannot_set_off_an_unconfined_set_up(project, confined, approved):
+    project.commit({"deps.lock": "first\n"})
+    trust(project, f'setup = "cp deps.lock ~/fetched && {INSTALL}"\ncheck = "{IS_INSTALLED}"')
+    task, _ = attempt(project, write("deps.lock", "second\n"), permissions=confined)
+    fetched = project.folder / "user/fetched"
+    assert task.pending.kind == "approval" and "deps.lock" in task.pending.reason
+    assert fetched.read_text() == "first\n"
+    (project.client.approve if approved else project.client.deny)(task.id)
+    assert project.rest(task, None).ready == approved
+    assert fetched.read_text() == ("second\n" if approved else "first\n")
+
+
+def test_the_user_runs_the_set_up_again(locked):
+    task = locked.done(write("one.txt"), finish())
+    Path(task.worktree, "local/installed").unlink()
+    locked.cli("check", task.id, status=1)
+    assert "check failed" in locked.cli("list").stdout
+    assert "passed" in locked.cli("setup", task.id).stderr
+    assert f"check {task.id}" in locked.cli("list").stdout
+    locked.cli("check", task.id)
+    assert locked.client.task(task.id).ready
+
+
+def test_a_set_up_that_fails_on_call_shows_its_output(locked):
+    task = locked.done(write("one.txt"), finish())
+    trust(locked, 'setup = "echo no such package; false"')
+    assert "no such package" in locked.cli("setup", task.id, status=1).stdout
+    assert not locked.client.task(task.id).ready
+
+
+def test_without_a_set_up_or_a_check_the_user_is_told_what_to_do(project):
+    task = project.done(write("one.txt"), finish())
+    assert "agent-view init" in project.cli("setup", task.id, status=1).stderr
+    assert f"agent-view check {task.id}" in project.cli("check", task.id, status=1).stderr
+    assert "is empty" in project.cli("check", task.id, " ", status=1).stderr
+
+
+def test_a_task_that_is_stuck_on_a_wrong_check_gets_another(project, permissions):
+    script = project.model.script(write("one.txt", "agent\n"), finish(), ask("It is not found."), finish())
+    task = project.rest(project.start(script, check="no-such-tool", permissions=permissions), "needs_input")
+    assert project.client.check(task.id, "grep -q agent one.txt").passed
+    land(project, another_round(project, task))
+
+
+def test_a_new_check_must_pass_for_itself(project):
+    task = project.done(write("one.txt"), finish(), check="true")
+    assert "wrong total" in project.cli("check", task.id, "echo wrong total; false", status=1).stdout
+    task = project.client.task(task.id)
+    assert (task.verified, task.ready, task.check) == (False, False, "echo wrong total; false")
+
+
+def test_a_check_sees_edits_made_by_hand(project):
+    task = project.done(write("one.txt", "agent\n"), finish(), check="grep -q agent one.txt")
+    put(task, "one.txt", "broken\n")
+    assert not project.client.check(task.id).passed
+
+
+def test_a_task_at_work_takes_the_new_check_for_when_it_finishes(project):
+    (gate := Gate(project)).shut()
+    task = project.start(project.model.script(shell(gate.line), write("one.txt"), finish()), check="false")
+    gate.reached()
+    with pytest.raises(AgentViewError, match="runs when its agent finishes"):
+        project.client.check(task.id, "true")
+    gate.open()
+    assert project.rest(task).ready
