@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint counterparts benchmarks screenshots
+.PHONY: run test lint counterparts real benchmarks screenshots
 
 run: .venv/ready
 	$(BIN)/agent-view
@@ -18,6 +18,9 @@ lint: .venv/ready
 counterparts: .venv/ready
 	npm install --prefix tests/counterparts --ignore-scripts --no-package-lock --no-audit --no-fund
 	$(BIN)/pytest -m counterparts tests/counterparts
+
+real: .venv/ready
+	$(BIN)/pytest -n 2 -m real tests/real
 
 benchmarks: .venv/ready
 	$(BIN)/python -m benchmarks

@@ -18,6 +18,7 @@ from sessions.text import count, head_and_tail, listing, one_line, well_formed
 from sessions.workspace import building, diffs, hooks, installing, removal, snapshots, spoiling, trash
 from sessions.workspace.borrowing import loans
 from sessions.workspace.landing import files
+from sessions.workspace.shell import Finished
 from sessions.workspace.worktree import Worktree
 
 _T = TypeVar("_T")
@@ -82,6 +83,9 @@ class Rehearsal:
         if (ran := await self._run(command, "finish")).passed:
             return await self._passed(ran, tree)
         self.failure_on_base = ran
+        if self._task.permissions == "sandbox" and not (await self._let_out(command, _CHECK_SECONDS)).status:
+            cure = "Widen the sandbox, or choose other permissions; see docs/safety.md."
+            return Finding("check", "error", f"`{one_line(command)}` fails only in the sandbox. {cure}", ran.text)
         base = self._task.target or self._task.base[:10]
         text = f"`{one_line(command)}` already fails on {base}, before any task has changed it. Mend that first."
         return Finding("check", "error", text, ran.text)
@@ -96,13 +100,11 @@ class Rehearsal:
         return Finding("proof", "ok", f"The check fails with {broken} broken, so it runs a task's own code.")
 
     async def _start(self, command: str) -> Finding:
-        shell, port = self._shells.of(self._task), self._task.port
-        output = self._bench.worktree(self._task).home.outputs(self._task.id) / "run.log"
-        running = asyncio.create_task(shell.run(command, output=output, timeout=_START_SECONDS, confined=False))
+        running = asyncio.create_task(self._let_out(command, _START_SECONDS))
         try:
             started = time.monotonic()
             while not running.done():
-                if await asyncio.to_thread(_answers, port):
+                if await asyncio.to_thread(_answers, self._task.port):
                     took = time.monotonic() - started
                     return Finding("run", "ok", f"`{one_line(command)}` answers on $PORT after {took:.1f}s.")
                 await asyncio.wait([running], timeout=0.2)
@@ -132,6 +134,10 @@ class Rehearsal:
     async def _run(self, command: str, purpose: CheckPurpose) -> CheckRan:
         confined = purpose == "finish"
         return await self._checks.unlogged(self._task, command, purpose, confined=confined, seconds=_CHECK_SECONDS)
+
+    async def _let_out(self, command: str, seconds: float) -> Finished:
+        output = self._bench.worktree(self._task).home.outputs(self._task.id) / "unconfined.log"
+        return await self._shells.of(self._task).run(command, output=output, timeout=seconds, confined=False)
 
     async def _do(self, work: Callable[[Worktree], _T]) -> _T:
         return await self._bench.run_on(self._task, work)

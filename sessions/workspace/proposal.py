@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -83,10 +84,10 @@ def _python(project: _Project) -> _Guess:
     groups = _with_pytest(_at(manifest, "dependency-groups"))
     extras = _with_pytest(_at(manifest, "project", "optional-dependencies"))
     prefix, setup = "", None
-    if "uv.lock" in project.files:
+    if "uv.lock" in project.files and _works_with(project, "uv"):
         more = [f"--group={name}" for name in groups] or [f"--extra={name}" for name in extras]
         prefix, setup = "uv run --no-sync ", shlex.join(["uv", "sync", "--frozen", *more])
-    elif "poetry.lock" in project.files or _at(manifest, "tool", "poetry"):
+    elif ("poetry.lock" in project.files or _at(manifest, "tool", "poetry")) and _works_with(project, "poetry"):
         own = _with_pytest(_at(manifest, "tool", "poetry", "group"))
         more = [f"--with={name}" for name in own or groups] or [f"--extras={name}" for name in extras]
         prefix, setup = "poetry run ", shlex.join(["poetry", "install", *more])
@@ -115,6 +116,11 @@ def _python_tests(project: _Project, requirements: list[str]) -> str | None:
             is_found = not folder or f"{folder}/__init__.py" in project.files
             return "python -m unittest" if is_found else f"python -m unittest discover -s {shlex.quote(folder)}"
     return "python -m pytest -q"
+
+
+def _works_with(project: _Project, tool: str) -> bool:
+    """The project's maintainers may use it, and this user plain pip."""
+    return bool(shutil.which(tool, path=project.git.env.get("PATH", ""))) or not _has_environment(project)
 
 
 def _has_environment(project: _Project) -> bool:

@@ -60,6 +60,10 @@ def test_a_check_that_fails_on_the_base_is_reported_with_its_output(project):
     assert not project.done(write("one.txt"), finish()).fails_on_base
 
 
+def test_a_check_that_fails_only_in_the_sandbox_is_told_apart(project, confined):
+    assert "fails only in the sandbox" in project.cli("init", "--yes", "--check", "touch ~/report", status=1).stdout
+
+
 def test_a_check_that_ignores_the_source_is_warned_of(project):
     trial = json.loads(project.cli("init", "--yes", "--check", "true", "--json").stdout)
     assert [(found["subject"], found["level"]) for found in trial["findings"]][-1] == ("proof", "warning")

@@ -1,6 +1,7 @@
 """What `init` proposes for the files that a repository has."""
 
 import json
+import shutil
 
 import pytest
 
@@ -63,6 +64,15 @@ CASES = {
 def test_the_proposal(project, files, expected):
     project.commit(files)
     assert project.client.propose() == expected
+
+
+def test_a_lock_file_is_passed_over_for_a_user_who_has_an_environment_but_not_its_tool(project):
+    project.commit({"pyproject.toml": PYTEST_GROUP, "uv.lock": ""})
+    project.write({".venv/pyvenv.cfg": ""})
+    (programs := project.folder / "programs").mkdir()
+    (programs / "git").symlink_to(shutil.which("git"))
+    project.env["PATH"] = str(programs)
+    assert project.client.propose() == {"check": "python -m pytest -q"}
 
 
 def test_what_the_file_says_stands(project):
