@@ -110,7 +110,7 @@ class Shell:
         status = 128 - status if status < 0 else status  # as a shell reports a signal
         timed_out, text = unfinished and not background, sink.excerpt()
         status = status or (124 if timed_out else 0)
-        blocked = sandbox.blocked(text) if sandbox and confined and status else None
+        blocked = sandbox.explain(text) if sandbox and confined and status else None
         return Finished(status, timed_out, text, time.monotonic() - began, unfinished and background, blocked)
 
     async def spawn(

@@ -1,12 +1,13 @@
 """A check that is not looking at the task's files does not make its row green."""
 
+import shutil
 from pathlib import Path
 
 from sessions.events import Notice
 from tests.environment.helpers import attempt
 from tests.landing.helpers import files_in
-from tests.support.modes import enter
-from tests.support.scripts import write
+from tests.support.modes import enter, stand_in_for_bubblewrap
+from tests.support.scripts import finish, write
 
 WORK = write("total.sh", "total=2\n")
 
@@ -47,3 +48,14 @@ def test_a_check_that_names_the_checkout_is_not_believed(project):
 def test_with_mounts_such_a_check_sees_the_task(project):
     options = {"check": f"grep -q mended {project.repo}/one.txt", "permissions": enter(project, "bubblewrap")}
     assert attempt(project, write("one.txt", "mended\n"), **options)[0].ready
+
+
+def test_a_sandbox_that_fails_to_start_is_not_taken_for_a_check_that_noticed(project):
+    permissions = enter(project, "bubblewrap")
+    broken = f"grep -qs broken {project.home}/worktrees/*/total.sh"
+    script = f'if {broken}; then echo "bwrap: No such file" >&2; exit 1; fi; exec {shutil.which("bwrap")} "$@"'
+    stand_in_for_bubblewrap(project, script)
+    started = project.start(project.model.script(WORK, finish()), check="true", permissions=permissions)
+    task = project.rest(started, "failed")
+    assert not task.verified and "The sandbox could not start a command" in task.error
+    assert Path(task.worktree, "total.sh").read_text() == "total=2\n"

@@ -25,8 +25,12 @@ def enter(project, mode):
 
 def refuse_bubblewrap(project):
     """As Ubuntu 24.04 does."""
+    stand_in_for_bubblewrap(project, "echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1")
+
+
+def stand_in_for_bubblewrap(project, script):
     stand_in = project.folder / "user/refusing/bwrap"
     stand_in.parent.mkdir(exist_ok=True)
-    stand_in.write_text("#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1\n")
+    stand_in.write_text(f"#!/bin/sh\n{script}\n")
     stand_in.chmod(0o755)
     project.env["PATH"] = f"{stand_in.parent}{os.pathsep}{project.env['PATH']}"

@@ -1,5 +1,6 @@
 """Everything that a command here is refused is a file, socket or server that the test itself made."""
 
+import os
 import shutil
 import socket
 import sys
@@ -91,6 +92,17 @@ async def test_a_socket_in_a_visible_folder_is_out_of_reach(job):
         server.listen()
         assert (await job.sh(connect(path), confined=False)).status == 0
         assert "ConnectionRefused" in (await job.sh(connect(path))).text
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root sees into other users' folders")
+@pytest.mark.parametrize(("mode", "refusal"), [(0o700, "PermissionError"), (0o755, "ConnectionRefused")])
+async def test_another_users_socket_is_out_of_reach_and_stops_no_command(job, mode, refusal):
+    (theirs := job.user / "o").mkdir(mode)
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(path := str(theirs / "s"))
+        server.listen()
+        os.chown(theirs, 12345, 12345)
+        assert refusal in (await job.sh(connect(path))).text
 
 
 @pytest.mark.parametrize("network", [False, True])

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -53,7 +54,7 @@ class Mounts:
         listing = os.fsdecode(Path("/proc/net/unix").read_bytes()).splitlines()
         paths = {Path(line[line.index("/") :]) for line in listing if " /" in line}
         real = {Path(os.path.realpath(path)) for path in paths}
-        self.hide(*(path for path in real if self._rule_above(path) == _Rule("read")))
+        self.hide(*(path for path in real if self._rule_above(path) == _Rule("read") and not _is_shut(path)))
 
     def options(self) -> list[str]:
         """bubblewrap's options, outer folders first."""
@@ -96,3 +97,16 @@ class Mounts:
 
     def _rule_above(self, path: Path) -> _Rule:
         return next((self._rules[parent] for parent in path.parents if parent in self._rules), _Rule("read"))
+
+
+def _is_shut(path: Path) -> bool:
+    """Root may enter other users' private folders, but not from a sandbox, where a mount in one would fail."""
+    return os.geteuid() == 0 and not all(map(_lets_root_in, path.parents))
+
+
+def _lets_root_in(folder: Path) -> bool:
+    with contextlib.suppress(OSError):
+        found = folder.stat()
+        in_group = found.st_gid in (os.getegid(), *os.getgroups())
+        return found.st_uid == 0 or bool(found.st_mode & (stat.S_IXGRP if in_group else stat.S_IXOTH))
+    return False

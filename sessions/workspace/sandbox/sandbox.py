@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sessions.config import SandboxConfig
+from sessions.errors import AgentViewError
 from sessions.task import PORTS_PER_TASK
 from sessions.text import listing
 from sessions.workspace import trash
@@ -31,6 +32,7 @@ _NO_NETWORK = re.compile(
 )
 _NO_WRITE = re.compile(r"read-only file system|EROFS", re.I)
 _NOT_LISTED = re.compile(r"permission denied|operation not permitted|EACCES|EPERM", re.I)
+_OWN_FAILURE = re.compile(r"(bwrap|nsenter): (?!execvp ).*\n?")
 
 
 class Launch(NamedTuple):
@@ -108,8 +110,12 @@ class Sandbox:
                 return real if any(map(real.is_relative_to, inside)) and not hidden else None
         return None
 
-    def blocked(self, output: str) -> str | None:
-        """What the sandbox may have denied to a command that failed."""
+    def explain(self, output: str) -> str | None:
+        """What the sandbox may have denied to a command that failed. Raises if the command never ran."""
+        if self._bubblewrap and _OWN_FAILURE.fullmatch(output):
+            raise AgentViewError(
+                f"The sandbox could not start a command ({output.strip()}). Try again, or run `agent-view doctor`."
+            )
         if self._proxy and (hosts := self._proxy.refused()):
             return (
                 f"The sandbox denied access to {listing(hosts)}. `sandbox.hosts` in config.toml lists what it allows."
