@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from sessions.task import PORTS_PER_TASK
+from sessions.workspace.borrowing.cargo import unshared_folders
 from sessions.workspace.borrowing.python import is_environment, startup_folder
 from sessions.workspace.git import REPOSITORY_VARIABLES
 from sessions.workspace.worktree import Worktree
@@ -95,7 +96,7 @@ def _pointed(worktree: Worktree, root: Path, *, installing: bool) -> dict[str, s
             env[name] = pointer.search_path(value) if name.endswith("PATH") and name.isupper() else pointer.text(value)
     if worktree.provided.mise_trusted:
         env["MISE_TRUSTED_CONFIG_PATHS"] = _joined(env.get("MISE_TRUSTED_CONFIG_PATHS", ""), worktree.path)
-    return env
+    return env | unshared_folders(env, worktree.home.sandbox(worktree.task.id) / "cache")
 
 
 class _Pointer:

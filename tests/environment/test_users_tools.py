@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -48,6 +49,24 @@ def test_direnv_trusts_a_worktree_as_it_does_the_checkout(project, permissions, 
     sh(project, "direnv allow" if allowed else "true")
     task, _ = attempt(project, write("one.txt", "agent\n"), check="direnv exec . report", permissions=permissions)
     assert task.ready == allowed
+
+
+@needs("rustc")
+@pytest.mark.parametrize("named_in", ["environment", "config"])
+def test_a_shared_cargo_folder_does_not_stand_in_for_the_tasks_code(project, permissions, named_in):
+    toolchain = subprocess.run(["rustc", "--print", "sysroot"], capture_output=True, text=True).stdout.strip()
+    project.env["PATH"] = f"{toolchain}/bin:{project.env['PATH']}"  # rustup would not work from a scratch home
+    shared = project.folder / "user/built"
+    if named_in == "config":
+        sh(project, f"mkdir ~/.cargo; echo 'build.target-dir = \"{shared}\"' > ~/.cargo/config.toml")
+    else:
+        project.env["CARGO_TARGET_DIR"] = str(shared)
+    sh(project, "cargo init --lib --name adder && cargo generate-lockfile")
+    commit_all(project)
+    task, _ = attempt(project, write("src/lib.rs", "#[test] fn fails() { panic!() }"), permissions=permissions)
+    sh(project, "cargo test --lib")
+    ran = project.client.check(task.id, "cargo test --lib")
+    assert not ran.passed and "1 failed" in ran.text
 
 
 def test_git_reads_a_submodule_in_the_sandbox(project, confined):
