@@ -64,6 +64,9 @@ def _gaps(task: Task) -> Iterator[Verdict]:
     if skipped := [item for item in task.goal.items if item.status == "skipped"]:
         why = "\n".join(f"Skipped: {one_line(item.text)} ({one_line(item.reason or '')})" for item in skipped)
         yield Verdict("partly done", f"skipped {count(len(skipped), 'item')}", why, f"show {task.id}", "goal")
+    if task.failed_at_merge and not task.refusal:
+        why = "Its last merge failed the check, the set-up or a hook. Only a merge can tell whether it would now pass."
+        yield Verdict("was refused", "its last merge failed", why, f"merge {task.id}", "merge")
     if task.doubt:
         yield Verdict("untested", "the check misses its changes", task.doubt, read, "diff")
     elif not task.check:

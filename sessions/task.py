@@ -116,6 +116,7 @@ class Task(Struct, frozen=True, kw_only=True):
     left_out: tuple[str, ...] = ()  # work that no commit holds: ignored source files, repositories, submodules' edits
     obstacle: str | None = None  # what a merge would be refused for in its worktree, such as a half-done rebase
     refusal: str | None = None  # why the last merge was refused, until its files, its check or its target change
+    failed_at_merge: bool = False  # a merge of these files failed the check, the set-up or a hook, and none has passed
     check: str | None = None
     verified: bool = False  # the check passed on exactly `tree`
     check_failed: bool = False  # it failed on exactly `tree`
@@ -155,7 +156,8 @@ class Task(Struct, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         blocked = self.refusal or self.obstacle or self.left_out or self.nothing_to_land or self.target_missing
-        unproven = not self.verified or self.doubt or any(item.status == "skipped" for item in self.goal.items)
+        skipped = any(item.status == "skipped" for item in self.goal.items)
+        unproven = not self.verified or self.doubt or self.failed_at_merge or skipped
         conflicts = any(conflict.other == self.target for conflict in self.conflicts)
         force_setattr(self, "ready", self.state == "done" and not (blocked or unproven or conflicts))
 

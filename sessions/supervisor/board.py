@@ -61,7 +61,8 @@ class Board:
         """
         before = self.get(task_id)
         if (changes.get("tree", before.tree), changes.get("check", before.check)) != (before.tree, before.check):
-            changes = {"verified": False, "check_failed": False, "doubt": None, "refusal": None, **changes}
+            found = dict.fromkeys(("verified", "check_failed", "failed_at_merge"), False)
+            changes = {**found, "doubt": None, "refusal": None, **changes}
         if changes.get("state", before.state) != before.state:
             fresh = dict.fromkeys(("pending", "error", "activity", "retry_at"))
             changes = {**fresh, "changed_at": time.time(), **changes}

@@ -33,7 +33,7 @@ class Doubts:
     shells: Shells
     trials: Trials
 
-    def names_checkout(self, task: Task) -> str | None:
+    async def names_checkout(self, task: Task) -> str | None:
         """Only a sandbox with mounts can make such a path lead to the task's files."""
         sandbox, worktree = self.shells.of(task).sandbox, self.bench.worktree(task)
         if sandbox and sandbox.covers_checkout:
@@ -42,7 +42,11 @@ class Doubts:
         command = re.sub(r"(?<![\w/])(~|\$HOME|\$\{HOME\})(?=/)", lambda _: home, task.check or "")
         for rest in re.findall(rf"""{re.escape(task.repo)}(/[^\s"';&|]*)?(?![^\s"';&|)])""", command):
             path = Path(task.repo + rest)
-            if worktree.twin(path) != path and not any(map(path.is_relative_to, worktree.provided.lent)):
+            if worktree.twin(path) == path or any(map(path.is_relative_to, worktree.provided.lent)):
+                continue
+            # An ignored file, such as a private script, has no twin among the task's files.
+            ignored = await asyncio.to_thread(worktree.ignored_among, [rest[1:]] if path.is_file() else [])
+            if not ignored:
                 return f"The check names {path}, which is your checkout and not the task. Use a relative path."
         return None
 

@@ -63,7 +63,7 @@ class Proof:
         task = self.board.get(task_id)
         if (task.tree, task.check) != (ran.tree, ran.command):
             return
-        astray = self.doubts.names_checkout(task) if ran.passed else None
+        astray = await self.doubts.names_checkout(task) if ran.passed else None
         doubt = astray or (await self.doubts.overlooks_changes(task, ran) if ran.passed else None)
         task = self.board.get(task_id)
         if (task.tree, task.check) == (ran.tree, ran.command):

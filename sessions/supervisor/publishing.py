@@ -117,7 +117,7 @@ def _require_presentable(git: Git, task: Task) -> None:
 
 def _description(task: Task) -> str:
     items = "\n".join(f"- {write_item(item)}" for item in task.goal.items)
-    proof = f"`{task.check}` passed on these files." if task.check and task.verified else None
+    proof = f"`{task.check}` passed on these files." if task.verified and not task.doubt else None
     parts = (task.summary, "## Goal", task.goal.objective, items, proof)
     return head_and_tail(printable("\n\n".join(filter(None, parts))), _MAX_BODY_CHARACTERS) + "\n"
 

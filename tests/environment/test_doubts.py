@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sessions.events import Notice
 from tests.environment.helpers import attempt
-from tests.landing.helpers import files_in
+from tests.landing.helpers import files_in, land, refused
 from tests.support.modes import enter, stand_in_for_bubblewrap
 from tests.support.scripts import finish, write
 
@@ -43,6 +43,14 @@ def test_what_the_check_writes_about_broken_files_is_not_kept(project):
 def test_a_check_that_names_the_checkout_is_not_believed(project):
     task, _ = attempt(project, write("one.txt", "broken\n"), check=f"grep -q one {project.repo}/one.txt")
     assert not task.verified and "your checkout" in task.doubt
+    assert "your checkout" in refused(project, task).refusal and project.read("one.txt") == "one\n"
+
+
+def test_a_check_may_name_a_private_script_in_the_checkout(project):
+    project.write({"local/check": "sh total.sh\n"})
+    task, _ = attempt(project, WORK, check=f"sh {project.repo}/local/check")
+    assert task.ready
+    land(project, task)
 
 
 def test_with_mounts_such_a_check_sees_the_task(project):

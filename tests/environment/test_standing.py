@@ -17,6 +17,13 @@ def a_refusal(project):
     return refused(project, task).task
 
 
+def an_earlier_refusal(project):
+    task = a_refusal(project)
+    land(project, project.done(write("other.txt"), finish()))
+    eventually(lambda: project.client.task(task.id).refusal is None)
+    return project.client.task(task.id)
+
+
 def a_conflict(project):
     task = project.done(WORK, finish(), check="true")
     project.commit({"one.txt": "main\n"})
@@ -56,6 +63,7 @@ def a_lost_target(project):
         (ignored_source, "left out", "continue {}", "NEEDS YOU"),
         (a_lost_target, "no target", "merge {} --into", "NEEDS YOU"),
         (a_skipped_item, "partly done", "show {}", "TO REVIEW"),
+        (an_earlier_refusal, "was refused", "merge {}", "TO REVIEW"),
         (no_check, "claimed", "check {} COMMAND", "TO REVIEW"),
     ],
 )
@@ -81,6 +89,12 @@ def test_a_refusal_lasts_until_something_changes(lone, change):
     else:
         lone.client.check(task.id, "true")
     eventually(lambda: lone.client.task(task.id).refusal is None)
+
+
+def test_a_task_that_failed_with_its_target_lands_once_the_target_is_mended(project):
+    task = a_refusal(project)
+    project.commit({"two.txt": "two\n"})
+    assert not land(project, task).failed_at_merge
 
 
 def test_a_merge_that_was_refused_can_be_tried_again(project):

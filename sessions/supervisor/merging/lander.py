@@ -155,12 +155,21 @@ class Lander:
             self.board.record(task.id, base=plan.base)
             await self.checkpoints.take(task.id, BY_HAND)
         await asyncio.to_thread(require_resolved, worktree, into, plan)
-        await self._prove(task, into, plan, plan.merged.tree)
-        after = await self.committer.commit(task, into, plan.tip, await self._drafts(task, order, plan))
-        if (tree := await asyncio.to_thread(tree_of, worktree.repository, after)) != plan.merged.tree:
-            self.board.record(task.id, Notice(text="A hook changed the files that are to land."))
-            await self._prove(task, into, plan, tree)
+        try:
+            after = await self._proven_commit(task, order, plan)
+        except AgentViewError:  # the refusal lapses when the target moves, which is no sign that it would now pass
+            self.board.record(task.id, failed_at_merge=True)
+            raise
+        self.board.record(task.id, failed_at_merge=False)
         return Move(into=into, before=plan.tip, after=after, strategy=order.strategy)
+
+    async def _proven_commit(self, task: Task, order: MergeOrder, plan: Plan) -> str:
+        await self._prove(task, order.into, plan, plan.merged.tree)
+        after = await self.committer.commit(task, order.into, plan.tip, await self._drafts(task, order, plan))
+        if (tree := await asyncio.to_thread(tree_of, self.bench.worktree(task).repository, after)) != plan.merged.tree:
+            self.board.record(task.id, Notice(text="A hook changed the files that are to land."))
+            await self._prove(task, order.into, plan, tree)
+        return after
 
     async def _drafts(self, task: Task, order: MergeOrder, plan: Plan) -> list[Draft]:
         squash = Draft(plan.merged.tree, order.message or wording.commit_message(task))
@@ -199,6 +208,8 @@ class Lander:
         await self.proof.conclude(task.id, ran)
         if not ran.passed:
             raise wording.failed_check(task, into, plan, ran)
+        if astray := await self.proof.doubts.names_checkout(task):
+            raise AgentViewError(f"{astray} Change it with `agent-view check {task.id} COMMAND`, then merge again.")
 
 
 def _unproven(task: Task, tree: str) -> bool:
