@@ -10,7 +10,8 @@ from sessions.task import Task
 
 _WRITERS = ("write_file", "edit_file")
 _OUTSIDE_WRITERS = ("edit", "move")
-_REDIRECTION = re.compile(r"""(?:>|\btee(?: -a)? )\s*["']?([^\s"'|&;<>()]+)""")
+_WORD = r"""["']?([^\s"'|&;<>()]+)["']?"""
+_SHELL = re.compile(rf"\bcd +{_WORD}|(?:>|\btee(?: -a)? )\s*{_WORD}|\b(?:mv|cp)(?: +-\S+)* +{_WORD} +{_WORD}")
 
 
 def written_by_name(store: Store, task: Task) -> dict[str, float]:
@@ -33,4 +34,13 @@ def _targets(call: ToolCall) -> Iterator[str]:
     elif isinstance(path, str) and call.name in _OUTSIDE_WRITERS:
         yield from path.split(", ")
     elif isinstance(command, str):
-        yield from _REDIRECTION.findall(command)
+        yield from _written_by(command)
+
+
+def _written_by(command: str) -> Iterator[str]:
+    """A guess. A `cd` may have ended with its subshell, so each name is taken both ways."""
+    folder = ""
+    for entered, redirected, source, place in _SHELL.findall(command):
+        folder = posixpath.join(folder, entered) if entered else folder
+        names = (place, posixpath.join(place, posixpath.basename(source))) if place else (redirected,)
+        yield from (posixpath.join(start, name) for name in names if name for start in {"", folder})

@@ -16,11 +16,10 @@ from sessions.supervisor.trials import Trials
 from sessions.supervisor.workbench import Workbench
 from sessions.task import Task
 from sessions.text import listing, well_formed
-from sessions.workspace import diffs, spoiling
-from sessions.workspace.sources import should_be_checked
+from sessions.workspace import left_out, spoiling
 from sessions.workspace.worktree import Worktree
 
-_SEEN = "check sees"  # facts: when a check last noticed broken files of one kind, in one environment
+_SEEN = "check sees"  # facts: when a check last noticed broken files of one kind and folder, in one environment
 _TRUSTED_SECONDS = 24 * 3600
 _ENVIRONMENT = ("PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "NODE_PATH")
 
@@ -50,42 +49,58 @@ class Doubts:
                 return f"The check names {path}, which is your checkout and not the task. Use a relative path."
         return None
 
-    async def overlooks_changes(self, task: Task, ran: CheckRan) -> str | None:
-        """Run it again with the task's source files broken. Once it has noticed that, it is believed for a day."""
-        assert task.tree
-        tree, worktree = task.tree, self.bench.worktree(task)
-        files = await asyncio.to_thread(_changed_sources, worktree, tree)
-        keys = {path: _key(worktree, path) for path in files}
-        seen = {key: self.board.store.recall(_SEEN, key, float) or 0.0 for key in set(keys.values())}
-        if not (untried := [path for path in files if time.time() - seen[keys[path]] > _TRUSTED_SECONDS]):
-            return None
-        broken = [(path, files[path]) for path in untried]
-        spoiled = await asyncio.to_thread(spoiling.spoiled, worktree.repository, tree, broken)
-        self.board.record(task.id, activity="Testing the check")
+    async def about(self, task: Task, ran: CheckRan) -> str | None:
+        """Put a check that passed to the test."""
         try:
-            async with self.trials.holding(task.id, spoiled, exact=True):
-                trial = await self.checks.unlogged(task, ran.command, "finish", seconds=60 + 3 * ran.seconds)
+            return await self._needs_output(task, ran) or await self._overlooks_changes(task, ran)
         finally:
             self.board.record(task.id, activity=task.activity)
-        if trial.passed:
-            return (
-                f"The check passes even with {well_formed(listing(untried, 3))} broken. It does not cover this change, "
-                "or it runs another copy of the code."
-            )
-        for key in {keys[path] for path in untried}:
-            self.board.store.remember(_SEEN, key, time.time())
+
+    async def _needs_output(self, task: Task, ran: CheckRan) -> str | None:
+        """Source in a folder such as `build` may be a tool's or the task's. It matters only if the check needs it."""
+        assert task.tree
+        if not (folders := await self.bench.run(task.id, left_out.agents_output)):
+            return None
+        async with self.trials.holding(task.id, task.tree):
+            try:
+                await self.bench.run(task.id, lambda worktree: left_out.set_aside(worktree, folders))
+                if await self._passes(task, ran):
+                    return None
+            finally:
+                await self.bench.run(task.id, left_out.bring_back)
+        return (
+            f"The check fails without {well_formed(listing(folders, 3))}, which git ignores, so it would not land. "
+            "If it is build output, have the check build it."
+        )
+
+    async def _overlooks_changes(self, task: Task, ran: CheckRan) -> str | None:
+        """Run it again with source files broken. Once it has noticed that in a folder, it is believed for a day."""
+        assert task.tree
+        tree, worktree, store = task.tree, self.bench.worktree(task), self.board.store
+        files = await asyncio.to_thread(spoiling.witnesses, worktree.repository, task.base, tree)
+        if files is None:
+            return "The task deleted source files and left none, so nothing shows that the check looks at its files."
+        keys = {path: _key(worktree, path) for path in files}
+        seen = {key: store.recall(_SEEN, key, float) or 0.0 for key in set(keys.values())}
+        for batch in spoiling.batches([path for path in files if time.time() - seen[keys[path]] > _TRUSTED_SECONDS]):
+            broken = [(path, files[path]) for path in batch]
+            spoiled = await asyncio.to_thread(spoiling.spoiled, worktree.repository, tree, broken)
+            async with self.trials.holding(task.id, spoiled, exact=True):
+                if await self._passes(task, ran):
+                    return (
+                        f"The check passes even with {well_formed(listing(batch, 3))} broken. It does not cover this "
+                        "change, or it runs another copy of the code."
+                    )
+            if len({keys[path] for path in batch}) == 1:  # otherwise there is no telling which folder it noticed
+                store.remember(_SEEN, keys[batch[0]], time.time())
         return None
 
-
-def _changed_sources(worktree: Worktree, tree: str) -> dict[str, str]:
-    git = worktree.repository
-    changed = {file.path for file in diffs.changes(git, worktree.task.base, tree)}
-    if not any(map(should_be_checked, changed)):
-        return {}
-    return {path: mode for path, mode in spoiling.candidates(git, tree).items() if path in changed}
+    async def _passes(self, task: Task, ran: CheckRan) -> bool:
+        self.board.record(task.id, activity="Testing the check")
+        return (await self.checks.unlogged(task, ran.command, "finish", seconds=60 + 3 * ran.seconds)).passed
 
 
 def _key(worktree: Worktree, path: str) -> str:
     task, env, provided = worktree.task, worktree.gateway.env, worktree.provided
-    facts = (task.git_dir, task.check, task.permissions, Path(path).suffix, provided.lent, provided.setup)
+    facts = (task.git_dir, task.check, task.permissions, spoiling.kind(path), provided.lent, provided.setup)
     return hashlib.sha256(os.fsencode(repr((facts, [env.get(name) for name in _ENVIRONMENT])))).hexdigest()

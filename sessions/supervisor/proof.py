@@ -52,7 +52,7 @@ class Proof:
             before = await self.bench.run(task_id, lambda worktree: _get_ready(worktree, aside, tree))
             command = command or self.board.get(task_id).check or ""
             ran = await self.checks.run(task_id, command, purpose, tree=tree, if_it_fails=without if aside else None)
-            await self.bench.run(task_id, lambda worktree: left_out.note_generated(worktree, before))
+            await self.bench.run(task_id, lambda worktree: left_out.note_checked(worktree, before))
         finally:
             if aside:
                 await self.bench.run(task_id, left_out.bring_back)
@@ -64,7 +64,7 @@ class Proof:
         if (task.tree, task.check) != (ran.tree, ran.command):
             return
         astray = await self.doubts.names_checkout(task) if ran.passed else None
-        doubt = astray or (await self.doubts.overlooks_changes(task, ran) if ran.passed else None)
+        doubt = astray or (await self.doubts.about(task, ran) if ran.passed else None)
         task = self.board.get(task_id)
         if (task.tree, task.check) == (ran.tree, ran.command):
             told = [Notice(text=doubt, level="warning")] if doubt else []
@@ -97,11 +97,11 @@ class Proof:
         return (
             f"These would not be committed, so they would not land:\n{rules}\n"
             "If they are a part of the work, put that right: edit .gitignore (a `!` line takes a folder back), or move "
-            "them. If they are not, delete them or finish again. The check runs without them."
+            "them. If they are not, delete them or finish again."
         )
 
 
-def _get_ready(worktree: Worktree, aside: list[str], tree: str | None) -> set[str]:
+def _get_ready(worktree: Worktree, aside: list[str], tree: str | None) -> left_out.Stamps:
     left_out.set_aside(worktree, aside)
     # Python trusts its cache for a file of the same size that was written in the same second.
     for change in diffs.changes(worktree.repository, worktree.task.base, tree) if tree else ():
@@ -109,7 +109,7 @@ def _get_ready(worktree: Worktree, aside: list[str], tree: str | None) -> set[st
         if path.suffix == ".py" and (cache := path.with_name("__pycache__")).resolve() == cache:
             for stale in (file for file in cache.glob("*.pyc") if file.name.startswith(f"{path.stem}.")):
                 stale.unlink(missing_ok=True)
-    return left_out.outside_git(worktree)
+    return left_out.stamps(worktree)
 
 
 def _reasons(worktree: Worktree, task: Task) -> str:
@@ -120,6 +120,8 @@ def _reasons(worktree: Worktree, task: Task) -> str:
             lines.append(
                 f"- {path}: {inner if path.endswith('/') else 'a submodule, whose edits cannot land from here'}"
             )
+        elif path in worktree.provided.generated:
+            lines.append(f"- {path}: came from the user's machine or the set-up, and you changed it; undo that")
         else:
             rule = worktree.git.attempt("check-ignore", "--verbose", "--", path).out.partition("\t")[0]
             lines.append(f"- {path}: ignored by {rule or 'git'}")

@@ -59,7 +59,7 @@ def _build(worktree: Worktree) -> Built:
     try:
         worktree.reach("disposable")
         earlier = worktree.provided  # of these, some files come back from the trash
-        Provided(private=earlier.private, generated=earlier.generated).write(worktree.folder)
+        Provided(private=earlier.private, generated=earlier.generated, checked=earlier.checked).write(worktree.folder)
         left_alone = _check_out(worktree, tree)
         not_copied = includes.copy_included(worktree)
         worktree.provide(hidden=flags.digests(worktree))  # a hook may have hidden some

@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from sessions.workspace import trash
+from sessions.workspace import trash, unversioned
 from sessions.workspace.borrowing import python
 from sessions.workspace.worktree import Worktree
 
@@ -21,7 +21,8 @@ def copy_included(worktree: Worktree) -> list[str]:
     environments = [Path(path).parent for path in wanted if Path(path).name == "pyvenv.cfg"]
     # An environment may be ignored only by a rule of its own, which is not there yet.
     ignored = {*worktree.ignored_among(wanted), *(path for path in wanted if _is_within(path, environments))}
-    worktree.provide(private=sorted({*worktree.provided.private, *_outermost(ignored, checkout)}))
+    private = _outermost(ignored, checkout)
+    worktree.provide(private=sorted({*worktree.provided.private, *private}))
 
     links = {path for path in ignored if (checkout / path).is_symlink()}
     for path in ignored - links:
@@ -30,6 +31,8 @@ def copy_included(worktree: Worktree) -> list[str]:
     _copy_links(worktree, sorted(links), environments)
     for folder in environments:
         python.repoint(checkout / folder, worktree.path / folder, worktree)
+    stamps = {path: unversioned.stamp(worktree.path / path) for path in filter(unversioned.is_lone_source, private)}
+    worktree.provide(generated=stamps | worktree.provided.generated)  # an earlier copy may come back from the trash
     return [path for path in wanted if path not in ignored]
 
 

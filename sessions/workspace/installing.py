@@ -24,7 +24,7 @@ _ABOUT_DEPENDENCIES = re.compile(r"dependenc|overrides|resolutions|workspace", r
 
 @dataclass(frozen=True)
 class Before:
-    files: set[str]
+    files: left_out.Stamps
     hidden: dict[str, str]
     hooks: hooks.Hooks
 
@@ -33,7 +33,7 @@ def begin(worktree: Worktree) -> Before:
     loans.recall(worktree)
     if worktree.provided.setup:
         worktree.provide(setup="")  # so that it is still due if this run is cut short
-    return Before(left_out.outside_git(worktree), flags.digests(worktree), hooks.Hooks.of(worktree))
+    return Before(left_out.stamps(worktree), flags.digests(worktree), hooks.Hooks.of(worktree))
 
 
 def end(worktree: Worktree, before: Before) -> list[str]:

@@ -10,7 +10,8 @@ FILE_NAME = "provided.json"
 @dataclass(frozen=True)
 class Provided:
     private: list[str] = field(default_factory=list)  # paths that come from the checkout, and are never committed
-    generated: list[str] = field(default_factory=list)  # files outside git that the set-up or the check wrote
+    generated: dict[str, str] = field(default_factory=dict)  # outside git, copied in or by the set-up, with stamps
+    checked: dict[str, str] = field(default_factory=dict)  # the same, for what the check wrote
     hidden: dict[str, str] = field(default_factory=dict)  # files that the set-up hid from git, and their digests
     lent: list[str] = field(default_factory=list)  # the user's dependency folders, in full
     stand_ins: dict[str, str] = field(default_factory=dict)  # for a lent folder that is not mounted, the task's own

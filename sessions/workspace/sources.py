@@ -1,6 +1,7 @@
 """Telling source files, tests and build output apart by their paths."""
 
 import re
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 _TEST = re.compile(
@@ -13,7 +14,9 @@ _PROGRAM = re.compile(
     r"|clj|dart|lua|pl|zig|(ba|z)?sh)$"
 )
 _OTHER_SOURCE = re.compile(r"\.(s?css|less|html|sql|proto|graphql|pyi|tf)$")
-_ASIDE = re.compile(r"(^|/)(\.[^/]*|docs?|examples?|scripts|benchmarks?)/|(^|/)\.[^/]*$|\.config\.\w+$")
+_ASIDE = re.compile(
+    r"(^|/)(\.[^/]*|docs?|examples?|scripts|benchmarks?)/|(^|/)\.[^/]*$|\.config\.\w+$|^(setup|noxfile)\.py$"
+)
 _OUTPUT = re.compile(r"\..*|_?build|_?site|dist|out|obj|target|coverage|htmlcov|vendor|tmp|logs?|.*\.egg-info")
 
 
@@ -38,3 +41,10 @@ def is_output_folder(name: str) -> bool:
 def stem(path: str) -> str:
     """The part of its name that a compiled file shares with its source."""
     return PurePosixPath(path).name.partition(".")[0]
+
+
+def is_made_from(path: str, origins: Iterable[str]) -> bool:
+    """Whether its name says that a tool makes it: `api_pb2.py` from `api.proto`, or `_version.py` from git."""
+    name, suffix = stem(path), PurePosixPath(path).suffix
+    named_after = (origin for origin in origins if name == stem(origin) or name.startswith(f"{stem(origin)}_"))
+    return name.strip("_") == "version" or any(not origin.endswith(suffix) for origin in named_after)

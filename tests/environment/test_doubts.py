@@ -7,7 +7,7 @@ from sessions.events import Notice
 from tests.environment.helpers import attempt
 from tests.landing.helpers import files_in, land, refused
 from tests.support.modes import enter, stand_in_for_bubblewrap
-from tests.support.scripts import finish, write
+from tests.support.scripts import finish, shell, write
 
 WORK = write("total.sh", "total=2\n")
 
@@ -67,3 +67,32 @@ def test_a_sandbox_that_fails_to_start_is_not_taken_for_a_check_that_noticed(pro
     task = project.rest(started, "failed")
     assert not task.verified and "The sandbox could not start a command" in task.error
     assert Path(task.worktree, "total.sh").read_text() == "total=2\n"
+
+
+def with_an_installed_package(project):
+    """The check runs the task's `cli.sh`, but a copy of its `shop`."""
+    project.commit({"cli.sh": ":\n", "shop/total.sh": "total=1\n", "shop/tax.sh": "tax=1\n"})
+    shutil.copytree(project.repo / "shop", project.folder / "user/shop")
+    return "sh cli.sh && sh ~/shop/total.sh"
+
+
+def test_noticing_one_folder_earns_no_trust_for_another(project):
+    check, edit, damage = with_an_installed_package(project), write("cli.sh", "true\n"), write("shop/total.sh", "((")
+    assert attempt(project, edit, check=check)[0].ready
+    assert "shop/total.sh broken" in attempt(project, damage, check=check)[0].doubt
+    assert "shop/total.sh broken" in attempt(project, edit, damage, check=f"{check};")[0].doubt
+
+
+def test_a_task_that_only_deletes_source_is_put_to_the_test_too(project):
+    check = with_an_installed_package(project)
+    assert "shop/tax.sh broken" in attempt(project, shell("rm shop/total.sh"), check=check)[0].doubt
+    assert attempt(project, shell("rm shop/tax.sh"), check="sh shop/total.sh")[0].ready
+    assert attempt(project, shell("rm -r shop"), check="sh cli.sh")[0].ready
+    assert "left none" in attempt(project, shell("rm -r shop cli.sh"), check="sh ~/shop/total.sh")[0].doubt
+
+
+def test_a_wide_change_costs_few_runs_of_the_check(project):
+    work = shell("for n in $(seq 20); do mkdir -p src/$n; echo : > src/$n/part.sh; done")
+    check = "echo >> ~/runs; for part in src/*/part.sh; do sh $part || exit 1; done"
+    assert attempt(project, work, check=check)[0].ready
+    assert len((project.folder / "user/runs").read_text()) == 2

@@ -51,6 +51,57 @@ def test_build_output_and_caches_are_not_mistaken_for_work(project):
     assert task.ready and len(told) == 2
 
 
+@pytest.mark.parametrize(
+    "moving",
+    ["mv app/steps.sh app/build/", "cp -p app/steps.sh app/build/steps.sh", "cd app && cat steps.sh > build/steps.sh"],
+)
+def test_source_that_the_agent_put_among_build_output_is_left_out(project, moving):
+    project.commit({".gitignore": "build/\n", "app/steps.sh": ":\n", "main.sh": ". app/steps.sh\n"})
+    turns = (shell(f"mkdir app/build && {moving}"), write("main.sh", ". app/build/steps.sh\n"), finish())
+    task, told = attempt(project, *turns, check="sh main.sh")
+    assert task.left_out == ("app/build/steps.sh",) and "It ran without app/build/steps.sh" in told[-1]
+
+
+@pytest.mark.parametrize("folder", ["build", "vendor", ".parts"])
+def test_a_check_that_needs_output_of_the_agents_is_not_green(project, folder):
+    project.commit({".gitignore": f"{folder}/\n", "steps.sh": ":\n"})
+    turns = (shell(f"install -D steps.sh {folder}/steps.sh"), write("main.sh", f". {folder}/steps.sh\n"))
+    task, _ = attempt(project, *turns, check=f"mkdir -p {folder}; touch {folder}/made.sh; sh main.sh")
+    assert not task.ready and f"fails without {folder}/" in task.doubt
+    assert Path(task.worktree, folder, "steps.sh").exists()
+    project.client.check(task.id)
+    assert not project.client.task(task.id).ready
+
+
+def test_output_that_the_check_builds_for_itself_costs_no_further_run(project):
+    project.commit({".gitignore": "build/\n", "main.sh": ":\n"})
+    task, _ = attempt(project, write("one.txt"), check="echo >> ~/runs; install -D main.sh build/main.sh")
+    project.client.check(task.id)
+    assert project.client.task(task.id).ready and len((project.folder / "user/runs").read_text()) == 2
+
+
+@pytest.mark.parametrize("origin", ["setup", "included", "checkout"])
+def test_an_edit_to_ignored_source_that_the_task_was_given_is_left_out(project, origin):
+    make, edit = "mkdir -p local; printf 'rate=1' | dd of=local/rates.sh", "sed -i s/1/2/ local/rates.sh"
+    if origin == "setup":
+        trust(project, f'setup = "{make}"')
+    else:
+        sh(project, make)
+    if origin == "included":
+        project.commit({".worktreeinclude": "local/\n"})
+    start, check = shell(make if origin == "checkout" else "true"), ". local/rates.sh; test $rate"
+    assert attempt(project, start, write("one.txt"), check=f"{check} = 1")[0].ready
+    task, told = attempt(project, start, shell(edit), write("one.txt"), finish(), check=f"{check} = 2")
+    assert task.left_out == ("local/rates.sh",) and not task.ready and "local/rates.sh" in told[-1]
+
+
+def test_generating_source_again_from_what_changed_is_not_an_edit(project):
+    project.commit({"api.proto": "rate=1\n", "generate": "mkdir -p local; cp api.proto local/api_pb2.sh\n"})
+    trust(project, 'setup = "sh generate"')
+    turns = (write("api.proto", "rate=2\n"), shell("sh generate"))
+    assert attempt(project, *turns, check="grep -q 2 local/api_pb2.sh")[0].ready
+
+
 def test_a_folder_with_a_git_of_its_own_sends_the_agent_back(project):
     scaffold = shell("mkdir kiosk && cd kiosk && echo : > start.sh && git init -q")
     task, told = attempt(project, scaffold, finish(), shell("rm -rf kiosk/.git"), check="sh kiosk/start.sh")

@@ -128,7 +128,7 @@ def _copy_version_files(worktree: Worktree, untracked: list[str]) -> None:
         if place.parent.is_dir() and place.parent.resolve() == place.parent and not place.is_symlink():
             shutil.copytree(source, place) if source.is_dir() else shutil.copyfile(source, place)
             copied.append(name.rstrip("/"))
-    worktree.provide(generated=sorted({*worktree.provided.generated, *copied}))
+    worktree.provide(generated=worktree.provided.generated | dict.fromkeys(copied, ""))
 
 
 def _link_programs(worktree: Worktree) -> None:
