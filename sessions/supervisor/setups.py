@@ -116,7 +116,7 @@ class Setups:
         if again and commands.teardown and not confined:  # a set-up may count on a clean slate, as `createdb` does
             await self.checks.run(task.id, commands.teardown, "teardown", confined=False)
         self.board.record(task.id, verified=False)
-        before = await self.bench.run(task.id, installing.begin)
+        before = await self.bench.run(task.id, lambda worktree: installing.begin(worktree, confined=confined))
         try:
             if confined:
                 await self.lend(task.id)

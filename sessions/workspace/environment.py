@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sessions.task import PORTS_PER_TASK
 from sessions.workspace.borrowing.cargo import unshared_folders
+from sessions.workspace.borrowing.conda import layer_folder
 from sessions.workspace.borrowing.python import is_environment, startup_folder
 from sessions.workspace.git import REPOSITORY_VARIABLES
 from sessions.workspace.worktree import Worktree
@@ -30,6 +31,10 @@ def users_environment(worktree: Worktree) -> dict[str, str]:
 def setup_environment(worktree: Worktree) -> dict[str, str]:
     """With no virtual environment of the user's, which an install would point at the worktree."""
     env = _pointed(worktree, worktree.path, installing=True)
+    if is_environment(layer := layer_folder(worktree)):
+        env["PATH"] = _joined(layer / "bin", env["PATH"])
+        if is_conda_active(env):  # Poetry and uv would otherwise take conda's
+            env["VIRTUAL_ENV"] = str(layer)
     env["PATH"] = _joined(*_own_programs(worktree.path), env["PATH"])
     return env
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from sessions.workspace import diffs, flags, hooks, left_out
-from sessions.workspace.borrowing import loans, python
+from sessions.workspace.borrowing import conda, loans, python
 from sessions.workspace.environment import setup_environment
 from sessions.workspace.worktree import Worktree
 
@@ -29,8 +29,10 @@ class Before:
     hooks: hooks.Hooks
 
 
-def begin(worktree: Worktree) -> Before:
+def begin(worktree: Worktree, *, confined: bool = False) -> Before:
     loans.recall(worktree)
+    if not confined:
+        conda.make_layer(worktree)
     if worktree.provided.setup:
         worktree.provide(setup="")  # so that it is still due if this run is cut short
     return Before(left_out.stamps(worktree), flags.digests(worktree), hooks.Hooks.of(worktree))
@@ -50,7 +52,7 @@ def end(worktree: Worktree, before: Before) -> list[str]:
 
 def passed(worktree: Worktree, command: str, *, confined: bool = False) -> None:
     if not confined:  # Poetry loads a project's own plugins
-        found = python.poetry_environment(worktree.path, setup_environment(worktree))
+        found = python.poetry_environment(worktree.path, setup_environment(worktree)) or conda.filled_layer(worktree)
         worktree.provide(own_environment=found and str(found))
     worktree.provide(setup=digest(worktree, command))
     worktree.reach("ready")

@@ -66,6 +66,21 @@ def test_an_environment_that_is_no_virtual_one_as_condas(project, permissions):
     assert is_refused(*attempt(project, BREAK, check="run-tests", permissions=permissions))
 
 
+def test_a_set_up_installs_nothing_into_condas_environment(project, permissions):
+    prefix = project.folder / "user/conda/envs/shop"
+    install_shop(project, prefix, 2)
+    editable = "open(site.getsitepackages()[0] + '/shop.pth', 'w').write(os.path.abspath('src'))"
+    program(prefix / "bin/pip", "").write_text(f"#!{prefix}/bin/python\nimport os, site\n{editable}\n")
+    project.env |= {"CONDA_PREFIX": str(prefix), "CONDA_DEFAULT_ENV": "shop"}
+    project.env["PATH"] = f"{prefix}/bin:{project.env['PATH']}"
+    before = files_in(prefix)
+    trust(project, 'setup = "pip install -e ."')
+    options = {"check": f"python -c '{TOTAL_IS_TWO}'", "permissions": permissions}
+    assert attempt(project, write("note.txt"), **options)[0].ready
+    assert is_refused(*attempt(project, BREAK, **options))
+    assert files_in(prefix) == before
+
+
 def test_what_the_set_up_installed_displaces_the_users_environment(project, permissions):
     install_shop(project, project.repo / ".venv", 2)
     activate(project, project.repo / ".venv")

@@ -32,7 +32,7 @@ def layer_over(source: Path, place: Path, worktree: Worktree) -> None:
     """Make an environment that has the packages of `source`, but takes whatever is installed into it for itself."""
     (place / "bin").mkdir(parents=True)
     for program in source.glob("bin/*"):
-        if _is_script(program):
+        if is_script(program):
             shutil.copy2(program, place / "bin")
         else:
             (place / "bin" / program.name).symlink_to(program)
@@ -48,7 +48,7 @@ def layer_over(source: Path, place: Path, worktree: Worktree) -> None:
 
 def repoint(source: Path, copy: Path, worktree: Worktree) -> None:
     """A copied environment still names the original in its scripts, and the checkout in its editable installs."""
-    for script in filter(_is_script, copy.glob("bin/*")):
+    for script in filter(is_script, copy.glob("bin/*")):
         script.chmod(script.stat().st_mode | 0o200)
         script.write_bytes(script.read_bytes().replace(bytes(source), bytes(copy)))
     for packages in copy.glob("lib/*/site-packages"):
@@ -63,7 +63,7 @@ def poetry_environment(project: Path, env: Mapping[str, str]) -> Path | None:
     return folder if folder.is_absolute() and is_environment(folder) else None
 
 
-def _is_script(path: Path) -> bool:
+def is_script(path: Path) -> bool:
     if path.is_symlink() or not path.is_file() or path.stat().st_size > _MAX_SCRIPT_BYTES:
         return False
     return b"\0" not in path.read_bytes()

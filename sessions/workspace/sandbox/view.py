@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sessions.config import SandboxConfig
+from sessions.workspace.borrowing.conda import layer_folder
 from sessions.workspace.borrowing.python import startup_folder
 from sessions.workspace.sandbox.mounts import Mounts
 from sessions.workspace.worktree import Worktree
@@ -78,6 +79,7 @@ class View:
         mounts.hide(home.data, home.worktrees, home.config_file, home.socket.parent)
         mounts.read(home.outputs(worktree.task.id), startup_folder(worktree))
         mounts.write(worktree.path, self.own / "cache", self.own / "tmp", worktree.folder / "environment")
+        mounts.write(layer_folder(worktree))
         mounts.hide(*map(self._expand, self.config.hidden))
         return mounts
 
