@@ -27,6 +27,7 @@ class Registry(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def project(lone):
+    lone.env["PATH"] = f"{sys.prefix}/bin:{lone.env['PATH']}"  # off PATH, a Python under /tmp would be hidden
     return lone
 
 

@@ -55,6 +55,8 @@ def test_direnv_trusts_a_worktree_as_it_does_the_checkout(project, permissions, 
 @pytest.mark.parametrize("named_in", ["environment", "config"])
 def test_a_shared_cargo_folder_does_not_stand_in_for_the_tasks_code(project, permissions, named_in):
     toolchain = subprocess.run(["rustc", "--print", "sysroot"], capture_output=True, text=True).stdout.strip()
+    if not toolchain:
+        pytest.skip("needs a Rust toolchain")
     project.env["PATH"] = f"{toolchain}/bin:{project.env['PATH']}"  # rustup would not work from a scratch home
     shared = project.folder / "user/built"
     if named_in == "config":

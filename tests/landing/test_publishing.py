@@ -41,6 +41,14 @@ def test_the_pull_request_has_the_summary_and_the_goal(project, remote):
     assert (project.client.task(task.id).state, project.read(".git/config")) == ("done", config)
 
 
+@pytest.mark.parametrize(("check", "proves"), [("sh total.sh", True), ("true", False)])
+def test_the_pull_request_cites_only_a_check_that_tests_the_work(project, remote, check, proves):
+    seen = project.folder / "seen"
+    stand_in(project, f'for word; do :; done; cat "${{word#*=}}" > {seen}; echo {URL}')
+    project.client.publish(project.done(write("total.sh", "total=2\n"), finish(), check=check).id)
+    assert (f"`{check}` passed" in seen.read_text()) == proves
+
+
 def test_a_failure_of_gh_is_a_note_and_an_existing_pull_request_is_found(project, remote):
     task = wrote(project, {"new.txt": "x\n"})
     stand_in(project, "echo please log in; exit 4")
