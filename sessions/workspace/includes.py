@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from sessions.workspace import trash, unversioned
+from sessions.workspace import sources, trash, unversioned
 from sessions.workspace.borrowing import python
 from sessions.workspace.worktree import Worktree
 
@@ -31,7 +31,9 @@ def copy_included(worktree: Worktree) -> list[str]:
     _copy_links(worktree, sorted(links), environments)
     for folder in environments:
         python.repoint(checkout / folder, worktree.path / folder, worktree)
-    stamps = {path: unversioned.stamp(worktree.path / path) for path in filter(unversioned.is_lone_source, private)}
+    stamps = {
+        path: unversioned.stamp(worktree.path / path) for path in private if sources.is_source_outside_output(path)
+    }
     worktree.provide(generated=stamps | worktree.provided.generated)  # an earlier copy may come back from the trash
     return [path for path in wanted if path not in ignored]
 

@@ -26,8 +26,8 @@ def find(worktree: Worktree, written: Mapping[str, float]) -> LeftOut:
     users = {path for path in outside - by_agent - made if os.path.lexists(worktree.checkout / path)}
     by_tools = outside - by_agent - made - users
     stale = {path for path in outside & checked.keys() if stamp(worktree.path / path) != checked[path]}
-    stamped = {path for path, was in generated.items() if was and not path.endswith("/")}
-    altered = [path for path in (users | stamped) - by_agent if _is_altered(worktree, path, generated.get(path))]
+    given = (users | _source_files(generated)) - by_agent
+    altered = [path for path in given if _is_altered(worktree, path, generated.get(path))]
     work = [
         *(path for path in by_agent if sources.is_source(path) or _is_script(worktree.path / path)),
         *_not_compiled(worktree, [*filter(sources.is_source, by_tools), *_not_regenerated(worktree, altered)]),
@@ -50,7 +50,7 @@ def agents_output(worktree: Worktree) -> list[str]:
 def stamps(worktree: Worktree) -> Stamps:
     """Take them before a set-up or a check."""
     found, generated = scan(worktree), worktree.provided.generated
-    files = found.files | {path for path, was in generated.items() if was and not path.endswith("/")}
+    files = found.files | _source_files(generated)
     folders = {path: folder_stamp(worktree.path / path) for path in found.outputs - generated.keys()}
     return {path: stamp(worktree.path / path) for path in files} | {path: now for path, now in folders.items() if now}
 
@@ -80,6 +80,10 @@ def set_aside(worktree: Worktree, paths: list[str]) -> None:
 
 def bring_back(worktree: Worktree) -> None:
     trash.put_back(worktree.trash / removal.KEPT, worktree.path)
+
+
+def _source_files(stamped: Stamps) -> set[str]:
+    return {path for path, was in stamped.items() if was and not path.endswith("/")}
 
 
 def _written_since(worktree: Worktree, before: Stamps) -> Stamps:

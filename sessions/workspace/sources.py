@@ -38,6 +38,10 @@ def is_output_folder(name: str) -> bool:
     return bool(_OUTPUT.fullmatch(name))
 
 
+def is_source_outside_output(path: str) -> bool:
+    return is_source(path) and not any(map(is_output_folder, PurePosixPath(path).parent.parts))
+
+
 def stem(path: str) -> str:
     """The part of its name that a compiled file shares with its source."""
     return PurePosixPath(path).name.partition(".")[0]

@@ -51,10 +51,6 @@ def folder_stamp(folder: Path) -> str:
     return hashlib.sha256(ascii(sorted(found)).encode()).hexdigest() if found else ""
 
 
-def is_lone_source(path: str) -> bool:
-    return sources.is_source(path) and not any(map(sources.is_output_folder, Path(path).parent.parts))
-
-
 def _entries(root: Path, name: str, private: set[str]) -> Iterator[str]:
     path = root / name
     if name in private:

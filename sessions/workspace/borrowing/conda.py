@@ -21,8 +21,10 @@ def make_layer(worktree: Worktree) -> None:
         return
     env = {**worktree.gateway.env, "PATH": str(programs)}
     ask(worktree.folder, env, "python", "-I", "-m", "venv", "--system-site-packages", "--without-pip", str(layer))
+    if not python.is_environment(layer):  # conda's has no Python
+        return
     interpreter = re.compile(re.escape(bytes(programs / "python")) + rb"[\d.]*(?![\w.-])")
-    for script in filter(python.is_script, programs.iterdir()) if python.is_environment(layer) else ():
+    for script in filter(python.is_script, programs.iterdir()):
         text, count = interpreter.subn(lambda _: bytes(layer / "bin/python"), script.read_bytes())
         if count and not (own := layer / "bin" / script.name).exists():
             own.write_bytes(text)
