@@ -1,7 +1,10 @@
 """Short, plain words and figures for tasks, shared by the dashboard and the command line."""
 
+from collections.abc import Sequence
+
 from agent_view.verdict import verdict
 from goals import Status
+from sessions.reports import DiskEntry
 from sessions.task import DiffStat, Task, Usage
 
 ITEM_GLYPHS: dict[Status, str] = {"todo": "○", "doing": "▸", "done": "✓", "skipped": "–"}
@@ -64,6 +67,13 @@ def tokens(number: int) -> str:
 
 def size(number_of_bytes: int) -> str:
     return _scaled(number_of_bytes, 1000, (" B", " kB", " MB", " GB", " TB"))
+
+
+def freed(number_of_bytes: int, entries: Sequence[DiskEntry]) -> str:
+    packed = number_of_bytes < 0.9 * sum(entry.bytes for entry in entries)
+    return (
+        f"Freed {size(number_of_bytes)}.{' Git will free the rest in a later `git gc`, unless it is needed.' * packed}"
+    )
 
 
 def usage(used: Usage) -> str:

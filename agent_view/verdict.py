@@ -31,7 +31,7 @@ def _obstacles(task: Task) -> Iterator[Verdict]:
     merge, resolve, tell = f"merge {task.id}", f"merge {task.id} --resolve", f"continue {task.id} ADVICE"
     conflict = next((conflict for conflict in task.conflicts if conflict.other == task.target), None)
     if task.refusal:
-        resolvable = conflict or "--resolve" in task.refusal
+        resolvable = conflict or task.resolvable
         step = (resolve, "resolve") if resolvable else (merge, "merge")
         yield Verdict("refused", one_line(task.refusal).partition(". ")[0], task.refusal, *step)
     elif conflict:

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from benchmarks.figures import Figure
-from sessions.workspace.sandbox import sandbox_name
+from sessions.workspace.execution.sandbox import sandbox_name
 from tests.support.model_server import ModelServer
 from tests.support.modes import refuse_bubblewrap
 from tests.support.project import Project

@@ -8,7 +8,7 @@ import random
 from itertools import accumulate
 
 from benchmarks.figures import Figure
-from sessions.agent import timing
+from sessions.agent import compaction_cost
 from sessions.agent.compaction import RECENT_TOKENS, SUMMARY_TOKENS
 from sessions.providers.prices import Prices
 
@@ -31,7 +31,7 @@ class Trace:
         self.item_ends = list(accumulate(lengths))
         self.growth = [min(round(chance.lognormvariate(6.6, 1)), 6000) for _ in range(self.item_ends[-1])]
         # The true re-reading differs from what the policy assumes.
-        self.reread = round(timing.REREAD_TOKENS * chance.uniform(0.5, 2))
+        self.reread = round(compaction_cost.REREAD_TOKENS * chance.uniform(0.5, 2))
 
     def step_cost(self, step, tokens, prices):
         return tokens * prices.cached + self.growth[step] * prices.cache_write
@@ -58,14 +58,16 @@ class Trace:
 
         def should_compact(step, tokens):
             nonlocal last_weighed
-            full = tokens > timing.FULL * self.window
-            if not (full or timing.worth_weighing(tokens, last_weighed)):
+            full = tokens > compaction_cost.FULL * self.window
+            if not (full or compaction_cost.worth_weighing(tokens, last_weighed)):
                 return False
             closed = sum(end <= step for end in self.item_ends)
             lately = self.growth[max(step - 30, 0) : step]
-            remaining = timing.remaining_requests(step, closed, len(self.item_ends) - closed)
-            now = timing.Situation(tokens, COMPACTED, FIXED, SUMMARY_TOKENS, sum(lately) / len(lately), remaining)
-            compact = full or timing.weigh(now, prices).compact
+            remaining = compaction_cost.remaining_requests(step, closed, len(self.item_ends) - closed)
+            now = compaction_cost.Situation(
+                tokens, COMPACTED, FIXED, SUMMARY_TOKENS, sum(lately) / len(lately), remaining
+            )
+            compact = full or compaction_cost.weigh(now, prices).compact
             last_weighed = 0 if compact else tokens
             return compact
 

@@ -59,7 +59,9 @@ def _checkpoint(project):
     project.git("status", cwd=task.worktree)  # so that the floor has a refreshed index
     ours, floors = [], []
     for number in range(9):
-        Path(task.worktree, "one.txt").write_text(f"edit {number}\n")
+        # Saved in one move: a checkpoint taken in the background could find the file still empty.
+        (project.folder / "draft").write_text(f"edit {number}\n")
+        (project.folder / "draft").replace(Path(task.worktree, "one.txt"))
         ours.append(_seconds(client.task, task.id))
         floors.append(_seconds(project.git, "-C", task.worktree, "status"))
     assert len(client.checkpoints(task.id)) == 10

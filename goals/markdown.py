@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from goals.goal import Goal, GoalError, Item, Status
+from goals.blocks import roles
+from goals.goal import MAX_ITEMS, Goal, GoalError, Item, Status
 
 MARKS: dict[Status, str] = {"todo": " ", "doing": "~", "done": "x", "skipped": "-"}
 _STATUSES: dict[str, Status] = {
@@ -14,9 +15,9 @@ _STATUSES: dict[str, Status] = {
     **dict.fromkeys("xX✓✔☑☒✅", "done"),
     "-": "skipped",
 }
+_BOX = r"\[\s{0,3}[-xX✓✔~/]?\s{0,3}\](?!\()|[☐☑☒✅]"
 _ENTRY = re.compile(
-    r"(?P<indent>\s*+)(?P<bullet>(?:[-*+•–]|\d{1,9}[.)])(?=[\s\[]))?\s*+"
-    r"(?P<box>\[\s{0,3}[-xX✓✔~/]?\s{0,3}\](?!\()|[☐☑☒✅])?\s*+(?P<text>.*)"
+    r"(?P<indent>\s*+)(?P<bullet>(?:[-*+•–]|\d{1,9}[.)])(?=[\s\[]))?\s*+" rf"(?P<box>{_BOX})?\s*+(?P<text>.*)"
 )
 _NOTES, _STEPS = "## Notes", "## Steps"
 
@@ -65,7 +66,7 @@ def read_goal(text: str, *, as_written: bool = False) -> Goal:
 
 
 @dataclass
-class _Entry:
+class _ListEntry:
     indent: int
     status: Status
     words: list[str]
@@ -75,55 +76,39 @@ def _lines(text: str) -> list[str]:
     return [line.rstrip() for line in text.removeprefix("\ufeff").strip("\r\n").splitlines()]
 
 
-def _sort_lines(lines: list[str]) -> tuple[list[_Entry], list[str]]:
-    roles = _roles(lines)
-    parts = [_ENTRY.fullmatch(line.expandtabs(4)) for line in lines]
-    has_boxes = any(part and part["box"] and number not in roles for number, part in enumerate(parts))
-    entries: list[_Entry] = []
+def _sort_lines(lines: list[str]) -> tuple[list[_ListEntry], list[str]]:
+    """It stops at the first entry that is one too many."""
+    has_boxes = _has_boxes(lines)
+    entries: list[_ListEntry] = []
     prose: list[str] = []
-    current: _Entry | None = None
-    for number, (line, part) in enumerate(zip(lines, parts, strict=True)):
-        if number in roles or not part:
+    current: _ListEntry | None = None
+    for line, role in zip(lines, roles(lines), strict=True):
+        if role:
             current = None
-            prose += [line] if roles.get(number) == "verbatim" else []
-        elif not part["text"]:
+            prose += [line] if role == "verbatim" else []
+        elif not (line and (part := _ENTRY.fullmatch(line.expandtabs(4))) and part["text"]):
             prose += [] if current else [""]
         elif current and not part["box"] and len(part["indent"]) > current.indent:
             current.words.append(f"– {part['text']}" if part["bullet"] else part["text"])
         elif part["box"] or (part["bullet"] and (current or not has_boxes)):
             status = _STATUSES[(part["box"] or "").strip("[]").strip()]
-            entries.append(current := _Entry(len(part["indent"]), status, [part["text"]]))
+            entries.append(current := _ListEntry(len(part["indent"]), status, [part["text"]]))
+            if len(entries) > MAX_ITEMS:
+                break
         else:
             current = None
             prose.append(line)
     return entries, prose
 
 
-def _roles(lines: list[str]) -> dict[int, str]:
-    """The lines that cannot be items: code, quotations and front matter are kept verbatim; layout is dropped."""
-    from markdown_it import MarkdownIt
-
-    roles: dict[int, str] = {}
-    for token in MarkdownIt().disable(["inline", "lheading"]).parse("\n".join(lines)):
-        # After a bullet, "# of rows" and "> 5 users" are an item's words.
-        if not token.map or not lines[token.map[0]].lstrip().startswith(token.markup[:1]):
-            continue
-        if token.type in ("fence", "blockquote_open"):
-            roles |= dict.fromkeys(range(*token.map), "verbatim")
-        elif token.type in ("heading_open", "hr") or token.content.lstrip().startswith("<!--"):
-            roles |= dict.fromkeys(range(*token.map), "layout")
-    return roles | dict.fromkeys(range(_front_matter(lines)), "verbatim")
+def _has_boxes(lines: list[str]) -> bool:
+    if not re.search(_BOX, "\n".join(lines).expandtabs(4)):
+        return False
+    plain = (line for line, role in zip(lines, roles(lines), strict=True) if line and not role)
+    return any((part := _ENTRY.fullmatch(line.expandtabs(4))) and part["box"] for line in plain)
 
 
-def _front_matter(lines: list[str]) -> int:
-    """How many lines it takes."""
-    if lines[:1] == ["---"] and "---" in lines[2:] and re.match(r"[\w-]+:( |$)", lines[1]):
-        end = lines.index("---", 2)
-        return 0 if any("[ ]" in line for line in lines[:end]) else end + 1
-    return 0
-
-
-def _add(goal: Goal, entry: _Entry) -> Goal:
+def _add(goal: Goal, entry: _ListEntry) -> Goal:
     text, reason = "\n".join(entry.words), None
     if entry.status == "skipped":
         text, reason = _split_suffix(text, "(skipped: ", ")")

@@ -1,9 +1,9 @@
 """Folds the user's edit of a Goal into the Goal as it stands, which the agent may have changed meanwhile."""
 
 from dataclasses import replace
-from difflib import get_close_matches
 
-from goals.goal import Goal, Item
+from goals.goal import MAX_ITEMS, Goal, GoalError, Item
+from goals.likeness import pair_up
 from goals.markdown import read_goal, write_goal
 
 
@@ -21,6 +21,11 @@ def revise(current: Goal, shown: Goal, edited: str) -> Goal:
             items.append(replace(new, id=next_id))
             next_id += 1
     items += [item for item in current.items if item.id >= shown.next_id]
+    if len(items) > MAX_ITEMS:
+        raise GoalError(
+            f"A checklist holds at most {MAX_ITEMS} items. With those that were added while you edited, this one would "
+            f"have {len(items)}. Edit it again, or split the work into several tasks."
+        )
 
     notes = current.notes
     if after.notes != before.notes:
@@ -31,17 +36,16 @@ def revise(current: Goal, shown: Goal, edited: str) -> Goal:
 
 def _match(edited: tuple[Item, ...], originals: list[Item]) -> list[Item | None]:
     """For each edited item, the one that it was: the same text, or else a close one."""
-    unclaimed = list(originals)
-
-    def claim(text: str | None) -> Item | None:
-        index = next((index for index, item in enumerate(unclaimed) if item.text == text), None)
-        return None if index is None else unclaimed.pop(index)
-
-    def nearest(text: str) -> str | None:
-        return next(iter(get_close_matches(text, [item.text for item in unclaimed], n=1)), None)
-
-    same = [claim(item.text) for item in edited]
-    return [old or claim(nearest(new.text)) for new, old in zip(edited, same, strict=True)]
+    by_text: dict[str, list[Item]] = {}
+    for item in reversed(originals):
+        by_text.setdefault(item.text, []).append(item)
+    matches = [same.pop() if (same := by_text.get(item.text)) else None for item in edited]
+    claimed = {item.id for item in matches if item}
+    unclaimed = [item for item in originals if item.id not in claimed]
+    changed = [index for index, item in enumerate(matches) if not item]
+    for new, old in pair_up([edited[index].text for index in changed], [item.text for item in unclaimed]).items():
+        matches[changed[new]] = unclaimed[old]
+    return matches
 
 
 def _changed(live: Item, old: Item, new: Item) -> Item:

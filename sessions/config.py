@@ -72,11 +72,11 @@ _Variable = Annotated[str, AfterValidator(_variable_name)]
 _HeaderText = Annotated[str, AfterValidator(_header_text)]
 
 
-class _Section(BaseModel):
+class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class ProviderConfig(_Section):
+class ProviderConfig(_Table):
     base_url: Annotated[str, AfterValidator(web_address)] | None = None
     api: Api | None = None
     key_variable: _Variable | None = None
@@ -86,14 +86,14 @@ class ProviderConfig(_Section):
     silence_seconds: PositiveFloat = 300
 
 
-class PricesConfig(_Section):
+class PricesConfig(_Table):
     input: NonNegativeFloat
     output: NonNegativeFloat
     cached: NonNegativeFloat | None = None
     cache_write: NonNegativeFloat | None = None
 
 
-class ModelConfig(_Section):
+class ModelConfig(_Table):
     provider: str | None = None
     id: str | None = None
     api: Api | None = None
@@ -102,27 +102,27 @@ class ModelConfig(_Section):
     parameters: dict[str, JsonValue] = {}
 
 
-class LimitsConfig(_Section):
+class LimitsConfig(_Table):
     steps: PositiveInt = _DEFAULT.steps
     cost: PositiveFloat = _DEFAULT.cost
     minutes: PositiveFloat = _DEFAULT.minutes
 
 
-class SandboxConfig(_Section):
+class SandboxConfig(_Table):
     network: bool = False
     hosts: tuple[Annotated[str, AfterValidator(_host)], ...] = ()
     writable: tuple[str, ...] = ()
     hidden: tuple[str, ...] = ()
 
 
-class AgentConfig(_Section):
+class AgentConfig(_Table):
     command: tuple[str, ...] = Field(min_length=1)
     env: dict[str, str] = {}
     keys: tuple[str, ...] = ()  # the variables among our own keys that it is given
     silence_minutes: PositiveFloat = 15  # without a word from it, after which it counts as hung
 
 
-class McpConfig(_Section):
+class McpConfig(_Table):
     command: tuple[str, ...] | None = None
     env: dict[str, str] = {}
     url: str | None = None
@@ -130,12 +130,12 @@ class McpConfig(_Section):
     timeout: PositiveFloat = 120  # seconds, to start and for each call
 
 
-class DashboardConfig(_Section):
+class DashboardConfig(_Table):
     theme: str | None = None
     keys: dict[str, str] = {}
 
 
-class Config(_Section):
+class Config(_Table):
     model: str | None = None
     title_model: str | None = None
     agent: str | None = None

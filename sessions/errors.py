@@ -15,3 +15,7 @@ class NoModelError(AgentViewError):
 
 class DisconnectedError(AgentViewError):
     """The supervisor went away before it answered."""
+
+
+class UnresponsiveError(AgentViewError):
+    """The supervisor is there, but does not answer."""

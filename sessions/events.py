@@ -6,19 +6,16 @@ from msgspec import Struct
 
 from goals import Author, Goal
 from sessions.task import DiffStat, Pending, State, Task, Usage
+from sessions.text import snake_case
 
 CheckPurpose = Literal["finish", "item", "merge", "setup", "teardown"]
 
 
-def _snake_case(name: str) -> str:
-    return "".join(f"_{letter.lower()}" if letter.isupper() else letter for letter in name).lstrip("_")
-
-
-class _Tagged(Struct, frozen=True, kw_only=True, omit_defaults=True, tag=_snake_case):
+class _Tagged(Struct, frozen=True, kw_only=True, omit_defaults=True, tag=snake_case):
     """The class's name is its `type` in JSON, so renaming a class changes the stored format."""
 
 
-class _Entry(_Tagged, frozen=True, kw_only=True):
+class _LogEntry(_Tagged, frozen=True, kw_only=True):
     seq: int = 0  # counts from 1 in each task; given when the event is stored
     at: float = 0.0
     explorer: str | None = None  # on an explorer's events: the id of the call that started it, "/", its number
@@ -31,14 +28,14 @@ class ToolCall(Struct, frozen=True, omit_defaults=True):
     problem: str | None = None  # why the arguments that the model sent were unusable
 
 
-class UserMessage(_Entry, frozen=True):
+class UserMessage(_LogEntry, frozen=True):
     """Text for the model. A briefing restates the Goal; a reminder is any other word from the supervisor."""
 
     text: str
     source: Literal["user", "briefing", "reminder"] = "user"
 
 
-class Reply(_Entry, frozen=True):
+class Reply(_LogEntry, frozen=True):
     """One complete response of the model."""
 
     text: str = ""
@@ -50,42 +47,43 @@ class Reply(_Entry, frozen=True):
     native: Any = None  # signed or encrypted reasoning and the like, as received
 
 
-class ToolStarted(_Entry, frozen=True):
+class ToolStarted(_LogEntry, frozen=True):
     """A call is about to have an effect. Once this is stored, the call is never run again."""
 
     call_id: str
 
 
-class ToolResult(_Entry, frozen=True):
+class ToolResult(_LogEntry, frozen=True):
     call_id: str
     text: str  # as the model sees it
     ok: bool = True
     diff: str | None = None  # of a file that the call changed
     output: str | None = None  # names the whole output, for `Client.output`
+    exit_status: int | None = None  # of a command that ended by itself
 
 
-class Interrupted(_Entry, frozen=True):
+class Interrupted(_LogEntry, frozen=True):
     pending: Pending
 
 
-class Decided(_Entry, frozen=True):
+class Decided(_LogEntry, frozen=True):
     pending_id: str
     approved: bool = True
     text: str = ""  # the answer, the reason for a denial, or the plan as the user edited it
     steps: tuple[str, ...] = ()  # the plan's steps as the user edited them
 
 
-class StateChanged(_Entry, frozen=True):
+class StateChanged(_LogEntry, frozen=True):
     state: State
     detail: str | None = None
 
 
-class GoalChanged(_Entry, frozen=True):
+class GoalChanged(_LogEntry, frozen=True):
     goal: Goal
     by: Author
 
 
-class CheckRan(_Entry, frozen=True):
+class CheckRan(_LogEntry, frozen=True):
     command: str
     passed: bool
     text: str  # head and tail of the output
@@ -95,7 +93,7 @@ class CheckRan(_Entry, frozen=True):
     output: str | None = None
 
 
-class Checkpoint(_Entry, frozen=True):
+class Checkpoint(_LogEntry, frozen=True):
     number: int  # counts from 1
     label: str
     commit: str  # kept alive by a private ref
@@ -107,9 +105,10 @@ class Checkpoint(_Entry, frozen=True):
     planning: bool = False
     plan: str | None = None
     instruction: str | None = None
+    first_kept: bool = False  # `clean` has deleted those before it
 
 
-class Rewound(_Entry, frozen=True):
+class Rewound(_LogEntry, frozen=True):
     """The conversation goes on from event `upto`. What came between stays in the log."""
 
     checkpoint: int
@@ -117,13 +116,13 @@ class Rewound(_Entry, frozen=True):
     undo: int | None = None  # the checkpoint that returns to how things were before
 
 
-class CompactionWeighed(_Entry, frozen=True):
+class CompactionWeighed(_LogEntry, frozen=True):
     compact: bool
     why: str
     figures: dict[str, float]
 
 
-class Compacted(_Entry, frozen=True):
+class Compacted(_LogEntry, frozen=True):
     """Messages before event `kept_from` lose their tool output ("pointers") or give way to `text`."""
 
     tier: Literal["pointers", "summary", "fallback"]
@@ -131,9 +130,10 @@ class Compacted(_Entry, frozen=True):
     text: str = ""
     tokens_before: int = 0
     tokens_after: int = 0
+    account: str = ""  # the part of `text` that tells of the earlier work
 
 
-class Notice(_Entry, frozen=True):
+class Notice(_LogEntry, frozen=True):
     """For the user only."""
 
     text: str

@@ -41,6 +41,15 @@ class Home(NamedTuple):
         return self.state / "supervisor.lock"
 
     @property
+    def pid(self) -> Path:
+        return self.state / "supervisor.pid"
+
+    @property
+    def handover(self) -> Path:
+        """While this is fresh, the lock is kept for the successor that has been given the tasks' secrets."""
+        return self.state / "handover"
+
+    @property
     def log(self) -> Path:
         return self.state / "supervisor.log"
 

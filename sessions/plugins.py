@@ -11,10 +11,12 @@ from dataclasses import dataclass, field
 from sessions.events import Event, ToolCall
 from sessions.task import Task
 from sessions.text import one_line
-from sessions.tools.job import Job
+from sessions.tools.round_context import RoundContext
 from sessions.tools.tool import Outcome, Tool, ToolError
 
 __all__ = ["Event", "Job", "Outcome", "Plugin", "Task", "Tool", "ToolCall", "ToolError"]
+
+Job = RoundContext  # the name that plugins know it by
 
 GROUP = "agent_view.plugins"
 VETO_SECONDS = 30.0

@@ -63,7 +63,7 @@ class RepositoryInfo(Struct, frozen=True, kw_only=True):
 
 
 class DiskEntry(Struct, frozen=True, kw_only=True):
-    kind: Literal["worktree", "trash", "output", "sandbox"]
+    kind: Literal["worktree", "trash", "output", "sandbox", "checkpoints"]
     task: str
     title: str
     bytes: int

@@ -33,6 +33,7 @@ class Pending(Struct, frozen=True, kw_only=True):
     options: tuple[str, ...] = ()  # a question's suggested answers, or a plan's steps
     reason: str | None = None  # why the agent wants this approved
     grant: str | None = None  # the command prefix that approving "always" would allow
+    variables: tuple[str, ...] = ()  # those that a restart took from it, if that is why it paused
 
 
 class Usage(Struct, frozen=True):
@@ -88,12 +89,23 @@ class Landed(Struct, frozen=True, kw_only=True):
     strategy: Strategy = "squash"
 
 
+class Ending(Struct, frozen=True):
+    state: Literal["done", "failed"]
+    error: str | None = None
+
+
+class PullRequest(Struct, frozen=True, kw_only=True):
+    url: str
+    number: int
+
+
 class Task(Struct, frozen=True, kw_only=True):
     id: str
     title: str
     state: State = "queued"
     pending: Pending | None = None
     error: str | None = None
+    ending: Ending | None = None  # how its last round ended by itself, until another begins or it is rewound
     goal: Goal
     summary: str | None = None  # what the agent said when it last finished
 
@@ -116,6 +128,7 @@ class Task(Struct, frozen=True, kw_only=True):
     left_out: tuple[str, ...] = ()  # work that no commit holds: ignored source files, repositories, submodules' edits
     obstacle: str | None = None  # what a merge would be refused for in its worktree, such as a half-done rebase
     refusal: str | None = None  # why the last merge was refused, until its files, its check or its target change
+    resolvable: bool = False  # that refusal is one that its agent could take on
     failed_at_merge: bool = False  # a merge of these files failed the check, the set-up or a hook, and none has passed
     check: str | None = None
     verified: bool = False  # the check passed on exactly `tree`
@@ -124,7 +137,8 @@ class Task(Struct, frozen=True, kw_only=True):
     fails_on_base: bool = False  # `init` or `doctor` had seen it fail where the task started
     ready: bool = False  # done, verified and whole, with nothing known against its landing; follows from the rest
     merging: MergeOrder | None = None
-    landed: Landed | None = None
+    landed: Landed | None = None  # until it is taken back, or a follow-up starts
+    pull_request: PullRequest | None = None
 
     model: str | None = None
     agent: str | None = None  # an outside agent, in place of the built-in one
@@ -132,6 +146,7 @@ class Task(Struct, frozen=True, kw_only=True):
     planning: bool = False  # it may only read until a plan is approved
     plan: str | None = None  # the approved plan
     after: str | None = None  # the task that must merge before this one starts
+    after_landed: Landed | None = None  # that merge, kept here once the other task has gone on to a follow-up
     group: str | None = None  # shared by attempts at one Goal
 
     activity: str | None = None  # what is happening now, in a few words
@@ -159,6 +174,7 @@ class Task(Struct, frozen=True, kw_only=True):
         skipped = any(item.status == "skipped" for item in self.goal.items)
         unproven = not self.verified or self.doubt or self.failed_at_merge or skipped
         conflicts = any(conflict.other == self.target for conflict in self.conflicts)
+        force_setattr(self, "resolvable", self.resolvable and self.refusal is not None)
         force_setattr(self, "ready", self.state == "done" and not (blocked or unproven or conflicts))
 
 

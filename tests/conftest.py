@@ -1,9 +1,15 @@
+import contextlib
+
+import psutil
 import pytest
 from hypothesis import settings
 
 from sessions.client import Client
+from tests.support.installs import Install
 from tests.support.model_server import ModelServer
-from tests.support.project import Project
+from tests.support.project import Project, eventually, is_running
+
+pytest_plugins = ["tests.support.bench"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -42,3 +48,27 @@ def lone(tmp_path, model):
     project = Project(tmp_path, tmp_path / "home", model)
     yield project
     project.client.stop_supervisor()
+
+
+@pytest.fixture(scope="session")
+def first_install(tmp_path_factory):
+    return Install.of_first_release(tmp_path_factory.mktemp("first-release"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_supervisor_is_left(tmp_path_factory):
+    """Set up first, so it looks after every other fixture has tidied up."""
+    yield
+    folder = f"{tmp_path_factory.getbasetemp()}/"
+    ours = [
+        process
+        for process in psutil.process_iter(["cmdline"])
+        if "sessions.supervisor" in (words := process.info["cmdline"] or ())
+        and any(word.startswith(folder) for word in words)
+    ]
+    with contextlib.suppress(AssertionError):  # one that was just stopped may still be on its way out
+        eventually(lambda: not any(is_running(process.pid) for process in ours), 10)
+    left = [process for process in ours if is_running(process.pid)]
+    for process in left:
+        process.kill()
+    assert not left, f"supervisors were left running: {[process.info['cmdline'][-1] for process in left]}"

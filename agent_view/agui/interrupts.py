@@ -19,23 +19,23 @@ class Guidance(_Payload):
     answer: str = Field("", description="Advice for the agent, if any.")
 
 
-class Verdict(_Payload):
+class Decision(_Payload):
     approved: bool
     reason: str = Field("", description="Why not.")
 
 
-class CommandVerdict(Verdict):
+class CommandDecision(Decision):
     always: bool = Field(False, description="Also allow, in this repository, commands that start with `grant`.")
 
 
-class PlanVerdict(Verdict):
+class PlanDecision(Decision):
     plan: str | None = Field(None, description="Your own version of the plan, in Markdown.")
 
 
 _PAYLOADS: dict[PendingKind, type[_Payload]] = {
     "question": Answer,
-    "approval": CommandVerdict,
-    "plan": PlanVerdict,
+    "approval": CommandDecision,
+    "plan": PlanDecision,
     "stalled": Guidance,
     "limit": Guidance,
 }
@@ -59,13 +59,13 @@ def decide(client: Client, task: str, pending: Pending, entry: ResumeEntry) -> N
     match payload:
         case Answer(answer=text) | Guidance(answer=text):
             client.continue_(task, text, pending=pending.id)
-        case CommandVerdict(approved=True, always=always):
+        case CommandDecision(approved=True, always=always):
             client.approve(task, always=always, pending=pending.id)
-        case PlanVerdict(approved=True, plan=plan):
+        case PlanDecision(approved=True, plan=plan):
             client.approve(task, plan=plan, pending=pending.id)
-        case Verdict(reason=reason):
+        case Decision(reason=reason):
             client.deny(task, reason, pending=pending.id)
-        case None if issubclass(shape, Verdict):
+        case None if issubclass(shape, Decision):
             client.deny(task, pending=pending.id)
         case None:
             client.stop(task)

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from agent_view.agui.interrupts import decide, interrupt_for
 from agent_view.agui.threads import Thread, Threads
-from agent_view.agui.transcript import Events, Transcript, own_prefix
+from agent_view.agui.transcript import Events, ThreadTranscript, own_prefix
 from sessions.client import AgentViewError, Client, Options, Subscription, Task
 from sessions.errors import DisconnectedError
 from sessions.events import Delta, Event, Interrupted, TaskChanged, Update
@@ -89,7 +89,9 @@ class Run:
             raise AgentViewError(f"This thread has no interrupt '{unknown}'. Run without `resume` to see what is open.")
 
     def _report(self, task_id: str, history: Sequence[Event]) -> Events:
-        transcript = Transcript(task_id, {message.id: _text_of(message) for message in self._clients_own(task_id)})
+        transcript = ThreadTranscript(
+            task_id, {message.id: _text_of(message) for message in self._clients_own(task_id)}
+        )
         if history:
             transcript.recall(history)
             yield transcript.snapshot()

@@ -16,7 +16,7 @@ from starlette.applications import Starlette
 from starlette.datastructures import Headers
 from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -58,6 +58,8 @@ def _application(client: Client, host: str, token: str) -> Starlette:
             asked = RunAgentInput.model_validate_json(await request.body())
         except ValidationError as error:
             return PlainTextResponse(f"The body is not an AG-UI RunAgentInput. {explain(error)}", 400)
+        except ClientDisconnect:
+            return Response(status_code=400)
         return EventSourceResponse(_stream(Run(client, threads, asked)), sep="\n")
 
     middleware = [

@@ -21,7 +21,7 @@ def own_prefix(task_id: str) -> str:
     return f"agent-view:{task_id}:"
 
 
-class Transcript:
+class ThreadTranscript:
     """A message has the same id in every run, which is how a client fits a snapshot to what it already has."""
 
     def __init__(self, task_id: str, clients_own: Mapping[str, str]) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from agent_view.cli import goal, history, landing, machine, project, running, viewing
-from agent_view.cli.arguments import Command, Group
+from agent_view.cli.arguments import PlainCommand, PlainGroup
 from sessions.version import __version__
 
 _GROUPS: dict[str, tuple[Callable[..., None], ...]] = {
@@ -21,7 +21,7 @@ _GROUPS: dict[str, tuple[Callable[..., None], ...]] = {
     ),
 }
 
-app = typer.Typer(cls=Group, pretty_exceptions_enable=False, rich_markup_mode="markdown")
+app = typer.Typer(cls=PlainGroup, pretty_exceptions_enable=False, rich_markup_mode="markdown")
 
 
 def _print_version(asked: bool) -> None:
@@ -40,4 +40,4 @@ def _about(
 for panel, commands in _GROUPS.items():
     for function in commands:
         name = function.__name__.rstrip("_").replace("_", "-")
-        app.command(name, cls=Command, rich_help_panel=panel)(function)
+        app.command(name, cls=PlainCommand, rich_help_panel=panel)(function)

@@ -21,7 +21,7 @@ def _complete_id(incomplete: str) -> list[tuple[str, str]]:
 _ID_HELP = "A task's id, a unique prefix of it, or its branch."
 TaskId = Annotated[str, typer.Argument(metavar="ID", help=_ID_HELP, autocompletion=_complete_id)]
 TaskIds = Annotated[list[str], typer.Argument(metavar="ID...", help=_ID_HELP, autocompletion=_complete_id)]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 
 
@@ -32,12 +32,12 @@ def _without_flag_types(params: list[Any]) -> list[Any]:
     return params
 
 
-class Group(TyperGroup):
+class PlainGroup(TyperGroup):
     def get_params(self, ctx: Any) -> list[Any]:
         return _without_flag_types(super().get_params(ctx))
 
 
-class Command(TyperCommand):
+class PlainCommand(TyperCommand):
     def get_params(self, ctx: Any) -> list[Any]:
         return _without_flag_types(super().get_params(ctx))
 

@@ -8,22 +8,23 @@ from typing import Annotated, Literal
 
 import typer
 
-from agent_view.cli.arguments import Json, TaskId, read_text
+from agent_view.cli.arguments import JsonFlag, TaskId, read_text
 from agent_view.cli.output import print_json, say, tell
 from agent_view.editor import editor_command
 from goals.markdown import write_goal, write_numbered
+from sessions import lifecycle
 from sessions.client import AgentViewError, Client, Task
 
-_Action = Literal["add", "done", "todo", "remove", "note", "edit"]
+_GoalAction = Literal["add", "done", "todo", "remove", "note", "edit"]
 _ACTIONS = "add TEXT, done N, todo N, remove N, note TEXT, or edit. N is an item's id, as `show` lists it."
 
 
 def goal(
     task: TaskId,
-    action: Annotated[_Action | None, typer.Argument(metavar="[ACTION]", help=_ACTIONS)] = None,
+    action: Annotated[_GoalAction | None, typer.Argument(metavar="[ACTION]", help=_ACTIONS)] = None,
     value: Annotated[str | None, typer.Argument(metavar="[TEXT|N]")] = None,
     check: Annotated[str | None, typer.Option(metavar="COMMAND", help="With add: the item's own check.")] = None,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Print a task's Goal as Markdown, or change it. A running task hears of a change at its next step."""
     if check is not None and action != "add":
@@ -36,16 +37,16 @@ def goal(
         say(write_numbered(found.goal.items) if action else write_goal(found.goal).rstrip())
 
 
-def _change(client: Client, task: Task, action: _Action | None, value: str | None, check: str | None) -> Task:
+def _change(client: Client, task: Task, action: _GoalAction | None, value: str | None, check: str | None) -> Task:
     match action:
         case None:
             return task
         case "edit":
-            return _edit(client, task)
+            return _edit(client, lifecycle.require(task, "edit_goal"))
         case "add" if value:
             return client.add_item(task.id, value, check=check)
         case "note" if value:
-            return client.set_notes(task.id, task.goal.note(value).notes)
+            return client.add_note(task.id, value)
         case "remove" if value and value.isdecimal():
             return client.remove_item(task.id, int(value))
         case "done" | "todo" if value and value.isdecimal():

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from agent_view import labels
-from agent_view.cli.arguments import Json, TaskId
+from agent_view.cli.arguments import JsonFlag, TaskId
 from agent_view.cli.output import print_json, print_table, say, tell
 from agent_view.cli.running import announce
 from sessions.client import Client
@@ -15,7 +15,7 @@ from sessions.text import one_line
 _NUMBER = "A number that `checkpoints` lists."
 
 
-def checkpoints(task: TaskId, json: Json = False) -> None:
+def checkpoints(task: TaskId, json: JsonFlag = False) -> None:
     """List the points that a task can be rewound to or forked from."""
     found = Client().checkpoints(task)
     if json:
@@ -26,7 +26,7 @@ def checkpoints(task: TaskId, json: Json = False) -> None:
 
 
 def rewind(
-    task: TaskId, checkpoint: Annotated[int, typer.Argument(metavar="CHECKPOINT", help=_NUMBER)], json: Json = False
+    task: TaskId, checkpoint: Annotated[int, typer.Argument(metavar="CHECKPOINT", help=_NUMBER)], json: JsonFlag = False
 ) -> None:
     """Return a task's files, Goal and conversation to a checkpoint."""
     client = Client()
@@ -39,7 +39,7 @@ def rewind(
 def fork(
     task: TaskId,
     checkpoint: Annotated[int | None, typer.Argument(metavar="[CHECKPOINT]", help=_NUMBER)] = None,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Copy a task's files, Goal and conversation into a new task, which waits for `continue`."""
     copy = Client().fork(task, checkpoint)
@@ -49,7 +49,7 @@ def fork(
 def retry(
     task: TaskId,
     attempts: Annotated[int, typer.Option(metavar="N", help="How many approaches to try.")] = 2,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Start sibling tasks from a failed or stalled one, each with a different approach."""
     siblings = Client().retry(task, attempts=attempts)

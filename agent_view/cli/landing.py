@@ -4,9 +4,10 @@ from typing import Annotated
 
 import typer
 
-from agent_view.cli.arguments import Json, TaskId, TaskIds, Yes, confirm
+from agent_view.cli.arguments import JsonFlag, TaskId, TaskIds, Yes, confirm
 from agent_view.cli.output import print_json, say, tell
 from agent_view.cli.running import report
+from sessions import lifecycle
 from sessions.client import AgentViewError, Client
 from sessions.task import Strategy
 from sessions.text import count, listing
@@ -20,7 +21,7 @@ def merge(
     into: Annotated[str | None, typer.Option(metavar="BRANCH", help="In place of the task's target.")] = None,
     strategy: Annotated[Strategy, typer.Option(help="How the work enters the target's history.")] = "squash",
     message: Annotated[str | None, typer.Option(metavar="TEXT", help="The commit's message.")] = None,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Land tasks in order. Your uncommitted changes stay as they are, and a refusal changes nothing."""
     results = Client().merge(*tasks, into=into, strategy=strategy, message=message, resolve=resolve)
@@ -39,7 +40,7 @@ def merge(
     raise typer.Exit(1 if any(result.refusal for result in results) else 0)
 
 
-def unmerge(task: TaskId, json: Json = False) -> None:
+def unmerge(task: TaskId, json: JsonFlag = False) -> None:
     """Take a merge back, without rewriting later or pushed commits."""
     report(Client().unmerge(task), json)
 
@@ -47,7 +48,7 @@ def unmerge(task: TaskId, json: Json = False) -> None:
 def publish(
     task: TaskId,
     remote: Annotated[str | None, typer.Option(metavar="NAME", help="By default, the target's remote.")] = None,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Push a task's branch, and open a pull request where `gh` is installed."""
     published = Client().publish(task, remote=remote)
@@ -58,10 +59,10 @@ def publish(
         say(published.url)
 
 
-def discard(tasks: TaskIds, yes: Yes = False, json: Json = False) -> None:
+def discard(tasks: TaskIds, yes: Yes = False, json: JsonFlag = False) -> None:
     """Save a task's work, then remove its worktree and branch. `restore` brings them back."""
     client = Client()
-    found = [client.task(name) for name in tasks]
+    found = [lifecycle.require(client.task(name), "discard") for name in tasks]
     for task in [] if yes else found:
         preview = client.preview_discard(task.id)
         if preview.obstacle:
@@ -77,6 +78,6 @@ def discard(tasks: TaskIds, yes: Yes = False, json: Json = False) -> None:
         print_json(discarded)
 
 
-def restore(task: TaskId, json: Json = False) -> None:
+def restore(task: TaskId, json: JsonFlag = False) -> None:
     """Bring back a discarded task, with its branch, its worktree and its ignored files."""
     report(Client().restore(task), json)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from agent_view import labels
-from agent_view.cli.arguments import Json, Yes, confirm
+from agent_view.cli.arguments import JsonFlag, Yes, confirm
 from agent_view.cli.output import print_finding, print_json, print_table, say, tell
 from sessions.client import Client
 from sessions.text import one_line, spelled_out
@@ -23,7 +23,7 @@ def demo() -> None:
     run_demo()
 
 
-def doctor(json: Json = False) -> None:
+def doctor(json: JsonFlag = False) -> None:
     """Check git, the config, the model and the sandbox, and try this repository's commands."""
     findings = Client().doctor()
     if json:
@@ -33,7 +33,7 @@ def doctor(json: Json = False) -> None:
     raise typer.Exit(1 if any(finding.level == "error" for finding in findings) else 0)
 
 
-def trust(json: Json = False) -> None:
+def trust(json: JsonFlag = False) -> None:
     """Approve the commands in this repository's `.agent-view.toml`, as they now stand."""
     repository = Client().trust()
     if json:
@@ -45,7 +45,7 @@ def trust(json: Json = False) -> None:
 
 def grants(
     revoke: Annotated[str | None, typer.Option(metavar="PREFIX", help="Ask about this one again.")] = None,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """List the command prefixes that `approve --always` has allowed in this repository."""
     prefixes = Client().revoke(revoke) if revoke else Client().grants()
@@ -55,7 +55,7 @@ def grants(
 
 
 def clean(yes: Yes = False) -> None:
-    """Show what worktrees and trash take, and offer to delete what merged and discarded tasks left."""
+    """Show what worktrees, trash and checkpoints take, and offer to delete what merged and discarded tasks left."""
     client = Client()
     entries = client.disk()
     rows = [
@@ -72,8 +72,9 @@ def clean(yes: Yes = False) -> None:
     if not (freeable := [entry for entry in entries if entry.freeable]):
         return tell("There is nothing to free.")
     size = labels.size(sum(entry.bytes for entry in freeable))
-    confirm(f"Delete {size} for good? The trash holds ignored files, such as .env, that git does not have.", yes)
-    return tell(f"Freed {labels.size(client.clean(sorted({entry.task for entry in freeable})))}.")
+    tell("The trash holds ignored files, such as .env, that git does not have. A task keeps its last checkpoint.")
+    confirm(f"Delete {size} for good?", yes)
+    return tell(labels.freed(client.clean(sorted({entry.task for entry in freeable})), freeable))
 
 
 def serve(
@@ -87,7 +88,7 @@ def serve(
 
 
 def supervisor(
-    action: Annotated[Literal["status", "stop"], typer.Argument(metavar="status|stop")], json: Json = False
+    action: Annotated[Literal["status", "stop"], typer.Argument(metavar="status|stop")], json: JsonFlag = False
 ) -> None:
     """Show or stop the background process. Tasks at work resume when the next command starts it again."""
     pid = Client().stop_supervisor() if action == "stop" else Client().supervisor_pid()

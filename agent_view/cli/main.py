@@ -48,7 +48,7 @@ def _open_dashboard() -> None:
     gc.set_threshold(200_000)  # drawing makes many small objects, and collecting them often is a large part of its cost
     from agent_view.tui.app import Dashboard
 
-    while Dashboard(Client()).run() == "demo":
+    while Dashboard(Client()).show() == "demo":
         from agent_view.demo.tour import run_demo
 
         run_demo()

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from agent_view.cli.arguments import Json, TaskId, Yes, confirm
+from agent_view.cli.arguments import JsonFlag, TaskId, Yes, confirm
 from agent_view.cli.describe import next_step, standing
 from agent_view.cli.output import print_finding, print_json, say, tell
 from sessions.client import Client
@@ -22,7 +22,7 @@ def init(
     check: Annotated[str | None, _override("check")] = None,
     run: Annotated[str | None, _override("run")] = None,
     yes: Yes = False,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Propose this repository's commands, try them in a scratch worktree, and write `.agent-view.toml`."""
     client = Client()
@@ -48,14 +48,14 @@ def init(
 def check(
     task: TaskId,
     command: Annotated[str | None, typer.Argument(metavar="[COMMAND]", help="Becomes its check first.")] = None,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Run a task's check now. The exit status is 1 if it fails."""
     client = Client()
     _report(client, task, client.check(task, command), json)
 
 
-def setup(task: TaskId, json: Json = False) -> None:
+def setup(task: TaskId, json: JsonFlag = False) -> None:
     """Run the repository's set-up in a task's worktree again, outside the sandbox."""
     client = Client()
     _report(client, task, client.setup(task), json)

@@ -1,14 +1,17 @@
 """Commands that start, steer and wait for tasks."""
 
+import contextlib
+import itertools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from agent_view.cli.arguments import Json, TaskId, TaskIds, read_text, text_or_stdin
+from agent_view.cli.arguments import JsonFlag, TaskId, TaskIds, read_text, text_or_stdin
 from agent_view.cli.describe import next_step, standing
 from agent_view.cli.output import print_json, say, tell
+from sessions import lifecycle
 from sessions.client import AgentViewError, Client, Options, Task
 from sessions.task import Permissions
 
@@ -36,7 +39,7 @@ def run(
     max_cost: Annotated[float | None, _option("Limits", "AMOUNT", "Pause after this many US dollars.")] = None,
     max_minutes: Annotated[float | None, _option("Limits", "N", "Pause after this long at work.")] = None,
     wait: Annotated[bool, typer.Option("--wait", help="Return when it is at rest, as `wait` does.")] = False,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Dispatch a task and return at once."""
     options = Options(
@@ -72,7 +75,7 @@ def run(
 def wait(
     tasks: TaskIds,
     timeout: Annotated[float | None, typer.Option(metavar="SECONDS", min=0, help="Give up, with status 124.")] = None,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Wait until no task is queued or running.
 
@@ -91,17 +94,34 @@ def wait(
 def continue_(
     task: TaskId,
     message: Annotated[str, typer.Argument(metavar="[MESSAGE]", help="`-` reads it from standard input.")] = "",
+    more: Annotated[list[str] | None, typer.Argument(metavar="", hidden=True)] = None,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Go on with another model.")] = None,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
-    """Answer a question, steer a running task, or start another round."""
-    report(Client().continue_(task, text_or_stdin(message), model=model), json)
+    """Answer a question, steer a running task, or start another round. More ids, in full, may follow the first."""
+    client, words = Client(), [message, *(more or ())]
+    others = list(itertools.takewhile(lambda word: _is_an_id(client, word), words))
+    if others and not more and (asked := client.task(task).pending) and asked.kind == "question":
+        others = []  # the answer may well be a task's id
+    if len(rest := words[len(others) :]) > 1:
+        raise typer.BadParameter("Put the message in quotes, after the ids.")
+    text = text_or_stdin("".join(rest))
+    if not others:
+        return report(client.continue_(task, text, model=model), json)
+    found = {one.id: lifecycle.require(one, "continue") for one in map(client.task, (task, *others))}
+    return report([client.continue_(task_id, text, model=model) for task_id in found], json)
+
+
+def _is_an_id(client: Client, word: str) -> bool:
+    with contextlib.suppress(AgentViewError):
+        return word.isascii() and word.isalnum() and client.task(word).id == word
+    return False
 
 
 def approve(
     task: TaskId,
     always: Annotated[bool, typer.Option("--always", help="Allow such commands here from now on.")] = False,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """Allow the command or the plan that a task is waiting on."""
     client = Client()
@@ -111,19 +131,19 @@ def approve(
         tell(f"Commands that start with `{asked.grant}` now run without asking here. See `agent-view grants`.")
 
 
-def deny(task: TaskId, reason: Annotated[str, typer.Argument(metavar="[REASON]")] = "", json: Json = False) -> None:
+def deny(task: TaskId, reason: Annotated[str, typer.Argument(metavar="[REASON]")] = "", json: JsonFlag = False) -> None:
     """Refuse a command, or send a plan back."""
     report(Client().deny(task, reason), json)
 
 
-def stop(tasks: TaskIds, json: Json = False) -> None:
+def stop(tasks: TaskIds, json: JsonFlag = False) -> None:
     """End a task's model request and all of its processes. Its work is kept."""
     client = Client()
     stopped = [client.stop(task.id) for task in [client.task(name) for name in tasks]]
     report(stopped, json)
 
 
-def rename(task: TaskId, title: Annotated[str, typer.Argument(metavar="TITLE")], json: Json = False) -> None:
+def rename(task: TaskId, title: Annotated[str, typer.Argument(metavar="TITLE")], json: JsonFlag = False) -> None:
     """Give a task another title, which is also the subject of its merge commit."""
     report(Client().rename(task, title), json)
 

@@ -11,7 +11,7 @@ import typer
 
 from agent_view import labels
 from agent_view.cli import describe
-from agent_view.cli.arguments import Json, TaskId
+from agent_view.cli.arguments import JsonFlag, TaskId
 from agent_view.cli.output import print_json, print_table, say, styled, tell
 from goals.markdown import write_numbered
 from sessions.client import Client, Task
@@ -26,7 +26,7 @@ _LOG_STYLES = {"you": "bold", "agent": "cyan", "error": "red", "failed": "red", 
 def list_(
     closed: Annotated[bool, typer.Option("--all", help="Add merged and discarded tasks.")] = False,
     everywhere: Annotated[bool, typer.Option("--everywhere", help="Add other repositories' tasks.")] = False,
-    json: Json = False,
+    json: JsonFlag = False,
 ) -> None:
     """List this repository's open tasks."""
     tasks = Client().tasks(closed=closed, everywhere=everywhere)
@@ -51,7 +51,7 @@ def list_(
     return print_table(("ID", "STATE", "TITLE", "REPOSITORY", "GOAL", "LINES", "COST", "AGE", "NOW"), rows)
 
 
-def show(task: TaskId, json: Json = False) -> None:
+def show(task: TaskId, json: JsonFlag = False) -> None:
     """Show a task: its state, its Goal, and what it is waiting for."""
     found = Client().task(task)
     if json:
@@ -78,7 +78,7 @@ def show(task: TaskId, json: Json = False) -> None:
     return tell(f"\n{hint}") if (hint := describe.next_step(found)) else None
 
 
-def diff(task: TaskId, json: Json = False) -> None:
+def diff(task: TaskId, json: JsonFlag = False) -> None:
     """Print a task's patch against its base."""
     patch = Client().diff(task)
     if json:
@@ -127,6 +127,7 @@ def _facts(task: Task) -> dict[str, str | None]:
     return {
         "State": " · ".join(filter(None, (labels.state(task), task.activity))),
         "Branch": f"{task.branch} → {task.target}" if task.target else task.branch,
+        "Published": task.pull_request.url if task.pull_request else None,
         "Worktree": None if task.closed else task.worktree,
         "Agent": f"{task.agent or task.model} · permissions {task.permissions}",
         "Changes": f"{count(task.diff.files, 'file')} {labels.diff(task.diff)}" if task.diff.files else None,

@@ -4,9 +4,9 @@ import re
 import zlib
 
 from agent_view.demo.script import (
-    Call,
     Heard,
     Opening,
+    ScriptedCall,
     Turns,
     ask,
     edit,
@@ -65,6 +65,6 @@ def _resolve() -> Turns[None]:
         yield turn("My script for a conflict is to keep both sides, and let the check be the judge.", *edits)
 
 
-def _write_down(request: str) -> Call:
+def _write_down(request: str) -> ScriptedCall:
     name = "-".join([*re.findall(r"[a-z0-9]{1,12}", request.lower())[:3], f"{zlib.crc32(request.encode()):08x}"[:4]])
-    return Call("write_file", {"path": f"requests/{name}.md", "content": f"# To do\n\n{request}\n"})
+    return ScriptedCall("write_file", {"path": f"requests/{name}.md", "content": f"# To do\n\n{request}\n"})

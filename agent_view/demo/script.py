@@ -13,7 +13,7 @@ CHECK = "python3 -m unittest"
 _T = TypeVar("_T")
 
 
-class Call(NamedTuple):
+class ScriptedCall(NamedTuple):
     name: str
     arguments: dict[str, Any]
 
@@ -21,7 +21,7 @@ class Call(NamedTuple):
 @dataclass(frozen=True)
 class Turn:
     text: str
-    calls: tuple[Call, ...] = ()
+    calls: tuple[ScriptedCall, ...] = ()
     reasoning: str = ""
     slow: bool = False  # streamed at reading speed
     answers: bool = False  # it deals with what the user has just said
@@ -60,47 +60,47 @@ class Story(NamedTuple):
     play: Callable[[Opening], Turns[str]]  # returns the summary to finish with
 
 
-def turn(text: str, *calls: Call, thinking: str = "", slow: bool = False, answers: bool = False) -> Turn:
+def turn(text: str, *calls: ScriptedCall, thinking: str = "", slow: bool = False, answers: bool = False) -> Turn:
     return Turn(cleandoc(text), calls, " ".join(thinking.split()), slow, answers)
 
 
-def read(path: str) -> Call:
-    return Call("read_file", {"path": path})
+def read(path: str) -> ScriptedCall:
+    return ScriptedCall("read_file", {"path": path})
 
 
-def search(pattern: str) -> Call:
-    return Call("search", {"pattern": pattern})
+def search(pattern: str) -> ScriptedCall:
+    return ScriptedCall("search", {"pattern": pattern})
 
 
-def write(path: str, content: str) -> Call:
-    return Call("write_file", {"path": path, "content": cleandoc(content) + "\n"})
+def write(path: str, content: str) -> ScriptedCall:
+    return ScriptedCall("write_file", {"path": path, "content": cleandoc(content) + "\n"})
 
 
-def edit(path: str, old: str, new: str) -> Call:
-    return Call("edit_file", {"path": path, "old": old, "new": new})
+def edit(path: str, old: str, new: str) -> ScriptedCall:
+    return ScriptedCall("edit_file", {"path": path, "old": old, "new": new})
 
 
-def shell(command: str) -> Call:
-    return Call("shell", {"command": command})
+def shell(command: str) -> ScriptedCall:
+    return ScriptedCall("shell", {"command": command})
 
 
-def goal(**changes: object) -> Call:
-    return Call("goal_update", changes)
+def goal(**changes: object) -> ScriptedCall:
+    return ScriptedCall("goal_update", changes)
 
 
-def ask(question: str, options: Sequence[str] = ()) -> Call:
-    return Call("ask_user", {"question": question, "options": options})
+def ask(question: str, options: Sequence[str] = ()) -> ScriptedCall:
+    return ScriptedCall("ask_user", {"question": question, "options": options})
 
 
-def plan(markdown: str, steps: Sequence[str]) -> Call:
-    return Call("submit_plan", {"plan": cleandoc(markdown), "steps": steps})
+def plan(markdown: str, steps: Sequence[str]) -> ScriptedCall:
+    return ScriptedCall("submit_plan", {"plan": cleandoc(markdown), "steps": steps})
 
 
-def finish(summary: str) -> Call:
-    return Call("task_finish", {"summary": summary})
+def finish(summary: str) -> ScriptedCall:
+    return ScriptedCall("task_finish", {"summary": summary})
 
 
-def until_approved(text: str, proposal: Call) -> Turns[Heard]:
+def until_approved(text: str, proposal: ScriptedCall) -> Turns[Heard]:
     heard = yield turn(text, proposal)
     while not heard.result.startswith("Approved"):
         heard = yield turn("A real model would revise its plan now. I am scripted, and have only this one.", proposal)

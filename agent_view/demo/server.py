@@ -20,7 +20,7 @@ _BYTES_A_TOKEN = 4
 @contextlib.contextmanager
 def serving(pace: float) -> Iterator[str]:
     """Yields the base URL. Every pause is multiplied by `pace`."""
-    with _Server(pace) as server:
+    with DemoServer(pace) as server:
         threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}/v1"
@@ -28,7 +28,7 @@ def serving(pace: float) -> Iterator[str]:
             server.shutdown()
 
 
-class _Server(ThreadingHTTPServer):
+class DemoServer(ThreadingHTTPServer):
     request_queue_size = 64
 
     def __init__(self, pace: float) -> None:
@@ -37,7 +37,7 @@ class _Server(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
-    server: _Server
+    server: DemoServer
     disable_nagle_algorithm = True
 
     def log_message(self, format: str, *args: Any) -> None:
@@ -48,7 +48,9 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_POST(self) -> None:
-        body = self.rfile.read(int(self.headers["Content-Length"]))
+        length = int(self.headers["Content-Length"] or 0)
+        if not (body := self.rfile.read(length)) or len(body) < length:
+            return  # the task was stopped in the middle of its request
         turn = next_turn(json.loads(body), self.headers["X-Agent-View-Purpose"])
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")

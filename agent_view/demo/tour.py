@@ -25,7 +25,7 @@ def run_demo() -> None:
         _on_ending(lambda number: sys.exit(128 + number))
         client = stage.enter_context(staged_demo())
         _on_ending(clear_away_and_die)
-        Dashboard(client, banner=BANNER).run()
+        Dashboard(client, banner=BANNER).show()
         _on_ending(lambda _: None)  # it is being cleared away already
 
 

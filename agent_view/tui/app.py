@@ -5,21 +5,23 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from textual import work
+from rich.console import RenderableType
+from textual import events, work
 from textual.app import App, SystemCommand
 from textual.screen import Screen
 
-from agent_view.tui import keys
-from agent_view.tui.calls import call
-from agent_view.tui.screen import MainScreen
-from agent_view.tui.session import Session
-from agent_view.tui.theme import DARK, LIGHT, THEMES
-from agent_view.tui.toasts import reported, tell
+from agent_view.tui.main.screen import MainScreen
+from agent_view.tui.main.typeahead import Typeahead, Typed
+from agent_view.tui.support import keys
+from agent_view.tui.support.calls import call
+from agent_view.tui.support.session import Session
+from agent_view.tui.support.theme import DARK, LIGHT, THEMES
+from agent_view.tui.support.toasts import reported, tell
 from sessions.client import AgentViewError, Client
 
 
 class Dashboard(App[str]):
-    """`run()` returns "demo" if the user asked for the demo."""
+    """`show()` returns "demo" if the user asked for the demo."""
 
     TITLE = "Agent View"
     CSS_PATH = "dashboard.tcss"
@@ -27,11 +29,33 @@ class Dashboard(App[str]):
     def __init__(self, client: Client, *, banner: str | None = None) -> None:
         super().__init__()
         self.session = Session(client)
+        self.typeahead = Typeahead(self, self._route)
         self._banner = banner
+        self._crashed = False
         self.animation_level = "none"
         for theme in THEMES:
             self.register_theme(theme)
         self.theme = self._saved_theme = DARK.name
+
+    def show(self) -> str | None:
+        """Like `run`, which prints a crash and then returns as if all were well."""
+        outcome = self.run()
+        if self._crashed or self.return_code:
+            raise AgentViewError("The dashboard crashed. Start it again, and please report the error above.")
+        return outcome
+
+    def panic(self, *renderables: RenderableType) -> None:
+        self._crashed = True  # a fault in the thread that reads keys sets no return code
+        super().panic(*renderables)
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, Typed) and not event.is_forwarded:
+            self.typeahead.held.put_nowait(event)
+        else:
+            await super().on_event(event)
+
+    async def _route(self, event: Typed) -> None:
+        await super().on_event(event)
 
     def get_default_screen(self) -> MainScreen:
         self.main = MainScreen(self.session, self._banner)
@@ -39,6 +63,7 @@ class Dashboard(App[str]):
 
     def on_mount(self) -> None:
         self.theme_changed_signal.subscribe(self, lambda theme: self._save_theme(theme.name))
+        self.run_worker(self.typeahead.hand_on)
         self._settle_in()
 
     def on_app_focus(self) -> None:
@@ -46,15 +71,20 @@ class Dashboard(App[str]):
 
     @work(exclusive=True, group="surroundings")
     async def _look_around(self) -> None:
-        await asyncio.gather(self._read_repository(), self._read_settings())
+        await self._read_surroundings()
 
     @work
     async def _settle_in(self) -> None:
-        await asyncio.gather(self._read_repository(), self._read_settings())
+        await self._read_surroundings()
         if self.session.repository is None and not self.main.list.everywhere:
             self.main.action_everywhere()
         if self.session.settings.problem and self.screen is self.main:
             await self.set_up()
+
+    async def _read_surroundings(self) -> None:
+        # Calls made together would each start a supervisor.
+        await self.main.answered.wait()
+        await asyncio.gather(self._read_repository(), self._read_settings())
 
     async def _read_repository(self) -> None:
         try:
@@ -103,18 +133,24 @@ class Dashboard(App[str]):
             return
         task = self.main.list.selected
         for name, command in keys.COMMANDS.items():
-            fits = not command.obstacle or (task is not None and not command.obstacle(task))
+            fits = not command.on_task or (task is not None and not keys.obstacle_to(name, task))
             if fits and name not in ("command_palette", "back"):
                 key = keys.key_for(name, self.session.remapped)
                 # Textual reads these as markup, so they hold nothing but the table's own words.
                 about = f"{command.help} ({key})" if key else command.help
                 yield SystemCommand(keys.label_for(name, task), about, partial(self.run_action, command.action))
 
+    def action_command_palette(self) -> None:
+        from agent_view.tui.main.palette import Palette
+
+        if not isinstance(self.screen, Palette):
+            self.push_screen(Palette(id="--command-palette"))
+
     async def action_new(self) -> None:
-        from agent_view.tui.composer.dispatch import Dispatcher
+        from agent_view.tui.composer.dispatch import ComposerFlow
 
         self._look_around()
-        await Dispatcher(self, self.session, self.main.list, self.set_up).compose()
+        await ComposerFlow(self, self.session, self.main.list, self.set_up).compose()
 
     def action_light_or_dark(self) -> None:
         self.theme = LIGHT.name if self.current_theme.dark else DARK.name

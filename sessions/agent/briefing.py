@@ -1,17 +1,18 @@
 """The Goal, restated to the model from storage."""
 
-import aiofiles
-import aiofiles.os
+import asyncio
 
-from goals.markdown import write_numbered
+from goals import Goal
+from goals.markdown import write_goal, write_numbered
 from sessions.agent import prompts
 from sessions.text import head_and_tail, well_formed
-from sessions.tools.job import Job
+from sessions.tools.round_context import RoundContext
 
 _MAX_FILES = 60
+_SHORT_GOAL = 2000  # characters; such a Goal is clearer restated than patched
 
 
-async def briefing(job: Job, room: int = 100_000, *, first: bool = False) -> str:
+async def briefing(job: RoundContext, room: int = 100_000, *, first: bool = False) -> str:
     """No part is much over `room` characters. The `first` briefing follows the prompt, so it leaves that out."""
     task = job.task
     parts = {
@@ -32,15 +33,31 @@ async def briefing(job: Job, room: int = 100_000, *, first: bool = False) -> str
     return "\n\n".join(["[The Goal as it stands]", *sections]) if sections else ""
 
 
-async def excerpt(job: Job, name: str, text: str, room: int) -> str:
+def amendment(known: Goal, goal: Goal, room: int) -> str | None:
+    """What has changed in a long Goal. None where it has to be restated."""
+    old, kept = {item.id: item for item in known.items}, {item.id for item in goal.items}
+    reordered = [item.id for item in goal.items if item.id in old] != [item_id for item_id in old if item_id in kept]
+    rewritten = goal.objective != known.objective or not goal.notes.startswith(known.notes)
+    if reordered or rewritten or len(write_goal(goal)) < _SHORT_GOAL:
+        return None
+    parts = {
+        "New or changed items": write_numbered([item for item in goal.items if item != old.get(item.id)]),
+        "Removed items": ", ".join(str(item_id) for item_id in old if item_id not in kept),
+        "Added to the notes": goal.notes.removeprefix(known.notes).strip(),
+    }
+    sections = [f"{title}:\n{text}" for title, text in parts.items() if text]
+    text = "\n\n".join(["[The user changed the Goal. The rest of it stands.]", *sections])
+    return text if sections and len(text) <= room else None
+
+
+async def excerpt(job: RoundContext, name: str, text: str, room: int) -> str:
     """The text if it fits. Otherwise its head and tail, and the path of a file that has all of it."""
     text = well_formed(text)
     if len(text) <= room:
         return text
     path = job.outputs / f"{name}.txt"
-    await aiofiles.os.makedirs(job.outputs, exist_ok=True)
-    async with aiofiles.open(path, "w", encoding="utf-8") as file:
-        await file.write(text)
+    job.outputs.mkdir(parents=True, exist_ok=True)
+    await asyncio.to_thread(path.write_text, text, "utf-8")
     return head_and_tail(text, room, f"; read_file {path} has all of it")
 
 

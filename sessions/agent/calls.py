@@ -1,7 +1,8 @@
-"""Takes each tool call through the gates and runs it, once."""
+"""Admits each tool call and runs it, once."""
 
 import logging
 
+import msgspec
 from pydantic import ValidationError
 
 from goals import GoalError
@@ -17,7 +18,7 @@ from sessions.tools.tool import Outcome, Tool, ToolError
 _log = logging.getLogger(__name__)
 
 
-class Calls:
+class CallRunner:
     def __init__(self, context: Context) -> None:
         self._context, self._job = context, context.job
 
@@ -84,7 +85,7 @@ class Calls:
 
     async def _run(self, tool: Tool, call: ToolCall) -> Outcome:
         try:
-            return await tool.run(self._job, call.id)
+            return _well_typed(await tool.run(self._job, call.id))
         except (ToolError, AgentViewError):
             raise
         except (GoalError, OSError) as error:
@@ -94,13 +95,20 @@ class Calls:
             raise ToolError(f"The tool failed: {error!r}") from error
 
     async def _result(self, call: ToolCall, outcome: Outcome) -> ToolResult:
-        room, output = self._context.room, outcome.output
+        room, output, hide = self._context.room, outcome.output, self._job.mask.hide
         if output:
             gap = f"; read_file {self._job.outputs / output} has all of it"
-            text = head_and_tail(well_formed(outcome.text), room, gap)
+            text = head_and_tail(hide(well_formed(outcome.text)), room, gap)
         else:
             name = f"tool-{self._context.conversation.seq}-{abs(hash(call.id)) % 10**6}"
-            text = await excerpt(self._job, name, outcome.text, room)
+            text = await excerpt(self._job, name, hide(outcome.text), room)
             output = f"{name}.txt" if len(outcome.text) > room else None
-        diff = well_formed(outcome.diff) if outcome.diff else None
-        return ToolResult(call_id=call.id, text=text, ok=outcome.ok, diff=diff, output=output)
+        diff = hide(well_formed(outcome.diff)) if outcome.diff else None
+        return ToolResult(
+            call_id=call.id, text=text, ok=outcome.ok, diff=diff, output=output, exit_status=outcome.exit_status
+        )
+
+
+def _well_typed(outcome: Outcome) -> Outcome:
+    """A plugin's may not be, and the store would refuse it."""
+    return msgspec.convert(vars(outcome), Outcome)

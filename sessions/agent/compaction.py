@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
-from sessions.agent import prompts, timing
+from sessions.agent import compaction_cost, prompts
 from sessions.agent.briefing import excerpt
 from sessions.agent.context import Context
 from sessions.agent.conversation import BYTES_PER_TOKEN, Exchange, estimate
@@ -25,8 +25,8 @@ class Compactor:
     async def consider(self) -> bool:
         """Compact if the window demands it or if it pays. Says whether it did."""
         tokens, window = self._context.tokens, self._context.window
-        full = tokens > timing.FULL * window
-        if not full and not timing.worth_weighing(tokens, self._last_weighed):
+        full = tokens > compaction_cost.FULL * window
+        if not full and not compaction_cost.worth_weighing(tokens, self._last_weighed):
             return False
         self._last_weighed = tokens
         old = self._old(min(RECENT_TOKENS, window // 6))
@@ -38,7 +38,7 @@ class Compactor:
             figures: dict[str, float] = {"tokens": tokens, "window": window}
             decision = CompactionWeighed(compact=True, why="the window is nearly full", figures=figures)
         elif prices := self._job.model.prices:
-            decision = timing.weigh(self._situation(old, with_pointers if pointers_suffice else None), prices)
+            decision = compaction_cost.weigh(self._situation(old, with_pointers if pointers_suffice else None), prices)
         else:
             return False
         self._context.record(decision)
@@ -71,18 +71,18 @@ class Compactor:
         bulky = (result for exchange in old for result in exchange.bulky_results)
         return self._context.scaled(sum(estimate(result) - _POINTER_TOKENS for result in bulky))
 
-    def _situation(self, old: Sequence[Exchange], with_pointers: int | None) -> timing.Situation:
+    def _situation(self, old: Sequence[Exchange], with_pointers: int | None) -> compaction_cost.Situation:
         context, task = self._context, self._job.task
         steps = [exchange.tokens for exchange in self._conversation.exchanges if isinstance(exchange.head, Reply)][-30:]
         summarised = context.tokens - context.scaled(sum(exchange.tokens for exchange in old)) + self._summary_tokens
         closed, total = task.goal.progress
-        return timing.Situation(
+        return compaction_cost.Situation(
             tokens=context.tokens,
             tokens_after=with_pointers or summarised,
             fixed=context.fixed_tokens,
             summary=0 if with_pointers else self._summary_tokens,
             growth=context.scaled(sum(steps) / max(len(steps), 1)),
-            remaining=timing.remaining_requests(task.steps, closed, total - closed),
+            remaining=compaction_cost.remaining_requests(task.steps, closed, total - closed),
         )
 
     async def _point(self, old: Sequence[Exchange]) -> None:
@@ -116,6 +116,7 @@ class Compactor:
                 tier="summary" if summary else "fallback",
                 kept_from=self._after(old),
                 text=text,
+                account=account,
                 tokens_before=context.tokens,
                 tokens_after=context.tokens - freed,
             )
@@ -139,8 +140,8 @@ def _without_a_model(old: Sequence[Exchange], room: int) -> str:
             for call in head.calls:
                 subject = one_line(str(next(iter(call.arguments.values()), "")), 80)
                 lines.append(f"{call.name} {subject}{' (failed)' if call.id in failed else ''}")
-        elif _SUMMARY_HEADING in head.text:
-            lines.append(head.text.rpartition(_SUMMARY_HEADING)[2].strip())
+        elif exchange.account:
+            lines.append(exchange.account)
         elif _from_the_user(head):
             lines.append(f"The user said: {one_line(head.text, 300)}")
     return head_and_tail("\n".join(lines), room)

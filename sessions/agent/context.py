@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any, Literal
+from typing import Literal, Unpack
 
 import msgspec
 
 from sessions.agent.conversation import BYTES_PER_TOKEN, Conversation, in_force
 from sessions.events import Delta, Event, Reply, UserMessage
-from sessions.providers.request import Request, Retrying
-from sessions.tools.job import Job
+from sessions.lifecycle.changes import Changes
+from sessions.providers.request import ModelRequest, Retrying, Wasted
+from sessions.store import facts
+from sessions.tools.round_context import RoundContext
 from sessions.tools.schema import spec
 from sessions.tools.tool import Tool
 
@@ -19,7 +21,9 @@ _MAX_RESULT = 20_000  # characters
 class Context:
     """The task's own, or with `explorer`, that of one of its explorers."""
 
-    def __init__(self, job: Job, system: str, tools: Sequence[type[Tool]], explorer: str | None = None) -> None:
+    def __init__(
+        self, job: RoundContext, system: str, tools: Sequence[type[Tool]], explorer: str | None = None
+    ) -> None:
         self.job, self._system, self._explorer = job, system, explorer
         self.tools = {tool.name: tool for tool in tools}
         self._specs = [spec(tool) for tool in tools]
@@ -32,7 +36,7 @@ class Context:
         else:
             self.conversation.extend(in_force(job.store.events_backwards(job.task.id)))
 
-    def record(self, *events: Event, **changes: Any) -> None:
+    def record(self, *events: Event, **changes: Unpack[Changes]) -> None:
         if self._explorer:
             events = tuple(msgspec.structs.replace(event, explorer=self._explorer) for event in events)
         self.job.record(*events, **changes)
@@ -63,7 +67,7 @@ class Context:
     def window(self) -> int:
         model = self.job.model
         if model.origin not in self._windows:
-            learned = None if model.settings.window else self.job.store.recall("window", model.origin, int)
+            learned = None if model.settings.window else self.job.store.get(facts.WINDOW, model.origin)
             self._windows[model.origin] = learned or model.window
         return self._windows[model.origin]
 
@@ -72,7 +76,7 @@ class Context:
         origin = self.job.model.origin
         self._windows[origin] = window or min(self.window, max(int(self.tokens * 0.9), 4 * self.fixed_tokens))
         if window:
-            self.job.store.remember("window", origin, window)
+            self.job.store.put(facts.WINDOW, origin, window)
         self._scale = max(self._scale, min(self._windows[origin] / self.estimate, 2))
 
     @property
@@ -99,7 +103,10 @@ class Context:
     async def _complete(self, purpose: Literal["step", "summary"], *more: UserMessage, **retries: int) -> Reply:
         activity = self.job.task.activity
 
-        def hear(news: Delta | Retrying) -> None:
+        def hear(news: Delta | Retrying | Wasted) -> None:
+            if isinstance(news, Wasted):
+                self.job.record(usage=self.job.task.usage + news.usage)
+                return
             if isinstance(news, Retrying):
                 self.job.record(activity=news.why, retry_at=news.at)
                 return
@@ -108,5 +115,5 @@ class Context:
             if purpose == "step" and not self._explorer:
                 self.job.emit(news)
 
-        request = Request(self._system, [*self.conversation.messages(), *more], self._specs, purpose)
+        request = ModelRequest(self._system, [*self.conversation.messages(), *more], self._specs, purpose)
         return await self.job.models.complete(self.job.model, request, hear, **retries)

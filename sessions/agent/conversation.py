@@ -34,6 +34,7 @@ class Exchange:
     head: UserMessage | Reply
     results: list[ToolResult] = field(default_factory=list)
     tokens: int = 0
+    account: str = ""  # of earlier work, if this stands in for it
 
     @property
     def unanswered(self) -> list[ToolCall]:
@@ -120,7 +121,7 @@ class Conversation:
             old = [self._with_pointers(exchange) for exchange in old if not _is_briefing(exchange)]
         else:
             summary = UserMessage(text=event.text, source="reminder")
-            old = [Exchange(summary, tokens=estimate(summary))]
+            old = [Exchange(summary, tokens=estimate(summary), account=event.account or event.text)]
         self.exchanges = old + recent
         self.tokens = sum(exchange.tokens for exchange in self.exchanges)
 
@@ -130,7 +131,7 @@ class Conversation:
             msgspec.structs.replace(result, text=f"[Moved to {self.saved_at(result)}]") if result in bulky else result
             for result in exchange.results
         ]
-        return Exchange(exchange.head, results, estimate(exchange.head) + sum(map(estimate, results)))
+        return Exchange(exchange.head, results, estimate(exchange.head) + sum(map(estimate, results)), exchange.account)
 
 
 def in_force(newest_first: Iterator[Event]) -> list[Event]:

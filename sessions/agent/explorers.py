@@ -5,14 +5,14 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from sessions.agent import limits, prompts, timing
-from sessions.agent.calls import Calls
+from sessions.agent import compaction_cost, limits, prompts
+from sessions.agent.calls import CallRunner
 from sessions.agent.context import Context
 from sessions.events import UserMessage
 from sessions.providers.request import ModelError
 from sessions.text import count
 from sessions.tools.files import ReadFile
-from sessions.tools.job import Job
+from sessions.tools.round_context import RoundContext
 from sessions.tools.search import Search
 from sessions.tools.tool import Effect, Outcome, Tool
 
@@ -27,7 +27,7 @@ class Explore(Tool):
 
     questions: list[str] = Field(min_length=1, max_length=6)
 
-    async def run(self, job: Job, call_id: str) -> Outcome:
+    async def run(self, job: RoundContext, call_id: str) -> Outcome:
         job.record(activity=f"Exploring {count(len(self.questions), 'question')}")
         async with asyncio.TaskGroup() as explorers:
             answers = [
@@ -38,20 +38,20 @@ class Explore(Tool):
         return Outcome("\n\n".join(f"## {question}\n{answer.result()}" for question, answer in pairs))
 
 
-async def _explore(job: Job, explorer: str, question: str) -> str:
+async def _explore(job: RoundContext, explorer: str, question: str) -> str:
     context = Context(job, prompts.EXPLORER, (ReadFile, Search), explorer)
     context.record(UserMessage(text=question))
     for step in range(1, _MAX_STEPS + 1):
         if limits.reached(job.task):
             return "No answer: the task reached its limit."
-        if last := step == _MAX_STEPS or context.tokens > timing.FULL * context.window:
+        if last := step == _MAX_STEPS or context.tokens > compaction_cost.FULL * context.window:
             context.remind(prompts.ANSWER_NOW)
         try:
             reply = await context.reply()
         except ModelError as error:
             return f"No answer: {error}"
         context.record_step(reply)
-        await Calls(context).answer_all()
+        await CallRunner(context).answer_all()
         if last or not reply.calls:
             break
     return reply.text or "No answer."

@@ -1,36 +1,39 @@
 """The built-in agent: ask the model, run its calls, and go round until the supervisor accepts that it has finished."""
 
 import secrets
+import time
 from collections.abc import Sequence
 
 from sessions.agent import prompts
-from sessions.agent.briefing import briefing
-from sessions.agent.calls import Calls
+from sessions.agent.briefing import amendment, briefing
+from sessions.agent.calls import CallRunner
 from sessions.agent.compaction import Compactor
 from sessions.agent.context import Context
 from sessions.agent.explorers import Explore
-from sessions.agent.progress import Progress
 from sessions.agent.rules import Rules
+from sessions.agent.stall_detector import StallDetector
 from sessions.errors import AgentViewError
-from sessions.events import Reply, UserMessage
-from sessions.providers.request import ContextOverflowError, QuotaError
+from sessions.events import Notice, Reply, UserMessage
+from sessions.providers.request import ContextOverflowError, OutageError, QuotaError
 from sessions.task import Pending, PendingKind
 from sessions.tools.control import AskUser, GoalUpdate, SubmitPlan, TaskFinish
-from sessions.tools.job import Job
+from sessions.tools.round_context import RoundContext
 from sessions.tools.tool import Tool
 
 _MAX_OVERFLOWS = 3
+_OUTAGE_MINUTES = 60
 
 
 class Agent:
-    def __init__(self, job: Job, tools: Sequence[type[Tool]]) -> None:
+    def __init__(self, job: RoundContext, tools: Sequence[type[Tool]]) -> None:
         self._job = job
         self._context = Context(job, prompts.SYSTEM, (*tools, Explore, GoalUpdate, AskUser, SubmitPlan, TaskFinish))
         self._conversation = self._context.conversation
-        self._calls, self._compactor = Calls(self._context), Compactor(self._context)
-        self._rules, self._progress = Rules(job), Progress()
+        self._calls, self._compactor = CallRunner(self._context), Compactor(self._context)
+        self._rules, self._stalls = Rules(job), StallDetector()
         self._needs_briefing = True
-        self._check = job.task.check  # the one that the model was told of
+        self._check, self._goal = job.task.check, job.task.goal  # as the model knows them
+        self._outage_since: float | None = None
         self._warned_of_truncation = False
 
     async def work(self) -> None:
@@ -39,6 +42,7 @@ class Agent:
         while not self._finished():
             await self._job.between_steps()
             if reply := await self._next_reply():
+                self._outage_since = None
                 self._context.record_step(reply)
                 await self._calls.answer_all()
                 await self._review_step()
@@ -54,7 +58,7 @@ class Agent:
         return accepted and not task.waiting and not task.goal.open_items
 
     async def _next_reply(self) -> Reply | None:
-        """None if the task had to pause instead."""
+        """None if the task had to pause or wait instead."""
         await self._bring_news()
         if await self._compactor.consider():
             await self._bring_news(compacted=True)
@@ -63,6 +67,9 @@ class Agent:
             self._job.record(activity="Thinking")
             try:
                 return await self._unless_truncated(await self._context.reply())
+            except OutageError as error:
+                await self._wait_out(error)
+                return None
             except QuotaError as error:
                 await self._pause("limit", str(error))
                 return None
@@ -73,6 +80,17 @@ class Agent:
                     raise AgentViewError(f"Even compacted, the request is too long. {advice} ({error})") from None
                 await self._compactor.force(overflows)
                 await self._bring_news(compacted=True)
+
+    async def _wait_out(self, outage: OutageError) -> None:
+        """The next turn of the loop asks again."""
+        if self._outage_since is None:
+            self._outage_since = time.monotonic()
+            advice = "The task keeps trying, and goes on when the model answers. `continue --model` gives it another."
+            self._job.record(Notice(text=f"{outage} {advice}", level="warning"))
+        elif time.monotonic() - self._outage_since > _OUTAGE_MINUTES * 60:
+            await self._pause("stalled", f"The model has not answered for {_OUTAGE_MINUTES:g} minutes. {outage}")
+            self._outage_since = None
+        self._job.reload()
 
     async def _bring_news(self, *, compacted: bool = False) -> None:
         """Append what the model has not been told: the project's rules, the user's messages, the Goal."""
@@ -87,10 +105,12 @@ class Agent:
         while self._needs_briefing or conversation.goal_edited:
             goal = self._job.task.goal
             untouched = not (compacted or self._job.task.steps or conversation.latest or conversation.goal_edited)
-            text = await briefing(self._job, context.room, first=untouched)
+            amended = None if self._needs_briefing else amendment(self._goal, goal, context.room)
+            text = amended or await briefing(self._job, context.room, first=untouched)
             if text and text != conversation.exchanges[-1].head.text:
                 context.record(UserMessage(text=text, source="briefing"))
             self._needs_briefing = conversation.goal_edited = goal != self._job.task.goal
+        self._goal = self._job.task.goal
 
     def _paths_in_hand(self) -> list[str]:
         step = self._conversation.latest
@@ -115,12 +135,12 @@ class Agent:
         assert self._conversation.latest
         if self._finished():
             return
-        warning, stall = self._progress.judge(self._conversation.latest, self._job.task)
+        warning, stall = self._stalls.judge(self._conversation.latest, self._job.task)
         if warning:
             self._context.remind(warning)
         if stall:
             await self._pause("stalled", stall)
-            self._progress = Progress()
+            self._stalls = StallDetector()
 
     async def _pause(self, kind: PendingKind, why: str) -> None:
         await self._job.ask(Pending(id=secrets.token_hex(8), kind=kind, text=why))

@@ -10,8 +10,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from sessions.text import one_line, well_formed
-from sessions.tools.job import Job
 from sessions.tools.mcp.servers import Servers
+from sessions.tools.round_context import RoundContext
 from sessions.tools.skills import SKILL_FILE, skill_folders, skill_places
 
 MAX_RULES_CHARACTERS = 24_000
@@ -22,7 +22,7 @@ _Stamp = tuple[str, int, int]  # a file, when it changed, and its size
 
 
 class Rules:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: RoundContext) -> None:
         self._job = job
         self._root = job.worktree.resolve()
         self._folders = {self._root}  # whose rules apply

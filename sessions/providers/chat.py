@@ -4,14 +4,14 @@ from typing import Any
 
 from sessions.events import Message, Reply, ToolResult, UserMessage
 from sessions.providers.catalog import Model
-from sessions.providers.draft import Draft, DraftCall, Json, StreamError, arguments_text, token_count
 from sessions.providers.prices import Tokens
-from sessions.providers.request import Request
+from sessions.providers.reply_builder import CallBuilder, Json, ReplyBuilder, StreamError, arguments_text, token_count
+from sessions.providers.request import ModelRequest
 
 PATH = "/chat/completions"
 
 
-def body(model: Model, request: Request) -> Json:
+def body(model: Model, request: ModelRequest) -> Json:
     messages = [{"role": "system", "content": request.system}] if request.system else []
     messages += filter(None, (_message(message, model) for message in request.messages))
     tools = [{"type": "function", "function": vars(tool)} for tool in request.tools]
@@ -61,11 +61,11 @@ def _stand_in(reply: Reply, model: Model) -> Json:
     return {}
 
 
-class ChatDraft(Draft):
+class ChatBuilder(ReplyBuilder):
     def __init__(self) -> None:
         super().__init__()
         self._native: Json = {}
-        self._open: dict[int | None, tuple[str | None, DraftCall]] = {}  # by index: the server's id, and the call
+        self._open: dict[int | None, tuple[str | None, CallBuilder]] = {}  # by index: the server's id, and the call
 
     def read(self, event: Json) -> None:
         if usage := event.get("usage"):
@@ -123,7 +123,7 @@ class ChatDraft(Draft):
             self._native.setdefault("calls", {})[call.id] = {"extra_content": extra}
 
 
-def _starts_another(call: DraftCall, name: str, arguments: object, index: int | None) -> bool:
+def _starts_another(call: CallBuilder, name: str, arguments: object, index: int | None) -> bool:
     """Whether a piece with a name begins a call. It could also repeat the name, or go on with it."""
     if name != call.name:
         return index is None or any(call.arguments)

@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 
+from sessions.masking import HIDDEN
 from sessions.providers.catalog import Provider
 from sessions.providers.request import ContextOverflowError, ModelError, QuotaError
 from sessions.text import one_line
@@ -36,7 +37,7 @@ _STATUS_OF = {
 }
 
 
-class PassingError(ModelError):
+class TransientError(ModelError):
     """A failure that may not happen again."""
 
     def __init__(self, message: str, brief: str, *, wait: float | None = None, throttled: bool = False) -> None:
@@ -44,6 +45,10 @@ class PassingError(ModelError):
         self.brief = brief  # for the task's row
         self.wait = wait  # seconds, where the server named them
         self.throttled = throttled
+
+
+class UnavailableError(TransientError):
+    """It is the server's own trouble, and not this request's."""
 
 
 class StaleReasoningError(ModelError):
@@ -70,9 +75,9 @@ def refusal(provider: Provider, status: int, body: str, headers: Mapping[str, st
     if code == "content_filter":
         return ModelError("The provider's content filter ended the reply. Reword the task or choose another model.")
     if throttled and status not in (401, 413):
-        return PassingError(heading, "Rate limited", wait=wait, throttled=True)
+        return UnavailableError(heading, "Rate limited", wait=wait, throttled=True)
     if status in (200, 408, 409) or (status >= 500 and status != 501):
-        return PassingError(heading, f"Server error: {one_line(said, 60)}", wait=wait, throttled=wait is not None)
+        return UnavailableError(heading, f"Server error: {one_line(said, 60)}", wait=wait, throttled=wait is not None)
     if status == 400 and "api key" in clues:  # as Gemini says it
         status = 401
     kind = StaleReasoningError if status == 400 and _STALE_REASONING.search(clues) else ModelError
@@ -83,7 +88,7 @@ def redacted(provider: Provider, text: str) -> str:
     """A line that is safe to show and to store. Servers quote wrong keys back."""
     for secret in (provider.key, *provider.settings.headers.values()):
         if secret and len(secret) >= 8:  # shorter ones are placeholders, and may be ordinary words
-            text = text.replace(secret, "[hidden]")
+            text = text.replace(secret, HIDDEN)
     return one_line(text, 400)
 
 

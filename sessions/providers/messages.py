@@ -4,9 +4,9 @@ from typing import Any
 
 from sessions.events import Message, Reply, ToolResult, UserMessage
 from sessions.providers.catalog import Model
-from sessions.providers.draft import Draft, DraftCall, Json, StreamError, native_parts, token_count
 from sessions.providers.prices import Tokens
-from sessions.providers.request import Request
+from sessions.providers.reply_builder import CallBuilder, Json, ReplyBuilder, StreamError, native_parts, token_count
+from sessions.providers.request import ModelRequest
 
 PATH = "/v1/messages"
 
@@ -14,7 +14,7 @@ _MAX_OUTPUT = 32_000  # the API requires a limit, and every current model allows
 _CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
 
 
-def body(model: Model, request: Request) -> Json:
+def body(model: Model, request: ModelRequest) -> Json:
     turns: list[Json] = []
     for message in request.messages:
         role, blocks = "assistant" if isinstance(message, Reply) else "user", _blocks(message, model)
@@ -68,11 +68,11 @@ def _text(text: str) -> list[Json]:
     return [{"type": "text", "text": text}] if text.strip() else []
 
 
-class MessagesDraft(Draft):
+class MessagesBuilder(ReplyBuilder):
     def __init__(self) -> None:
         super().__init__()
         self._blocks: dict[int, Json] = {}
-        self._calls: dict[int, DraftCall] = {}
+        self._calls: dict[int, CallBuilder] = {}
         self._usage: Json = {}
 
     def read(self, event: Json) -> None:

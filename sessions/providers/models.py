@@ -9,40 +9,41 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from sessions.config import Api
 from sessions.events import Delta, Reply
 from sessions.providers.apis import request_body
 from sessions.providers.catalog import Model, Provider
-from sessions.providers.draft import storable
-from sessions.providers.failures import PassingError, StaleReasoningError
-from sessions.providers.request import ModelError, Request, Retrying
+from sessions.providers.failures import StaleReasoningError, TransientError, UnavailableError
+from sessions.providers.reply_builder import storable
+from sessions.providers.request import ModelError, ModelRequest, OutageError, Retrying, Wasted
 
 if TYPE_CHECKING:
     from sessions.providers.transport import Transport
 
-Listener = Callable[[Delta | Retrying], None]
+ReplyListener = Callable[[Delta | Retrying | Wasted], None]
 
-_ATTEMPTS = 9  # about two minutes of waiting in all
-_LONGEST_BACKOFF = 60
+_ATTEMPTS = 9  # about a minute of waiting in all
+_LONGEST_BACKOFF = 30
 
 
 class Models:
     def __init__(self, first_backoff: float = 0.5) -> None:
         self._first_backoff = first_backoff
-        self._transports: dict[Api, Transport] = {}
+        self._loaded: Transport | None = None
         self._warm: set[str] = set()
         self._loading = asyncio.Lock()
         self._cool_until: dict[str, float] = {}  # by endpoint
         self._stale: set[str] = set()  # replies whose signed reasoning was refused
 
     async def warm(self, model: Model) -> None:
-        """Load the model's SDK and the price list, off the event loop."""
+        """Load the HTTP library and the price list, off the event loop."""
         if model.origin not in self._warm:
-            await self._transport(model.api)
+            await self._transport()
             await asyncio.to_thread(lambda: model.prices)
             self._warm.add(model.origin)
 
-    async def complete(self, model: Model, request: Request, on: Listener, *, attempts: int = _ATTEMPTS) -> Reply:
+    async def complete(
+        self, model: Model, request: ModelRequest, on: ReplyListener, *, attempts: int = _ATTEMPTS
+    ) -> Reply:
         """One whole reply, valid as history in any API. `on` hears its pieces, and of each wait."""
         await self.warm(model)
         try:
@@ -55,13 +56,13 @@ class Models:
 
     async def model_ids(self, provider: Provider) -> list[str]:
         """The models that a provider says it has."""
-        return await (await self._transport(provider.api)).model_ids(provider)
+        return await (await self._transport()).model_ids(provider)
 
     async def close(self) -> None:
-        while self._transports:
-            await self._transports.popitem()[1].close()
+        if self._loaded:
+            await self._loaded.close()
 
-    def _without_stale(self, request: Request) -> Request:
+    def _without_stale(self, request: ModelRequest) -> ModelRequest:
         if not self._stale:
             return request
         messages = [
@@ -72,23 +73,24 @@ class Models:
         ]
         return replace(request, messages=messages)
 
-    async def _persist(self, model: Model, request: Request, on: Listener, attempts: int) -> Reply:
-        transport, body = await self._transport(model.api), _encode(request_body(model, request))
+    async def _persist(self, model: Model, request: ModelRequest, on: ReplyListener, attempts: int) -> Reply:
+        transport, body = await self._transport(), _encode(request_body(model, request))
         failures, why, not_before = 0, "Rate limited", 0.0
         while True:
             await self._wait(model.base_url, not_before, why, on)
             try:
                 return await transport.stream(model, body, request.purpose, on)
-            except PassingError as error:
+            except TransientError as error:
                 backoff = min(self._first_backoff * 2**failures, _LONGEST_BACKOFF) * random.uniform(0.5, 1)
                 failures, why, not_before = failures + 1, error.brief, time.time() + backoff
                 if error.throttled:
                     until = time.time() + error.wait if error.wait else not_before
                     self._cool_until[model.base_url] = max(until, self._cool_until.get(model.base_url, 0))
                 if failures >= attempts:
-                    raise ModelError(f"{error} Tried {failures} times." if failures > 1 else str(error)) from None
+                    kind = OutageError if isinstance(error, UnavailableError) else ModelError
+                    raise kind(f"{error} Tried {failures} times." if failures > 1 else str(error)) from None
 
-    async def _wait(self, endpoint: str, not_before: float, why: str, on: Listener) -> None:
+    async def _wait(self, endpoint: str, not_before: float, why: str, on: ReplyListener) -> None:
         """Sit out this request's backoff and the endpoint's cool-down, which another task may extend meanwhile."""
         while not_before or self._cool_until.get(endpoint, 0) > time.time():
             # The jitter keeps the tasks that share a cool-down from all coming back in the same instant.
@@ -98,18 +100,16 @@ class Models:
             on(Delta(kind="reset"))
             not_before = 0
 
-    async def _transport(self, api: Api) -> "Transport":
-        if api not in self._transports:
-            async with self._loading:
-                if api not in self._transports:
-                    self._transports[api] = await asyncio.to_thread(_load_transport, api)
-        return self._transports[api]
+    async def _transport(self) -> "Transport":
+        async with self._loading:
+            self._loaded = self._loaded or await asyncio.to_thread(_load_transport)
+        return self._loaded
 
 
-def _load_transport(api: Api) -> "Transport":
+def _load_transport() -> "Transport":
     from sessions.providers.transport import Transport
 
-    return Transport(api)
+    return Transport()
 
 
 def _encode(body: object) -> bytes:
@@ -119,7 +119,7 @@ def _encode(body: object) -> bytes:
         return msgspec.json.encode(storable(body))
 
 
-def _marks(request: Request) -> set[str]:
+def _marks(request: ModelRequest) -> set[str]:
     return {_mark(message) for message in request.messages if isinstance(message, Reply) and message.native}
 
 

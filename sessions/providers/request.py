@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from sessions.errors import AgentViewError
 from sessions.events import Message
+from sessions.task import Usage
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class ToolSpec:
 
 
 @dataclass(frozen=True)
-class Request:
+class ModelRequest:
     """`messages` starts with a `UserMessage`, and each `Reply` is followed at once by the results of all its calls."""
 
     system: str
@@ -33,8 +34,19 @@ class Retrying:
     at: float
 
 
+@dataclass(frozen=True)
+class Wasted:
+    """What a request used before it failed or was called off. Providers bill for it."""
+
+    usage: Usage
+
+
 class ModelError(AgentViewError):
     """A failure that is not worth retrying, or that outlasted the retries."""
+
+
+class OutageError(ModelError):
+    """The server stayed unreachable, busy or broken through all the retries."""
 
 
 class QuotaError(ModelError):

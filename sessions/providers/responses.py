@@ -4,14 +4,14 @@ import hashlib
 
 from sessions.events import Message, Reply, ToolResult, UserMessage
 from sessions.providers.catalog import Model
-from sessions.providers.draft import Draft, Json, StreamError, arguments_text, native_parts, token_count
 from sessions.providers.prices import Tokens
-from sessions.providers.request import Request
+from sessions.providers.reply_builder import Json, ReplyBuilder, StreamError, arguments_text, native_parts, token_count
+from sessions.providers.request import ModelRequest
 
 PATH = "/responses"
 
 
-def body(model: Model, request: Request) -> Json:
+def body(model: Model, request: ModelRequest) -> Json:
     return {
         "store": False,
         "prompt_cache_key": _cache_key(request) if model.provider.official else "",
@@ -22,7 +22,7 @@ def body(model: Model, request: Request) -> Json:
     }
 
 
-def _cache_key(request: Request) -> str:
+def _cache_key(request: ModelRequest) -> str:
     """One for each conversation. OpenAI routes by it, and tasks that shared a route would crowd each other out."""
     return hashlib.sha256(request.messages[0].text.encode(errors="replace")).hexdigest()[:32]
 
@@ -49,7 +49,7 @@ def _assistant(text: str) -> Json:
     return {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
 
 
-class ResponsesDraft(Draft):
+class ResponsesBuilder(ReplyBuilder):
     """Deltas are for those who watch. The reply is made from whole items, which need no index to be told apart."""
 
     def __init__(self) -> None:

@@ -1,29 +1,34 @@
-"""The supervisor's process. Clients start it; see `sessions.wire.start_supervisor`."""
+"""The supervisor's process. Clients start it; see `sessions.rpc.reaching.start_supervisor`."""
 
 import asyncio
+import contextlib
 import logging
 import os
 import resource
 import sys
+import time
 from pathlib import Path
 
 import msgspec
 from filelock import FileLock, Timeout
 
-from sessions import wire
 from sessions.home import Home
+from sessions.rpc import reaching
 
 _KEPT_VARIABLES = ("PATH", "HOME", "TMPDIR", "LANG", "LC_", "SSL_CERT_")
+_TRIES_FOR_THE_LOCK = 100
+_RESERVED_SECONDS = 10
 _OPEN_FILES = 10_240  # the most that macOS allows; its default of 256 would not serve a hundred tasks
 
 
 def main(home: Home) -> int:
     handover = sys.stdin.buffer.read()
     lock = FileLock(home.lock, mode=0o600)
-    try:
-        lock.acquire(timeout=1)
-    except Timeout:
-        return wire.ALREADY_RUNNING
+    if not _acquire(lock, home) or (not handover and _is_reserved(home)):
+        return reaching.ALREADY_RUNNING
+    with contextlib.suppress(OSError):  # on a full disk, the store says what is wrong
+        home.handover.unlink(missing_ok=True)
+        home.pid.write_text(str(os.getpid()))
     logging.basicConfig(format="%(asctime)s %(name)s: %(message)s")
     _allow_many_files()
     env = _take_environment()
@@ -31,22 +36,44 @@ def main(home: Home) -> int:
     # Imported late, so that a process that loses the race for the lock costs little.
     from sessions.store import Store
     from sessions.supervisor.assembly import supervise
-    from sessions.supervisor.environments import Env, Environments
-    from sessions.supervisor.faults import describe
+    from sessions.supervisor.core.environments import Env
+    from sessions.supervisor.core.faults import describe
 
     try:
         store = Store(home.database)
-        environments = Environments(store, home, env, msgspec.json.decode(handover or b"{}", type=dict[str, Env]))
-        successor = asyncio.new_event_loop().run_until_complete(supervise(home, store, environments, env))
+        in_memory = msgspec.json.decode(handover or b"{}", type=dict[str, Env])
+        successor = asyncio.new_event_loop().run_until_complete(supervise(home, store, env, in_memory))
     except Exception as fault:
         print(describe(fault), file=sys.stderr)  # the client shows the log's last line
         return 1
     store.close()
     if successor:
-        secrets = msgspec.json.encode(environments.in_memory)
-        wire.start_supervisor(home, successor.env, python=successor.python, handover=secrets)
+        secrets = msgspec.json.encode(in_memory)
+        with contextlib.suppress(OSError):
+            home.handover.touch()
+        reaching.start_supervisor(home, successor.env, python=successor.python, handover=secrets)
+    home.pid.unlink(missing_ok=True)
     lock.release()
     return 0
+
+
+def _acquire(lock: FileLock, home: Home) -> bool:
+    """The holder may be on its way out. If it is serving, give up at once, lest we take over when it is stopped."""
+    for _ in range(_TRIES_FOR_THE_LOCK):
+        with contextlib.suppress(Timeout):
+            lock.acquire(timeout=0)
+            return True
+        if home.socket.exists():
+            return False
+        time.sleep(0.01)
+    return False
+
+
+def _is_reserved(home: Home) -> bool:
+    """A client may start a supervisor just ahead of the successor, which alone has the secrets."""
+    with contextlib.suppress(OSError):
+        return abs(time.time() - home.handover.stat().st_mtime) < _RESERVED_SECONDS
+    return False
 
 
 def _take_environment() -> dict[str, str]:

@@ -10,9 +10,9 @@ from pydantic import ConfigDict, Field
 
 from sessions.events import Delta
 from sessions.tools.grants import is_granted, offered_grant
-from sessions.tools.job import Job
+from sessions.tools.round_context import RoundContext
 from sessions.tools.tool import Approval, Outcome, Tool
-from sessions.workspace.shell import Finished
+from sessions.workspace.execution.executor import Finished
 
 DEFAULT_SECONDS, MAX_SECONDS = 300, 3600
 _START_UP_SECONDS = 2  # how long a background command is watched, so that a failure to start is seen
@@ -34,7 +34,7 @@ class RunShell(Tool):
     def label(self) -> str:
         return self.command
 
-    async def approval(self, job: Job) -> Approval | None:
+    async def approval(self, job: RoundContext) -> Approval | None:
         if job.task.permissions == "ask" and not is_granted(self.command, job.grants):
             return Approval(self.command, grant=offered_grant(self.command))
         if job.task.permissions == "sandbox" and self.outside_sandbox:
@@ -42,7 +42,7 @@ class RunShell(Tool):
             return Approval(self.command, reason=f"To run outside the sandbox: {self.outside_sandbox}")
         return None
 
-    async def run(self, job: Job, call_id: str) -> Outcome:
+    async def run(self, job: RoundContext, call_id: str) -> Outcome:
         if self.stop_background:
             await job.shell.end_background()
         seconds = _START_UP_SECONDS if self.background else min(self.timeout or DEFAULT_SECONDS, MAX_SECONDS)
@@ -60,10 +60,10 @@ class RunPython(Tool):
     def label(self) -> str:
         return "python"
 
-    async def approval(self, job: Job) -> Approval | None:
+    async def approval(self, job: RoundContext) -> Approval | None:
         return Approval(self.code, reason="To run this as Python") if job.task.permissions == "ask" else None
 
-    async def run(self, job: Job, call_id: str) -> Outcome:
+    async def run(self, job: RoundContext, call_id: str) -> Outcome:
         path = job.shell.env["PATH"]
         # By its name, since a sandbox may show it at another place.
         python = "python3" if shutil.which("python3", path=path) or "VIRTUAL_ENV" in job.shell.env else sys.executable
@@ -72,7 +72,7 @@ class RunPython(Tool):
 
 
 async def _run(
-    job: Job,
+    job: RoundContext,
     call_id: str,
     command: str | Sequence[str],
     seconds: float,
@@ -91,7 +91,8 @@ async def _run(
     lines = [done.text.rstrip("\n"), _ending(done, seconds, output)]
     if done.blocked:
         lines.append(f"[{done.blocked} If it is needed now, ask with shell's `outside_sandbox`.]")
-    return Outcome("\n".join(filter(None, lines)) or "[No output.]", ok=not done.status, output=output.name)
+    text, status = "\n".join(filter(None, lines)), None if done.running or done.timed_out else done.status
+    return Outcome(text or "[No output.]", ok=not done.status, output=output.name, exit_status=status)
 
 
 def _ending(done: Finished, seconds: float, output: Path) -> str:

@@ -8,9 +8,10 @@ from goals import Goal
 from goals.markdown import write_numbered
 from sessions.events import GoalChanged
 from sessions.task import Pending
-from sessions.tools.job import Job
+from sessions.tools.round_context import RoundContext
 from sessions.tools.tool import Effect, Outcome, Tool, ToolError
 
+_NEXT_ITEMS = 10
 _T = TypeVar("_T")
 _Several = Annotated[
     list[_T], BeforeValidator(lambda given: given if isinstance(given, list) else [given])
@@ -33,7 +34,7 @@ class GoalUpdate(_Control):
     reason: str | None = None
     note: str | None = None
 
-    async def run(self, job: Job, call_id: str) -> Outcome:
+    async def run(self, job: RoundContext, call_id: str) -> Outcome:
         if job.task.planning and (self.add or self.doing or self.done or self.skip):
             raise ToolError("While planning you can only keep a note. The plan's steps become the checklist.")
         self._apply(job.task.goal, {})  # refuse a bad id before running any check
@@ -43,9 +44,10 @@ class GoalUpdate(_Control):
                 ran = await job.check_item(item.check)
                 passed[item.id] = ran.passed
                 failures += [] if ran.passed else [f"Item {item.id} stays open: its check failed.\n{ran.text}"]
-        if (goal := self._apply(job.task.goal, passed)) != job.task.goal:
+        before = job.task.goal
+        if (goal := self._apply(before, passed)) != before:
             job.record(GoalChanged(goal=goal, by="agent"), goal=goal)
-        return Outcome("\n".join([*failures, _open_items(goal)]), ok=not failures)
+        return Outcome("\n".join([*failures, _open_items(goal, new_from=before.next_id)]), ok=not failures)
 
     def _apply(self, goal: Goal, passed: dict[int, bool]) -> Goal:
         for text in self.add:
@@ -69,7 +71,7 @@ class AskUser(_Control):
     question: str = Field(min_length=1)
     options: _Several[str] = Field(default=[])
 
-    async def run(self, job: Job, call_id: str) -> Outcome:
+    async def run(self, job: RoundContext, call_id: str) -> Outcome:
         answer = await job.ask(Pending(id=call_id, kind="question", text=self.question, options=tuple(self.options)))
         return Outcome(answer.text or "The user leaves it to you.")
 
@@ -82,16 +84,17 @@ class SubmitPlan(_Control):
     plan: str = Field(min_length=1)
     steps: _Several[str] = Field(min_length=1)
 
-    async def run(self, job: Job, call_id: str) -> Outcome:
+    async def run(self, job: RoundContext, call_id: str) -> Outcome:
         _with_steps(job.task.goal, self.steps)  # refuse steps that could not be items before asking
         job.record(planning=True)
         decision = await job.ask(Pending(id=call_id, kind="plan", text=self.plan, options=tuple(self.steps)))
         if not decision.approved:
             return Outcome(f"Not approved. {decision.text}\nRevise the plan and submit it again.", ok=False)
+        first_step = job.task.goal.next_id
         goal = _with_steps(job.task.goal, list(decision.steps) or self.steps)
         job.record(GoalChanged(goal=goal, by="agent"), goal=goal, plan=decision.text or self.plan, planning=False)
         edited = f", as the user edited it:\n{decision.text}\n" if decision.text else "."
-        return Outcome(f"Approved{edited} Carry it out.\n{_open_items(goal)}")
+        return Outcome(f"Approved{edited} Carry it out.\n{_open_items(goal, new_from=first_step)}")
 
 
 class TaskFinish(_Control):
@@ -101,7 +104,7 @@ class TaskFinish(_Control):
 
     summary: str
 
-    async def run(self, job: Job, call_id: str) -> Outcome:
+    async def run(self, job: RoundContext, call_id: str) -> Outcome:
         if job.task.planning:
             raise ToolError("Not finished: the user has yet to approve a plan. Call submit_plan.")
         if why := await job.why_not_done():
@@ -121,5 +124,9 @@ def _with_steps(goal: Goal, steps: list[str]) -> Goal:
     return goal
 
 
-def _open_items(goal: Goal) -> str:
-    return f"Open items:\n{write_numbered(goal.open_items)}" if goal.open_items else "No open items."
+def _open_items(goal: Goal, new_from: int) -> str:
+    """The next few, and those whose ids the model has yet to see."""
+    items = goal.open_items
+    shown = [item for place, item in enumerate(items) if place < _NEXT_ITEMS or item.id >= new_from]
+    rest = f"\n[{len(items) - len(shown)} more are open, as listed earlier.]" if len(shown) < len(items) else ""
+    return f"Open items:\n{write_numbered(shown)}{rest}" if items else "No open items."

@@ -9,13 +9,13 @@ import re
 from pathlib import Path
 from typing import TextIO
 
-import aiofiles
 from pydantic import Field
 
+from sessions.masking import HIDDEN
 from sessions.text import count, well_formed
 from sessions.tools.compare import nearest, unified_hunks
-from sessions.tools.job import Job
 from sessions.tools.paths import explained, in_worktree, open_real, readable, replace_file
+from sessions.tools.round_context import RoundContext
 from sessions.tools.tool import Outcome, Tool, ToolError
 
 MAX_EDIT_BYTES = 10_000_000
@@ -38,10 +38,10 @@ class ReadFile(Tool):
     def label(self) -> str:
         return f"read {self.path}"
 
-    async def run(self, job: Job, call_id: str) -> Outcome:
+    async def run(self, job: RoundContext, call_id: str) -> Outcome:
         return Outcome(await asyncio.to_thread(self._read, job))
 
-    def _read(self, job: Job) -> str:
+    def _read(self, job: RoundContext) -> str:
         with explained(self.path):
             path = readable(job, self.path)
             with open(path, encoding="utf-8-sig", errors="replace", opener=open_real) as file:
@@ -78,11 +78,15 @@ class WriteFile(Tool):
     def label(self) -> str:
         return f"write {self.path}"
 
-    async def run(self, job: Job, call_id: str) -> Outcome:
+    async def run(self, job: RoundContext, call_id: str) -> Outcome:
         with explained(self.path):
             path = in_worktree(job, self.path)
-            before = await _load(path) if path.exists() else None
+            before = await asyncio.to_thread(_load, path) if path.exists() else None
             after = well_formed(self.content)
+            if before and HIDDEN in after and job.mask.hide(before) != before:
+                raise ToolError(
+                    f"{self.path} has a key that you see as {HIDDEN}. Change its other lines with edit_file."
+                )
             if before and "\r" not in after:
                 after = after.replace("\n", _line_end(before))
             if before and before.startswith(_BOM):
@@ -106,14 +110,14 @@ class EditFile(Tool):
     def label(self) -> str:
         return f"edit {self.path}"
 
-    async def run(self, job: Job, call_id: str) -> Outcome:
+    async def run(self, job: RoundContext, call_id: str) -> Outcome:
         if not self.old:
             raise ToolError("`old` is empty. Give the text to replace, or use write_file for a whole file.")
         if self.old == self.new:
             raise ToolError("`old` and `new` are the same, so there is nothing to change.")
         with explained(self.path):
             path = in_worktree(job, self.path)
-            before = await _load(path)
+            before = await asyncio.to_thread(_load, path)
             after, places = await asyncio.to_thread(self._edited, before)
             diff = await asyncio.to_thread(_save, job, path, before, after)
         return Outcome(f"Edited {self.path} in {count(places, 'place')}.", diff=diff)
@@ -136,15 +140,15 @@ class EditFile(Tool):
         return old.sub(lambda _: new, text), len(starts)
 
 
-async def _load(path: Path) -> str:
-    async with aiofiles.open(path, "rb", opener=open_real) as file:
-        content = await file.read(MAX_EDIT_BYTES + 1)
+def _load(path: Path) -> str:
+    with open(path, "rb", opener=open_real) as file:
+        content = file.read(MAX_EDIT_BYTES + 1)
     if len(content) > MAX_EDIT_BYTES:
         raise ToolError(f"The file is over {MAX_EDIT_BYTES // 10**6} MB. Change it with a command.")
     return content.decode(errors="surrogateescape")
 
 
-def _save(job: Job, path: Path, before: str | None, after: str) -> str | None:
+def _save(job: RoundContext, path: Path, before: str | None, after: str) -> str | None:
     """Write the file, and return the change as a unified diff."""
     replace_file(path, after.encode(errors="surrogateescape"))
     name = path.relative_to(job.worktree.resolve())

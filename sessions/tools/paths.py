@@ -7,14 +7,14 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from sessions.tools.job import Job
+from sessions.tools.round_context import RoundContext
 from sessions.tools.skills import skill_folders
 from sessions.tools.tool import ToolError
 
 _FOLDER = os.O_DIRECTORY | os.O_NOFOLLOW | getattr(os, "O_PATH", os.O_RDONLY)
 
 
-def in_worktree(job: Job, path: str) -> Path:
+def in_worktree(job: RoundContext, path: str) -> Path:
     """The real path that `path` leads to, which must be one of the task's own files."""
     root, real = job.worktree.resolve(), _real(job, path)
     if _borrowed(job, real):
@@ -26,7 +26,7 @@ def in_worktree(job: Job, path: str) -> Path:
     return real
 
 
-def readable(job: Job, path: str) -> Path:
+def readable(job: RoundContext, path: str) -> Path:
     """Like `in_worktree`, but saved output, skills and borrowed dependencies may be read too."""
     try:
         return in_worktree(job, path)
@@ -76,7 +76,7 @@ def explained(path: str) -> Iterator[None]:
         raise ToolError(f"{path}: {error.strerror}.") from error
 
 
-def _real(job: Job, path: str) -> Path:
+def _real(job: RoundContext, path: str) -> Path:
     if "\0" in path:
         raise ToolError("A path cannot hold a NUL character.")
     real = Path(os.path.realpath(job.worktree / path))
@@ -85,7 +85,7 @@ def _real(job: Job, path: str) -> Path:
     return real
 
 
-def _borrowed(job: Job, real: Path) -> Path | None:
+def _borrowed(job: RoundContext, real: Path) -> Path | None:
     """Where a file of a borrowed folder really is, if the path is one."""
     return job.shell.sandbox.borrowed(real) if job.shell.sandbox else None
 

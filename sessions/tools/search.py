@@ -9,8 +9,8 @@ from pathlib import Path
 from pydantic import Field
 
 from sessions.text import well_formed
-from sessions.tools.job import Job
 from sessions.tools.paths import in_worktree
+from sessions.tools.round_context import RoundContext
 from sessions.tools.tool import Outcome, Tool, ToolError
 
 MAX_RESULTS = 200
@@ -34,7 +34,7 @@ class Search(Tool):
     def label(self) -> str:
         return f"search {self.pattern}" if self.pattern else f"list {self.glob or self.path or 'files'}"
 
-    async def run(self, job: Job, call_id: str) -> Outcome:
+    async def run(self, job: RoundContext, call_id: str) -> Outcome:
         place = in_worktree(job, self.path or ".")
         if not place.exists():
             raise ToolError(f"{self.path} does not exist. For a pattern of names, use `glob`.")
@@ -54,7 +54,7 @@ class Search(Tool):
         finally:
             output.unlink(missing_ok=True)
 
-    def _results(self, job: Job, folder: Path, output: Path) -> str:
+    def _results(self, job: RoundContext, folder: Path, output: Path) -> str:
         lines = output.read_text(encoding="utf-8", errors="replace").replace("\ufeff", "").split("\n")[:-1]
         lines = [line for line in lines if not line.startswith("warning: ")]  # git's own, as for a missing folder
         if not self.pattern:  # the index still lists files that have been deleted

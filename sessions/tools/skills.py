@@ -5,13 +5,13 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from sessions.tools.job import Job
+from sessions.tools.round_context import RoundContext
 
 SKILLS = ".agents/skills"
 SKILL_FILE = "SKILL.md"
 
 
-def skill_folders(job: Job) -> list[Path]:
+def skill_folders(job: RoundContext) -> list[Path]:
     """The task's skills, then those only in the checkout (saved, but not yet committed), then the user's own."""
     found: dict[str, Path] = {}
     for root, place in skill_places(job):
@@ -22,7 +22,7 @@ def skill_folders(job: Job) -> list[Path]:
     return list(found.values())
 
 
-def skill_places(job: Job) -> Iterator[tuple[str, str]]:
+def skill_places(job: RoundContext) -> Iterator[tuple[str, str]]:
     """Each folder that might hold a skill, after the root that it is under. Cheap enough for every step."""
     for root in filter(None, (str(job.worktree), job.task.repo, job.env.get("HOME"))):
         with contextlib.suppress(OSError):

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import BaseModel, model_validator
 
-from sessions.tools.job import Job
+from sessions.tools.round_context import RoundContext
 
 # "control" acts on the task itself: its Goal, its questions, its plan and its end.
 Effect = Literal["read", "write", "run", "control"]
@@ -21,6 +21,7 @@ class Outcome:
     ok: bool = True
     diff: str | None = None
     output: str | None = None  # the file in `job.outputs` that already holds the whole of it
+    exit_status: int | None = None  # of a command that ended by itself
 
 
 @dataclass(frozen=True)
@@ -48,11 +49,11 @@ class Tool(BaseModel):
         self._room = min(self._room, room)
         return self
 
-    async def effect_on(self, job: Job) -> Effect | None:
+    async def effect_on(self, job: RoundContext) -> Effect | None:
         """The effect of this very call, for a tool whose effect depends on its arguments."""
         return self.effect
 
-    async def approval(self, job: Job) -> Approval | None:
+    async def approval(self, job: RoundContext) -> Approval | None:
         """What the user must allow before this call runs, if anything."""
         if job.task.permissions == "full" or await self.effect_on(job) in ("read", "write", "control"):
             return None
@@ -62,5 +63,5 @@ class Tool(BaseModel):
         """A few words for the task's row while the call runs."""
         return self.name
 
-    async def run(self, job: Job, call_id: str) -> Outcome:
+    async def run(self, job: RoundContext, call_id: str) -> Outcome:
         raise NotImplementedError

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from sessions.agent.timing import Situation, weigh
+from sessions.agent.compaction_cost import Situation, weigh
 from sessions.client import Options
 from sessions.events import Compacted, CompactionWeighed, Reply
 from sessions.providers.prices import Prices

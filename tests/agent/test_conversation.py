@@ -11,7 +11,7 @@ from sessions.config import Config, ModelConfig
 from sessions.events import Compacted, Reply, Rewound, StateChanged, ToolCall, ToolResult, ToolStarted, UserMessage
 from sessions.providers.apis import request_body
 from sessions.providers.catalog import resolve_model
-from sessions.providers.request import Request, ToolSpec
+from sessions.providers.request import ModelRequest, ToolSpec
 from tests.support.wire_rules import check
 
 TOOLS = [ToolSpec("shell", "Run it", {"type": "object", "properties": {}})]
@@ -57,7 +57,7 @@ def test_any_log_cut_anywhere_is_a_valid_request_for_each_api(log):
     for end in range(1, len(log) + 1):
         messages = [*loaded(log[:end]).messages(), UserMessage(text="Go on", source="briefing")]
         for model in MODELS:
-            check(model.api, request_body(model, Request("System", messages, TOOLS)))
+            check(model.api, request_body(model, ModelRequest("System", messages, TOOLS)))
 
 
 @given(logs())

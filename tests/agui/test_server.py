@@ -1,11 +1,12 @@
 import contextlib
 import json
+import socket
 from urllib.parse import urlsplit
 
 import psutil
 
 from agent_view.agui.server import MAX_BODY_BYTES
-from tests.support.front_end import user
+from tests.support.front_end import FrontEnd, user
 from tests.support.project import eventually
 from tests.support.scripts import Turn, finish
 
@@ -28,6 +29,17 @@ def test_strangers_and_bad_bodies_are_refused(front, project):
             assert response.status == status, headers
     assert urlsplit(front.url).hostname == "127.0.0.1"
     assert project.client.tasks() == []
+
+
+def test_a_request_cut_off_in_its_body_prints_nothing(project, capfd):
+    with FrontEnd(project) as front:
+        head = f"POST / HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {front.token}\r\nContent-Length: 99\r\n"
+        with socket.create_connection(("127.0.0.1", urlsplit(front.url).port), timeout=60) as link:
+            link.sendall(f"{head}Expect: 100-continue\r\n\r\n".encode())
+            assert b"100 Continue" in link.recv(1024)
+        with front.request(b"{") as response:
+            assert response.status == 400
+    assert capfd.readouterr().err == ""
 
 
 def test_a_page_on_this_machine_may_call(front):

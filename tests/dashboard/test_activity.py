@@ -1,6 +1,6 @@
 """The transcript on screen."""
 
-from agent_view.tui.activity.transcript import MOST_HELD
+from agent_view.tui.panes.activity.transcript import MOST_HELD
 from tests.support.dashboard import dashboard
 from tests.support.scripts import Turn, ask, finish, shell, together, use, write
 

@@ -3,9 +3,9 @@
 import pytest
 from textual.geometry import Region
 
-from agent_view.tui.composer.draft import Draft
-from agent_view.tui.composer.editor import best_matches
-from agent_view.tui.composer.history import History
+from agent_view.tui.support.draft import TaskDraft
+from agent_view.tui.support.history import History
+from agent_view.tui.widgets.editor import best_matches
 from sessions.client import AgentViewError, Options
 from tests.support.dashboard import dashboard
 from tests.support.scripts import ask, finish, shell, write
@@ -99,9 +99,11 @@ async def test_a_message_to_a_running_task_waits_and_each_task_keeps_its_draft(p
 
 def test_a_draft_becomes_options():
     fields = {"models": "a, b", "attempts": "2", "max_cost": "$1.5", "checklist": "- [ ] One", "base": " "}
-    assert Draft("x", fields).options() == Options(models=("a", "b"), attempts=2, max_cost=1.5, checklist="- [ ] One")
+    assert TaskDraft("x", fields).options() == Options(
+        models=("a", "b"), attempts=2, max_cost=1.5, checklist="- [ ] One"
+    )
     with pytest.raises(AgentViewError, match="Max steps must be a whole number"):
-        Draft("x", {"max_steps": "many"}).options()
+        TaskDraft("x", {"max_steps": "many"}).options()
 
 
 def test_names_that_start_with_what_was_typed_come_first():

@@ -45,7 +45,7 @@ async def test_marked_tasks_are_discarded_and_restored_together(project):
 async def test_a_key_that_cannot_act_says_why(project):
     project.rest(project.start(project.model.script(ask())), "needs_input")
     async with dashboard(project) as user:
-        for key, reason in {"m": "waiting for you", "R": "failed or stalled", "u": "Nothing to undo"}.items():
+        for key, reason in {"U": "was not discarded", "R": "has not failed", "u": "Nothing to undo"}.items():
             await user.press(key)
             await user.is_told(reason)
 
@@ -89,3 +89,19 @@ async def test_a_rewind_is_undone(project):
         await user.press("u")
         await user.is_told("The rewind is undone")
     assert later.exists()
+
+
+async def test_it_allows_what_the_supervisor_allows(project):
+    waiting = project.rest(project.start(project.model.script(write("new.txt"), ask())), "needs_input")
+    async with dashboard(project) as user:
+        await user.press("m")
+        await user.sees("Merging stops it")
+        await user.press("y")
+        await user.until(lambda: project.client.task(waiting.id).state == "merged")
+        await user.is_told("Merged")
+        await user.press("V")
+        await user.is_told("unmerge it: press U")
+        await user.press("u")
+        await user.until(lambda: user.app.main.list.selected.state == "stopped")
+        await user.press("R")
+        await user.is_told("Started 2 new attempts")

@@ -10,11 +10,12 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from agent_view import labels
-from agent_view.tui import bars, keys
-from agent_view.tui.activity.drawing import draw
-from agent_view.tui.activity.markdown import growing_markdown, markdown
-from agent_view.tui.activity.transcript import Transcript
-from agent_view.tui.tasks import rows
+from agent_view.tui.main import bars
+from agent_view.tui.panes.activity.drawing import draw
+from agent_view.tui.panes.activity.markdown import growing_markdown, markdown
+from agent_view.tui.panes.activity.transcript import Transcript
+from agent_view.tui.panes.tasks import rows
+from agent_view.tui.support import keys
 from goals import Goal
 from sessions import events as log
 from sessions.task import Conflict, DiffStat, MergeOrder, Task, Usage

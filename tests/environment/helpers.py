@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from tests.landing.helpers import program
+from tests.supervisor.merging.helpers import program
 from tests.support.scripts import ask, finish
 
 TOTAL_IS_TWO = "import shop; assert shop.TOTAL == 2, shop.__file__"

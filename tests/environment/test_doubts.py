@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sessions.events import Notice
 from tests.environment.helpers import attempt
-from tests.landing.helpers import files_in, land, refused
+from tests.supervisor.merging.helpers import files_in, land, refused
 from tests.support.modes import enter, stand_in_for_bubblewrap
 from tests.support.scripts import finish, shell, write
 

@@ -7,7 +7,7 @@ import tomllib
 import pytest
 
 from sessions.events import Notice
-from tests.landing.helpers import Gate, is_tidy, picture
+from tests.supervisor.merging.helpers import Gate, is_tidy, picture
 from tests.support.project import eventually, is_running
 from tests.support.scripts import ask, finish, write
 

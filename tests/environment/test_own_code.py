@@ -8,9 +8,9 @@ import pytest
 
 from sessions.events import CheckRan
 from tests.environment.helpers import TOTAL_IS_TWO, activate, attempt, commit_all, install_shop, is_refused, sh
-from tests.landing.helpers import files_in, land, program, refused
+from tests.supervisor.merging.helpers import files_in, land, program, refused
+from tests.supervisor.worktrees.helpers import trust
 from tests.support.scripts import finish, shell, use, write
-from tests.worktrees.helpers import trust
 
 MEND, BREAK = write("src/shop/__init__.py", "TOTAL = 2\n"), write("src/shop/__init__.py", "TOTAL = 30\n")
 

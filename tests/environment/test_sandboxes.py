@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from tests.environment.helpers import attempt
-from tests.landing.helpers import picture
+from tests.supervisor.merging.helpers import picture
 from tests.support.modes import enter
 from tests.support.scripts import shell, use, write
 

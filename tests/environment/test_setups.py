@@ -7,9 +7,9 @@ import pytest
 from sessions.client import AgentViewError
 from sessions.events import CheckRan
 from tests.environment.helpers import attempt
-from tests.landing.helpers import Gate, land
+from tests.supervisor.merging.helpers import Gate, land
+from tests.supervisor.worktrees.helpers import another_round, put, read, trust
 from tests.support.scripts import ask, finish, shell, write
-from tests.worktrees.helpers import another_round, put, read, trust
 
 INSTALL = "mkdir -p local && cp deps.lock local/installed"
 IS_INSTALLED = "cmp deps.lock local/installed"

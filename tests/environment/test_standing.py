@@ -2,11 +2,11 @@
 
 import pytest
 
-from tests.landing.helpers import hook, land, refused
+from tests.supervisor.merging.helpers import hook, land, refused
+from tests.supervisor.worktrees.helpers import put, trust
 from tests.support.dashboard import dashboard
 from tests.support.project import eventually
 from tests.support.scripts import finish, use, write
-from tests.worktrees.helpers import put, trust
 
 WORK = write("one.txt", "agent\n")
 

@@ -10,9 +10,9 @@ import pytest
 from sessions.client import Client, Options
 from sessions.events import Notice
 from tests.environment.helpers import attempt, commit_all, sh
-from tests.landing.helpers import land, program
+from tests.supervisor.merging.helpers import land, program
+from tests.supervisor.worktrees.helpers import add_submodule, trust
 from tests.support.scripts import finish, shell, write
-from tests.worktrees.helpers import add_submodule, trust
 
 
 def needs(name):

@@ -6,10 +6,10 @@ import pytest
 
 from sessions.events import Notice
 from tests.environment.helpers import attempt, commit_all, sh
-from tests.landing.helpers import land, refused
+from tests.supervisor.merging.helpers import land, refused
+from tests.supervisor.worktrees.helpers import in_worktree, trust
 from tests.support.project import eventually
 from tests.support.scripts import ask, finish, shell, together, use, write
-from tests.worktrees.helpers import in_worktree, trust
 
 USES_LIB = write("web/main.sh", ". web/lib/money.sh\n")
 

@@ -59,3 +59,18 @@ def test_its_tasks_can_be_carried_on(client, model):
     assert [result.refusal for result in client.merge(*ids)] == [None] * len(ids)
     landed = {path.stem for path in client.folder.glob("*.txt")}
     assert landed >= {"done", "question", "approved", "failed", "11", "discarded", "merged"}
+
+
+def test_how_each_round_ended_is_still_known(client):
+    tasks = {task.title: task for task in client.tasks(closed=True)}
+    client.discard(tasks["failed"].id)
+    client.add_item(tasks["done"].id, "More")
+    back = [
+        client.restore(tasks["failed"].id),
+        client.restore(tasks["discarded"].id),
+        client.unmerge(tasks["merged"].id),
+        client.remove_item(tasks["done"].id, 3),
+        client.set_notes(tasks["stopped"].id, "Rewound, so not done"),
+    ]
+    assert [task.state for task in back] == ["failed", "done", "done", "done", "stopped"]
+    assert back[0].error == tasks["failed"].error

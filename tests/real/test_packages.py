@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from tests.environment.helpers import attempt, is_refused
-from tests.landing.helpers import land, refused
 from tests.real.packages import TOOLS, Package, check_out
+from tests.supervisor.merging.helpers import land, refused
 from tests.support.modes import MODES, enter
 from tests.support.scripts import shell
 

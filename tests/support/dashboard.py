@@ -11,7 +11,12 @@ from agent_view.tui.app import Dashboard
 
 class User:
     def __init__(self, pilot):
-        self.pilot, self.app, self.press = pilot, pilot.app, pilot.press
+        self.pilot, self.app = pilot, pilot.app
+
+    async def press(self, *keys):
+        await self.pilot.press(*keys)
+        await asyncio.wait_for(self.app.typeahead.held.join(), 60)
+        await self.pilot.pause()
 
     @property
     def screen(self):
@@ -40,6 +45,7 @@ class User:
     async def paste(self, text):
         self.app.post_message(events.Paste(text))
         await self.pilot.pause()
+        await self.press()
 
     async def click(self, text):
         await self.sees(text)

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from sessions.workspace.sandbox import sandbox_name, sandbox_problem
+from sessions.workspace.execution.sandbox import sandbox_name, sandbox_problem
 
 SANDBOXES = ("bubblewrap", "landlock")
 MODES = ("unconfined", *SANDBOXES)

@@ -7,9 +7,9 @@ import venv
 
 import pytest
 
-from sessions import wire
 from sessions.events import ToolResult
 from sessions.home import Home
+from sessions.rpc import reaching
 from tests.support.project import eventually
 from tests.support.scripts import finish, shell, use
 
@@ -95,7 +95,7 @@ def python(tmp_path_factory):
 
 @pytest.fixture
 def extended(lone, python):
-    wire.start_supervisor(Home.locate(lone.env), lone.env, python=python)
+    reaching.start_supervisor(Home.locate(lone.env), lone.env, python=python)
     eventually(lone.client.supervisor_pid)
     return lone
 

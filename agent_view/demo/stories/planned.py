@@ -2,8 +2,8 @@
 
 from agent_view.demo.script import (
     CHECK,
-    Call,
     Opening,
+    ScriptedCall,
     Story,
     Turns,
     goal,
@@ -79,7 +79,7 @@ def explore(question: str) -> Turns[None]:
 def _sqlite(_: Opening) -> Turns[str]:
     yield turn(
         "Two things decide how large this is. I will have both looked into at once.",
-        Call("explore", {"questions": list(_FINDINGS)}),
+        ScriptedCall("explore", {"questions": list(_FINDINGS)}),
         thinking="Changing storage is easy to get wrong, and I may only read until the plan is approved.",
     )
     heard = yield from until_approved("The change can stay inside one file.", plan(_PLAN, _STEPS))

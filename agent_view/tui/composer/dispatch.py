@@ -5,17 +5,17 @@ from typing import Any
 
 from textual.app import App
 
-from agent_view.tui.calls import call
-from agent_view.tui.composer.draft import Draft
 from agent_view.tui.composer.new_task import NewTaskScreen
-from agent_view.tui.session import Session
-from agent_view.tui.tasks.list import TaskListView
-from agent_view.tui.toasts import tell
+from agent_view.tui.panes.tasks.list import TaskListView
+from agent_view.tui.support.calls import call
+from agent_view.tui.support.draft import TaskDraft
+from agent_view.tui.support.session import Session
+from agent_view.tui.support.toasts import tell
 from sessions.errors import AgentViewError, NoModelError, NotTrustedError
 from sessions.task import Task
 
 
-class Dispatcher:
+class ComposerFlow:
     def __init__(
         self, app: App[Any], session: Session, task_list: TaskListView, set_up: Callable[[], Awaitable[bool]]
     ) -> None:
@@ -33,10 +33,10 @@ class Dispatcher:
 
     def _closed(self, start: bool | None) -> None:
         if start:
-            draft, self._session.draft = self._session.draft, Draft()
+            draft, self._session.draft = self._session.draft, TaskDraft()
             self._app.run_worker(self._start(draft))
 
-    async def _start(self, draft: Draft) -> None:
+    async def _start(self, draft: TaskDraft) -> None:
         selected = self._list.cursor
         try:
             tasks = await self._dispatch(draft)
@@ -47,7 +47,7 @@ class Dispatcher:
                 self._list.select(tasks[0])
         await call(self._session.history.add, draft.prompt)
 
-    async def _dispatch(self, draft: Draft) -> list[Task]:
+    async def _dispatch(self, draft: TaskDraft) -> list[Task]:
         while True:
             try:
                 return await call(self._session.client.dispatch, draft.prompt, draft.options())
@@ -60,7 +60,7 @@ class Dispatcher:
                 if not await self._app.push_screen_wait(TrustDialog(self._session.client)):
                     raise
 
-    async def _give_back(self, draft: Draft, problem: str) -> None:
+    async def _give_back(self, draft: TaskDraft, problem: str) -> None:
         if isinstance(self._app.screen, NewTaskScreen) or self._session.draft.prompt:
             tell(self._app, f"{problem} The prompt is in the composer's history.", "error")
         else:

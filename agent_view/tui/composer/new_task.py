@@ -8,10 +8,10 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Input, Static
 
-from agent_view.tui.composer.editor import Editor
-from agent_view.tui.dialogs.base import Dialog, Hint
-from agent_view.tui.session import Session
-from agent_view.tui.text import MUTED, joined, styled
+from agent_view.tui.support.session import Session
+from agent_view.tui.support.text import MUTED, joined, styled
+from agent_view.tui.widgets.dialog import Dialog, DialogHint
+from agent_view.tui.widgets.editor import Editor
 from sessions.task import Task
 from sessions.text import count, one_line, printable
 
@@ -54,7 +54,7 @@ class NewTaskScreen(Dialog[bool]):
     def body(self) -> ComposeResult:
         yield from (self.editor, self._summary)
 
-    def hints(self) -> Sequence[Hint]:
+    def hints(self) -> Sequence[DialogHint]:
         options = [("ctrl+o", "Options"), ("ctrl+t", "Plan first")]
         return [("enter", "Start"), *options, ("ctrl+j", "New line"), ("ctrl+g", "$EDITOR")]
 

@@ -9,10 +9,11 @@ from textual.suggester import SuggestFromList
 from textual.widget import Widget
 from textual.widgets import Input, Label, Select, TextArea
 
-from agent_view.tui.composer.draft import Draft
-from agent_view.tui.fields import TextBox, TextLine
-from agent_view.tui.session import Session
-from agent_view.tui.text import MUTED, styled
+from agent_view.tui.support.draft import TaskDraft
+from agent_view.tui.support.session import Session
+from agent_view.tui.support.text import MUTED, styled
+from agent_view.tui.widgets.fields import TextLine
+from agent_view.tui.widgets.text_box import TextBox
 from sessions.task import Task
 from sessions.text import one_line
 
@@ -28,7 +29,7 @@ class OptionsForm(VerticalGroup):
     OptionsForm TextArea { height: auto; min-height: 2; max-height: 6; }
     """
 
-    def __init__(self, session: Session, draft: Draft, tasks: Sequence[Task]) -> None:
+    def __init__(self, session: Session, draft: TaskDraft, tasks: Sequence[Task]) -> None:
         super().__init__()
         self._session, self._draft, self._tasks = session, draft, tasks
 

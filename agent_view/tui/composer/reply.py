@@ -10,9 +10,9 @@ from textual.suggester import SuggestFromList
 from textual.widget import Widget
 from textual.widgets import Input
 
-from agent_view.tui.composer.inline import InlineEditor
-from agent_view.tui.fields import TextLine
-from agent_view.tui.session import Session
+from agent_view.tui.support.session import Session
+from agent_view.tui.widgets.fields import TextLine
+from agent_view.tui.widgets.inline import InlineEditor
 from sessions.errors import AgentViewError
 from sessions.task import Task
 from sessions.text import one_line

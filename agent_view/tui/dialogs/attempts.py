@@ -11,12 +11,12 @@ from textual.content import Content
 from textual.widgets import Static
 
 from agent_view import labels
-from agent_view.tui.calls import call
-from agent_view.tui.dialogs.base import Dialog, Hint
-from agent_view.tui.review.patch import read_patch
-from agent_view.tui.review.view import DiffView
-from agent_view.tui.review.wording import lines, muted, problem
-from agent_view.tui.text import diff_figures
+from agent_view.tui.panes.review.patch import read_patch
+from agent_view.tui.panes.review.view import DiffView
+from agent_view.tui.support.calls import call
+from agent_view.tui.support.text import diff_figures
+from agent_view.tui.support.wording import lines, muted, problem
+from agent_view.tui.widgets.dialog import Dialog, DialogHint
 from sessions.client import Client
 from sessions.errors import AgentViewError
 from sessions.task import Task
@@ -59,7 +59,7 @@ class AttemptsDialog(Dialog[str | None]):
         yield HorizontalScroll(*self._cards, id="cards", can_focus=False)
         yield self._diff
 
-    def hints(self) -> Sequence[Hint]:
+    def hints(self) -> Sequence[DialogHint]:
         return [("m", "Merge this one"), ("escape", "Close"), ("right", "Attempt"), ("down", "Scroll the diff")]
 
     def on_mount(self) -> None:

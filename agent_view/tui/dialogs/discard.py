@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from textual.content import Content
 
-from agent_view.tui.calls import call
-from agent_view.tui.dialogs.base import Hint
 from agent_view.tui.dialogs.preview import Preview
-from agent_view.tui.review.wording import caution, file_table, heading, lines, muted, paragraphs, problem, some
+from agent_view.tui.support.calls import call
+from agent_view.tui.support.wording import caution, file_table, heading, lines, muted, paragraphs, problem, some
+from agent_view.tui.widgets.dialog import DialogHint
 from sessions.client import Client
 from sessions.errors import AgentViewError
 from sessions.reports import DiscardPreview
@@ -39,7 +39,7 @@ class DiscardDialog(Preview[bool]):
     def clear(self) -> bool:
         return not any(preview.obstacle for preview in self._previews)
 
-    def offers(self) -> Sequence[Hint]:
+    def offers(self) -> Sequence[DialogHint]:
         return [("y", "Discard")]
 
     def describe(self) -> Content:

@@ -10,16 +10,22 @@ from textual.content import Content
 from textual.widgets import Static
 
 from agent_view import labels
-from agent_view.tui.calls import call
-from agent_view.tui.dialogs.base import Confirm, Dialog, Hint
-from agent_view.tui.review.wording import caution, heading, lines, muted, paragraphs, problem
-from agent_view.tui.toasts import reported, tell
+from agent_view.tui.support.calls import call
+from agent_view.tui.support.toasts import reported, tell
+from agent_view.tui.support.wording import caution, heading, lines, muted, paragraphs, problem
+from agent_view.tui.widgets.dialog import Confirm, Dialog, DialogHint
 from sessions.client import Client
 from sessions.errors import AgentViewError
 from sessions.reports import DiskEntry
 from sessions.text import one_line
 
-_KINDS = {"worktree": "Worktrees", "trash": "Trash", "output": "Command output", "sandbox": "Sandbox caches"}
+_KINDS = {
+    "worktree": "Worktrees",
+    "trash": "Trash",
+    "output": "Command output",
+    "sandbox": "Sandbox caches",
+    "checkpoints": "Earlier checkpoints, in the repository",
+}
 
 
 class DiskDialog(Dialog[None]):
@@ -34,7 +40,7 @@ class DiskDialog(Dialog[None]):
     def body(self) -> ComposeResult:
         yield self._text
 
-    def hints(self) -> Sequence[Hint]:
+    def hints(self) -> Sequence[DialogHint]:
         return [*([("c", f"Clean {_total(self._freeable)}")] if self._freeable else []), ("escape", "Close")]
 
     def on_mount(self) -> None:
@@ -59,7 +65,7 @@ class DiskDialog(Dialog[None]):
         if await self.ask(Confirm(f"Delete {_total(doomed)} for good?", body, verb="Delete")):
             with reported(self.app):
                 freed = await call(self._client.clean, sorted({entry.task for entry in doomed}))
-                tell(self.app, f"Freed {labels.size(freed)}.")
+                tell(self.app, labels.freed(freed, doomed))
             self._measure()
 
 

@@ -9,12 +9,12 @@ from textual import work
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
-from agent_view.tui.calls import call
-from agent_view.tui.dialogs.base import Hint, Pick, Prompt
 from agent_view.tui.dialogs.preview import Preview
-from agent_view.tui.review import wording
-from agent_view.tui.review.wording import caution, heading, lines, muted, paragraphs, problem
-from agent_view.tui.text import first_lines, led
+from agent_view.tui.support import wording
+from agent_view.tui.support.calls import call
+from agent_view.tui.support.text import first_lines, led
+from agent_view.tui.support.wording import caution, heading, lines, muted, paragraphs, problem
+from agent_view.tui.widgets.dialog import DialogHint, Pick, Prompt
 from sessions.client import Client
 from sessions.errors import AgentViewError
 from sessions.reports import MergePreview
@@ -88,7 +88,7 @@ class MergeDialog(Preview[MergeChoice | None]):
         earlier = {other.id: other for other in self._tasks[: self._tasks.index(task)]}
         return [(earlier[conflict.other], conflict.files) for conflict in task.conflicts if conflict.other in earlier]
 
-    def offers(self) -> Sequence[Hint]:
+    def offers(self) -> Sequence[DialogHint]:
         resolve = [("r", "Resolve and merge")] if self._resolvable else []
         message = [("e", "Message")] if self._has_message else []
         return [("y", "Merge"), *resolve, ("s", "Strategy"), ("t", "Target"), *message]
@@ -123,6 +123,8 @@ class MergeDialog(Preview[MergeChoice | None]):
             yield caution(f"Will conflict with “{one_line(other.title, 40)}” in {wording.some(files)}")
         if (preview.conflicts or self._clashes(task)) and not preview.obstacle:
             yield muted("  Press r: the task's agent resolves it in its worktree, then it lands.")
+        if task.pending:
+            yield caution("It is waiting for you. Merging stops it.")
         yield wording.verdict(task)
         if preview.will_check:
             yield muted("  The check runs first, on exactly what would land.")

@@ -9,8 +9,8 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Static
 
-from agent_view.tui.dialogs.base import Dialog, Hint
-from agent_view.tui.review.wording import muted, problem
+from agent_view.tui.support.wording import muted, problem
+from agent_view.tui.widgets.dialog import Dialog, DialogHint
 from sessions.errors import AgentViewError
 
 _T = TypeVar("_T")
@@ -37,7 +37,7 @@ class Preview(Dialog[_T]):
     def go_ahead(self) -> None:
         raise NotImplementedError
 
-    def offers(self) -> Sequence[Hint]:
+    def offers(self) -> Sequence[DialogHint]:
         """The keys besides Escape, the one that goes ahead first."""
         raise NotImplementedError
 
@@ -58,7 +58,7 @@ class Preview(Dialog[_T]):
     def body(self) -> ComposeResult:
         yield self._text
 
-    def hints(self) -> Sequence[Hint]:
+    def hints(self) -> Sequence[DialogHint]:
         offers = [] if self._failed else self.offers()
         return [*(hint for hint in offers if hint[0] != "y" or not self.loaded or self.possible), ("escape", "Cancel")]
 

@@ -8,9 +8,9 @@ from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Input, Label, Static
 
-from agent_view.tui.calls import call
-from agent_view.tui.dialogs.base import Dialog, Hint
-from agent_view.tui.review.wording import lines, muted, problem
+from agent_view.tui.support.calls import call
+from agent_view.tui.support.wording import lines, muted, problem
+from agent_view.tui.widgets.dialog import Dialog, DialogHint
 from sessions.client import AgentViewError, Client
 from sessions.reports import Finding, Trial
 from sessions.text import head_and_tail, printable, spelled_out
@@ -47,7 +47,7 @@ class ProjectDialog(Dialog[None]):
             yield Horizontal(Label(name), field)
         yield from (self._kept, self._report)
 
-    def hints(self) -> Sequence[Hint]:
+    def hints(self) -> Sequence[DialogHint]:
         if self._busy:
             return [("escape", "Cancel")]
         if self._saved == self._commands:

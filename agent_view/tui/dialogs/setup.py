@@ -11,9 +11,9 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Input, OptionList, Static
 
-from agent_view.tui.calls import call
-from agent_view.tui.dialogs.base import Dialog, Hint, Pick
-from agent_view.tui.review.wording import muted, problem
+from agent_view.tui.support.calls import call
+from agent_view.tui.support.wording import muted, problem
+from agent_view.tui.widgets.dialog import Dialog, DialogHint, Pick
 from sessions.client import Client
 from sessions.errors import AgentViewError
 from sessions.reports import Endpoint, Settings
@@ -43,7 +43,7 @@ class SetupDialog(Dialog[Literal["saved", "demo"] | None]):
         yield self._list
         yield self._status
 
-    def hints(self) -> Sequence[Hint]:
+    def hints(self) -> Sequence[DialogHint]:
         return [("enter", "Choose"), ("escape", "Not now"), ("down", "Move")]
 
     def on_mount(self) -> None:
@@ -125,7 +125,7 @@ class _EndpointForm(Dialog[Endpoint | None]):
         yield self._key
         yield self._status
 
-    def hints(self) -> Sequence[Hint]:
+    def hints(self) -> Sequence[DialogHint]:
         return [("enter", "List its models"), ("escape", "Back"), ("tab", "Next field")]
 
     def on_input_submitted(self) -> None:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from textual import work
 from textual.content import Content
 
-from agent_view.tui.calls import call
-from agent_view.tui.dialogs.base import Hint
 from agent_view.tui.dialogs.preview import Preview
-from agent_view.tui.review.wording import heading, lines, muted, paragraphs
+from agent_view.tui.support.calls import call
+from agent_view.tui.support.wording import heading, lines, muted, paragraphs
+from agent_view.tui.widgets.dialog import DialogHint
 from sessions.client import Client
 from sessions.errors import AgentViewError
 from sessions.reports import RepositoryInfo
@@ -36,7 +36,7 @@ class TrustDialog(Preview[bool]):
     def clear(self) -> bool:
         return False  # nobody can approve commands before they are shown
 
-    def offers(self) -> Sequence[Hint]:
+    def offers(self) -> Sequence[DialogHint]:
         return [("y", "Trust")]
 
     def describe(self) -> Content:

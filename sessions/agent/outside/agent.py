@@ -7,30 +7,30 @@ from acp import schema
 from sessions.agent import limits
 from sessions.agent.outside.catalog import resolve_agent
 from sessions.agent.outside.checklist import HOW_TO_TICK, Checklist
-from sessions.agent.outside.link import Link, PermissionRequest, SilentError, Verdict
-from sessions.agent.outside.permissions import Permissions
+from sessions.agent.outside.link import Link, PermissionAnswer, PermissionRequest, SilentError
+from sessions.agent.outside.permissions import PermissionJudge
 from sessions.agent.outside.recorder import Recorder
-from sessions.agent.outside.session import Session
+from sessions.agent.outside.session import AgentSession
 from sessions.errors import AgentViewError
 from sessions.events import UserMessage
 from sessions.task import Pending, Usage
 from sessions.text import head_and_tail
-from sessions.tools.job import Job
+from sessions.tools.round_context import RoundContext
 
 MAX_SEND_BACKS = 3
 
 
-async def work(job: Job) -> None:
+async def work(job: RoundContext) -> None:
     assert job.task.agent
     config = resolve_agent(job.config, job.env, job.task.agent)
-    permissions, checklist = Permissions(job), Checklist(job)
+    permissions, checklist = PermissionJudge(job), Checklist(job)
     permissions.recover()
     while True:
         try:
             job.record(activity=f"starting {job.task.agent}")
             async with Link.start(job, config) as link:
-                session = await Session.open(job, link)
-                return await _Conversation(job, link, session, permissions, checklist).run()
+                session = await AgentSession.open(job, link)
+                return await _Dialogue(job, link, session, permissions, checklist).run()
         except SilentError:
             await _stall(
                 job,
@@ -39,8 +39,10 @@ async def work(job: Job) -> None:
             )
 
 
-class _Conversation:
-    def __init__(self, job: Job, link: Link, session: Session, permissions: Permissions, checklist: Checklist) -> None:
+class _Dialogue:
+    def __init__(
+        self, job: RoundContext, link: Link, session: AgentSession, permissions: PermissionJudge, checklist: Checklist
+    ) -> None:
         self._job, self._link, self._session = job, link, session
         self._permissions, self._checklist = permissions, checklist
         self._cut_in = False  # we asked the agent to end this turn
@@ -108,7 +110,7 @@ class _Conversation:
                 if not item.verdict.done():  # the agent may have withdrawn the request
                     item.verdict.set_result(verdict)
 
-    async def _decide(self, request: PermissionRequest, recorder: Recorder) -> Verdict:
+    async def _decide(self, request: PermissionRequest, recorder: Recorder) -> PermissionAnswer:
         call = recorder.asked_about(request.call)
         if self._cut_in:
             recorder.refuse(call, "Not run: the turn was ending.")
@@ -126,7 +128,7 @@ class _Conversation:
             await self._link.cancel()
 
 
-async def _stall(job: Job, why: str) -> None:
+async def _stall(job: RoundContext, why: str) -> None:
     await job.ask(Pending(id=secrets.token_hex(8), kind="stalled", text=why))
 
 

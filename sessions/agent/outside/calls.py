@@ -18,7 +18,7 @@ _SHELLS = ("bash", "sh", "zsh")
 
 
 @dataclass
-class Call:
+class OutsideCall:
     worktree: Path
     id: str = field(default_factory=lambda: f"call_{secrets.token_hex(8)}")  # the agent's may repeat across sessions
     kind: str = "other"

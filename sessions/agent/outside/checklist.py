@@ -9,7 +9,7 @@ from goals import Goal, Item, Status
 from goals.goal import MAX_ITEMS
 from sessions.events import GoalChanged
 from sessions.text import well_formed
-from sessions.tools.job import Job
+from sessions.tools.round_context import RoundContext
 
 HOW_TO_TICK = (
     "To close a checklist item, copy its text into your plan or to-do list and complete it there. Or write a line "
@@ -21,7 +21,7 @@ _STATUS: dict[str, Status] = {"pending": "todo", "in_progress": "doing", "comple
 
 
 class Checklist:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: RoundContext) -> None:
         self._job = job
         self._plan = {item.text: item.status for item in job.task.goal.items if item.by == "agent"}
         self._to_prove: set[int] = set()  # ticked by the agent, but their checks have the last word

@@ -14,12 +14,12 @@ from pydantic import ValidationError
 from sessions.config import AgentConfig
 from sessions.errors import AgentViewError
 from sessions.text import one_line, well_formed
-from sessions.tools.job import Job
 from sessions.tools.paths import explained, in_worktree, replace_file
+from sessions.tools.round_context import RoundContext
 from sessions.tools.tool import ToolError
 from sessions.version import __version__
 
-Verdict = Literal["allow", "reject", "cancelled"]
+PermissionAnswer = Literal["allow", "reject", "cancelled"]
 
 _T = TypeVar("_T")
 _START_SECONDS = 120
@@ -31,7 +31,7 @@ _NEEDS_LOG_IN = acp.RequestError.auth_required().code
 @dataclass(frozen=True)
 class PermissionRequest:
     call: schema.ToolCallUpdate
-    verdict: asyncio.Future[Verdict]
+    verdict: asyncio.Future[PermissionAnswer]
 
 
 class SilentError(Exception):
@@ -41,7 +41,7 @@ class SilentError(Exception):
 class _Inbox:
     """Our side of the protocol: the methods that the agent calls."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: RoundContext) -> None:
         self._job = job
         self.queue: asyncio.Queue[object] = asyncio.Queue()
 
@@ -72,7 +72,7 @@ class _Inbox:
 class Link:
     """Whatever goes wrong with the agent is raised as an `AgentViewError` that says what to do."""
 
-    def __init__(self, job: Job, config: AgentConfig, process: asyncio.subprocess.Process) -> None:
+    def __init__(self, job: RoundContext, config: AgentConfig, process: asyncio.subprocess.Process) -> None:
         self._job, self._process = job, process
         self._name, self._silence = job.task.agent, config.silence_minutes * 60
         self._inbox = _Inbox(job)
@@ -84,7 +84,7 @@ class Link:
 
     @classmethod
     @contextlib.asynccontextmanager
-    async def start(cls, job: Job, config: AgentConfig) -> AsyncIterator["Link"]:
+    async def start(cls, job: RoundContext, config: AgentConfig) -> AsyncIterator["Link"]:
         link = cls(job, config, await _spawn(job, config))
         try:
             await link._greet()
@@ -191,7 +191,7 @@ class Link:
         await self._job.shell.end(self._process)
 
 
-async def _spawn(job: Job, config: AgentConfig) -> asyncio.subprocess.Process:
+async def _spawn(job: RoundContext, config: AgentConfig) -> asyncio.subprocess.Process:
     env = {name: job.env[name] for name in config.keys if name in job.env} | config.env
     _log_of(job).parent.mkdir(parents=True, exist_ok=True)
     with _log_of(job).open("wb") as log:
@@ -202,5 +202,5 @@ async def _spawn(job: Job, config: AgentConfig) -> asyncio.subprocess.Process:
             raise AgentViewError(f"Cannot start `{config.command[0]}`: {error.strerror}. {hint}") from error
 
 
-def _log_of(job: Job) -> Path:
+def _log_of(job: RoundContext) -> Path:
     return job.home.task_folder(job.task.id) / "agent.log"

@@ -3,57 +3,56 @@
 import json
 import secrets
 
-from sessions.agent.outside.calls import Call
+from sessions.agent.outside.calls import OutsideCall
 from sessions.events import Decided, UserMessage
+from sessions.store import facts
 from sessions.task import Pending
 from sessions.text import head_and_tail, well_formed
 from sessions.tools.grants import is_granted, offered_grant
-from sessions.tools.job import Job
 from sessions.tools.paths import in_worktree
+from sessions.tools.round_context import RECENT_DECISIONS, RoundContext
 from sessions.tools.tool import ToolError
 
-_ASKING = "outside_approval"  # the kind of fact that holds a request until the agent has its answer
 
-
-class Permissions:
-    def __init__(self, job: Job) -> None:
+class PermissionJudge:
+    def __init__(self, job: RoundContext) -> None:
         self._job = job
         self._owed: str | None = None  # what the user allowed while no agent was there to hear it
 
     def recover(self) -> None:
         """A request dies with the agent's process, but the user's decision on it still counts, once."""
         store, task_id = self._job.store, self._job.task.id
-        if not (asked := store.recall(_ASKING, task_id, Pending)):
+        if not (asked := store.get(facts.OUTSIDE_APPROVAL, task_id)):
             return
-        for decision in store.events_of(task_id, Decided, last=1):
+        for decision in store.events_of(task_id, Decided, last=RECENT_DECISIONS):
             if decision.pending_id == asked.id and decision.approved:
                 self._owed = asked.text
                 self._remind(f"The user allowed this, but it has not been done. Do it now:\n{asked.text}")
             elif decision.pending_id == asked.id:
                 self._remind(_denial(asked, decision))
-        store.forget(_ASKING, task_id)
+        store.drop(facts.OUTSIDE_APPROVAL, task_id)
 
-    async def allows(self, call: Call) -> bool:
+    async def allows(self, call: OutsideCall) -> bool:
         if self._job.task.permissions == "full" or self._is_free(call):
             return True
         asked = self._pending(call)
         if asked.text == self._owed:
             self._owed = None
             return True
-        self._job.store.remember(_ASKING, self._job.task.id, asked)
+        self._job.store.put(facts.OUTSIDE_APPROVAL, self._job.task.id, asked)
         decision = await self._job.ask(asked)
         if not decision.approved:
             self._remind(_denial(asked, decision))  # ACP's own answer has no room for a reason
-        self._job.store.forget(_ASKING, self._job.task.id)
+        self._job.store.drop(facts.OUTSIDE_APPROVAL, self._job.task.id)
         return decision.approved
 
-    def _is_free(self, call: Call) -> bool:
+    def _is_free(self, call: OutsideCall) -> bool:
         if call.command:
             return not self._elsewhere(call) and is_granted(call.command, self._job.grants)
         on_files = call.kind in ("read", "search", "edit", "delete", "move")
         return on_files and bool(call.paths) and all(map(self._is_inside, call.paths))
 
-    def _pending(self, call: Call) -> Pending:
+    def _pending(self, call: OutsideCall) -> Pending:
         text, grant = call.label, None
         if not call.command:
             # The title is the agent's own account, so show what it acts on too.
@@ -67,7 +66,7 @@ class Permissions:
         reason = well_formed(why) if isinstance(why, str) else None
         return Pending(id=secrets.token_hex(8), kind="approval", text=well_formed(text), reason=reason, grant=grant)
 
-    def _elsewhere(self, call: Call) -> str | None:
+    def _elsewhere(self, call: OutsideCall) -> str | None:
         """The folder that a command would run in, if that is outside the worktree."""
         folder = call.argument("cwd")
         return folder if isinstance(folder, str) and not self._is_inside(folder) else None

@@ -1,17 +1,16 @@
 """The agent's session: which one it is, and what it has yet to be told."""
 
-import msgspec
-
 from goals.markdown import write_numbered
 from sessions.agent.briefing import briefing
 from sessions.agent.outside.checklist import HOW_TO_TICK
 from sessions.agent.outside.link import Link
 from sessions.agent.outside.recorder import close_abandoned_calls
 from sessions.events import GoalChanged, Notice, Reply, Rewound, UserMessage
+from sessions.store import facts
+from sessions.store.facts import OutsideSession
 from sessions.task import Usage
-from sessions.tools.job import Job
+from sessions.tools.round_context import RoundContext
 
-_FACT = "outside_session"
 _GROUND_RULES = (
     "You work unattended in a git worktree of your own. Leave your changes in its files: they are committed for you. "
     "Do not switch branches, stash or push. End your turn only when the work is finished, with a short summary. "
@@ -23,23 +22,16 @@ _CUT_SHORT = (
 )
 
 
-class _Memory(msgspec.Struct):
-    id: str
-    told: int  # the last event that the agent is sure to have heard of
-    in_turn: bool = False
-    cost: float = 0.0  # the session's total, as last reported
-
-
-class Session:
-    def __init__(self, job: Job, memory: _Memory) -> None:
+class AgentSession:
+    def __init__(self, job: RoundContext, memory: OutsideSession) -> None:
         self._job, self._memory = job, memory
         self._sent = memory.told
 
     @classmethod
-    async def open(cls, job: Job, link: Link) -> "Session":
+    async def open(cls, job: RoundContext, link: Link) -> "AgentSession":
         """The task's session if the agent can load it, or else a new one that starts from the Goal."""
         task_id = job.task.id
-        memory = job.store.recall(_FACT, task_id, _Memory)
+        memory = job.store.get(facts.OUTSIDE_SESSION, task_id)
         rewound = _last_seq(job, Rewound)
         if memory and memory.in_turn:
             close_abandoned_calls(job, after=max(memory.told, rewound))
@@ -51,7 +43,7 @@ class Session:
         heard = max(rewound, memory.told if memory else _last_seq(job, Reply))
         said = [message.text for message in _messages(job, heard) if message.source != "briefing"]
         text = "\n\n".join([goal, _GROUND_RULES, *(text for text in said if text.strip() not in goal)])
-        session = cls(job, _Memory(session_id, told=job.store.last_seq(task_id)))
+        session = cls(job, OutsideSession(session_id, told=job.store.last_seq(task_id)))
         job.record(UserMessage(text=text, source="briefing"))
         session._save()
         return session
@@ -93,12 +85,12 @@ class Session:
         return [part for part in parts if part]
 
     def _save(self) -> None:
-        self._job.store.remember(_FACT, self._job.task.id, self._memory)
+        self._job.store.put(facts.OUTSIDE_SESSION, self._job.task.id, self._memory)
 
 
-def _last_seq(job: Job, kind: type[Reply | Rewound]) -> int:
+def _last_seq(job: RoundContext, kind: type[Reply | Rewound]) -> int:
     return max((event.seq for event in job.store.events_of(job.task.id, kind, last=1)), default=0)
 
 
-def _messages(job: Job, after: int) -> list[UserMessage]:
+def _messages(job: RoundContext, after: int) -> list[UserMessage]:
     return [event for event in job.store.events_of(job.task.id, UserMessage) if event.seq > after]

@@ -9,32 +9,32 @@ from typing import TypeVar
 
 from sessions.errors import AgentViewError
 from sessions.events import Delta, Notice
-from sessions.supervisor.board import Board
-from sessions.supervisor.shells import Shells
-from sessions.supervisor.workbench import Workbench
+from sessions.store import facts
+from sessions.supervisor.core.registry import TaskRegistry
+from sessions.supervisor.worktrees.git_worker import GitWorker
+from sessions.supervisor.worktrees.shells import Shells
 from sessions.task import Task
 from sessions.text import head_and_tail
-from sessions.workspace.git import Git
-from sessions.workspace.landing.plan import Draft
-from sessions.workspace.landing.scratch import CommitRules, Scratch
+from sessions.workspace.git.gateway import Git
+from sessions.workspace.merging.plan import CommitDraft
+from sessions.workspace.merging.scratch import CommitRules, Scratch
 
 _T = TypeVar("_T")
 HOOK_MINUTES = 30
 SIGNING_MINUTES = 1  # time enough to touch a key, or to answer a dialog
-_KIND = "scratch worktree"
 _SHOWN_CHARACTERS = 2000
 _TOOL_FOLDERS = ("node_modules/.bin", ".venv/bin")
 
 
 class Committer:
-    def __init__(self, board: Board, bench: Workbench, shells: Shells) -> None:
-        self._board, self._bench, self._shells = board, bench, shells
+    def __init__(self, tasks: TaskRegistry, git_worker: GitWorker, shells: Shells) -> None:
+        self._tasks, self._git_worker, self._shells = tasks, git_worker, shells
 
-    async def commit(self, task: Task, into: str, tip: str, drafts: list[Draft]) -> str:
+    async def commit(self, task: Task, into: str, tip: str, drafts: list[CommitDraft]) -> str:
         """Commit the drafts on top of `tip`, on no branch, and return the last commit."""
         rules = await self._rules(task, into)
-        self._board.record(task.id, activity="Running hooks" if rules.has_hooks else "Committing")
-        self._board.store.remember(_KIND, task.id, True)
+        self._tasks.record(task.id, activity="Running hooks" if rules.has_hooks else "Committing")
+        self._tasks.store.put(facts.SCRATCH_WORKTREE, task.id, True)
         try:
             await self._in_scratch(task, Scratch.create, rules.checkout.folder, tip)
             for draft in drafts:
@@ -44,30 +44,30 @@ class Committer:
             await self.clear_away(task)
 
     async def clear_away(self, task: Task) -> None:
-        if self._board.store.recall(_KIND, task.id, bool):
+        if self._tasks.store.get(facts.SCRATCH_WORKTREE, task.id):
             await self._in_scratch(task, Scratch.remove)
-            self._board.store.forget(_KIND, task.id)
+            self._tasks.store.drop(facts.SCRATCH_WORKTREE, task.id)
 
     @property
     def uncleared(self) -> list[str]:
-        return list(self._board.store.recall_all(_KIND, bool))
+        return list(self._tasks.store.all(facts.SCRATCH_WORKTREE))
 
     async def announce(self, task: Task, into: str) -> None:
         """Run the checkout's `post-merge` hook, as git would have."""
         rules = await self._rules(task, into)
         if rules.checked_out and rules.has_hook("post-merge"):
-            self._board.record(task.id, activity="Running hooks")
+            self._tasks.record(task.id, activity="Running hooks")
             if problem := await self._run(task, rules, rules.checkout, "hook", "run", "post-merge", "--", "0"):
-                self._board.record(task.id, Notice(text=f"The post-merge hook failed:\n{problem}", level="warning"))
+                self._tasks.record(task.id, Notice(text=f"The post-merge hook failed:\n{problem}", level="warning"))
 
     async def _rules(self, task: Task, into: str) -> CommitRules:
-        return await asyncio.to_thread(CommitRules.of, self._bench.worktree(task), into)
+        return await asyncio.to_thread(CommitRules.of, self._git_worker.worktree(task), into)
 
     async def _in_scratch(self, task: Task, work: Callable[..., _T], *args: object) -> _T:
-        return await self._bench.run(task.id, lambda worktree: work(Scratch(worktree), *args))
+        return await self._git_worker.run(task.id, lambda worktree: work(Scratch(worktree), *args))
 
-    async def _commit(self, task: Task, rules: CommitRules, draft: Draft) -> None:
-        git = Scratch(self._bench.worktree(task)).git
+    async def _commit(self, task: Task, rules: CommitRules, draft: CommitDraft) -> None:
+        git = Scratch(self._git_worker.worktree(task)).git
         options = await self._in_scratch(task, Scratch.stage, draft, rules.has_hooks)
         commands = [("commit", "--quiet", "--allow-empty", "--cleanup=whitespace", *options)]
         if draft.second_parent and rules.has_hook("pre-merge-commit"):
@@ -86,9 +86,9 @@ class Committer:
         try:
             finished = await shell.run(
                 ["git", *rules.options, *args],
-                output=self._bench.worktree(task).home.outputs(task.id) / f"commit-{secrets.token_hex(4)}.log",
+                output=self._git_worker.worktree(task).home.outputs(task.id) / f"commit-{secrets.token_hex(4)}.log",
                 timeout=minutes * 60,
-                on_output=lambda text: self._board.emit(task.id, Delta(kind="output", text=text)),
+                on_output=lambda text: self._tasks.emit(task.id, Delta(kind="output", text=text)),
                 confined=False,
             )
         finally:

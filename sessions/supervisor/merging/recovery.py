@@ -4,42 +4,38 @@ from dataclasses import dataclass
 
 from sessions.errors import AgentViewError
 from sessions.events import Notice
-from sessions.supervisor.board import Board
-from sessions.supervisor.faults import describe
-from sessions.supervisor.merging.committer import Committer
-from sessions.supervisor.merging.lander import Lander
-from sessions.supervisor.merging.moves import Moves
+from sessions.supervisor.core.faults import describe
+from sessions.supervisor.core.registry import TaskRegistry
+from sessions.supervisor.merging.merger import Merger
 from sessions.supervisor.merging.unmerger import Unmerger
-from sessions.supervisor.trials import Trials
+from sessions.supervisor.worktrees.trial_checkouts import TrialCheckouts
 
 
 @dataclass(frozen=True)
 class Recovery:
-    board: Board
-    lander: Lander
+    tasks: TaskRegistry
+    merger: Merger
     unmerger: Unmerger
-    committer: Committer
-    moves: Moves
-    trials: Trials
+    trials: TrialCheckouts
 
     async def settle_all(self) -> None:
-        for task_id in {*self.trials.unended, *self.moves.unclosed, *self.committer.uncleared}:
+        for task_id in {*self.trials.unended, *self.merger.updates.unclosed, *self.merger.committer.uncleared}:
             try:
                 await self.settle(task_id)
             except (AgentViewError, OSError) as fault:
-                self.board.record(task_id, Notice(text=describe(fault), level="error"))
+                self.tasks.record(task_id, Notice(text=describe(fault), level="error"))
 
     async def settle(self, task_id: str) -> None:
         """A target that moved takes the task's state with it. Everything else is undone."""
-        task = self.board.get(task_id)
-        await self.committer.clear_away(task)
+        task = self.tasks.get(task_id)
+        await self.merger.committer.clear_away(task)
         await self.trials.end(task_id)
-        move = await self.moves.settle(task)
+        move = await self.merger.updates.settle(task)
         if move and move.unmerge:
             await self.unmerger.reopen(task_id, move)
         elif move:
-            if task.state != "merged":
-                await self.lander.mark_merged(task_id, move)
-            await self.lander.tidy_up(task_id)
+            if not task.landed:
+                await self.merger.mark_merged(task_id, move)
+            await self.merger.tidy_up(task_id)
         if task.state == "merged":
-            self.board.record(task_id, activity=None)
+            self.tasks.record(task_id, activity=None)

@@ -4,22 +4,11 @@ from sessions.errors import AgentViewError
 from sessions.supervisor.merging import wording
 from sessions.task import Task
 from sessions.text import one_line
-from sessions.workspace.landing.markers import marked_files
-from sessions.workspace.landing.plan import Plan
-from sessions.workspace.landing.target import Target
-from sessions.workspace.landing.whole import require_whole_branch
-from sessions.workspace.worktree import Worktree
-
-
-def require_at_rest(task: Task) -> None:
-    if task.state == "discarded":
-        raise AgentViewError("It was discarded. Restore it first.")
-    if task.active:
-        raise AgentViewError(f"It is still {task.state}. Wait for it to finish, or stop it first.")
-    if task.landed:
-        raise AgentViewError("It is already merged. Continue it to do more, or unmerge it.")
-    if task.tree is None:
-        raise AgentViewError("It never started, so there is nothing to land. Continue it, or discard it.")
+from sessions.workspace.merging.markers import marked_files
+from sessions.workspace.merging.plan import Plan
+from sessions.workspace.merging.target import Target
+from sessions.workspace.merging.whole import require_whole_branch
+from sessions.workspace.worktree.worktree import Worktree
 
 
 def target_of(task: Task, into: str | None) -> str:
@@ -31,7 +20,7 @@ def target_of(task: Task, into: str | None) -> str:
 
 
 def require_clear_way(worktree: Worktree, into: str, plan: Plan) -> None:
-    """It blocks."""
+    """Blocks, so call it in a thread."""
     if plan.empty and not worktree.task.diff.files:
         raise AgentViewError("It changed no files, so there is nothing to land. Continue it, or discard it.")
     require_whole_branch(worktree)
@@ -42,7 +31,7 @@ def require_clear_way(worktree: Worktree, into: str, plan: Plan) -> None:
 
 
 def require_resolved(worktree: Worktree, into: str, plan: Plan) -> None:
-    """It blocks."""
+    """Blocks, so call it in a thread."""
     if files := plan.merged.conflicts:
         git = worktree.repository.using(GIT_LITERAL_PATHSPECS="1")
         theirs = git("log", "-10", "--no-merges", "--format=- %h %s", f"{plan.base}..{plan.tip}", "--", *files[:100])

@@ -4,75 +4,72 @@ import asyncio
 from dataclasses import dataclass
 
 from sessions.errors import AgentViewError
-from sessions.events import Notice, StateChanged
-from sessions.supervisor.archive import Archive
-from sessions.supervisor.board import Board
-from sessions.supervisor.checkpoints import Checkpoints
+from sessions.events import Notice
+from sessions.lifecycle import transitions
+from sessions.store.facts import TargetUpdate
+from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.merging import wording
 from sessions.supervisor.merging.committer import Committer
-from sessions.supervisor.merging.moves import Move, Moves
-from sessions.supervisor.trials import Trials
-from sessions.supervisor.workbench import Workbench
+from sessions.supervisor.merging.target_updates import TargetUpdates
+from sessions.supervisor.running.archive import Archive
+from sessions.supervisor.worktrees.services import Worktrees
 from sessions.task import Landed, Task
 from sessions.text import listing
-from sessions.workspace.landing.plan import Draft, checkout_git, plan_merge
-from sessions.workspace.landing.target import Target, TargetMovedError
-from sessions.workspace.landing.threeway import apply_change, tree_of
-from sessions.workspace.repository import is_ancestor
-from sessions.workspace.worktree import Worktree
+from sessions.workspace.git.repository import is_ancestor
+from sessions.workspace.merging.plan import CommitDraft, checkout_git, plan_merge
+from sessions.workspace.merging.target import Target, TargetMovedError
+from sessions.workspace.merging.threeway import apply_change, tree_of
+from sessions.workspace.worktree.worktree import Worktree
 
 
 @dataclass(frozen=True)
 class Unmerger:
     """Whoever calls it holds the task's lock."""
 
-    board: Board
-    bench: Workbench
-    checkpoints: Checkpoints
+    tasks: TaskRegistry
+    worktrees: Worktrees
     archive: Archive
     committer: Committer
-    moves: Moves
-    trials: Trials
+    updates: TargetUpdates
 
     async def unmerge(self, task: Task, landed: Landed) -> None:
         try:
-            tip, after, revert = await asyncio.to_thread(_plan, self.bench.worktree(task), landed)
+            tip, after, revert = await asyncio.to_thread(_plan, self.worktrees.git_worker.worktree(task), landed)
             if revert:
                 after = await self.committer.commit(task, landed.into, tip, [revert])
-            move = Move(into=landed.into, before=tip, after=after, strategy=landed.strategy, unmerge=True)
-            await self.moves.make(task, move)
+            move = TargetUpdate(into=landed.into, before=tip, after=after, strategy=landed.strategy, unmerge=True)
+            await self.updates.make(task, move)
         except TargetMovedError:
             raise AgentViewError(f"{landed.into} moved meanwhile. Nothing was changed; try again.") from None
         finally:
-            self.board.record(task.id, activity=None)
+            self.tasks.record(task.id, activity=None)
         await self.reopen(task.id, move)
 
-    async def reopen(self, task_id: str, move: Move) -> None:
+    async def reopen(self, task_id: str, move: TargetUpdate) -> None:
         """Give the task its state and its worktree back. Can be done again after a crash."""
-        if self.board.get(task_id).state == "merged":
-            earlier = self.board.store.events_of(task_id, StateChanged, last=2)[0].state
+        if self.tasks.get(task_id).landed:
             told = Notice(text=f"Taken back from {move.into}, which is now at {move.after[:10]}.")
-            self.board.record(task_id, told, state="done" if earlier == "done" else "stopped", landed=None)
+            self.tasks.transition(task_id, transitions.unmerged, told)
         try:
             await self.archive.bring_back(task_id)
-            await self._step_past_revert(self.board.get(task_id), move)
+            await self._step_past_revert(self.tasks.get(task_id), move)
         except AgentViewError:
-            self.moves.close(task_id)
+            self.updates.close(task_id)
             raise
-        self.moves.close(task_id)
+        self.updates.close(task_id)
 
-    async def _step_past_revert(self, task: Task, move: Move) -> None:
+    async def _step_past_revert(self, task: Task, move: TargetUpdate) -> None:
         """Git never merges a commit twice. If the target keeps the task's commits, make its work anew on top."""
-        worktree = self.bench.worktree(task)
+        worktree = self.worktrees.git_worker.worktree(task)
         kept = await asyncio.to_thread(is_ancestor, worktree.repository, f"refs/heads/{task.branch}", move.after)
         if kept and move.before != move.after and task.base != move.after:
             plan = await asyncio.to_thread(plan_merge, worktree, move.before)
-            async with self.trials.holding(task.id, plan.merged.tree, new_base=move.after):
-                self.board.record(task.id, base=move.after)
-            await self.checkpoints.commit_round(task.id)
+            async with self.worktrees.trials.holding(task.id, plan.merged.tree, new_base=move.after):
+                self.tasks.record(task.id, base=move.after)
+            await self.worktrees.checkpoints.commit_round(task.id)
 
 
-def _plan(worktree: Worktree, landed: Landed) -> tuple[str, str, Draft | None]:
+def _plan(worktree: Worktree, landed: Landed) -> tuple[str, str, CommitDraft | None]:
     """The target's tip, the commit to take it to, and the commit to make on top of that, if one is needed."""
     git, target = checkout_git(worktree), Target(worktree, landed.into)
     target.require_idle()
@@ -88,4 +85,4 @@ def _plan(worktree: Worktree, landed: Landed) -> tuple[str, str, Draft | None]:
     if reverted.tree == tree_of(git, tip):
         return tip, tip, None
     target.require_room(tip, reverted.tree)
-    return tip, tip, Draft(reverted.tree, wording.revert_message(worktree.task, landed.after))
+    return tip, tip, CommitDraft(reverted.tree, wording.revert_message(worktree.task, landed.after))

@@ -7,13 +7,13 @@ from sessions.errors import AgentViewError
 from sessions.events import CheckRan
 from sessions.task import Task
 from sessions.text import head_and_tail, listing, one_line, printable
-from sessions.workspace.landing.plan import Plan
+from sessions.workspace.merging.plan import Plan
 
 _WIDTH = 72
 _SHOWN_CHARACTERS = 2000
 
 
-class UnfitError(AgentViewError):
+class ResolvableRefusal(AgentViewError):
     """A refusal that the task's agent could put right. `brief` tells it how, once the commit `tip` is merged in."""
 
     def __init__(self, refusal: str, brief: str, tip: str) -> None:
@@ -31,9 +31,9 @@ def revert_message(task: Task, commit: str) -> str:
     return f'Revert "{one_line(task.title)}"\n\nThis takes back the merge that ended in {commit}.'
 
 
-def conflict(task: Task, into: str, plan: Plan, their_commits: str) -> UnfitError:
+def conflict(task: Task, into: str, plan: Plan, their_commits: str) -> ResolvableRefusal:
     files = plan.merged.conflicts
-    return UnfitError(
+    return ResolvableRefusal(
         f"It conflicts with {into} in {listing(files)}. Merge with --resolve to have its agent resolve that, or run "
         f"`git merge {into}` in {task.worktree}, resolve it there, and merge again.",
         f"Your work cannot land yet: {into} has moved, and has been merged into your worktree with conflicts in "
@@ -47,8 +47,8 @@ def conflict(task: Task, into: str, plan: Plan, their_commits: str) -> UnfitErro
     )
 
 
-def markers_left(task: Task, plan: Plan, files: list[str]) -> UnfitError:
-    return UnfitError(
+def markers_left(task: Task, plan: Plan, files: list[str]) -> ResolvableRefusal:
+    return ResolvableRefusal(
         f"Conflict markers remain in {listing(files)}. Resolve them in {task.worktree}, or merge with --resolve. For a "
         "file that is meant to hold markers, set `conflict-marker-size=32` in .gitattributes.",
         f"Your work cannot land yet: conflict markers remain in {listing(files, 100)}. Edit the files so that both "
@@ -57,9 +57,9 @@ def markers_left(task: Task, plan: Plan, files: list[str]) -> UnfitError:
     )
 
 
-def failed_check(task: Task, into: str, plan: Plan, ran: CheckRan) -> UnfitError:
+def failed_check(task: Task, into: str, plan: Plan, ran: CheckRan) -> ResolvableRefusal:
     where = "the task's files" if ran.tree == task.tree else f"the tree that would land on {into}"
-    return UnfitError(
+    return ResolvableRefusal(
         f"The check fails on {where}. Fix that in {task.worktree}, or merge with --resolve to have its agent fix it.\n"
         f"$ {ran.command}\n{head_and_tail(ran.text, _SHOWN_CHARACTERS)}".rstrip(),
         f"Your work cannot land yet: the check fails on it together with the latest {into}, which your worktree now "

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from sessions.config import McpConfig
 from sessions.text import one_line, well_formed
-from sessions.tools.job import Job
+from sessions.tools.round_context import RoundContext
 from sessions.tools.tool import Outcome, ToolError
 
 if TYPE_CHECKING:
@@ -26,8 +26,8 @@ class RemoteTool:
     read_only: bool
 
 
-class Connection:
-    def __init__(self, name: str, config: McpConfig, job: Job) -> None:
+class McpConnection:
+    def __init__(self, name: str, config: McpConfig, job: RoundContext) -> None:
         self.name, self._config, self._job = name, config, job
         self.tools: dict[str, RemoteTool] | None = None  # as last listed
         self.problem: str | None = None  # why it was last lost

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 from sessions.events import Notice
 from sessions.text import one_line, well_formed
-from sessions.tools.job import Job
-from sessions.tools.mcp.connection import Connection, RemoteTool
+from sessions.tools.mcp.connection import McpConnection, RemoteTool
+from sessions.tools.round_context import RoundContext
 from sessions.tools.tool import ToolError
 
 INDEX_CHARACTERS = 4_000
@@ -18,21 +18,21 @@ _listings: dict[str, Mapping[str, RemoteTool]] = {}  # by server config, so that
 
 
 class Servers:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: RoundContext) -> None:
         self._job = job
-        self._connections = {name: Connection(name, config, job) for name, config in job.config.mcp.items()}
+        self._connections = {name: McpConnection(name, config, job) for name, config in job.config.mcp.items()}
         self._keys = {name: config.model_dump_json() for name, config in job.config.mcp.items()}
         self._asked = False
         self._reported: set[str] = set()
 
     @classmethod
-    def of(cls, job: Job) -> "Servers":
+    def of(cls, job: RoundContext) -> "Servers":
         if job.task.id not in _rounds:
             _rounds[job.task.id] = cls(job)
             job.resources.push_async_callback(_rounds[job.task.id]._close)
         return _rounds[job.task.id]
 
-    def named(self, name: str) -> Connection:
+    def named(self, name: str) -> McpConnection:
         if name not in self._connections:
             raise ToolError(f"There is no MCP server '{one_line(name)}'. There are: {', '.join(self._connections)}.")
         return self._connections[name]
@@ -48,7 +48,7 @@ class Servers:
         heading = "MCP servers and their tools. Get a tool's arguments with mcp_describe, then use mcp_call."
         return well_formed("\n".join([heading, *map(self._entry, self._connections.values())]))
 
-    def _entry(self, server: Connection) -> str:
+    def _entry(self, server: McpConnection) -> str:
         if server.problem and server.name not in self._reported:
             self._reported.add(server.name)
             warning = f"The MCP server '{server.name}' is not available: {server.problem}"

@@ -7,9 +7,9 @@ from pydantic import Field, Json
 from pydantic.json_schema import SkipJsonSchema
 
 from sessions.text import one_line, well_formed
-from sessions.tools.job import Job
 from sessions.tools.mcp.connection import RemoteTool
 from sessions.tools.mcp.servers import Servers, listing
+from sessions.tools.round_context import RoundContext
 from sessions.tools.tool import Approval, Effect, Outcome, Tool, ToolError
 
 
@@ -25,7 +25,7 @@ class McpDescribe(Tool):
     def label(self) -> str:
         return f"describe {self.server} {self.tool or ''}".strip()
 
-    async def run(self, job: Job, call_id: str) -> Outcome:
+    async def run(self, job: RoundContext, call_id: str) -> Outcome:
         if not self.tool:
             return Outcome(well_formed(listing(await Servers.of(job).named(self.server).listed(), 200)) or "No tools.")
         tool = await _find(job, self.server, self.tool)
@@ -45,11 +45,11 @@ class McpCall(Tool):
     def label(self) -> str:
         return f"{self.server} {self.tool}"
 
-    async def effect_on(self, job: Job) -> Effect:
+    async def effect_on(self, job: RoundContext) -> Effect:
         """Raises for a tool that cannot be found, so the user is never asked about a call that could not run."""
         return "read" if (await _find(job, self.server, self.tool)).read_only else "run"
 
-    async def approval(self, job: Job) -> Approval | None:
+    async def approval(self, job: RoundContext) -> Approval | None:
         # Servers run outside the sandbox, so only "full" waives the question.
         grant = f"mcp({self.server} {self.tool})"
         if job.task.permissions == "full" or grant in job.grants or await self.effect_on(job) == "read":
@@ -57,12 +57,12 @@ class McpCall(Tool):
         text = f"{self.server} {self.tool} {json.dumps(self.arguments, ensure_ascii=False)}"
         return Approval(well_formed(text), reason="To call this MCP tool", grant=grant)
 
-    async def run(self, job: Job, call_id: str) -> Outcome:
+    async def run(self, job: RoundContext, call_id: str) -> Outcome:
         await _find(job, self.server, self.tool)
         return await Servers.of(job).named(self.server).call(self.tool, self.arguments)
 
 
-async def _find(job: Job, server: str, name: str) -> RemoteTool:
+async def _find(job: RoundContext, server: str, name: str) -> RemoteTool:
     tools = await Servers.of(job).named(server).listed()
     if name not in tools:
         raise ToolError(f"'{server}' has no tool '{one_line(name)}'. It has: {one_line(', '.join(tools), 2000)}.")

@@ -1,0 +1,1 @@
+"""The main screen: its layout, its keys and what they do."""

@@ -1,0 +1,208 @@
+"""What the commands that act on tasks do. Each runs in a worker, and a refusal that it raises is shown."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from textual.app import App
+
+from agent_view.tui.panes.tasks.list import TaskListView
+from agent_view.tui.support import external, keys
+from agent_view.tui.support.calls import call
+from agent_view.tui.support.session import Session
+from agent_view.tui.support.toasts import quoted, reported, tell
+from agent_view.tui.support.undo import Step
+from agent_view.verdict import verdict
+from sessions.events import CheckRan
+from sessions.reports import MergeResult
+from sessions.task import Task
+from sessions.text import count
+
+TAKE_SEVERAL = ("merge", "discard", "stop")
+
+
+class Actions:
+    """Dialogs are imported as they are needed, to keep them out of the way of the first frame."""
+
+    def __init__(self, app: App[Any], session: Session, task_list: TaskListView) -> None:
+        self._app, self._session, self._client, self._list = app, session, session.client, task_list
+        self._edited_plans: dict[str, str] = {}  # that were refused, by request
+        self._refused: dict[str, dict[str, Any]] = {}  # how the user asked for merges that an agent could rescue
+
+    # Decisions. Each names the request that was on the screen, so it can never settle a later one.
+
+    async def answer(self, task: Task, text: str = "") -> None:
+        await call(self._client.continue_, task.id, text, pending=_pending(task))
+
+    async def approve(self, task: Task) -> None:
+        await call(self._client.approve, task.id, pending=_pending(task))
+
+    async def approve_always(self, task: Task) -> None:
+        await call(self._client.approve, task.id, always=True, pending=_pending(task))
+
+    async def edit_plan(self, task: Task) -> None:
+        from goals.markdown import write_plan
+
+        assert task.pending
+        plan = self._edited_plans.get(task.pending.id) or write_plan(task.pending.text, task.pending.options)
+        edited = external.edit_text(self._app, plan, "plan.md")
+        if not (edited and edited.strip()):
+            tell(self._app, "The plan still waits for you.")
+            return
+        self._edited_plans[task.pending.id] = edited
+        await call(self._client.approve, task.id, plan=edited, pending=task.pending.id)
+
+    # Running
+
+    async def stop(self, *tasks: Task) -> None:
+        for task in tasks:
+            with reported(self._app):
+                await call(self._client.stop, task.id)
+
+    async def retry(self, task: Task) -> None:
+        tell(self._app, f"Looking for other ways to do {quoted(task)}…")
+        siblings = await call(self._client.retry, task.id)
+        tell(self._app, f"Started {count(len(siblings), 'new attempt')}.")
+
+    async def rename(self, task: Task) -> None:
+        from agent_view.tui.widgets.dialog import Prompt
+
+        if title := await self._app.push_screen_wait(Prompt("Rename the task", task.title)):
+            await call(self._client.rename, task.id, title)
+
+    async def editor(self, task: Task) -> None:
+        external.open_editor(self._app, task.worktree)
+
+    async def shell(self, task: Task) -> None:
+        external.open_shell(self._app, task.worktree)
+
+    async def go_to(self, task_id: str) -> None:
+        self._list.select(await call(self._client.task, task_id))
+
+    async def copy_branch(self, task: Task) -> None:
+        self._app.copy_to_clipboard(task.branch)
+        tell(self._app, f"Copied {task.branch}.")
+
+    async def save_skill(self, task: Task) -> None:
+        tell(self._app, f"Writing up {quoted(task)}…")
+        tell(self._app, f"Saved {await call(self._client.save_skill, task.id)}.")
+
+    # Proof
+
+    async def check(self, task: Task) -> None:
+        if task.check:
+            self._report_run(task, "check", await call(self._client.check, task.id))
+        else:
+            await self.change_check(task)
+
+    async def change_check(self, task: Task) -> None:
+        from agent_view.tui.widgets.dialog import Prompt
+
+        here = self._session.repository
+        usual = here.commands.get("check", "") if here and here.trusted and here.git_dir == task.git_dir else ""
+        if command := await self._app.push_screen_wait(Prompt("The command that must pass", task.check or usual)):
+            self._report_run(task, "check", await call(self._client.check, task.id, command))
+
+    async def set_up_again(self, task: Task) -> None:
+        self._report_run(task, "set-up", await call(self._client.setup, task.id))
+
+    def _report_run(self, task: Task, what: str, ran: CheckRan) -> None:
+        if ran.passed:
+            tell(self._app, f"The {what} of {quoted(task)} passed.")
+        else:
+            tell(self._app, f"The {what} of {quoted(task)} failed. {self._key('checks')} shows its output.", "error")
+
+    # Landing
+
+    async def merge(self, *tasks: Task) -> None:
+        from agent_view.tui.dialogs.merge import MergeDialog
+
+        if choice := await self._app.push_screen_wait(MergeDialog(self._client, list(tasks))):
+            how = {"into": choice.into, "strategy": choice.strategy, "message": choice.message}
+            await self._land(tasks, resolve=choice.resolve, **how)
+
+    async def resolve(self, task: Task) -> None:
+        if task.id in self._refused or keys.conflicts_with_target(task) or verdict(task).action == "resolve":
+            await self._land([task], resolve=True, **self._refused.pop(task.id, {}))
+        else:
+            await self.merge(task)  # with nothing known to resolve, this would be a merge made unseen
+
+    async def compare(self, task: Task) -> None:
+        from agent_view.tui.dialogs.attempts import AttemptsDialog
+
+        attempts = self._list.attempts_with(task)
+        if winner := await self._app.push_screen_wait(AttemptsDialog(self._client, attempts)):
+            self._list.select(self._list.tasks[winner])
+            await self.merge(self._list.tasks[winner])
+
+    async def publish(self, task: Task) -> None:
+        from agent_view.tui.widgets.dialog import Confirm
+
+        question = f"Push {task.branch}, and open a pull request for it if gh is installed?"
+        if await self._app.push_screen_wait(Confirm("Publish", question)):
+            published = await call(self._client.publish, task.id)
+            tell(self._app, f"Pushed {published.branch} to {published.remote}. {published.url or published.note or ''}")
+
+    async def discard(self, *tasks: Task) -> None:
+        from agent_view.tui.dialogs.discard import DiscardDialog
+
+        if not await self._app.push_screen_wait(DiscardDialog(self._client, list(tasks))):
+            return
+        with self._session.undo.recording() as steps:
+            for task in tasks:
+                with reported(self._app):
+                    await call(self._client.discard, task.id)
+                    steps.append(Step(f"Restored {quoted(task)}.", partial(self._client.restore, task.id)))
+        if steps:
+            self.announce(f"Discarded {quoted(tasks[0]) if len(tasks) == 1 else count(len(steps), 'task')}.")
+
+    async def restore(self, task: Task) -> None:
+        from agent_view.tui.widgets.dialog import Confirm
+
+        if task.state == "discarded":
+            await call(self._client.restore, task.id)
+        elif await self._app.push_screen_wait(Confirm("Unmerge", f"Take back the merge of {quoted(task)}?")):
+            await call(self._client.unmerge, task.id)
+
+    async def undo(self) -> None:
+        if self._session.undo:
+            await self._session.undo.undo(self._undone)
+        else:
+            tell(self._app, f"Nothing to undo. {self._key('restore')} brings back a task from the history.", "warning")
+
+    def announce(self, done: str) -> None:
+        tell(self._app, f"{done} Press {self._key('undo')} to undo.")
+
+    def _undone(self, message: str, task: Task | None) -> None:
+        tell(self._app, message)
+        if task:
+            self._list.select(task)
+
+    async def _land(self, tasks: Sequence[Task], *, resolve: bool, **how: Any) -> None:
+        with self._session.undo.recording() as steps:
+            results = await call(self._client.merge, *(task.id for task in tasks), resolve=resolve, **how)
+            landed = [result.task for result in results if not result.refusal]
+            steps += [Step(f"Unmerged {quoted(task)}.", partial(self._client.unmerge, task.id)) for task in landed]
+        self._refused |= {result.task.id: how for result in results if result.resolvable}
+        for result in results:
+            self._report_refusal(result)
+        if landed:
+            self.announce(f"Merged {quoted(landed[0]) if len(landed) == 1 else count(len(landed), 'task')}.")
+        done = {task.id for task in landed}
+        others = {
+            other.id: other for task in landed for other in self._list.attempts_with(task) if other.id not in done
+        }
+        if others:
+            await self.discard(*others.values())
+
+    def _report_refusal(self, result: MergeResult) -> None:
+        if result.refusal:
+            way_out = f"\nPress {self._key('resolve')} on it to have its agent resolve this." * result.resolvable
+            tell(self._app, f"{quoted(result.task)} was not merged. {result.refusal}{way_out}", "error")
+
+    def _key(self, command: str) -> str:
+        return keys.key_for(command, self._session.remapped)
+
+
+def _pending(task: Task) -> str | None:
+    return task.pending.id if task.pending else None

@@ -1,0 +1,92 @@
+"""The one-line bars: the header with its totals, the tabs, and the footer."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from pathlib import PurePath
+from typing import NamedTuple
+
+from textual.content import Content
+from textual.widget import Widget
+
+from agent_view import labels
+from agent_view.tui.panes.tasks import rows
+from agent_view.tui.support.text import BLANK, MUTED, clickable, joined, key_hint, spread, styled
+from sessions.reports import RepositoryInfo
+from sessions.task import Task, Usage
+from sessions.text import one_line
+
+_COUNTS = {rows.READY: "ready", rows.TO_REVIEW: "to review", rows.RUNNING: "running", rows.QUEUED: "queued"}
+
+
+class Bar(Widget):
+    """Parts at the left and at the right. Those that come last in each are dropped until the rest fit."""
+
+    ALLOW_SELECT = False
+    DEFAULT_CSS = "Bar { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: clip; }"
+
+    def __init__(self, id: str, *, between: tuple[str, str] = ("  ", "  "), keep_left: int = 1) -> None:
+        super().__init__(id=id)
+        self.auto_links = False
+        self._between, self._keep_left = between, keep_left
+        self._sides: tuple[Sequence[Content], Sequence[Content]] = ((), ())
+
+    def show(self, left: Sequence[Content], right: Sequence[Content] = ()) -> None:
+        before, self._sides = self._sides, (left, right)
+        if _looks(*before) != _looks(left, right):
+            self.refresh()
+
+    def render(self) -> Content:
+        left, right = ([part for part in side if part] for side in self._sides)
+        while True:
+            start, end = joined(left, self._between[0]), joined(right, self._between[1])
+            if start.cell_length + end.cell_length + 2 <= self.size.width:
+                break
+            if len(left) > self._keep_left:
+                left.pop()
+            elif right:
+                right.pop()
+            else:
+                break
+        return spread(start, end, self.size.width)
+
+
+def _looks(left: Sequence[Content], right: Sequence[Content]) -> object:
+    return [(part.plain, part.spans) for part in (*left, BLANK, *right)]
+
+
+class Hint(NamedTuple):
+    key: str
+    label: str
+    action: str
+
+    def drawn(self) -> Content:
+        return clickable(key_hint(self.key, self.label), self.action)
+
+
+def place(repository: RepositoryInfo | None, *, everywhere: bool) -> Content:
+    name = styled("Agent View", "bold $primary")
+    if everywhere:
+        return name + styled("  all repositories", "bold")
+    if repository is None:
+        return name
+    branch = one_line(repository.branch or "detached HEAD", 30)
+    return Content.assemble(name, "  ", (one_line(PurePath(repository.root).name, 30), "bold"), (f" · {branch}", MUTED))
+
+
+def offer_to_init(repository: RepositoryInfo | None, key: str) -> Content:
+    """For as long as the repository has no `.agent-view.toml`."""
+    return Hint(key, "Set up repository", "app.init").drawn() if repository and not repository.digest else styled("")
+
+
+def totals(tasks: Collection[Task]) -> list[Content]:
+    counted = Counter(rows.group(task) for task in tasks)
+    words = {rows.NEEDS_YOU: "needs you" if counted[rows.NEEDS_YOU] == 1 else "need you", **_COUNTS}
+    parts = [styled(f"{counted[group]} {word}", group.tone) for group, word in words.items() if counted[group]]
+    used = sum((task.usage for task in tasks), Usage())
+    if tokens := used.input_tokens + used.output_tokens:
+        # Where some prices are unknown, the sum of the others is only a lower bound.
+        unpriced = any(task.usage.cost is None and task.usage.input_tokens for task in tasks)
+        cost = "" if used.cost is None else f"{'≥ ' * unpriced}{labels.cost(used.cost)}"
+        cached = f"{used.cache_share:.0%} cached" if used.cached_tokens else ""
+        parts += [styled(cost), styled(f"{labels.tokens(tokens)} tokens", MUTED), styled(cached, MUTED)]
+    return parts

@@ -1,0 +1,137 @@
+"""The middle pane: the selected task, one tab at a time. A tab is built when it is first shown."""
+
+from collections.abc import Mapping
+from typing import Literal, Protocol, cast
+
+from textual.app import ComposeResult
+from textual.containers import Container, Vertical
+from textual.content import Content
+from textual.widget import Widget
+from textual.widgets import Static
+
+from agent_view import labels
+from agent_view.tui.main.bars import Bar
+from agent_view.tui.panes.activity.pane import ActivityPane
+from agent_view.tui.panes.goal import GoalPane
+from agent_view.tui.panes.tasks import rows
+from agent_view.tui.support import keys
+from agent_view.tui.support.session import Session
+from agent_view.tui.support.text import BLANK, MUTED, badge, clickable, diff_figures, key_hint, styled
+from sessions.task import Task
+from sessions.text import one_line
+
+Tab = Literal["activity", "diff", "checks", "timeline", "goal"]
+_TABS: tuple[Tab, ...] = ("activity", "diff", "checks", "timeline", "goal")
+
+
+class _ShowsTask(Protocol):
+    def show(self, task: Task | None) -> None: ...
+
+
+class Detail(Vertical):
+    def __init__(self, session: Session) -> None:
+        super().__init__(id="detail", classes="pane")
+        self._session = session
+        self.activity = ActivityPane(session.client, session.remapped)
+        self.tab: Tab = "activity"
+        self.has_goal_tab = False
+        self._panes: dict[Tab, Widget] = {"activity": self.activity}
+        self._tabs = Bar("tabs", keep_left=len(_TABS))
+        self._body = Container(self.activity, id="body")
+        self._welcome = Static(id="welcome")
+        self._shown: Task | None = None
+        self._tasks: Mapping[str, Task] = {}
+
+    def compose(self) -> ComposeResult:
+        yield from (self._tabs, self._body, self._welcome)
+
+    def show(self, task: Task | None, tasks: Mapping[str, Task]) -> None:
+        changed, self._shown, self._tasks = task is not self._shown, task, tasks
+        self.set_class(task is None, "empty")
+        if changed:
+            self._update()
+        if task is None:
+            self._welcome.update(self._greeting(), layout=False)
+
+    async def open(self, tab: Tab) -> None:
+        if tab not in self._panes:
+            self._panes[tab] = self._build(tab)
+            await self._body.mount(self._panes[tab])
+        self.tab = tab
+        for name, pane in self._panes.items():
+            pane.display = name == tab
+        self._update()
+
+    def take_focus(self) -> None:
+        inside = self._panes[self.tab].walk_children(Widget, with_self=True)
+        self.screen.set_focus(next((widget for widget in inside if widget.can_focus and widget.display), None))
+
+    def draw_tabs(self) -> None:
+        tabs = [tab for tab in _TABS if tab != "goal" or self.has_goal_tab]
+        task = self._shown
+        state = badge(labels.state(task), rows.tone(task)) if task else BLANK
+        worker = styled(one_line(task.agent or task.model or "", 30), MUTED) if task else BLANK
+        self._tabs.show([clickable(self._tab_label(tab), f"screen.tab('{tab}')") for tab in tabs], [state, worker])
+
+    def _update(self) -> None:
+        task = self._shown
+        self.activity.show(task, self._tasks)
+        if self.tab != "activity":
+            cast(_ShowsTask, self._panes[self.tab]).show(task)
+        self.draw_tabs()
+        facts = (
+            (f"{task.branch} → {task.target}" if task.target else task.branch, labels.usage(task.usage)) if task else ()
+        )
+        title, subtitle = one_line(task.title) if task else "", one_line(" · ".join(filter(None, facts)))
+        set_titles(self, title, subtitle)
+
+    def _tab_label(self, tab: Tab) -> Content:
+        label = styled(tab.capitalize(), "bold underline $primary" if tab == self.tab else MUTED)
+        task = self._shown
+        if task and tab == "diff" and task.diff.files:
+            return Content.assemble(label, " ", diff_figures(task.diff))
+        if task and tab == "goal" and task.goal.items:
+            return label + styled(f" {labels.progress(task)}", MUTED)
+        return label
+
+    def _build(self, tab: Tab) -> Widget:
+        if tab == "diff":
+            from agent_view.tui.panes.review.pane import DiffPane
+
+            return DiffPane(self._session.client)
+        if tab == "checks":
+            from agent_view.tui.panes.review.checks import ChecksPane
+
+            return ChecksPane(self._session.client)
+        if tab == "timeline":
+            from agent_view.tui.panes.review.timeline import TimelinePane
+
+            return TimelinePane(self._session.client)
+        return GoalPane(self._session.client)
+
+    def _greeting(self) -> Content:
+        def hint(name: str, label: str) -> Content:
+            return key_hint(f"{keys.key_for(name, self._session.remapped):>2}", f" {label:<24}", "")
+
+        lines = [
+            styled("Hand a job to an agent", "bold"),
+            styled("Each task gets its own worktree and branch,\nand goes on when you close this terminal.\n", MUTED),
+            hint("new", "Start a task"),
+            hint("everywhere", "See other repositories"),
+            hint("command_palette", "Search all commands"),
+            hint("help", "Show the keys"),
+        ]
+        if (here := self._session.repository) and not here.digest:
+            lines.insert(2, hint("init", "Set up this repository"))
+        if problem := self._session.settings.problem:
+            lines.append(styled(f"\n{one_line(problem, 400)}", "$warning"))
+        return Content("\n").join(lines)
+
+
+def set_titles(pane: Widget, title: str, subtitle: str = "") -> None:
+    """Setting a title redraws the whole pane, so this does it only for a change."""
+    wanted = styled(title), styled(subtitle)
+    if (pane.border_title or "") != wanted[0].markup:
+        pane.border_title = wanted[0]
+    if (pane.border_subtitle or "") != wanted[1].markup:
+        pane.border_subtitle = wanted[1]

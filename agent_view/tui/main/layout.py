@@ -1,0 +1,131 @@
+"""The three panes, and which of them there is room for."""
+
+from textual import on
+from textual.app import ComposeResult
+from textual.containers import Container, Vertical
+
+from agent_view import labels
+from agent_view.tui.main.detail import Detail, Tab, set_titles
+from agent_view.tui.panes.goal import GoalPane
+from agent_view.tui.panes.tasks.list import TaskListView
+from agent_view.tui.support.session import Session
+from agent_view.tui.widgets.search import SearchBar
+
+_THREE_PANES_FROM = 136  # columns
+_SIDE_BY_SIDE_FROM = 100
+_STACKED_FROM = 16  # lines
+
+
+class Panes(Container):
+    """Wide: list, detail and Goal. Less wide: the Goal is a tab. Narrow: the list is above, until a tab is entered."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.list = TaskListView()
+        self.detail = Detail(session)
+        self._tasks = Vertical(self.list, id="tasks", classes="pane")
+        self._goal = GoalPane(session.client, id="goal").add_class("pane")
+        self._filter: SearchBar | None = None
+        self._zoomed = False
+        self._inside = False  # the focus is in the detail or the Goal
+
+    def compose(self) -> ComposeResult:
+        yield from (self._tasks, self.detail, self._goal)
+
+    def on_mount(self) -> None:
+        self.arrange_panes()
+
+    def on_resize(self) -> None:
+        self.arrange_panes()
+
+    def on_descendant_focus(self) -> None:
+        self._inside = not self._tasks.has_focus_within
+        self.arrange_panes()
+
+    @property
+    def card_in_sight(self) -> bool:
+        return self.detail.display and self.detail.tab == "activity"
+
+    def show_selected(self) -> None:
+        task = self.list.selected
+        self.detail.show(task, self.list.tasks)
+        self._goal.show(task)
+        set_titles(self._goal, f"Goal {labels.progress(task)}".strip() if task else "Goal")
+        set_titles(self._tasks, "Tasks")
+        if task is None and self._inside:
+            self.focus_list()
+        self.arrange_panes()
+
+    def arrange_panes(self) -> None:
+        width, height = self.app.size
+        stacked = width < _SIDE_BY_SIDE_FROM
+        wide = width >= _THREE_PANES_FROM and not self._zoomed
+        self.set_class(stacked, "stacked")
+        self._tasks.display = not (self._inside and (stacked or self._zoomed))
+        self.detail.display = self._inside or not (stacked and height < _STACKED_FROM)
+        self.set_class(not self.detail.display, "list-only")
+        self._goal.display = wide and self.detail.tab not in ("diff", "goal") and bool(self.list.tasks)
+        self.detail.has_goal_tab = not self._goal.display
+        self.detail.draw_tabs()
+
+    async def open(self, tab: Tab, *, focus: bool = True) -> None:
+        if tab == "goal" and self.app.size.width >= _THREE_PANES_FROM and not self._zoomed:
+            await self.open("activity" if self.detail.tab in ("diff", "goal") else self.detail.tab, focus=False)
+            self.screen.set_focus(self._goal.view)
+            return
+        await self.detail.open(tab)
+        self._inside |= focus
+        self.arrange_panes()
+        if self._inside:
+            self.detail.take_focus()
+
+    def focus_list(self) -> None:
+        self._inside = self._zoomed = False
+        self.arrange_panes()
+        self.screen.set_focus(self.list)
+
+    async def zoom(self) -> None:
+        self._zoomed = not self._zoomed
+        await self.open("goal" if self._goal.has_focus_within else self.detail.tab)
+
+    async def back(self) -> None:
+        """One step at a time: to the list, then the marks, the filter, and the first tab."""
+        if self._inside:
+            self.focus_list()
+        elif self.list.marks:
+            self.list.clear_marks()
+        elif self._filter:
+            self.close_filter()
+        else:
+            await self.open("activity", focus=False)
+
+    async def filter(self) -> None:
+        if self._filter is None:
+            self._filter = SearchBar("Title, branch or state")
+            await self._tasks.mount(self._filter)
+        if self._filter:  # an earlier key may have closed it meanwhile
+            self._filter.take_focus()
+
+    @on(SearchBar.Changed)
+    def _filter_changed(self, event: SearchBar.Changed) -> None:
+        self.list.filter = event.text.strip()
+        self.list.rebuild()
+
+    @on(SearchBar.Stepped)
+    def _step_through_matches(self, event: SearchBar.Stepped) -> None:
+        if event.direction:
+            self.list.action_step(event.direction)
+        elif self.list.filter:
+            self.focus_list()
+        else:
+            self.close_filter()
+
+    @on(SearchBar.Closed)
+    def close_filter(self) -> None:
+        if self._filter:
+            self.focus_list()
+            self._filter.remove()
+            self._filter, self.list.filter = None, ""
+            self.list.rebuild()
+            self.list.reveal_cursor()

@@ -1,0 +1,245 @@
+"""The main screen: joins the supervisor's feed to the panes, and the keys to the commands."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
+
+from textual import on, work
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+
+from agent_view.tui.main import bars
+from agent_view.tui.main.actions import TAKE_SEVERAL, Actions
+from agent_view.tui.main.detail import Tab
+from agent_view.tui.main.footer import Footer
+from agent_view.tui.main.layout import Panes
+from agent_view.tui.panes.activity import cards
+from agent_view.tui.panes.activity.view import TranscriptView
+from agent_view.tui.panes.tasks.list import TaskListView
+from agent_view.tui.support import keys
+from agent_view.tui.support.feed import feed
+from agent_view.tui.support.session import Session
+from agent_view.tui.support.text import styled
+from agent_view.tui.support.toasts import news, reported, ring, tell
+from agent_view.tui.support.undo import Undoable
+from sessions.errors import AgentViewError, DisconnectedError
+from sessions.events import TaskChanged, TaskList, Update
+from sessions.task import Task
+from sessions.text import one_line
+
+if TYPE_CHECKING:
+    from agent_view.tui.composer.reply import ReplyEditor
+    from agent_view.tui.panes.review.timeline import TimelinePane
+
+_SECONDS_FOR_FIRST_ANSWER = 0.1
+
+
+class MainScreen(Screen[None]):
+    AUTO_FOCUS = "TaskListView"
+    VERTICAL_BREAKPOINTS = [(0, "tiny"), (9, "roomy")]  # noqa: RUF012
+    BINDINGS: ClassVar[list[BindingType]] = keys.bindings()
+
+    def __init__(self, session: Session, banner: str | None) -> None:
+        super().__init__()
+        self._session, self._banner = session, banner
+        self.panes = Panes(session)
+        self.list = self.panes.list
+        self._actions = Actions(self.app, session, self.list)
+        self._header = bars.Bar("header", between=("  ", " · "), keep_left=2)
+        self._footer = Footer(session, self.panes)
+        self._reply: ReplyEditor | None = None
+        self._trouble: str | None = None
+        self.answered = asyncio.Event()  # the supervisor has, or cannot be reached
+
+    def compose(self) -> ComposeResult:
+        yield self._header
+        if self._banner:
+            yield (banner := bars.Bar("banner"))
+            banner.show([styled(one_line(self._banner))])
+        yield from (self.panes, self._footer)
+
+    async def on_mount(self) -> None:
+        self._watch_tasks()
+        # A supervisor that is running answers sooner than an empty frame could be drawn.
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self.answered.wait(), _SECONDS_FOR_FIRST_ANSWER)
+
+    # What the supervisor says
+
+    @work(exclusive=True, group="watch")
+    async def _watch_tasks(self) -> None:
+        await feed(partial(self._session.client.watch, everywhere=self.list.everywhere), self._take, self._lost)
+
+    def _take(self, updates: Sequence[Update]) -> None:
+        self._trouble = None
+        known = dict(self.list.tasks)
+        changed: dict[str, Task] = {}
+        for update in updates:
+            if isinstance(update, TaskList):
+                changed = {task.id: task for task in update.tasks}
+            elif isinstance(update, TaskChanged):
+                changed[update.task.id] = update.task
+        self.list.update(changed.values(), complete=isinstance(updates[0], TaskList))
+        if items := [item for task in changed.values() if (item := news(known.get(task.id), task))]:
+            ring(self.app, ", ".join(items))
+        self.redraw()
+        self.answered.set()
+
+    def _lost(self, error: AgentViewError) -> None:
+        trouble = "reconnecting…" if isinstance(error, DisconnectedError) else str(error)
+        if trouble != self._trouble and not isinstance(error, DisconnectedError):
+            tell(self.app, trouble, "error")
+        self._trouble = trouble
+        self.redraw()
+        self.answered.set()
+
+    def redraw(self) -> None:
+        place = bars.place(self._session.repository, everywhere=self.list.everywhere)
+        trouble = styled(one_line(self._trouble or ""), "bold $warning")
+        offer = bars.offer_to_init(self._session.repository, keys.key_for("init", self._session.remapped))
+        self._header.show([place, trouble, offer], bars.totals(self.list.tasks.values()))
+        self._show_selected()
+
+    @on(TaskListView.Changed)
+    def _show_selected(self) -> None:
+        if self._reply and self._reply.addressee.id != self.list.cursor:
+            self._close_reply()
+        if self.list.loaded:
+            self.panes.show_selected()
+        self._footer.update()
+
+    def on_descendant_focus(self) -> None:
+        self.follow_bindings()
+
+    def follow_bindings(self) -> None:
+        self._footer.follow_focus(self)
+
+    def remappable(self) -> set[str | None]:
+        """The names that `[dashboard.keys]` may use."""
+        from agent_view.tui.panes.review import checks, pane, timeline
+
+        kinds = {kind for node in self.walk_children(with_self=True) for kind in type(node).__mro__}
+        kinds |= {pane.DiffPane, checks.ChecksPane, timeline.TimelinePane}  # which are built when first shown
+        bindings = (binding for kind in kinds for binding in vars(kind).get("BINDINGS", ()))
+        return {binding.id for binding in bindings if isinstance(binding, Binding)}
+
+    # Commands that act on tasks
+
+    async def action_act(self, name: str) -> None:
+        tasks = self.list.targets if name in TAKE_SEVERAL else list(filter(None, [self.list.selected]))
+        obstacles = [keys.obstacle_to(name, task, self._session.remapped) for task in tasks]
+        able = [task for task, obstacle in zip(tasks, obstacles, strict=True) if not obstacle]
+        if not able:
+            tell(self.app, next(filter(None, obstacles), "Select a task first."), "warning")
+            return
+        if len(able) < len(tasks):
+            tell(self.app, f"Left out {len(tasks) - len(able)} of the marked tasks. {next(filter(None, obstacles))}")
+        await self._perform(name, *able)
+
+    async def action_choose(self, number: str) -> None:
+        task = self.panes.detail.activity.view.shown
+        choices = [choice for choice in cards.choices(task, {}) if choice.key == number] if task else []
+        if not (task and choices):
+            tell(self.app, f"There is no choice {number} here.", "warning")
+        elif self.panes.card_in_sight:
+            await self._perform(choices[0].command, task, *choices[0].arguments)
+        else:
+            await self.panes.open("activity")
+            self.panes.detail.activity.view.action_last()
+
+    @on(TranscriptView.Chosen)
+    async def _chosen(self, event: TranscriptView.Chosen) -> None:
+        await self._perform(event.choice.command, event.task, *event.choice.arguments)
+
+    def action_undo(self) -> None:
+        self._run(self._actions.undo)
+
+    async def _perform(self, name: str, task: Task, *more: object) -> None:
+        if name == "reply":
+            await self._open_reply(task)
+        elif name in ("diff", "goal"):
+            await self.panes.open("diff" if name == "diff" else "goal")
+        else:
+            self._run(partial(getattr(self._actions, name), task, *more))
+
+    @work
+    async def _run(self, action: Callable[[], Awaitable[None]]) -> None:
+        with reported(self.app):
+            await action()
+        self._footer.update()
+
+    async def _open_reply(self, task: Task) -> None:
+        from agent_view.tui.composer.reply import ReplyEditor
+
+        self._close_reply()
+        self._reply = ReplyEditor(self._session, task, back_to=self.focused or self.list)
+        await self.panes.detail.mount(self._reply)
+        if self._reply:  # the selection may have moved meanwhile
+            self._reply.editor.take_focus()
+
+    def _close_reply(self) -> None:
+        if self._reply and self._reply.is_attached:
+            self._reply.close()
+        self._reply = None
+
+    @on(Undoable)
+    def _remember(self, event: Undoable) -> None:
+        with self._session.undo.recording() as steps:
+            steps.append(event.step)
+        self._actions.announce(event.done)
+        self._footer.update()
+
+    def on_timeline_pane_rewound(self, event: "TimelinePane.Rewound") -> None:
+        back = partial(self._session.client.rewind, event.task_id, event.undo)
+        self._remember(Undoable("Rewound.", "The rewind is undone.", back))
+
+    def on_timeline_pane_forked(self, event: "TimelinePane.Forked") -> None:
+        self._run(partial(self._actions.go_to, event.task_id))
+
+    # Commands that change the view
+
+    async def action_tab(self, tab: Tab) -> None:
+        if self.list.selected:
+            await self.panes.open(tab)
+        else:
+            tell(self.app, "Select a task first.", "warning")
+
+    @on(TaskListView.Opened)
+    async def _opened(self) -> None:
+        await self.action_tab(self.panes.detail.tab)
+
+    async def action_zoom(self) -> None:
+        if self.list.selected:
+            await self.panes.zoom()
+
+    async def action_back(self) -> None:
+        if self._reply and self._reply.has_focus_within:
+            self._close_reply()
+        else:
+            await self.panes.back()
+
+    async def action_filter(self) -> None:
+        await self.panes.filter()
+
+    async def action_next(self) -> None:
+        if task := self.list.next_in_need():
+            self.list.select(task)
+            if task.state != "done":
+                await self.panes.open("activity", focus=False)
+        else:
+            tell(self.app, "No other task needs you.")
+
+    def action_history(self) -> None:
+        self.list.fold()
+
+    def action_everywhere(self) -> None:
+        self.list.everywhere = not self.list.everywhere
+        self._watch_tasks()
+
+    def action_help(self) -> None:
+        from agent_view.tui.main.help import HelpScreen
+
+        self.app.push_screen(HelpScreen(self, self._session.remapped))

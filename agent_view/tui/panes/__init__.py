@@ -1,0 +1,1 @@
+"""The views of the tasks, and of one task."""

@@ -1,0 +1,250 @@
+"""The transcript on screen: follows its end, and pages through the rest of the log as the user scrolls."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import ClassVar
+
+from msgspec.structs import replace
+from textual import work
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.message import Message
+
+from agent_view.tui.panes.activity import cards
+from agent_view.tui.panes.activity.drawing import draw
+from agent_view.tui.panes.activity.entries import Entry
+from agent_view.tui.panes.activity.transcript import MOST_HELD, PAGE, Transcript
+from agent_view.tui.support.calls import call
+from agent_view.tui.support.feed import feed
+from agent_view.tui.support.text import MUTED, styled
+from agent_view.tui.support.toasts import reported, tell
+from agent_view.tui.widgets.lines import GAP, Block, LineView, block, caption
+from sessions.client import Client, Subscription
+from sessions.events import Update
+from sessions.task import Task
+from sessions.text import one_line
+
+_SECONDS_TO_SETTLE = 0.04  # so that a held-down key loads nothing on its way
+_ROOMY_FROM = 20  # lines
+_CARD = "card"
+
+
+class TranscriptView(LineView):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter,space", "open", "Open", tooltip="Open or fold a line, or take a choice", id="unfold"),
+        Binding("y", "copy", "Copy", tooltip="Copy the message, output or diff", id="copy"),
+        Binding("h,left", "screen.back", "Back to the list", show=False),
+    ]
+
+    class Chosen(Message):
+        def __init__(self, task: Task, choice: cards.Choice) -> None:
+            super().__init__()
+            self.task, self.choice = task, choice
+
+    def __init__(self, client: Client, remapped: Mapping[str, str]) -> None:
+        super().__init__()
+        self._client, self._remapped = client, remapped
+        self.shown: Task | None = None
+        self._tasks: Mapping[str, Task] = {}
+        self._begin()
+
+    def _begin(self) -> None:
+        self.transcript = Transcript()
+        self.highlight = ""
+        self._following = True
+        self._paging = False
+        self._entries: dict[str, Entry] = {}
+        self._choices: dict[str, cards.Choice] = {}
+        self._toggled: set[str] = set()
+        self._outputs: dict[str, str] = {}
+        self._drawn: dict[str, tuple[object, list[Content]]] = {}
+
+    def show(self, task: Task | None, tasks: Mapping[str, Task]) -> None:
+        before, self.shown, self._tasks = self.shown, task, tasks
+        if (before and before.id) != (task and task.id):
+            self._begin()
+            self.cursor = None
+            self._follow(task)
+        if task is not before:
+            self.rebuild()
+
+    @work(exclusive=True, group="follow")
+    async def _follow(self, task: Task | None) -> None:
+        if task is None:
+            return
+        await asyncio.sleep(_SECONDS_TO_SETTLE)
+        transcript = self.transcript
+
+        def subscribe() -> Subscription:
+            if not transcript.latest:
+                last = self._client.events(task.id, last=1)
+                return self._client.follow(task.id, after=max(last[0].seq - PAGE, 0) if last else 0)
+            return self._client.follow(task.id, after=transcript.latest)
+
+        await feed(subscribe, partial(self._take, transcript), lambda _: transcript.forget_stream())
+
+    def _take(self, transcript: Transcript, updates: Sequence[Update]) -> None:
+        for update in updates:
+            transcript.take(update, watching_the_end=self._following)
+        self.rebuild()
+
+    def rebuild(self) -> None:
+        following = self._following
+        super().rebuild()
+        if following:
+            self.jump(self.max_scroll_y)
+        self._following = following
+        self._page_if_near_an_edge()
+
+    def holds_top(self) -> bool:
+        return True
+
+    def blocks(self) -> list[Block]:
+        if self.shown is None:
+            return []
+        self._entries = {entry.key: entry for entry in self.transcript.entries(self.shown)}
+        self._drawn = {key: drawn for key, drawn in self._drawn.items() if key in self._entries}
+        explorers = {entry.parent for entry in self._entries.values()}
+        blocks: list[Block] = [caption(styled("↑ earlier", MUTED))] if self.transcript.has_earlier else []
+        prose_before = False
+        for entry in self._entries.values():
+            if entry.parent in self._toggled:
+                continue
+            prose = entry.kind in ("user", "reply")
+            blocks += [GAP] if blocks and (prose or prose_before) else []
+            opened = (entry.key in self._toggled) != (entry.key in explorers)
+            blocks.append(block(entry.key, self._lines(entry, opened)))
+            prose_before = prose
+        ending = [caption(styled("↓ later", MUTED))] if self.transcript.has_later else self._ending(self.shown)
+        blocks += [GAP, *ending] if blocks and ending else ending
+        return [*blocks, GAP] if self.size.height >= _ROOMY_FROM else blocks
+
+    def _lines(self, entry: Entry, opened: bool) -> list[Content]:
+        if opened and entry.output in self._outputs:
+            entry = replace(entry, body=self._outputs[entry.output])
+        look = (entry, opened, self.columns, self.highlight)
+        if entry.key not in self._drawn or self._drawn[entry.key][0] != look:
+            lines = draw(entry, self.columns, opened=opened)
+            if self.highlight:
+                lines = [line.highlight_regex(self.highlight, style="reverse $warning") for line in lines]
+            self._drawn[entry.key] = (look, lines)
+        return self._drawn[entry.key][1]
+
+    def _ending(self, task: Task) -> list[Block]:
+        # A choice's key names what it decides, so that the cursor never carries over to the next request.
+        about = task.pending.id if task.pending else task.state
+        self._choices = {f"{about} {n}": choice for n, choice in enumerate(cards.choices(task, self._remapped))}
+        if task.active:
+            doing = task.activity or ("working" if task.state == "running" else "queued")
+            return [caption(styled(f"● {one_line(doing)}", "$primary").truncate(self.columns, ellipsis=True))]
+        card = cards.card(task, self._tasks, self.columns)
+        choices = [block(key, cards.choice_lines(task, one, self.columns)) for key, one in self._choices.items()]
+        return (
+            [block(_CARD, card), *([caption(cards.spacer(task, self.columns)), *choices] if choices else [])]
+            if card
+            else []
+        )
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        self._following = new_value >= self.max_scroll_y and not self.transcript.has_later
+        self.call_next(self._page_if_near_an_edge)
+
+    def _page_if_near_an_edge(self) -> None:
+        if self._paging or not self.size.height:
+            return
+        held = self.transcript.events
+        if self.transcript.has_later and self.scroll_y >= self.max_scroll_y:
+            self.load(after=held[-1].seq, before=held[-1].seq + PAGE + 1)
+        elif self.transcript.has_earlier and self.scroll_y < 1 and (self.max_scroll_y or len(held) < MOST_HELD):
+            self.load(after=max(held[0].seq - PAGE - 1, 0), before=held[0].seq)
+
+    def load(self, *, after: int, before: int, then_to: str | None = None) -> None:
+        """Bring in the events between two `seq` numbers, and then put the cursor on an entry."""
+        if self.shown:
+            self._paging = True
+            self._load(self.shown, self.transcript, after, before, then_to)
+
+    @work(exclusive=True, group="page")
+    async def _load(self, task: Task, transcript: Transcript, after: int, before: int, then_to: str | None) -> None:
+        page = []
+        with reported(self.app):
+            page = await call(self._client.events, task.id, after=after, before=before)
+        if transcript is self.transcript:
+            self._paging = False
+            if page:
+                transcript.join(page)
+                self._following &= not transcript.has_later
+                self._go_to(then_to)
+
+    def _go_to(self, key: str | None) -> None:
+        paging, self._paging = self._paging, True
+        self.rebuild()
+        if key in self.choices:
+            self.move_cursor(key)
+        self._paging = paging
+        self._page_if_near_an_edge()
+
+    def go_to(self, entry: Entry) -> None:
+        """Show an entry opened, wherever in the log it is."""
+        self._toggled.discard(entry.parent or "")
+        if entry.body or entry.kind == "user":
+            self._toggled.add(entry.key)
+        self._following = False
+        if entry.key in self._entries:
+            self._go_to(entry.key)
+        else:
+            self.load(after=max(entry.seq - PAGE, 0), before=entry.seq + PAGE, then_to=entry.key)
+
+    def action_first(self) -> None:
+        if self.transcript.has_earlier:
+            self._following = False
+            self.jump(0)
+            self.load(after=0, before=PAGE + 1, then_to="1")
+        else:
+            super().action_first()
+
+    def action_last(self) -> None:
+        if self.transcript.has_later:
+            self.transcript.hold([])
+            self.transcript.latest = 0
+            self._follow(self.shown)
+        super().action_last()
+        self._following = True
+
+    def on_focus(self) -> None:
+        if not self.cursor_in_view():
+            self.move_cursor(_CARD if _CARD in self.choices else next(reversed(self.choices), None), reveal=False)
+
+    def clicked(self, times: int) -> None:
+        self.action_open()
+
+    def action_open(self) -> None:
+        if self.shown and self.cursor in self._choices:
+            self.post_message(self.Chosen(self.shown, self._choices[self.cursor]))
+        elif self.shown and (entry := self._entries.get(self.cursor or "")):
+            self._toggled ^= {entry.key}
+            self._following = False
+            self.rebuild()
+            self.reveal_cursor()
+            self._following = self.scroll_y >= self.max_scroll_y and not self.transcript.has_later
+            if entry.output and entry.output not in self._outputs:
+                self._fetch_output(self.shown, entry.output)
+
+    @work
+    async def _fetch_output(self, task: Task, name: str) -> None:
+        outputs = self._outputs
+        with reported(self.app):
+            outputs[name] = await call(self._client.output, task.id, name)
+        self.rebuild()
+
+    def action_copy(self) -> None:
+        task, entry = self.shown, self._entries.get(self.cursor or "")
+        if entry:
+            text = self._outputs.get(entry.output or "", entry.content)
+        else:
+            text = (task.pending.text if task.pending else task.error or task.summary or "") if task else ""
+        if text:
+            self.app.copy_to_clipboard(text)
+        tell(self.app, "Copied." if text else "There is nothing here to copy.")

@@ -1,0 +1,238 @@
+"""The Goal pane: the checklist, the notes and the check, edited where they stand."""
+
+import dataclasses
+from collections.abc import Callable
+from functools import partial
+from typing import ClassVar
+
+from textual import work
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.content import Content
+
+from agent_view import labels
+from agent_view.tui.support.calls import call
+from agent_view.tui.support.external import edit_text
+from agent_view.tui.support.text import MUTED, first_lines, styled, wrapped
+from agent_view.tui.support.toasts import reported, tell
+from agent_view.tui.support.undo import Undoable
+from agent_view.tui.widgets.lines import GAP, Block, LineView, block, caption
+from goals import Item
+from sessions.client import Client
+from sessions.task import Task
+from sessions.text import head_and_tail, printable
+
+_NOTES = "notes"
+_OBJECTIVE_LINES = 8  # the Activity tab starts with all of it
+_MOST_SHOWN = 20_000  # characters
+_TONES = {
+    "todo": (MUTED, ""),
+    "doing": ("$primary", "bold"),
+    "done": ("$success", MUTED),
+    "skipped": ("$warning", f"strike {MUTED}"),
+}
+
+
+class GoalView(LineView):
+    shown: Task | None = None
+
+    def blocks(self) -> list[Block]:
+        if (task := self.shown) is None:
+            return []
+        objective = self._lines(head_and_tail(task.goal.objective.strip(), _MOST_SHOWN))
+        items = [block(str(item.id), self._item(item)) for item in task.goal.items]
+        empty = caption(
+            *self._lines("No checklist yet." if not task.active else "The agent drafts a checklist.", MUTED)
+        )
+        notes = (
+            self._lines(head_and_tail(task.goal.notes, _MOST_SHOWN))
+            if task.goal.notes
+            else self._lines("None yet.", MUTED)
+        )
+        return [
+            caption(*first_lines(objective, _OBJECTIVE_LINES)),
+            GAP,
+            *(items or [empty]),
+            GAP,
+            caption(styled("CHECK", f"bold {MUTED}"), *self._check(task)),
+            GAP,
+            caption(styled("NOTES", f"bold {MUTED}")),
+            block(_NOTES, notes),
+            GAP,
+            caption(styled("TASK", f"bold {MUTED}"), *self._facts(task)),
+        ]
+
+    def _item(self, item: Item) -> list[Content]:
+        tone, style = _TONES[item.status]
+        lines = self._lines(item.text, style, styled(f"{labels.ITEM_GLYPHS[item.status]} ", tone))
+        if item.reason:
+            lines += self._lines(f"Skipped: {item.reason}", "$warning", Content("  "))
+        if item.check:
+            lines += self._lines(
+                f"{item.check}{' · passed' * item.checked}",
+                "$success" if item.checked else MUTED,
+                styled("  $ ", MUTED),
+            )
+        return lines
+
+    def _check(self, task: Task) -> list[Content]:
+        if not task.check:
+            return self._lines("None, so done is only the agent's claim.", MUTED)
+        state = ("✓ passed on these files", "$success") if task.verified else ("○ yet to pass on these files", MUTED)
+        if task.doubt or task.check_failed:
+            state = ("○ misses its changes", "$warning") if task.doubt else ("✗ fails on these files", "$error")
+        return self._lines(task.check, "", styled("$ ", MUTED)) + self._lines(*state)
+
+    def _facts(self, task: Task) -> list[Content]:
+        facts = {
+            "Id": task.id,
+            "Agent" if task.agent else "Model": task.agent or task.model,
+            "Access": task.permissions,
+            "Steps": task.steps and f"{task.steps:,} in {labels.age(task.seconds)}",
+            "Used": labels.usage(task.usage),
+        }
+        shown = (self._lines(text, "", styled(f"{name:<7}", MUTED)) for name, text in facts.items() if text)
+        return [line for lines in shown for line in lines]
+
+    def _lines(self, text: str, style: str = "", lead: Content | None = None) -> list[Content]:
+        return wrapped(styled(printable(text), style), self.columns, lead or Content())
+
+    def on_focus(self) -> None:
+        if self.cursor not in self.choices:
+            self.move_cursor(next(iter(self.choices), None))
+
+
+class GoalPane(Vertical):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("space", "tick", "Tick", tooltip="Tick or untick the item", id="tick"),
+        Binding("plus,i", "add", "Add", tooltip="Add an item", id="add_item", priority=True),
+        Binding("enter", "edit", "Edit", tooltip="Reword the item, or edit the notes", id="edit_item"),
+        Binding("minus,delete", "remove", "Remove", tooltip="Remove the item", id="remove_item"),
+        Binding("dollar_sign", "check", "Give the item a check of its own", show=False, id="check_item"),
+        Binding("K,shift+up", "move(-1)", "Move the item up", show=False, id="raise_item"),
+        Binding("J,shift+down", "move(1)", "Move the item down", show=False, id="lower_item"),
+        Binding("e", "edit_outside", "$EDITOR", tooltip="Edit the whole Goal in $EDITOR", id="edit_goal"),
+        Binding("h,left", "screen.back", "Back to the list", show=False),
+    ]
+
+    def __init__(self, client: Client, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._client = client
+        self.view = GoalView()
+        self._unsaved: dict[str, str] = {}  # edits from $EDITOR that were refused, by task
+
+    def compose(self) -> ComposeResult:
+        yield self.view
+
+    def show(self, task: Task | None) -> None:
+        before, self.view.shown = self.view.shown, task
+        if (before and before.id) != (task and task.id):
+            self.view.cursor = None
+            self.view.jump(0)
+        if task is not before:
+            self.view.rebuild()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self.view.has_focus and self.view.shown is not None
+
+    @property
+    def _id_shown(self) -> str:
+        assert self.view.shown
+        return self.view.shown.id
+
+    def _item(self) -> tuple[int, Item] | None:
+        """The item under the cursor, and its position."""
+        items = enumerate(self.view.shown.goal.items if self.view.shown else ())
+        if not (found := next((entry for entry in items if str(entry[1].id) == self.view.cursor), None)):
+            tell(self.app, "Put the cursor on a checklist item first.", "warning")
+        return found
+
+    def action_tick(self) -> None:
+        if found := self._item():
+            self._send(
+                partial(
+                    self._client.change_item, self._id_shown, found[1].id, status="done" if found[1].open else "todo"
+                )
+            )
+
+    def action_move(self, direction: int) -> None:
+        if found := self._item():
+            self._send(
+                partial(self._client.change_item, self._id_shown, found[1].id, position=max(found[0] + direction, 0))
+            )
+
+    @work
+    async def action_remove(self) -> None:
+        if found := self._item():
+            task_id = self._id_shown
+            self.view.action_step(1)
+            with reported(self.app):
+                await call(self._client.remove_item, task_id, found[1].id)
+                self.post_message(
+                    Undoable("Removed the item.", "The item is back.", partial(self._put_back, task_id, *found))
+                )
+
+    def _put_back(self, task_id: str, position: int, item: Item) -> Task:
+        added = self._client.add_item(task_id, item.text, check=item.check).goal.items[-1]
+        return self._client.change_item(
+            task_id, added.id, position=position, status="done" if item.status == "done" else None
+        )
+
+    async def action_add(self) -> None:
+        await self._write("New item", "", partial(self._add, self._id_shown))
+
+    def _add(self, task_id: str, text: str) -> Task:
+        task = self._client.add_item(task_id, text)
+        self.app.call_from_thread(self._point_at_last_item, task)
+        return task
+
+    def _point_at_last_item(self, task: Task) -> None:
+        if self.view.shown and self.view.shown.id == task.id:
+            self.show(task)
+            self.view.move_cursor(str(task.goal.items[-1].id))
+
+    async def action_edit(self) -> None:
+        task = self.view.shown
+        if task and self.view.cursor == _NOTES:
+            await self._write("Notes", task.goal.notes, partial(self._save_notes, task))
+        elif task and (found := self._item()):
+            await self._write(
+                "Item", found[1].text, lambda text: self._client.change_item(task.id, found[1].id, text=text)
+            )
+
+    def _save_notes(self, shown: Task, notes: str) -> Task:
+        """As a revision, which keeps whatever was noted while the user typed."""
+        from goals.markdown import write_goal
+
+        return self._client.revise_goal(shown.id, shown.goal, write_goal(dataclasses.replace(shown.goal, notes=notes)))
+
+    async def action_check(self) -> None:
+        if found := self._item():
+            change = partial(self._client.change_item, self._id_shown, found[1].id)
+            await self._write("The item's check", found[1].check or "", lambda text: change(check=text.strip()))
+
+    async def _write(self, title: str, text: str, save: Callable[[str], Task]) -> None:
+        from agent_view.tui.widgets.inline import InlineEditor
+
+        await self.query(InlineEditor).remove()
+        await self.mount(editor := InlineEditor(title, printable(text), save, back_to=self.view))
+        editor.editor.take_focus()
+
+    @work
+    async def action_edit_outside(self) -> None:
+        from goals.markdown import write_goal
+
+        task = self.view.shown
+        assert task
+        with reported(self.app):
+            edited = edit_text(self.app, self._unsaved.pop(task.id, "") or write_goal(task.goal), "goal.md")
+            if edited is not None:
+                self._unsaved[task.id] = edited
+                await call(self._client.revise_goal, task.id, task.goal, edited)
+                self._unsaved.pop(task.id, None)
+
+    @work
+    async def _send(self, change: Callable[[], Task]) -> None:
+        with reported(self.app):
+            await call(change)

@@ -1,0 +1,191 @@
+"""A diff with a cursor. Only the rows in view are drawn, so its size makes no difference to a key press."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import ClassVar
+
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.cache import LRUCache
+from textual.content import Content
+from textual.geometry import Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+from textual.style import Style
+
+from agent_view.tui.panes.review.base import to_strip
+from agent_view.tui.panes.review.notes import Comment
+from agent_view.tui.panes.review.patch import FileDiff
+from agent_view.tui.panes.review.rows import FileRow, Page, RemarkRow, Row, lay_out
+
+_MARGIN = 2  # rows kept in view around the cursor
+
+MOVES = [
+    Binding("j,down", "move(1)", "Next line", show=False, id="down"),
+    Binding("k,up", "move(-1)", "Previous line", show=False, id="up"),
+    Binding("pagedown,ctrl+d,space", "turn_page(1)", "Next page", show=False, id="page_down"),
+    Binding("pageup,ctrl+u", "turn_page(-1)", "Previous page", show=False, id="page_up"),
+    Binding("home", "move(-1000000000)", "First line", show=False, id="first"),
+    Binding("end,G", "move(1000000000)", "Last line", show=False, id="last"),
+    Binding("right_square_bracket", "step_file(1)", "Next file", show=False, id="next_file"),
+    Binding("left_square_bracket", "step_file(-1)", "Previous file", show=False, id="previous_file"),
+    Binding("right_curly_bracket", "step_hunk(1)", "Next hunk", show=False, id="next_hunk"),
+    Binding("left_curly_bracket", "step_hunk(-1)", "Previous hunk", show=False, id="previous_hunk"),
+]
+
+
+class DiffView(ScrollView, can_focus=True, inherit_bindings=False):
+    DEFAULT_CSS = "DiffView { overflow: hidden scroll; scrollbar-size: 1 1; }"
+    BINDINGS: ClassVar[list[BindingType]] = [*MOVES]
+    ALLOW_SELECT = False
+
+    class EnteredFile(Message):
+        """The cursor is in another file."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.files: Sequence[FileDiff] = ()
+        self._empty = Content()
+        self._rows: list[Row] = []
+        self._tops = [0]  # the line at which each row starts, and then the height of them all
+        self._file_starts: list[int] = []
+        self._hunk_starts: list[int] = []
+        self._cursor = 0
+        self._page = Page(0, 0)
+        self._strips: LRUCache[tuple[int, bool], list[Strip]] = LRUCache(512)
+
+    @property
+    def row(self) -> Row | None:
+        return self._rows[self._cursor] if self._rows else None
+
+    @property
+    def file_index(self) -> int:
+        return max(bisect_right(self._file_starts, self._cursor) - 1, 0)
+
+    def clear(self, note: Content | None = None) -> None:
+        self.load((), empty=note)
+
+    def load(
+        self,
+        files: Sequence[FileDiff],
+        comments: Sequence[Comment] = (),
+        *,
+        split: bool = False,
+        empty: Content | None = None,
+    ) -> None:
+        """Show the files. The cursor stays on its line of its file, and where it was on screen."""
+        was, on_screen = self.row, self._tops[self._cursor] - self.scroll_offset.y
+        self.files, self._empty = files, empty or Content()
+        self._rows = lay_out(files, comments, split=split)
+        self._file_starts = [index for index, row in enumerate(self._rows) if type(row) is FileRow]
+        self._hunk_starts = [index for index, row in enumerate(self._rows) if type(row) in (FileRow, RemarkRow)]
+        self._cursor = self._find(was) if was else 0
+        self._measure(on_screen)
+
+    def go_to_file(self, index: int) -> None:
+        self._jump(self._file_starts[index])
+
+    def action_move(self, rows: int) -> None:
+        self._move_to(self._cursor + rows)
+
+    def action_turn_page(self, pages: int) -> None:
+        lines = pages * max(self.size.height - _MARGIN, 1)
+        self._scroll_to_line(self.scroll_offset.y + lines)
+        self._move_to(self._row_at(self._tops[self._cursor] + lines))
+
+    def action_step_file(self, step: int) -> None:
+        self._step_through(self._file_starts, step)
+
+    def action_step_hunk(self, step: int) -> None:
+        self._step_through(self._hunk_starts, step)
+
+    def on_click(self, event: events.Click) -> None:
+        if offset := event.get_content_offset(self):
+            self._move_to(self._row_at(offset.y + self.scroll_offset.y), follow=False)
+
+    def on_resize(self) -> None:
+        if self._width != self._page.width:
+            self._measure(self._tops[self._cursor] - self.scroll_offset.y)
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._strips.clear()
+
+    def render_line(self, y: int) -> Strip:
+        line = y + self.scroll_offset.y
+        if line >= self._tops[-1]:
+            note = [] if self._rows else [Content(), *self._empty.wrap(max(self._width - 1, 2))]
+            return to_strip(" " + note[y] if y < len(note) else Content(), self.visual_style, self._width + 1)
+        index = self._row_at(line)
+        if y == 0 and self.size.height > 2 * _MARGIN and type(self._rows[index]) is not Row:  # the name stays in view
+            return self._draw(self._file_starts[bisect_right(self._file_starts, index) - 1])[0]
+        return self._draw(index)[line - self._tops[index]]
+
+    def _draw(self, index: int) -> list[Strip]:
+        chosen = index == self._cursor
+        if (strips := self._strips.get((index, chosen))) is None:
+            base = self.visual_style + (Style.parse("on $primary 14%") if chosen else None)
+            mark = Content.styled("▎" if chosen else " ", "$primary")
+            strips = [to_strip(mark + line, base, self._width + 1) for line in self._rows[index].draw(self._page)]
+            self._strips[index, chosen] = strips
+        return strips
+
+    @property
+    def _width(self) -> int:
+        return max(self.size.width - 2, 8)  # less the cursor's mark and the scroll bar
+
+    def _measure(self, cursor_on_screen: int) -> None:
+        last = max(
+            (line.number for file in self.files for hunk in file.hunks[-1:] for line in hunk.lines[-1:]), default=0
+        )
+        self._page = Page(self._width, max(len(str(last)), 3), not self.app.no_color)
+        self._tops = [0, *accumulate(row.height(self._page) for row in self._rows)]
+        self._strips.clear()
+        self.virtual_size = Size(0, self._tops[-1])
+        self._scroll_to_line(self._tops[self._cursor] - cursor_on_screen)
+        self.refresh()
+
+    def _find(self, was: Row) -> int:
+        """The row that is most like one from an earlier layout."""
+        start = next((at for at in self._file_starts if self._rows[at].file.change.path == was.file.change.path), None)
+        if start is None:
+            return 0
+        if not (old := was.line):
+            same_file = self._cursor < len(self._rows) and self._rows[self._cursor].file is self._rows[start].file
+            return self._cursor if same_file and type(was) is not FileRow else start
+        file = self._rows[start].file
+        near = (
+            (line.text != old.text, abs(line.number - old.number), index)
+            for index, row in enumerate(self._rows)
+            if row.file is file and (line := row.line)
+        )
+        return min(near, default=(start,))[-1]
+
+    def _row_at(self, line: int) -> int:
+        return max(min(bisect_right(self._tops, line), len(self._rows)) - 1, 0)
+
+    def _step_through(self, starts: list[int], step: int) -> None:
+        index = bisect_right(starts, self._cursor) if step > 0 else bisect_left(starts, self._cursor) - 1
+        if 0 <= index < len(starts):
+            self._jump(starts[index])
+
+    def _jump(self, index: int) -> None:
+        self._scroll_to_line(self._tops[index] - (type(self._rows[index]) is not FileRow))
+        self._move_to(index, follow=False)
+
+    def _move_to(self, index: int, *, follow: bool = True) -> None:
+        if not self._rows:
+            return
+        file, self._cursor = self.file_index, max(min(index, len(self._rows) - 1), 0)
+        if follow:
+            margin = min(_MARGIN, (self.size.height - 1) // 2)
+            highest = self._tops[self._cursor + 1] + margin - self.size.height
+            self._scroll_to_line(min(max(self.scroll_offset.y, highest), self._tops[self._cursor] - margin))
+        self.refresh()
+        if file != self.file_index:
+            self.post_message(self.EnteredFile())
+
+    def _scroll_to_line(self, line: int) -> None:
+        self.scroll_to(y=line, animate=False, immediate=True, force=True)

@@ -1,0 +1,206 @@
+"""The tasks, grouped by what the user should do about them."""
+
+import time
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from functools import partial
+from pathlib import PurePath
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.message import Message
+
+from agent_view import labels
+from agent_view.tui.panes.tasks import rows
+from agent_view.tui.support.text import BLANK, KEY, MUTED, led, styled, wrapped
+from agent_view.tui.widgets.lines import GAP, Block, LineView, block, caption
+from sessions.task import Task
+
+_FOLD = "(history)"  # the key of the heading that folds
+_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+_SPINS_PER_SECOND = 3
+_SECONDS_BETWEEN_AGES = 20
+
+
+class TaskListView(LineView):
+    CURSOR_OUTLASTS_FOCUS = True
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter,l,right", "open", "Open the task", show=False, id="open"),
+        Binding("slash", "screen.filter", "Filter", tooltip="Filter as you type", id="filter", priority=True),
+        Binding("space", "mark", "Mark", tooltip="Mark, to merge, stop or discard several", id="mark"),
+    ]
+
+    class Changed(Message):
+        """The selection or the marks."""
+
+    class Opened(Message):
+        pass
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.tasks: dict[str, Task] = {}
+        self.marks: set[str] = set()
+        self.filter = ""
+        self.unfolded = False
+        self.everywhere = False
+        self.loaded = False
+        self._last_open: Task | None = None  # a selected task that closes keeps its place until the cursor leaves it
+        self._attempts: dict[str | None, list[str]] = {}
+        self._rows: dict[str, tuple[Task, Hashable, list[Content]]] = {}
+
+    @property
+    def selected(self) -> Task | None:
+        return self.tasks.get(self.cursor or "")
+
+    @property
+    def targets(self) -> list[Task]:
+        """The marked tasks in the list's order, or else the selected one."""
+        marked = [self.tasks[key] for key in self.choices if key in self.marks]
+        return marked or ([self.selected] if self.selected else [])
+
+    def attempts_with(self, task: Task) -> list[Task]:
+        """The open tasks in this one's group."""
+        siblings = (self.tasks[task_id] for task_id in self._attempts.get(task.group, ()))
+        return [sibling for sibling in siblings if not sibling.closed]
+
+    def on_mount(self) -> None:
+        self._spinner = self.set_interval(1 / _SPINS_PER_SECOND, self.repaint, pause=True)
+        self.set_interval(_SECONDS_BETWEEN_AGES, self.repaint)
+
+    def update(self, changed: Iterable[Task], *, complete: bool = False) -> None:
+        """Take in new versions of tasks. If they are `complete`, all other tasks go."""
+        if complete:
+            self.tasks, self._rows, self.loaded = {}, {}, True
+        self.tasks.update((task.id, task) for task in changed)
+        self.marks = {key for key in self.marks if key in self.tasks and not self.tasks[key].closed}
+        self._attempts = defaultdict(list)
+        for task in sorted((task for task in self.tasks.values() if task.group), key=lambda task: task.created_at):
+            self._attempts[task.group].append(task.id)
+        if self.selected and not self.selected.closed:
+            self._last_open = self.selected
+        (self._spinner.resume if any(map(rows.in_motion, self.tasks.values())) else self._spinner.pause)()
+        self.rebuild()
+
+    def rebuild(self) -> None:
+        watched = self.cursor_in_view()
+        super().rebuild()
+        if self.cursor not in self.choices:
+            self.move_cursor(next(iter(self.choices), None))
+        elif watched:
+            self.reveal_cursor()
+
+    def on_resize(self) -> None:
+        self.call_next(self.reveal_cursor)
+
+    def select(self, task: Task) -> None:
+        self.tasks.setdefault(task.id, task)
+        self.cursor = task.id
+        self.update([])
+        self.cursor_moved()
+        self.reveal_cursor()
+
+    def next_in_need(self) -> Task | None:
+        """The next task that needs the user or, failing that, the next that is ready to merge or review."""
+        keys = self.choices
+        start = keys.index(self.cursor) + 1 if self.cursor in keys else 0
+        ahead = [self.tasks[key] for key in keys[start:] + keys[:start] if key not in (_FOLD, self.cursor)]
+        wanted = (
+            task
+            for group in (rows.NEEDS_YOU, rows.READY, rows.TO_REVIEW)
+            for task in ahead
+            if rows.group(task) is group
+        )
+        return next(wanted, None)
+
+    def fold(self) -> None:
+        self.unfolded = not self.unfolded
+        if not self.unfolded and self.selected and self.selected.closed:
+            self.move_cursor(_FOLD)
+        self.rebuild()
+
+    def clear_marks(self) -> None:
+        self.marks.clear()
+        self.repaint()
+        self._announce()
+
+    def cursor_moved(self) -> None:
+        lingered = self._last_open and self.tasks.get(self._last_open.id, self._last_open).closed
+        self._last_open = self.selected if self.selected and not self.selected.closed else None
+        if lingered:
+            super().rebuild()
+        self._announce()
+
+    def _announce(self) -> None:
+        # A message rises no further than its sender, which would be the pane whose handler moved the cursor.
+        self.post_message(self.Changed().set_sender(self))
+
+    def clicked(self, times: int) -> None:
+        if times == 2 or self.cursor == _FOLD:
+            self.action_open()
+
+    def action_open(self) -> None:
+        if self.cursor == _FOLD:
+            self.fold()
+        elif self.selected:
+            self.post_message(self.Opened())
+
+    def action_mark(self) -> None:
+        if self.selected and not self.selected.closed:
+            self.marks ^= {self.selected.id}
+            self._announce()
+            self.repaint()
+        self.action_step(1)
+
+    def blocks(self) -> list[Block]:
+        blocks: list[Block] = []
+        for group, members in self._grouped().items():
+            if blocks and self.columns < rows.ONE_LINE_FROM:
+                blocks.append(GAP)
+            number = sum(rows.group(task) is group for task in members)  # less one that only lingers
+            heading = Content.assemble((group.heading, f"bold {group.tone}"), (f" {number or ''}", MUTED))
+            if group is rows.HISTORY and not self.filter:
+                blocks.append(block(_FOLD, [styled("▾ " if self.unfolded else "▸ ", MUTED) + heading]))
+                members = [task for task in members if self.unfolded or task.id == self.cursor]
+            else:
+                blocks.append(caption(heading))
+            blocks += [Block(task.id, rows.height(task, self.columns), partial(self._draw, task)) for task in members]
+        if blocks or not self.loaded:
+            return blocks
+        nothing = styled("No task matches." if self.filter else "No tasks yet.", MUTED)
+        return [caption(BLANK, *wrapped(nothing, self.columns))]
+
+    def _grouped(self) -> dict[rows.Group, list[Task]]:
+        groups: dict[rows.Group, list[Task]] = {group: [] for group in rows.GROUPS}
+        words = self.filter.casefold().split()
+        for task in self.tasks.values():
+            if not words or _matches(task, words):
+                placed_as = self._last_open if self._last_open and self._last_open.id == task.id else task
+                groups[rows.group(placed_as)].append(task)
+        for group, members in groups.items():
+            members.sort(key=(lambda task: -task.changed_at) if group is rows.HISTORY else lambda task: task.created_at)
+        return {group: members for group, members in groups.items() if members}
+
+    def _draw(self, task: Task) -> list[Content]:
+        glyph = styled(labels.glyph(task), f"bold {rows.tone(task)}")
+        if task.id in self.marks:
+            glyph = styled("◉", KEY)
+        elif rows.in_motion(task):
+            glyph = styled(_SPINNER[int(time.monotonic() * _SPINS_PER_SECOND) % len(_SPINNER)], "$primary")
+        look = (self.columns, rows.age(task), rows.countdown(task), self._tag(task))
+        drawn = self._rows.get(task.id)
+        if drawn is None or drawn[0] is not task or drawn[1] != look:
+            lines = led(rows.row(task, self.tasks, self.columns - 2, look[-1]), Content(" "), Content("  "))
+            drawn = self._rows[task.id] = (task, look, lines)
+        return [glyph + drawn[2][0], *drawn[2][1:]]
+
+    def _tag(self, task: Task) -> str:
+        attempts = self._attempts.get(task.group, [])
+        number = f"{attempts.index(task.id) + 1}/{len(attempts)}" if len(attempts) > 1 else ""
+        return f"{PurePath(task.repo).name} {number}".strip() if self.everywhere else number
+
+
+def _matches(task: Task, words: list[str]) -> bool:
+    about = (task.title, task.branch, task.id, labels.state(task), task.agent or task.model, PurePath(task.repo).name)
+    text = " ".join(filter(None, about)).casefold()
+    return all(word in text for word in words)

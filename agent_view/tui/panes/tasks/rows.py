@@ -1,0 +1,154 @@
+"""What a task's row says, and the group that it belongs in."""
+
+import time
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from textual.content import Content
+
+from agent_view import labels
+from agent_view.tui.support.text import BLANK, MUTED, diff_figures, joined, spread, styled
+from agent_view.verdict import verdict
+from sessions.task import Pending, Task
+from sessions.text import count, one_line
+
+ONE_LINE_FROM = 68  # columns; a narrower row takes two lines, and one more for each warning
+_BAR = 4
+
+
+class Group(NamedTuple):
+    heading: str
+    tone: str
+
+
+NEEDS_YOU = Group("NEEDS YOU", "$warning")
+READY = Group("READY TO MERGE", "$success")
+TO_REVIEW = Group("TO REVIEW", "$foreground")  # green is kept for proof
+RUNNING = Group("RUNNING", "$primary")
+QUEUED = Group("QUEUED", MUTED)
+STOPPED = Group("STOPPED", MUTED)
+HISTORY = Group("HISTORY", MUTED)
+GROUPS = (NEEDS_YOU, READY, TO_REVIEW, RUNNING, QUEUED, STOPPED, HISTORY)
+_GROUP_OF = {
+    "needs_input": NEEDS_YOU,
+    "failed": NEEDS_YOU,
+    "done": READY,
+    "running": RUNNING,
+    "queued": QUEUED,
+    "stopped": STOPPED,
+    "merged": HISTORY,
+    "discarded": HISTORY,
+}
+
+
+def group(task: Task) -> Group:
+    if task.state == "done" and not task.ready:
+        return NEEDS_YOU if verdict(task).blocks and not task.merging else TO_REVIEW
+    return _GROUP_OF[task.state]
+
+
+def tone(task: Task) -> str:
+    return {"failed": "$error", "merged": "$secondary"}.get(task.state) or group(task).tone
+
+
+def in_motion(task: Task) -> bool:
+    return task.state == "running" or (task.state == "done" and task.merging is not None)
+
+
+def age(task: Task) -> str:
+    """How long it has been in its state. Seconds are left out, so that a dashboard at rest has nothing to redraw."""
+    seconds = time.time() - task.changed_at
+    return labels.age(seconds) if seconds >= 60 else "now"
+
+
+def countdown(task: Task) -> str:
+    return f"retry in {labels.age(task.retry_at - time.time() + 1)}" if task.retry_at else ""
+
+
+def warnings(task: Task, tasks: Mapping[str, Task]) -> list[str]:
+    """What the user should know before merging it, in full."""
+    if task.closed:
+        return []
+    found = ["worktree is missing"] if task.missing else []
+    found += ["its check already failed where it started"] if _fails_on_base(task) else []
+    found += [f"conflicts in {', '.join(c.files)} with {_name(c.other, tasks)}" for c in task.conflicts]
+    return [*found, f"changed tests: {', '.join(task.changed_tests)}"] if task.changed_tests else found
+
+
+def height(task: Task, width: int) -> int:
+    if width >= ONE_LINE_FROM:
+        return 1
+    return (
+        2 if task.closed else 2 + task.missing + _fails_on_base(task) + bool(task.conflicts) + bool(task.changed_tests)
+    )
+
+
+def row(task: Task, tasks: Mapping[str, Task], width: int, tag: str = "") -> list[Content]:
+    """The lines that go after the task's glyph. `tag` tells it from its like: a repository, or an attempt's number."""
+    title = styled(one_line(task.title), MUTED if task.closed else "bold" if task.pending else "")
+    if tag:
+        title = Content.assemble((one_line(tag, 20), "$secondary"), " ", title)
+    progress = Content.assemble(_progress(task), (f"{age(task):>4}", MUTED))
+    figures = joined((diff_figures(task.diff), styled(labels.cost(task.usage.cost), MUTED)), " ")
+    alerts = [styled(f"⚠ {one_line(text)}", "$warning") for text in _brief_warnings(task, tasks)]
+    if height(task, width + 2) == 1:
+        left = title.truncate(width * 3 // 8, ellipsis=True, pad=True)
+        status = joined([_status(task, tasks, brief=bool(alerts)), *alerts], " ")
+        right = figures + progress.pad_left(_BAR + 5 - progress.cell_length)
+        return [spread(Content.assemble(left, "  ", status), right, width)]
+    lines = [spread(title, progress, width), spread(_status(task, tasks), figures, width)]
+    return lines + [alert.truncate(width, ellipsis=True) for alert in alerts]
+
+
+def _brief_warnings(task: Task, tasks: Mapping[str, Task]) -> list[str]:
+    if task.closed:
+        return []
+    found = ["worktree is missing"] if task.missing else []
+    found += ["check fails on the base"] if _fails_on_base(task) else []
+    if task.conflicts:
+        first, *others = task.conflicts
+        more = f" +{len(others)}" if others else ""
+        files = ", ".join(path.rpartition("/")[2] for path in first.files)
+        found.append(f"{files} conflicts with {_name(first.other, tasks)}{more}")
+    return [*found, f"changed {count(len(task.changed_tests), 'test file')}"] if task.changed_tests else found
+
+
+def _status(task: Task, tasks: Mapping[str, Task], *, brief: bool = False) -> Content:
+    word, detail = labels.state(task), task.activity or ""
+    if task.pending:
+        word, detail = "" if task.pending.kind == "question" else word, _gist(task.pending)
+    elif task.retry_at:
+        return joined((styled(countdown(task), "$warning"), styled(one_line(detail), MUTED)))
+    elif task.state == "running":
+        word = "resolving" if task.merging else "planning" if task.planning else ""
+        detail = detail or "working"
+    elif task.state == "queued":
+        word, detail = "", f"after {_name(task.after, tasks)}" if task.after else detail or "waiting for its turn"
+    elif task.landed and task.state == "merged":
+        word, detail = "", f"merged into {task.landed.into}"
+    elif task.state == "done" and not task.merging:
+        detail = detail or verdict(task).gist
+    elif not task.closed:
+        detail = task.error or detail or ("nothing to land" if task.nothing_to_land else "")
+    label = styled(word, MUTED if word == "claimed" else tone(task))
+    return label if brief and word else joined((label, styled(one_line(detail), "" if task.pending else MUTED)))
+
+
+def _fails_on_base(task: Task) -> bool:
+    return task.fails_on_base and not task.verified
+
+
+def _gist(pending: Pending) -> str:
+    return pending.text.lstrip("# \n").partition("\n")[0] if pending.kind == "plan" else pending.text
+
+
+def _progress(task: Task) -> Content:
+    closed, total = labels.items_done(task), len(task.goal.items)
+    if not total or task.closed:
+        return BLANK
+    filled = max(closed * _BAR // total, closed > 0)
+    return Content.assemble(("▰" * filled, tone(task)), ("▱" * (_BAR - filled), MUTED))
+
+
+def _name(name: str, tasks: Mapping[str, Task]) -> str:
+    return f"“{tasks[name].title}”" if name in tasks else name

@@ -1,0 +1,1 @@
+"""What the widgets, panes and dialogs share."""

@@ -1,0 +1,159 @@
+"""Every dashboard command in one table, which gives the bindings, the footer, the help and the palette."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Literal, NamedTuple
+
+from textual.binding import Binding, BindingType
+from textual.keys import format_key
+
+from agent_view.verdict import verdict
+from sessions import lifecycle
+from sessions.lifecycle.actions import Action
+from sessions.task import Task
+
+_KEY_NAMES = {"enter": "enter", "pageup": "pgup", "pagedown": "pgdn"}
+
+
+class KeyCommand(NamedTuple):
+    name: str  # in `[dashboard.keys]`
+    key: str  # empty if only the palette offers it
+    label: str
+    help: str
+    on_task: Action | Literal["any"] | None = None  # for a command that acts on a task: what the life cycle calls it
+    carried_out_by: str = "screen.{}"
+
+    @property
+    def action(self) -> str:
+        """A command that acts on a task goes to the method of `Actions` that has its name."""
+        return ("screen.act('{}')" if self.on_task else self.carried_out_by).format(self.name)
+
+
+_app = partial(KeyCommand, carried_out_by="app.{}")
+_tab = partial(KeyCommand, carried_out_by="screen.tab('{}')")
+
+
+SECTIONS = {
+    "Tasks": (
+        _app("new", "n", "New", "Start a new task"),
+        KeyCommand("reply", "c", "Continue", "Answer, steer or continue the task", "continue"),
+        KeyCommand("stop", "s", "Stop", "Stop the task and its processes", "stop"),
+        KeyCommand("retry", "R", "Retry", "Retry a failed task in other ways", "retry"),
+        KeyCommand("rename", "r", "Rename", "Rename the task", "any"),
+        KeyCommand("editor", "o", "Editor", "Open the worktree in your editor", "open"),
+        KeyCommand("shell", "exclamation_mark", "Shell", "Open a shell in the worktree", "open"),
+        KeyCommand("copy_branch", "", "Copy branch", "Copy the name of the task's branch", "any"),
+        KeyCommand("save_skill", "", "Save as skill", "Keep the task's approach for later tasks", "save_skill"),
+    ),
+    "Proof": (
+        KeyCommand("check", "V", "Check", "Run the task's check now", "check"),
+        KeyCommand("change_check", "E", "Change check", "Give the task another check, and run it", "change_check"),
+        KeyCommand("set_up_again", "", "Set up again", "Run the set-up in the task's worktree again", "setup"),
+        _app("init", "I", "Set up repository", "Propose and try its setup, check and run"),
+    ),
+    "Landing": (
+        KeyCommand("merge", "m", "Merge", "Merge, after a preview", "merge"),
+        KeyCommand("resolve", "M", "Resolve", "Have the agent resolve conflicts, then merge", "merge"),
+        KeyCommand("compare", "equals_sign", "Compare", "Compare attempts side by side", "any"),
+        KeyCommand("publish", "P", "Publish", "Push the branch and open a pull request", "publish"),
+        KeyCommand("discard", "x", "Discard", "Discard, after a preview", "discard"),
+        KeyCommand("undo", "u", "Undo", "Undo the last merge, discard or rewind"),
+        KeyCommand("restore", "U", "Restore", "Bring back a discarded or merged task", "restore"),
+    ),
+    "Views": (
+        _tab("activity", "a", "Activity", "Show the activity"),
+        _tab("diff", "d", "Diff", "Review the changes"),
+        _tab("checks", "C", "Checks", "Show the output of checks"),
+        _tab("timeline", "t", "Timeline", "Show checkpoints, to rewind or fork"),
+        _tab("goal", "g", "Goal", "Show and edit the Goal"),
+        KeyCommand("zoom", "z", "Zoom", "Give the task the whole screen"),
+        KeyCommand("back", "escape", "Back", "Go back; clear the filter and marks"),
+        KeyCommand("next", "full_stop", "Next", "Go to the next task that needs you"),
+        KeyCommand("history", "H", "History", "Fold or unfold merged and discarded tasks"),
+        KeyCommand("everywhere", "asterisk", "Repositories", "Show this repository, or all of them"),
+    ),
+    "Dashboard": (
+        _app("command_palette", "ctrl+p,colon", "Commands", "Search all commands"),
+        _app("light_or_dark", "T", "Light or dark", "Switch between light and dark"),
+        _app("change_theme", "", "Theme", "Choose among all themes"),
+        _app("setup", "", "Set up", "Choose a model or an outside agent"),
+        _app("trust", "", "Trust", "Review this repository's own commands"),
+        _app("disk", "", "Disk", "See and free the space that tasks take"),
+        KeyCommand("help", "question_mark", "Help", "Show the keys"),
+        _app("quit", "q", "Quit", "Quit, and leave the tasks running"),
+    ),
+}
+COMMANDS = {command.name: command for section in SECTIONS.values() for command in section}
+
+
+def bindings() -> list[BindingType]:
+    # A priority binding acts before the next key is routed, so that text typed straight after it reaches the editor.
+    named = [
+        Binding(command.key, command.action, show=False, id=name, priority=name in ("new", "reply"))
+        for name, command in COMMANDS.items()
+        if command.key
+    ]
+    return [*named, *(Binding(str(number), f"choose('{number}')", show=False) for number in range(1, 10))]
+
+
+def offered(task: Task | None) -> list[str]:
+    """The commands that the footer offers for a task, the most useful first."""
+    if task is None:
+        return ["new"]
+    by_state = {
+        "queued": "stop goal discard",
+        "running": "reply diff stop goal",
+        "needs_input": "reply retry diff goal stop",
+        "done": f"diff merge {_remedy(task)} compare reply stop discard",
+        "stopped": "reply diff merge restore discard",
+        "failed": "reply retry diff discard",
+        "merged": "reply diff restore",
+        "discarded": "restore diff",
+    }
+    return ["new", *(name for name in by_state[task.state].split() if not obstacle_to(name, task))]
+
+
+def _remedy(task: Task) -> str:
+    action = verdict(task).action
+    return action if action in ("resolve", "check") else ""
+
+
+def obstacle_to(name: str, task: Task, remapped: Mapping[str, str] | None = None) -> str | None:
+    if name == "compare" and (task.closed or not task.group):
+        return "This task has no other open attempts to compare it with."
+    action = "unmerge" if name == "restore" and _unmerges(task) else COMMANDS[name].on_task
+    return None if action is None or action == "any" else why_not(action, task, remapped)
+
+
+def why_not(action: Action, task: Task, remapped: Mapping[str, str] | None = None) -> str | None:
+    if not (found := lifecycle.obstacle(task, action)):
+        return None
+    remedy = "restore" if found.remedy == "unmerge" else found.remedy
+    key = next((key_for(name, remapped or {}) for name, it in COMMANDS.items() if remedy and it.on_task == remedy), "")
+    return found.about("This task", key and f"press {key}.")
+
+
+def _unmerges(task: Task) -> bool:
+    return task.landed is not None and task.state != "discarded"
+
+
+def label_for(name: str, task: Task | None) -> str:
+    if task and name == "reply":
+        if task.pending:
+            return {"question": "Answer", "approval": "Deny", "plan": "Send back"}.get(task.pending.kind, "Continue")
+        return "Steer" if task.active else "Continue"
+    return "Unmerge" if task and name == "restore" and _unmerges(task) else COMMANDS[name].label
+
+
+def conflicts_with_target(task: Task) -> bool:
+    return any(conflict.other == task.target for conflict in task.conflicts)
+
+
+def key_for(name: str, remapped: Mapping[str, str]) -> str:
+    return display(remapped.get(name) or COMMANDS[name].key)
+
+
+def display(keys: str) -> str:
+    """The first of a binding's keys, as people write it."""
+    key = keys.split(",")[0].strip()
+    return _KEY_NAMES.get(key) or (key and format_key(key)).replace("ctrl+", "^")

@@ -1,0 +1,19 @@
+"""What the parts of one dashboard share: the client, what it knows of its surroundings, and unsent text."""
+
+from agent_view.tui.support.draft import TaskDraft
+from agent_view.tui.support.history import History
+from agent_view.tui.support.undo import UndoStack
+from sessions.client import Client
+from sessions.reports import RepositoryInfo, Settings
+
+
+class Session:
+    def __init__(self, client: Client) -> None:
+        self.client = client
+        self.settings = Settings(config_file=str(client.home.config_file))  # until the supervisor has answered
+        self.repository: RepositoryInfo | None = None
+        self.remapped: dict[str, str] = {}  # the user's own keys, by command
+        self.history = History(client.home.state / "prompts.json")
+        self.draft = TaskDraft()
+        self.replies: dict[str, str] = {}  # drafts, by task
+        self.undo = UndoStack()

@@ -1,0 +1,102 @@
+"""Styled phrases about a task's work, shared by the review panes and the dialogs. Outside text stays text."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.cells import cell_len
+from textual.content import Content
+
+from agent_view.tui.support.text import diff_figures, spread
+from sessions.reports import FileChange
+from sessions.task import DiffStat, Task
+from sessions.text import count, one_line, printable, spelled_out
+
+_STATUS = {"added": "$success", "modified": "$warning", "deleted": "$error", "renamed": "$secondary"}
+_MOST_FILES = 200
+_MOST_NAMES = 12
+
+
+def muted(text: str) -> Content:
+    return Content.styled(printable(text), "$text-muted")
+
+
+def heading(text: str) -> Content:
+    return Content.styled(one_line(text), "bold")
+
+
+def problem(text: str) -> Content:
+    return Content.styled(f"✗ {printable(text)}", "$error")
+
+
+def caution(text: str) -> Content:
+    return Content.assemble(("⚠ ", "$warning"), printable(text))
+
+
+def lines(*parts: Content) -> Content:
+    """The parts that have any text, one under another."""
+    return Content("\n").join(filter(None, parts))
+
+
+def paragraphs(*parts: Content) -> Content:
+    return Content("\n\n").join(filter(None, parts))
+
+
+def path(name: str) -> str:
+    """A file's name on one line, with nothing in it hidden."""
+    return spelled_out(name).replace("\n", "␊").replace("\t", "␉")
+
+
+def some(names: Sequence[str]) -> str:
+    rest = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+    return ", ".join(map(path, names[:_MOST_NAMES])) + rest
+
+
+def file_row(change: FileChange, width: int) -> Content:
+    """Its status, its name and its figures. A long name loses its start, since the end says the most."""
+    size = muted("binary") if change.binary else _figures([change])
+    name = f"{path(change.old_path)} → {path(change.path)}" if change.old_path else path(change.path)
+    room = max(width - size.cell_length - 3, 2)
+    while cell_len(name) > room:
+        name = "…" + name[max(len(name) - room + 1, 2) :]
+    label = Content(name).stylize("$text-muted", 0, name.rfind("/") + 1)
+    return spread(Content.assemble((f"{change.status[0].upper()} ", _STATUS[change.status]), label), size, width)
+
+
+def total(files: Sequence[FileChange]) -> Content:
+    return Content.assemble(count(len(files), "file"), "  ", _figures(files))
+
+
+def _figures(files: Sequence[FileChange]) -> Content:
+    return diff_figures(DiffStat(len(files), sum(file.added for file in files), sum(file.removed for file in files)))
+
+
+def file_table(files: Sequence[FileChange], width: int) -> Content:
+    rest = f"… and {count(len(files) - _MOST_FILES, 'more file')}" if len(files) > _MOST_FILES else ""
+    summary = total(files) if len(files) > 1 else Content()
+    return lines(summary, *(file_row(file, width) for file in files[:_MOST_FILES]), muted(rest))
+
+
+def verdict(task: Task) -> Content:
+    """Whether the work is proven or only claimed."""
+    check = Content.styled(one_line(task.check or ""), "$accent")
+    if task.doubt:
+        return Content.assemble(("○ Untested", "bold $warning"), "  ", muted(task.doubt))
+    if task.check_failed:
+        return Content.assemble(("✗ Failed", "bold $error"), "  ", check, muted(" fails on these files"))
+    if task.verified:
+        return Content.assemble(("✓ Verified", "bold $success"), "  ", check, muted(" passed on these files"))
+    word = "○ Claimed" if task.state in ("done", "merged") else "○ Not verified"
+    why = check + muted(" has not passed on these files") if task.check else muted("the task has no check to prove it")
+    return Content.assemble((word, "bold $warning"), "  ", why)
+
+
+def loose_ends(task: Task) -> Iterator[Content]:
+    """What a reviewer should know before trusting the work."""
+    for item in task.goal.items:
+        if item.status == "skipped":
+            yield caution(f"Skipped: {item.text}") + muted(f"\n  {item.reason}")
+    if unfinished := task.goal.open_items:
+        yield caution(f"{count(len(unfinished), 'item')} still open: ") + muted(some([i.text for i in unfinished]))
+    if task.left_out:
+        yield caution(f"Would not land, as git does not take it: {some(task.left_out)}")
+    if task.changed_tests:
+        yield caution(f"Changed or deleted existing tests: {some(task.changed_tests)}")

@@ -1,0 +1,156 @@
+"""Why the user cannot take an action on a task. The supervisor, the dashboard and the command line all ask here."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from sessions.errors import AgentViewError
+from sessions.lifecycle.transitions import IN_A_ROUND
+from sessions.task import Task
+
+Action = Literal[
+    "continue",
+    "decide",  # approve or deny
+    "stop",
+    "edit_goal",
+    "change_check",
+    "check",
+    "setup",
+    "open",  # its worktree, in an editor or a shell
+    "merge",  # ask for one
+    "land",  # carry that out, now
+    "unmerge",
+    "publish",
+    "discard",
+    "restore",
+    "rewind",
+    "fork",
+    "retry",
+    "save_skill",
+]
+
+
+class Obstacle(NamedTuple):
+    fact: str  # said of the task
+    advice: str = ""
+    remedy: Action | None = None  # what the advice comes to; a front end adds its command or its key
+    already_so: bool = False  # asking all the same does nothing, and is no error
+
+    def about(self, subject: str, means: str = "") -> str:
+        advice = self.advice and (f"{self.advice}: {means}" if means else f"{self.advice}.")
+        return f"{subject} {self.fact}. {advice}".rstrip()
+
+
+def obstacle(task: Task, action: Action) -> Obstacle | None:
+    return next(filter(None, (rule(task) for rule in _RULES[action])), None)
+
+
+def require(task: Task, action: Action, subject: str | None = None) -> Task:
+    """The task, if the action can be taken on it."""
+    if (found := obstacle(task, action)) and not found.already_so:
+        command = f"agent-view {found.remedy} {task.id}" if found.remedy else ""
+        raise AgentViewError(found.about(subject or f"Task {task.id}", command))
+    return task
+
+
+def _not_discarded(task: Task) -> Obstacle | None:
+    return Obstacle("was discarded", "Restore it first", "restore") if task.state == "discarded" else None
+
+
+def _not_landed(task: Task) -> Obstacle | None:
+    if task.landed and task.state in IN_A_ROUND:
+        return Obstacle("is merged, and its follow-up has yet to start", "Let it start, or stop it", "stop")
+    return Obstacle("is already merged", "Continue it to do more, or unmerge it", "unmerge") if task.landed else None
+
+
+def _not_at_work(task: Task) -> Obstacle | None:
+    return (
+        Obstacle(f"is still {task.state}", "Wait for it to finish, or stop it first", "stop") if task.active else None
+    )
+
+
+def _not_merging(task: Task) -> Obstacle | None:
+    return Obstacle("is being merged", "Wait for that to end, or stop it first", "stop") if task.merging else None
+
+
+def _has_started(task: Task) -> Obstacle | None:
+    if task.tree is not None:
+        return None
+    if task.active or task.closed:
+        return Obstacle("has not started, so it has no files")
+    return Obstacle("has not started, so it has no files", "Continue it first", "continue")
+
+
+def _awaits_decision(task: Task) -> Obstacle | None:
+    if not task.pending:
+        return Obstacle(f"has nothing to decide: it is {task.state}")
+    if task.pending.kind not in ("approval", "plan"):
+        return Obstacle("needs an answer, not a decision", "Continue it", "continue")
+    return None
+
+
+def _has_something_to_stop(task: Task) -> Obstacle | None:
+    under_way = task.active or task.pending or task.merging or task.activity
+    return None if under_way else Obstacle(f"is {task.state}, so there is nothing to stop", already_so=True)
+
+
+def _has_no_order(task: Task) -> Obstacle | None:
+    return Obstacle("is already being merged", already_so=True) if task.merging else None
+
+
+def _can_be_taken_back(task: Task) -> Obstacle | None:
+    if not task.landed:
+        return Obstacle(f"is {task.state}, so there is no merge to take back")
+    return _not_landed(task) if task.state in IN_A_ROUND else None
+
+
+def _is_open(task: Task) -> Obstacle | None:
+    remedy: Action = "restore" if task.state == "discarded" else "unmerge"
+    return Obstacle(f"is already {task.state}", f"To bring it back, {remedy} it", remedy) if task.closed else None
+
+
+def _is_discarded(task: Task) -> Obstacle | None:
+    if task.state == "merged":
+        return Obstacle("was not discarded, but merged", "To take that back, unmerge it", "unmerge")
+    return None if task.closed else Obstacle("was not discarded, and is open")
+
+
+def _can_go_back_in_place(task: Task) -> Obstacle | None:
+    was = "merged" if task.landed else "discarded"
+    return (
+        Obstacle(f"was {was}", "Fork it to start a new task from there", "fork") if task.closed or task.landed else None
+    )
+
+
+def _is_in_trouble(task: Task) -> Obstacle | None:
+    if task.state in ("failed", "stopped") or (task.pending and task.pending.kind in ("stalled", "limit")):
+        return None
+    fact = "has not failed, stalled or stopped"
+    return Obstacle(fact, "Fork it to try something else", "fork") if task.tree else Obstacle(fact)
+
+
+def _has_finished(task: Task) -> Obstacle | None:
+    finished = task.state in ("done", "merged")
+    return None if finished else Obstacle(f"is {task.state}", "Only a finished task's approach can be saved")
+
+
+_WORK_AT_REST = (_not_discarded, _not_at_work, _not_landed, _has_started)
+_RULES: dict[Action, tuple[Callable[[Task], Obstacle | None], ...]] = {
+    "continue": (_not_discarded,),
+    "decide": (_awaits_decision,),
+    "stop": (_has_something_to_stop,),
+    "edit_goal": (_not_discarded,),
+    "change_check": (_not_discarded, _not_landed),
+    "check": (*_WORK_AT_REST, _not_merging),
+    "setup": (*_WORK_AT_REST, _not_merging),
+    "open": (_not_discarded, _not_landed, _has_started),
+    "merge": (_has_no_order, *_WORK_AT_REST),
+    "land": _WORK_AT_REST,
+    "unmerge": (_not_discarded, _can_be_taken_back),
+    "publish": _WORK_AT_REST,
+    "discard": (_is_open,),
+    "restore": (_is_discarded,),
+    "rewind": (_has_started, _can_go_back_in_place),
+    "fork": (_has_started,),
+    "retry": (_is_in_trouble,),
+    "save_skill": (_has_finished,),
+}

@@ -1,0 +1,60 @@
+"""What may be changed in a task without a transition."""
+
+from typing import TypedDict
+
+from goals import Goal
+from sessions.task import Conflict, DiffStat, Landed, Limits, MergeOrder, Permissions, PullRequest, Usage
+
+
+class Changes(TypedDict, total=False):
+    """The fields of `Task`, less its id, those that follow from others, and those that only a transition sets."""
+
+    title: str
+    error: str | None
+    goal: Goal
+    summary: str | None
+    repo: str
+    folder: str
+    git_dir: str
+    worktree: str
+    branch: str
+    target: str | None
+    base: str
+    port: int
+    tree: str | None
+    diff: DiffStat
+    changed_tests: tuple[str, ...]
+    conflicts: tuple[Conflict, ...]
+    missing: bool
+    nothing_to_land: bool
+    target_missing: bool
+    left_out: tuple[str, ...]
+    obstacle: str | None
+    refusal: str | None
+    resolvable: bool
+    failed_at_merge: bool
+    check: str | None
+    verified: bool
+    check_failed: bool
+    doubt: str | None
+    fails_on_base: bool
+    merging: MergeOrder | None
+    landed: Landed | None
+    pull_request: PullRequest | None
+    model: str | None
+    agent: str | None
+    permissions: Permissions
+    planning: bool
+    plan: str | None
+    after: str | None
+    after_landed: Landed | None
+    group: str | None
+    activity: str | None
+    retry_at: float | None
+    waiting: tuple[str, ...]
+    instruction: str | None
+    usage: Usage
+    steps: int
+    seconds: float
+    limits: Limits
+    ceiling: Limits

@@ -1,0 +1,179 @@
+"""A reply while it streams in, and the rules that make it fit to store and to send back through any API."""
+
+import json
+import random
+import re
+import string
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import msgspec
+
+from sessions.events import Delta, Reply, ToolCall
+from sessions.providers.catalog import Model
+from sessions.providers.prices import Tokens
+from sessions.task import Usage
+
+Json = dict[str, Any]
+
+_BYTES_PER_TOKEN = 4
+_MAX_DEPTH = 50
+_MAX_CHARACTERS = 8_000_000  # far past any output limit, so only a server that never stops gets here
+
+
+class StreamError(Exception):
+    """The server reported an error in a response that had begun well."""
+
+    def __init__(self, report: object) -> None:
+        self.report = report
+
+
+class GarbledError(Exception):
+    """An event does not have the shape that its API gives it."""
+
+
+def _new_call_id() -> str:
+    """Servers' ids can be missing or repeated. Nine letters and digits is the one form that every server accepts."""
+    return "".join(random.choices(string.ascii_letters + string.digits, k=9))
+
+
+@dataclass
+class CallBuilder:
+    name: str = ""
+    arguments: list[str] = field(default_factory=list)
+    id: str = field(default_factory=_new_call_id)
+
+    def finished(self) -> ToolCall:
+        name = re.sub(r"[^A-Za-z0-9_-]", "_", self.name.strip())[:64]
+        try:
+            arguments = storable(json.loads("".join(self.arguments).strip() or "{}", strict=False))
+        except (ValueError, RecursionError) as error:
+            return ToolCall(self.id, name, {}, f"The arguments are not valid JSON: {error}.")
+        if not isinstance(arguments, dict):
+            return ToolCall(self.id, name, {}, "The arguments must be a JSON object, with a key for each argument.")
+        return ToolCall(self.id, name, arguments)
+
+
+class ReplyBuilder:
+    """Each API's subclass reads that API's events into these fields."""
+
+    def __init__(self) -> None:
+        self.said: dict[str, list[str]] = {"text": [], "reasoning": []}
+        self.calls: list[CallBuilder] = []
+        self.tokens = Tokens()
+        self.cut_off = False
+        self.complete = False  # the server has said why the reply ended
+        self.closed = False  # nothing more will come
+        self.size = 0  # characters so far; keep-alives add none
+        self._fresh: list[Delta] = []
+
+    def feed(self, data: str) -> list[Delta]:
+        """Take the data of one server-sent event, and return what it adds for those who watch."""
+        if data == "[DONE]":
+            self.on_done()
+            return []
+        try:
+            event = json.loads(data)
+            if event.get("error") or event.get("type") == "error":
+                raise StreamError(event)
+            self.read(event)
+        except (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError) as error:
+            raise GarbledError from error
+        fresh, self._fresh = self._fresh, []
+        return fresh
+
+    def reply(self, model: Model) -> Reply:
+        calls = () if self.cut_off else tuple(call.finished() for call in self.calls if call.name.strip())
+        text, reasoning = storable(["".join(self.said["text"]), "".join(self.said["reasoning"])])
+        try:
+            native = storable(self.native()) if calls or text.strip() else None
+        except (TypeError, ValueError) as error:
+            raise GarbledError from error
+        return Reply(
+            text=text,
+            reasoning=reasoning,
+            calls=calls,
+            cut_off=self.cut_off,
+            usage=_usage(model, self.tokens),
+            origin=model.origin if native else None,
+            native=native or None,
+        )
+
+    def wasted(self, model: Model, sent_bytes: int) -> Usage | None:
+        """For a reply that did not end. Most servers count only at the end, so the rest is an estimate."""
+        if not (self.size or self.tokens.input):
+            return None
+        read, written = self.tokens.input or sent_bytes // _BYTES_PER_TOKEN, self.size // _BYTES_PER_TOKEN
+        return _usage(model, replace(self.tokens, input=read, output=max(self.tokens.output, written)))
+
+    def read(self, event: Json) -> None:
+        raise NotImplementedError
+
+    def native(self) -> Any:
+        """Whatever its own model needs back beyond the text and the calls."""
+        raise NotImplementedError
+
+    def on_done(self) -> None:
+        """`[DONE]` means something in Chat Completions alone, though proxies add it to other streams."""
+
+    def say(self, kind: Literal["text", "reasoning"], piece: object) -> None:
+        if text := self.counted(piece):
+            self.said[kind].append(text)
+            self._fresh.append(Delta(kind=kind, text=storable(text)))
+
+    def new_call(self, name: object) -> CallBuilder:
+        self.calls.append(CallBuilder(self.counted(name)))
+        return self.calls[-1]
+
+    def add_arguments(self, call: CallBuilder, piece: object) -> None:
+        """Some servers send the arguments as an object, where the API has a string."""
+        call.arguments.append(self.counted(piece if isinstance(piece, str | None) else json.dumps(piece)))
+
+    def counted(self, piece: object) -> str:
+        if not isinstance(piece, str | None):
+            raise TypeError("expected text")
+        self.size += len(piece or "")
+        if self.size > _MAX_CHARACTERS:
+            raise ValueError("the reply has no end")
+        return piece or ""
+
+
+def _usage(model: Model, tokens: Tokens) -> Usage:
+    return Usage(tokens.input, tokens.cached, tokens.output, model.cost(tokens))
+
+
+def token_count(usage: Mapping[str, Any] | None, name: str) -> int:
+    return min(max(int((usage or {}).get(name) or 0), 0), 10**9)
+
+
+def storable(value: Any, depth: int = 0) -> Any:
+    """JSON that can be encoded again. Halves of a character that arrived apart are joined, and lone ones replaced."""
+    if depth > _MAX_DEPTH:
+        raise ValueError("it is nested too deeply")
+    if isinstance(value, str):
+        return value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if isinstance(value, dict):
+        return {storable(key): storable(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [storable(item, depth + 1) for item in value]
+    if isinstance(value, int | float) and not abs(value) < 1e300:
+        raise ValueError("a number is out of range")
+    return value
+
+
+def arguments_text(call: ToolCall) -> str:
+    return msgspec.json.encode(call.arguments).decode()
+
+
+def native_parts(reply: Reply, model: Model, calls: Mapping[str, Json]) -> list[Json] | None:
+    """The reply as its own model sent it, or None where it must be rebuilt from its text and calls.
+
+    `native` holds a call's id in the place of each call. Signed reasoning vouches for all that came with it, so an
+    exchange that has lost a call is not sent as it was.
+    """
+    if reply.origin != model.origin or not reply.native:
+        return None
+    if [part for part in reply.native if isinstance(part, str)] != list(calls):
+        return None
+    return [calls[part] if isinstance(part, str) else part for part in reply.native]

@@ -1,0 +1,1 @@
+"""How a client and the supervisor talk."""

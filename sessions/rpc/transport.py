@@ -1,0 +1,131 @@
+"""The client's end of the socket: one call a connection."""
+
+import contextlib
+import math
+import socket
+import time
+from collections.abc import Iterator
+
+import msgspec
+
+from sessions import errors
+from sessions.errors import AgentViewError, DisconnectedError
+from sessions.home import Home
+from sessions.rpc import calls, first_release, reaching
+from sessions.rpc.call import AnyCall, Caller
+from sessions.rpc.messages import CODE, HANDOVER_SECONDS, MAX_REQUEST_BYTES, SLOW_HANDOVER, Request, Response
+
+_MAX_RESENDS = 3
+_CHUNK_BYTES = 1 << 18
+_responses = msgspec.json.Decoder(Response)
+
+
+class Connection:
+    """Past `deadline`, on the monotonic clock, a supervisor that is silent is given little more time."""
+
+    def __init__(self, home: Home, call: AnyCall, caller: Caller, deadline: float = math.inf) -> None:
+        self._home, self.call, self._caller, self._deadline = home, call, caller, deadline
+        self._closed = False
+        self._link = self._send()
+
+    def results(self) -> Iterator[msgspec.Raw]:
+        """Each result, until `close` is called. Raises what the supervisor reports, or that it went away."""
+        for _ in range(_MAX_RESENDS):
+            resend = False
+            for response in _read(self._link, self._home, self._deadline):
+                if not (resend := response.resend):
+                    yield response.result
+            if self._closed:
+                return
+            if not resend:
+                raise _disconnected()
+            self._link = self._send()
+            if self._closed:  # while the new link was being made
+                self.close()
+        self.close()
+        raise AgentViewError("Each new supervisor makes way for another. Install Agent View again.")
+
+    def close(self) -> None:
+        """Safe from any thread; a reader that is waiting sees the end."""
+        self._closed = True
+        with contextlib.suppress(OSError):
+            self._link.shutdown(socket.SHUT_RDWR)
+
+    def _send(self) -> socket.socket:
+        give_up_at = time.monotonic() + HANDOVER_SECONDS
+        while True:
+            link, by_first_release = reaching.connect_or_start(self._home, self._caller.env, self._deadline)
+            if by_first_release:
+                self._home.handover.touch()  # it is about to make way, and does not keep the lock for its successor
+            params = first_release.params_of(self.call) if by_first_release else self.call.params()
+            if params is not None:
+                return _write(link, self._request(self.call, params))
+            # It would drop what it does not know. Any request of a later version has it make way.
+            with _write(link, self._request(calls.GetPid(), {})), contextlib.suppress(OSError):
+                link.recv(_CHUNK_BYTES)
+            if time.monotonic() > give_up_at:
+                raise AgentViewError(SLOW_HANDOVER)
+            time.sleep(0.2)
+
+    def _request(self, call: AnyCall, params: dict[str, object]) -> Request:
+        folder, env = self._caller
+        return Request(method=call.method(), params=params, folder=str(folder), env=env, code=CODE)
+
+
+def ask_if_running(home: Home, call: calls.GetPid | calls.ShutDown) -> int | None:
+    """The supervisor's pid. With no environment in the request, it neither starts one nor replaces one."""
+    if not (greeted := reaching.connect(home)):
+        return None
+    pids = []
+    with contextlib.suppress(DisconnectedError):
+        # Read on until the link closes: a supervisor that is stopping holds it open to the last.
+        link = _write(greeted.link, Request(method=call.method(), folder="/"))
+        pids = [msgspec.json.decode(response.result, type=int) for response in _read(link, home, math.inf)]
+    return pids[0] if pids else None
+
+
+def _write(link: socket.socket, request: Request) -> socket.socket:
+    try:
+        link.sendall(_encode(request))
+    except OSError as error:
+        link.close()
+        raise _disconnected() from error
+    return link
+
+
+def _read(link: socket.socket, home: Home, deadline: float) -> Iterator[Response]:
+    unread = bytearray()
+    with link, contextlib.suppress(ConnectionError):
+        while chunk := _receive(link, home, deadline):
+            unread += chunk
+            if b"\n" not in chunk:
+                continue
+            *lines, unread = unread.split(b"\n")
+            for response in map(_responses.decode, lines):
+                if response.error is not None:
+                    raise getattr(errors, response.error_type, AgentViewError)(response.error)
+                yield response
+
+
+def _receive(link: socket.socket, home: Home, deadline: float) -> bytes:
+    """A call may take any time, so long as the supervisor still greets."""
+    while True:
+        link.settimeout(reaching.patience(deadline))
+        with contextlib.suppress(TimeoutError):
+            return link.recv(_CHUNK_BYTES)
+        if greeted := reaching.connect(home, deadline):
+            greeted.link.close()
+
+
+def _encode(request: Request) -> bytes:
+    try:
+        line = msgspec.json.encode(request) + b"\n"
+    except UnicodeEncodeError as error:
+        raise AgentViewError("The text or the folder's name is not valid UTF-8. Convert it and try again.") from error
+    if len(line) > MAX_REQUEST_BYTES:
+        raise AgentViewError("The request is far over the limit of 1 MB of text. Put the text in a file and name it.")
+    return line
+
+
+def _disconnected() -> DisconnectedError:
+    return DisconnectedError("The supervisor stopped before it answered. See what was done with `agent-view list`.")

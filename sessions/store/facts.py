@@ -1,0 +1,87 @@
+"""Every kind of fact that is stored, with the type of its values. Names and fields are part of the stored format."""
+
+import time
+from typing import Generic, TypeVar
+
+from msgspec import Struct, field
+
+from sessions.events import CheckRan
+from sessions.task import Pending, Strategy, Task
+
+_T = TypeVar("_T")
+
+NAMES: set[str] = set()
+
+
+class Fact(Generic[_T]):
+    def __init__(self, name: str, shape: type[_T]) -> None:
+        self.name, self.shape = name, shape
+        NAMES.add(name)
+
+
+class StoredEnvironment(Struct, frozen=True):
+    plain: dict[str, str]
+    withheld: list[str]
+    keys: list[str]  # those of the withheld names that hold our own keys
+    endpoints: str  # a digest of where those keys may go
+    marks: dict[str, str] | None = None  # for each secret that commands need, enough to tell another value from it
+
+
+class BaseFailure(Struct, frozen=True):
+    base: str
+    ran: CheckRan
+
+
+class TrialCheckout(Struct, frozen=True):
+    own: str
+    merged: str
+    new_base: str | None = None  # the merge is to stay, and does so once this is the task's base
+    exact: bool = False  # nothing that is written meanwhile may stay
+
+
+class TargetUpdate(Struct, frozen=True, kw_only=True):
+    into: str
+    before: str
+    after: str
+    strategy: Strategy = "squash"
+    unmerge: bool = False
+    begun_at: float = field(default_factory=time.time)
+
+
+class MergeTicket(Struct, frozen=True):
+    asked_at: float = 0.0
+    hand_backs: int = 0
+
+
+class OutsideSession(Struct):
+    id: str
+    told: int  # the last event that the agent is sure to have heard of
+    in_turn: bool = False
+    cost: float = 0.0  # the session's total, as last reported
+
+
+# By task
+ENVIRONMENT = Fact("environment", StoredEnvironment)
+OUTSIDE_SESSION = Fact("outside_session", OutsideSession)
+OUTSIDE_APPROVAL = Fact("outside_approval", Pending)  # a request, until the agent has its answer
+MERGE_TICKET = Fact("merge ticket", MergeTicket)  # how far an open order has got
+RESOLVING = Fact("resolving", bool)  # a merge was handed back, so conflict markers keep it from finishing
+REFUSED_AT = Fact("refused at", str)  # where its target was when its merge was refused
+FOLLOWED_FROM = Fact("followed from", str)  # the git directory that it began in, if it has followed a move
+
+# By task: notes of work under way, which the next supervisor finishes or undoes
+ARCHIVING = Fact("archiving", bool)  # its worktree is on the move; true if it is being discarded
+TRIAL_CHECKOUT = Fact("merge trial", TrialCheckout)  # its worktree holds files that are not its own
+SCRATCH_WORKTREE = Fact("scratch worktree", bool)
+TARGET_UPDATE = Fact("target move", TargetUpdate)  # from before the branch moves until the task has been dealt with
+REHEARSAL = Fact("rehearsal", Task)  # the stand-in task of `init` or `doctor`
+
+# By git directory
+GRANTS = Fact("grants", list[str])
+FAILS_ON_BASE = Fact("fails on base", BaseFailure)
+
+# By other keys
+TRUST = Fact("trust", bool)  # by the digest of `.agent-view.toml` and the git directory
+PUSHED = Fact("pushed commit", str)  # by task and remote
+WINDOW = Fact("window", int)  # by a model's origin: the size that its server named
+CHECK_SEES = Fact("check sees", float)  # by a kind of file and an environment: when a check last noticed broken ones

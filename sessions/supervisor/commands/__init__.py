@@ -1,0 +1,1 @@
+"""What clients ask for, where no lower layer answers it alone."""

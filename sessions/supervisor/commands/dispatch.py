@@ -1,0 +1,140 @@
+"""Turns a prompt into queued tasks. Everything is checked before anything is stored."""
+
+import asyncio
+from dataclasses import asdict, dataclass, replace
+from itertools import cycle
+
+from msgspec import structs
+
+from goals import Goal
+from goals.markdown import read_goal
+from sessions.agent.outside.catalog import resolve_agent
+from sessions.config import Config, load_config
+from sessions.errors import AgentViewError
+from sessions.events import UserMessage
+from sessions.providers.catalog import resolve_model
+from sessions.rpc import calls
+from sessions.rpc.call import Caller
+from sessions.supervisor.core.naming import new_task_id, title_for
+from sessions.supervisor.core.services import Core
+from sessions.supervisor.running.scheduler import Scheduler
+from sessions.supervisor.worktrees import base_failures
+from sessions.supervisor.worktrees.services import Worktrees
+from sessions.task import MAX_ATTEMPTS, Limits, Options, Permissions, Task, within_limit
+from sessions.workspace.execution.sandbox import default_permissions, sandbox_problem
+
+
+@dataclass(frozen=True)
+class Dispatcher:
+    core: Core
+    worktrees: Worktrees
+    scheduler: Scheduler
+
+    @calls.Dispatch.handler
+    async def dispatch(self, call: calls.Dispatch, caller: Caller) -> list[Task]:
+        if not within_limit(call.prompt, "The prompt").strip():
+            raise AgentViewError('The prompt is empty. Say what to do, as in: agent-view run "Fix the login redirect"')
+        require_attempts(call.options.attempts)
+        goal = await asyncio.to_thread(_first_goal, call.prompt.strip(), call.options)
+        return await self.launch(caller, title_for(call.prompt), [goal] * call.options.attempts, call.options)
+
+    async def launch(
+        self, caller: Caller, title: str, goals: list[Goal], options: Options, group: str | None = None
+    ) -> list[Task]:
+        """One task for each Goal. Several are attempts at the same thing."""
+        _refuse_contradictions(options, len(goals))
+        config = load_config(self.core.home, caller.env)
+        limits = _limits(config, options)
+        after = None if options.after is None else self.core.tasks.find(options.after)
+        ids = self._new_ids(len(goals))
+        places = [await self.worktrees.allocator.place(caller, task_id, title, options) for task_id in ids]
+        if after and (after.git_dir != places[0].git_dir or after.state == "discarded"):
+            raise AgentViewError(f"Task {after.id} will never merge into this repository. Name another with --after.")
+        agent = options.agent or (None if options.models else config.agent)
+        models = _models(config, caller, options, agent)
+        permissions = await asyncio.to_thread(_permissions, config, caller, options, agent)
+
+        self.scheduler.max_running = config.max_running
+        tasks = []
+        for task_id, goal, place, model in zip(ids, goals, places, cycle(models)):
+            task = Task(
+                id=task_id,
+                title=title,
+                goal=goal,
+                model=model,
+                agent=agent,
+                permissions=permissions,
+                planning=options.plan,
+                after=after.id if after else None,
+                group=group or (ids[0] if len(ids) > 1 else None),
+                limits=limits,
+                ceiling=limits,
+                **asdict(place),
+            )
+            self.core.environments.adopt(task_id, caller.env)
+            told = list(filter(None, [base_failures.warning_for(self.core.tasks.store, task)]))
+            task = structs.replace(task, fails_on_base=bool(told))
+            tasks.append(self.core.tasks.add(task, UserMessage(text=goal.objective), *told))
+        return tasks
+
+    def _new_ids(self, number: int) -> list[str]:
+        ids: set[str] = set()
+        while len(ids) < number:
+            ids.add(new_task_id(self.core.tasks))
+        return list(ids)
+
+
+def require_attempts(attempts: int) -> None:
+    if not 1 <= attempts <= MAX_ATTEMPTS:
+        raise AgentViewError(f"The number of attempts must be from 1 to {MAX_ATTEMPTS}.")
+
+
+def _first_goal(prompt: str, options: Options) -> Goal:
+    goal = Goal(prompt)
+    if options.checklist is not None:
+        read = read_goal(within_limit(options.checklist, "The checklist"))
+        if not read.items:
+            raise AgentViewError("The checklist has no items. Write each on its own line, as in: - [ ] Add a test")
+        goal = replace(read, objective=prompt, notes=f"{read.objective}\n\n{read.notes}".strip())
+    for text in options.items:
+        goal = goal.add(within_limit(text, "An item"))
+    return goal
+
+
+def _refuse_contradictions(options: Options, attempts: int) -> None:
+    if options.branch and attempts > 1:
+        raise AgentViewError("Attempts cannot share one branch. Leave out --branch, and each gets its own.")
+    if len(options.models) > attempts:
+        raise AgentViewError(f"Several models need as many attempts. Add --attempts {len(options.models)}.")
+    if options.agent and options.models:
+        raise AgentViewError("An outside agent chooses its own model. Give --agent or --model, not both.")
+
+
+def _limits(config: Config, options: Options) -> Limits:
+    if any(limit is not None and not limit > 0 for limit in (options.max_steps, options.max_cost, options.max_minutes)):
+        raise AgentViewError("A limit on steps, cost or minutes must be more than 0.")
+    usual = config.limits
+    return Limits(
+        options.max_steps or usual.steps, options.max_cost or usual.cost, options.max_minutes or usual.minutes
+    )
+
+
+def _models(config: Config, caller: Caller, options: Options, agent: str | None) -> list[str | None]:
+    if agent:
+        resolve_agent(config, caller.env, agent)
+        return [None]
+    return [resolve_model(config, caller.env, name).name for name in options.models or [None]]
+
+
+def _permissions(config: Config, caller: Caller, options: Options, agent: str | None) -> Permissions:
+    if agent and (options.plan or options.permissions == "sandbox"):
+        raise AgentViewError(
+            f"{agent} runs its own tools, so neither plan mode nor the sandbox can hold it. Use --permissions ask, "
+            "or the built-in agent."
+        )
+    if agent:
+        return options.permissions or ("full" if config.permissions == "full" else "ask")
+    permissions = options.permissions or default_permissions(config, caller.env)
+    if permissions == "sandbox" and (problem := sandbox_problem(caller.env)):
+        raise AgentViewError(f"The sandbox cannot be used here. {problem} Or choose --permissions ask.")
+    return permissions

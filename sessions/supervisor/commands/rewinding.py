@@ -1,0 +1,128 @@
+"""Going back to a checkpoint, in place or as a new task. Files, Goal and conversation go back together."""
+
+import asyncio
+import dataclasses
+import shutil
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from sessions import lifecycle
+from sessions.errors import AgentViewError
+from sessions.events import Checkpoint, Notice, Rewound
+from sessions.lifecycle import transitions
+from sessions.lifecycle.changes import Changes
+from sessions.rpc import calls
+from sessions.rpc.call import Caller
+from sessions.supervisor.core.naming import new_task_id
+from sessions.supervisor.core.services import Core
+from sessions.supervisor.running.scheduler import Scheduler
+from sessions.supervisor.worktrees.checkpoints import Figures, Moment
+from sessions.supervisor.worktrees.services import Worktrees
+from sessions.task import Task
+from sessions.workspace.worktree import rewinding, snapshots
+from sessions.workspace.worktree.worktree import Worktree
+
+_INHERITED = ("title", "repo", "folder", "git_dir", "target", "check", "model", "agent", "permissions", "limits")
+
+
+@dataclasses.dataclass(frozen=True)
+class Rewinding:
+    core: Core
+    worktrees: Worktrees
+    scheduler: Scheduler
+
+    @calls.Rewind.handler
+    async def rewind(self, call: calls.Rewind, caller: Caller) -> Checkpoint:
+        tasks, git_worker, checkpoints = self.core.tasks, self.worktrees.git_worker, self.worktrees.checkpoints
+        async with tasks.holding(call.task, "rewind") as task:
+            target = self._numbered(task, call.checkpoint)
+            await self.scheduler.halt(task.id)
+            await self.worktrees.preparation.build(task.id)
+            await checkpoints.take(task.id, "Before rewind", always=True)
+            async with git_worker.lock(task.id):
+                undo = checkpoints.latest(task.id)
+                assert undo
+                figures = await git_worker.run(task.id, lambda worktree: _put_back(worktree, target, undo))
+                next_id = max(tasks.get(task.id).goal.next_id, target.goal.next_id)
+                changes = _as_at(target, figures)
+                changes["goal"] = dataclasses.replace(target.goal, next_id=next_id)
+                told = Rewound(checkpoint=target.number, upto=target.upto, undo=undo.number)
+                tasks.transition(task.id, transitions.rewound, told, **changes)
+            return undo
+
+    @calls.Fork.handler
+    async def fork(self, call: calls.Fork, caller: Caller) -> Task:
+        task = lifecycle.require(self.core.tasks.find(call.task), "fork")
+        if call.checkpoint is None:
+            await self.worktrees.checkpoints.take(task.id, "Before fork", always=True)
+        source = self.core.tasks.get(task.id)
+        point = self._numbered(source, call.checkpoint)
+        if call.checkpoint is None and source.closed:  # it has no worktree to take a checkpoint of
+            point = replace(point, goal=source.goal, upto=self.core.tasks.store.last_seq(source.id))
+        fork = await self._sibling(source, point)
+        commit, figures = await asyncio.to_thread(self._copy, self.worktrees.git_worker.worktree(source), fork, point)
+
+        self.core.environments.inherit(fork.id, source)
+        fork = replace(fork, **_as_at(point, figures))
+        self.core.tasks.add(fork, *self.core.tasks.store.events(source.id, before=point.upto + 1))
+        async with self.core.tasks.lock(fork.id):
+            cleaned = self.worktrees.checkpoints.kept(source.id)[0].first_kept
+            origin = f"Forked from {source.id}, checkpoint {point.number}"
+            self.core.tasks.record(fork.id, Notice(text=f"{origin}."))
+            self.worktrees.checkpoints.record(
+                Moment(origin, fork, point.upto, cleaned), commit, point.tree, point.base, figures
+            )
+            await self.worktrees.preparation.build(fork.id)
+        return self.core.tasks.get(fork.id)
+
+    def _numbered(self, task: Task, number: int | None) -> Checkpoint:
+        """By default, the latest."""
+        taken = self.worktrees.checkpoints.kept(task.id)
+        for checkpoint in reversed(taken):
+            if number in (None, checkpoint.number):
+                return checkpoint
+        choices = f"Choose one from {taken[0].number} to {taken[-1].number}."
+        raise AgentViewError(f"Task {task.id} has no checkpoint {number}. {choices}")
+
+    async def _sibling(self, source: Task, point: Checkpoint) -> Task:
+        task_id = new_task_id(self.core.tasks)
+        return Task(
+            id=task_id,
+            state="stopped",
+            branch=await self.worktrees.allocator.new_branch(
+                self.worktrees.git_worker.worktree(source).repository, source.title, task_id
+            ),
+            worktree=self.worktrees.allocator.folder_for(Path(source.repo), task_id),
+            port=self.worktrees.allocator.free_port(),
+            ceiling=source.limits,
+            goal=point.goal,
+            base=point.base,
+            **{name: getattr(source, name) for name in _INHERITED},
+        )
+
+    def _copy(self, source: Worktree, fork: Task, point: Checkpoint) -> tuple[str, Figures]:
+        """Give the fork its own hold on the checkpoints and the output, so that it outlives its source."""
+        worktree = dataclasses.replace(source, task=fork)
+        commit = snapshots.keep(worktree, point.tree, head=rewinding.head_at(point), also=point.commit)
+        if (outputs := self.core.home.outputs(source.task.id)).is_dir():
+            shutil.copytree(outputs, self.core.home.outputs(fork.id))
+        return commit, Figures.of(worktree.repository, point.base, point.tree)
+
+
+def _as_at(point: Checkpoint, figures: Figures) -> Changes:
+    return Changes(
+        tree=point.tree,
+        base=point.base,
+        goal=point.goal,
+        planning=point.planning,
+        plan=point.plan,
+        instruction=point.instruction,
+        diff=figures.diff,
+        changed_tests=figures.changed_tests,
+    )
+
+
+def _put_back(worktree: Worktree, target: Checkpoint, undo: Checkpoint) -> Figures:
+    rewinding.put_back(worktree, target, undo)
+    return Figures.of(worktree.repository, target.base, target.tree)

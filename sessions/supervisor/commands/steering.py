@@ -1,0 +1,127 @@
+"""What the user tells a task: answers, decisions, more to do, or to stop."""
+
+import contextlib
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+
+from goals.markdown import read_plan
+from sessions import lifecycle
+from sessions.config import load_config
+from sessions.errors import AgentViewError
+from sessions.events import Decided
+from sessions.lifecycle import transitions
+from sessions.lifecycle.actions import Action
+from sessions.lifecycle.changes import Changes
+from sessions.providers.catalog import resolve_model
+from sessions.rpc import calls
+from sessions.rpc.call import Caller
+from sessions.supervisor.commands.rechecking import Rechecking
+from sessions.supervisor.core.services import Core
+from sessions.supervisor.merging.queue import MergeQueue
+from sessions.supervisor.running.scheduler import Scheduler, waits_in_vain
+from sessions.supervisor.worktrees.services import Worktrees
+from sessions.task import Pending, Task, within_limit
+from sessions.text import one_line
+
+
+@dataclass(frozen=True)
+class Steering:
+    core: Core
+    worktrees: Worktrees
+    scheduler: Scheduler
+    merges: MergeQueue
+    rechecking: Rechecking
+
+    @calls.Continue.handler
+    async def continue_(self, call: calls.Continue, caller: Caller) -> Task:
+        message = within_limit(call.message, "The message").strip()
+        async with self._holding(call, caller, "continue") as task:
+            asked = task.pending
+            if asked and asked.kind in ("approval", "plan") and not message:
+                raise AgentViewError(f"Task {task.id} waits for a decision. Approve it, or deny it with a reason.")
+            changes = self._connection(caller, task, call.model)
+            if asked and asked.kind in ("question", "approval", "plan"):
+                return self._answer(task, asked, message, changes)
+            if asked and asked.variables:
+                self.core.environments.forgo(task, asked.variables)
+            if message:
+                changes |= Changes(waiting=(*task.waiting, message), instruction=_joined(task.instruction, message))
+            if task.active:
+                return self.core.tasks.record(task.id, **changes)
+            if task.after and waits_in_vain(task, self.core.tasks.get(task.after)):
+                changes["after"] = None
+            return self.scheduler.start_round(task.id, *([Decided(pending_id=asked.id)] if asked else []), **changes)
+
+    @calls.Approve.handler
+    async def approve(self, call: calls.Approve, caller: Caller) -> Task:
+        async with self._holding(call, caller, "decide") as task:
+            asked = task.pending
+            assert asked
+            text, steps = (
+                read_plan(within_limit(call.plan, "The plan")) if call.plan and asked.kind == "plan" else ("", [])
+            )
+            if text and not steps:
+                raise AgentViewError("The plan has no steps. List them under '## Steps', as in: - [ ] Add a test")
+            if call.always and not asked.grant:
+                raise AgentViewError("Only a plain, single command can be allowed always. Approve this one just once.")
+            if call.always and asked.grant:
+                self.worktrees.grants.add(task.git_dir, asked.grant)
+            decision = Decided(pending_id=asked.id, text=text, steps=tuple(steps))
+            return self.core.tasks.transition(task.id, transitions.answered, decision)
+
+    @calls.Deny.handler
+    async def deny(self, call: calls.Deny, caller: Caller) -> Task:
+        async with self._holding(call, caller, "decide") as task:
+            asked = task.pending
+            assert asked
+            return self._answer(task, asked, within_limit(call.reason, "The reason").strip(), {})
+
+    @calls.Stop.handler
+    async def stop(self, call: calls.Stop, caller: Caller) -> Task:
+        task = self.core.tasks.find(call.task)
+        await self.merges.call_off(task.id)
+        await self.rechecking.call_off(task.id)
+        async with self.core.tasks.lock(task.id):
+            await self.scheduler.halt(task.id)
+            return self.core.tasks.get(task.id)
+
+    @calls.Rename.handler
+    async def rename(self, call: calls.Rename, caller: Caller) -> Task:
+        task = self.core.tasks.find(call.task)
+        title = call.title
+        if not (title := one_line(title)):
+            raise AgentViewError("A title needs some text.")
+        return self.core.tasks.record(task.id, title=title)
+
+    @contextlib.asynccontextmanager
+    async def _holding(
+        self, call: calls.Continue | calls.Approve | calls.Deny, caller: Caller, action: Action
+    ) -> AsyncIterator[Task]:
+        async with self.core.tasks.lock(task_id := self.core.tasks.find(call.task).id):
+            task = self.core.tasks.get(task_id)
+            if call.pending and not (task.pending and task.pending.id == call.pending):
+                raise AgentViewError("That has already been decided. Look at the task again.")
+            self.core.environments.replenish(lifecycle.require(task, action), caller.env)
+            yield task
+
+    def _answer(self, task: Task, asked: Pending, text: str, changes: Changes) -> Task:
+        if text:
+            said = f'{text} (in reply to "{one_line(asked.text)}")'
+            changes = {**changes, "instruction": _joined(task.instruction, said)}
+        decision = Decided(pending_id=asked.id, approved=asked.kind == "question", text=text)
+        return self.core.tasks.transition(task.id, transitions.answered, decision, **changes)
+
+    def _connection(self, caller: Caller, task: Task, model: str | None) -> Changes:
+        """A task keeps its endpoint and key, unless it is in trouble with them or is given another model."""
+        changes = Changes()
+        if model and task.agent:
+            raise AgentViewError(f"Task {task.id} runs on {task.agent}, which chooses its own model.")
+        if model:
+            changes["model"] = resolve_model(load_config(self.core.home, caller.env), caller.env, model).name
+        if model or task.state == "failed" or (task.pending and task.pending.kind == "limit"):
+            self.core.environments.reconnect(task, caller.env, move=bool(model) or task.state == "failed")
+        return changes
+
+
+def _joined(earlier: str | None, latest: str) -> str:
+    return f"{earlier}\n\n{latest}" if earlier else latest

@@ -1,0 +1,43 @@
+"""Ids, titles and branch names, made at once from the prompt."""
+
+import re
+import secrets
+import unicodedata
+
+from sessions.supervisor.core.registry import TaskRegistry
+from sessions.text import one_line
+
+MAX_TITLE = 64
+_MAX_SLUG = 32
+_ALPHABET = "23456789abcdefghjkmnpqrstuvwxyz"  # without the look-alikes
+_FILLER = frozenset({"a", "an", "the", "please", "to", "of", "for", "in", "on", "and", "that", "with", "so", "it"})
+
+
+def new_task_id(tasks: TaskRegistry) -> str:
+    while True:
+        # A letter first, so that no id reads as a number.
+        task_id = secrets.choice(_ALPHABET[8:]) + "".join(secrets.choice(_ALPHABET) for _ in range(3))
+        if tasks.store.task(task_id) is None:
+            return task_id
+
+
+def title_for(prompt: str) -> str:
+    """The prompt's first line, cut at a word where it is long."""
+    lines = (one_line(line.lstrip("# "), MAX_TITLE * 2) for line in prompt.splitlines())
+    line = next(filter(None, lines), "Untitled")
+    if len(line) <= MAX_TITLE:
+        return line
+    cut = line[: MAX_TITLE - 1]
+    return (cut.rpartition(" ")[0] if " " in cut[MAX_TITLE // 2 :] else cut).rstrip(",;:") + "…"
+
+
+def slug_for(title: str) -> str:
+    plain = unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode().lower().replace("'", "")
+    slug = "-".join(word for word in re.findall(r"[a-z0-9]+", plain) if word not in _FILLER)
+    if len(slug) > _MAX_SLUG:
+        slug = slug[: _MAX_SLUG + 1].rpartition("-")[0] or slug[:_MAX_SLUG]
+    return slug or "task"
+
+
+def branch_for(title: str, task_id: str) -> str:
+    return f"agent/{slug_for(title)}-{task_id}"

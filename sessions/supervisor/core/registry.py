@@ -1,0 +1,142 @@
+"""The present state of every task. Each change is stored first, and then told to listeners."""
+
+import asyncio
+import contextlib
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from typing import Unpack
+
+from msgspec.structs import replace
+
+from sessions import lifecycle
+from sessions.errors import AgentViewError
+from sessions.events import Delta, Event, Notice, StateChanged, TaskChanged
+from sessions.lifecycle.actions import Action
+from sessions.lifecycle.changes import Changes
+from sessions.lifecycle.transitions import Transition
+from sessions.store import Store
+from sessions.store.database import InvalidWriteError
+from sessions.task import Task
+from sessions.text import one_line
+
+TaskListener = Callable[[Task, Event | Delta | TaskChanged], None]
+
+
+_UNPROVEN: Changes = {
+    "verified": False,
+    "check_failed": False,
+    "failed_at_merge": False,
+    "doubt": None,
+    "refusal": None,
+}
+
+
+class TaskRegistry:
+    """Used from the event loop only. Listeners must not block or raise."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._open = {task.id: task for task in store.open_tasks()}
+        self._listeners: defaultdict[str | None, list[TaskListener]] = defaultdict(list)
+        self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    def get(self, task_id: str) -> Task:
+        task = self._open.get(task_id) or self.store.task(task_id)
+        assert task, task_id
+        return task
+
+    def find(self, name: str) -> Task:
+        """The task that the user means by an id, a prefix of one, or a branch."""
+        found = self.store.tasks_named(name) if name else []
+        found = [task for task in found if task.id == name] or [task for task in found if not task.closed] or found
+        if not found:
+            raise AgentViewError(f"No task matches '{one_line(name)}'. See `agent-view list --all --everywhere`.")
+        if len(found) > 1:
+            raise AgentViewError(f"'{name}' matches {', '.join(task.id for task in found)}. Give one of those ids.")
+        return found[0]
+
+    def open_tasks(self, git_dir: str | None = None) -> list[Task]:
+        return [task for task in self._open.values() if git_dir in (None, task.git_dir)]
+
+    def lock(self, task_id: str) -> asyncio.Lock:
+        """Held by a user's command for as long as it changes the task's life cycle, so that two never interleave."""
+        return self._locks[task_id]
+
+    @contextlib.asynccontextmanager
+    async def holding(self, name: str, action: Action) -> AsyncIterator[Task]:
+        """The named task as it stands once no other command is changing it, if the action can then be taken."""
+        async with self.lock(task_id := self.find(name).id):
+            yield lifecycle.require(self.get(task_id), action)
+
+    def add(self, task: Task, *events: Event) -> Task:
+        now = time.time()
+        return self._save(replace(task, created_at=now, changed_at=now), [*events, StateChanged(state=task.state)])
+
+    def record(self, task_id: str, /, *events: Event, **changes: Unpack[Changes]) -> Task:
+        """Append events and change fields in one transaction.
+
+        A new tree or check clears what the last check or merge found, unless that is given.
+        """
+        return self.transition(task_id, lambda task: task, *events, **changes)
+
+    def transition(self, task_id: str, transition: Transition, /, *events: Event, **changes: Unpack[Changes]) -> Task:
+        """Like `record`, and then the transition, in the same transaction. It is the only way to another state."""
+        if barred := changes.keys() - Changes.__optional_keys__:
+            raise InvalidWriteError(f"These fields of a task cannot be set: {', '.join(sorted(barred))}")
+        before = self.get(task_id)
+        if (changes.get("tree", before.tree), changes.get("check", before.check)) != (before.tree, before.check):
+            changes = _UNPROVEN | changes
+        after = transition(replace(before, **changes))
+        if after.state != before.state:
+            after = replace(after, changed_at=time.time())
+            events = (*events, StateChanged(state=after.state, detail=after.error))
+        return self._save(after, events, changed=after != before) if events or after != before else before
+
+    def warn_once(self, task_id: str, text: str) -> None:
+        if all(notice.text != text for notice in self.store.events_of(task_id, Notice, last=20)):
+            self.record(task_id, Notice(text=text, level="warning"))
+
+    def emit(self, task_id: str, delta: Delta) -> None:
+        self._tell(self.get(task_id), delta)
+
+    def listen(self, listener: TaskListener, task_id: str | None = None) -> None:
+        """Hear of one task's events, deltas and changes, or of every task's, for as long as the supervisor runs."""
+        self._listeners[task_id].append(listener)
+
+    @contextlib.contextmanager
+    def listening(self, listener: TaskListener, task_id: str | None = None) -> Iterator[None]:
+        self.listen(listener, task_id)
+        try:
+            yield
+        finally:
+            self._listeners[task_id].remove(listener)
+            if not self._listeners[task_id]:
+                del self._listeners[task_id]
+
+    async def until(self, task_id: str, condition: Callable[[Task], bool]) -> Task:
+        """Wait until the task meets the condition."""
+        changed = asyncio.Event()
+        with self.listening(lambda _, update: changed.set() if isinstance(update, TaskChanged) else None, task_id):
+            while not condition(task := self.get(task_id)):
+                await changed.wait()
+                changed.clear()
+        return task
+
+    def _save(self, task: Task, events: Sequence[Event], changed: bool = True) -> Task:
+        first, now = self.store.last_seq(task.id) + 1, time.time()
+        stamped = [replace(event, seq=seq, at=event.at or now) for seq, event in enumerate(events, first)]
+        task = self.store.save(task, stamped)
+        if task.closed:
+            self._open.pop(task.id, None)
+        else:
+            self._open[task.id] = task
+        for event in stamped:
+            self._tell(task, event)
+        if changed:
+            self._tell(task, TaskChanged(task=task))
+        return task
+
+    def _tell(self, task: Task, update: Event | Delta | TaskChanged) -> None:
+        for listener in (*self._listeners.get(None, ()), *self._listeners.get(task.id, ())):
+            listener(task, update)

@@ -1,0 +1,180 @@
+"""One round of a task: a ready worktree, then its agent, with the supervisor as the judge of when it is done."""
+
+import asyncio
+import importlib
+import secrets
+import time
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Unpack
+
+from msgspec.structs import replace
+
+from sessions.agent import limits
+from sessions.agent.loop import Agent
+from sessions.config import load_config
+from sessions.errors import AgentViewError, NoModelError
+from sessions.events import CheckRan, Decided, Delta, Event, Interrupted, ToolCall
+from sessions.lifecycle import transitions
+from sessions.lifecycle.changes import Changes
+from sessions.providers.catalog import Model, resolve_model
+from sessions.supervisor.core.services import Core
+from sessions.supervisor.running.gates import Claim, Gate
+from sessions.supervisor.running.scheduler import Scheduler
+from sessions.supervisor.worktrees.services import Worktrees
+from sessions.task import Pending, Task
+from sessions.text import listing
+from sessions.tools.round_context import RECENT_DECISIONS
+from sessions.tools.toolbox import working_tools
+
+
+@dataclass(frozen=True)
+class RoundRunner:
+    core: Core
+    worktrees: Worktrees
+    scheduler: Scheduler
+    gates: Sequence[Gate]
+
+    async def work(self, task_id: str) -> None:
+        await self._ask_for_lost_variables(task_id)
+        await self.worktrees.preparation.prepare(task_id)
+        job = Round(self, task_id)
+        async with job.resources:
+            if job.task.agent:
+                # The protocol's SDK takes most of a second to import.
+                await (await asyncio.to_thread(importlib.import_module, "sessions.agent.outside.agent")).work(job)
+            else:
+                await Agent(job, working_tools(job.config, self.core.plugins)).work()
+
+    async def _ask_for_lost_variables(self, task_id: str) -> None:
+        tasks = self.core.tasks
+        if lost := tuple(self.core.environments.lost_variables(tasks.get(task_id))):
+            text = (
+                f"The supervisor restarted without this task's {listing(lost)}, since secrets are kept in memory only. "
+                "Continue the task from a shell that has the right value. From one that has none, it goes on without."
+            )
+            pending = Pending(id=secrets.token_hex(8), kind="stalled", text=text, variables=lost)
+            tasks.transition(task_id, partial(transitions.asked, pending=pending), Interrupted(pending=pending))
+            await tasks.until(task_id, lambda task: task.state == "running")
+
+
+class Round:
+    """The supervisor's side of `RoundContext`."""
+
+    def __init__(self, runner: RoundRunner, task_id: str) -> None:
+        self._core, self._worktrees, self._scheduler = runner.core, runner.worktrees, runner.scheduler
+        self._tasks, self._id = runner.core.tasks, task_id
+        self._gates, self._claim = runner.gates, Claim(task_id, self._tasks, self._worktrees, self.ask)
+        self._clock = time.monotonic()
+        self.home, self.store, self.models = self._core.home, self._tasks.store, self._core.models
+        self._model: Model | None = None
+        self.config = load_config(self.home, self.env)
+        self.mask = self._core.environments.mask(self.task)
+        self.shell = self._worktrees.shells.of(self.task)
+        self.outputs = self.home.outputs(task_id)
+        self.resources = AsyncExitStack()
+
+    @property
+    def task(self) -> Task:
+        return self._tasks.get(self._id)
+
+    @property
+    def worktree(self) -> Path:
+        return Path(self.task.worktree)
+
+    @property
+    def env(self) -> dict[str, str]:
+        return self._core.environments.of(self.task)
+
+    @property
+    def model(self) -> Model:
+        if not self._model or self._model.name != self.task.model:
+            self._model = self._resolve_model()
+        return self._model
+
+    def _resolve_model(self) -> Model:
+        lost = self._core.environments.lost_keys(self.task)
+        try:
+            model = resolve_model(self.config, self.env, self.task.model)
+            if model.provider.key_variable not in lost:
+                return model
+        except NoModelError:
+            if not lost:
+                raise
+        raise AgentViewError(
+            "The supervisor restarted, and keys are kept in memory only. "
+            f"Continue the task from a shell that has {' and '.join(lost)}."
+        )
+
+    @property
+    def grants(self) -> list[str]:
+        return self._worktrees.grants.of(self.task.git_dir)
+
+    @property
+    def _seconds(self) -> float:
+        return round(self.task.seconds + time.monotonic() - self._clock, 3)
+
+    def record(self, *events: Event, **changes: Unpack[Changes]) -> Task:
+        if changes and self.task.state == "running":
+            changes["seconds"], self._clock = self._seconds, time.monotonic()
+        return self._tasks.record(self._id, *events, **changes)
+
+    def reload(self) -> None:
+        self._model, self.config = None, load_config(self.home, self.env)
+        self.mask = self._core.environments.mask(self.task)
+
+    async def make_durable(self) -> None:
+        await asyncio.to_thread(self.store.sync)
+
+    async def veto(self, call: ToolCall) -> str | None:
+        return await self._core.plugins.veto(self.task, call)
+
+    def emit(self, delta: Delta) -> None:
+        self._tasks.emit(self._id, delta)
+
+    async def ask(self, pending: Pending) -> Decided:
+        if not self._decision(pending):
+            await self.checkpointed()
+            asked = partial(transitions.asked, pending=pending)
+            self._tasks.transition(self._id, asked, Interrupted(pending=pending), seconds=self._seconds)
+            await self._tasks.until(self._id, lambda task: task.state == "running")
+            self._clock = time.monotonic()
+            self.reload()
+            await self._worktrees.shells.renew(self.task, changed=False)
+            if pending.kind in ("question", "stalled", "limit"):
+                await self._worktrees.preparation.resume(self._id)
+        decision = self._decision(pending)
+        assert decision, pending
+        return decision
+
+    def _decision(self, pending: Pending) -> Decided | None:
+        latest = self.store.events_of(self._id, Decided, last=RECENT_DECISIONS)
+        return next((decision for decision in latest if decision.pending_id == pending.id), None)
+
+    async def between_steps(self) -> None:
+        while why := limits.reached(replace(self.task, seconds=self._seconds)):
+            await self.ask(Pending(id=secrets.token_hex(8), kind="limit", text=why))
+        await self._scheduler.hold_if_draining(self._id)
+
+    def checkpoint(self, label: str) -> None:
+        self._worktrees.checkpoints.request(self._id, label)
+
+    async def checkpointed(self) -> None:
+        await self._worktrees.checkpoints.settled(self._id)
+        await self._worktrees.following.catch_up(self._id)
+
+    async def changed_files(self) -> list[str]:
+        return await self._worktrees.checkpoints.changed_files(self._id)
+
+    async def check_item(self, command: str) -> CheckRan:
+        await self.checkpointed()
+        return await self._worktrees.proof.run(self._id, "item", None, command)
+
+    async def why_not_done(self) -> str | None:
+        for gate in self._gates:
+            if objection := await gate(self._claim):
+                return objection
+        return None

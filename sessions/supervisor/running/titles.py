@@ -1,0 +1,55 @@
+"""Has a model shorten the titles of long prompts, in the background."""
+
+import asyncio
+import contextlib
+
+from sessions.config import load_config
+from sessions.errors import AgentViewError
+from sessions.events import Reply, Update, UserMessage
+from sessions.home import Home
+from sessions.providers.catalog import resolve_model
+from sessions.providers.models import Models
+from sessions.providers.request import ModelRequest, Wasted
+from sessions.supervisor.core.environments import Environments
+from sessions.supervisor.core.naming import MAX_TITLE, title_for
+from sessions.supervisor.core.registry import TaskRegistry
+from sessions.task import Task
+from sessions.text import head_and_tail, one_line
+
+_SYSTEM = (
+    "Give the coding task that follows a title of at most eight words, in its own language, worded like a commit's "
+    "subject. Reply with the title alone."
+)
+
+
+class Titles:
+    def __init__(self, tasks: TaskRegistry, home: Home, environments: Environments, models: Models) -> None:
+        self._tasks, self._home, self._environments, self._models = tasks, home, environments, models
+        self._under_way: set[asyncio.Task[None]] = set()
+
+    def on_update(self, task: Task, update: Update) -> None:
+        # Only after the first reply, since a server with one slot would otherwise make the task wait.
+        if isinstance(update, Reply) and task.steps == 1 and _was_cut(task) and not (task.group or task.agent):
+            request = asyncio.create_task(self._improve(task))
+            self._under_way.add(request)
+            request.add_done_callback(self._under_way.discard)
+
+    async def _improve(self, task: Task) -> None:
+        env = self._environments.of(task)
+        request = ModelRequest(_SYSTEM, [UserMessage(text=head_and_tail(task.goal.objective, 3000))], purpose="name")
+
+        def hear(news: object) -> None:
+            if isinstance(news, Wasted):
+                self._tasks.record(task.id, usage=self._tasks.get(task.id).usage + news.usage)
+
+        with contextlib.suppress(AgentViewError):
+            config = load_config(self._home, env)
+            model = resolve_model(config, env, config.title_model or task.model)
+            reply = await self._models.complete(model, request, hear, attempts=1)
+            title, now = one_line(reply.text).strip("\"'`*#. "), self._tasks.get(task.id)
+            fits = 0 < len(title) <= MAX_TITLE and now.title == task.title and not now.closed
+            self._tasks.record(task.id, title=title if fits else now.title, usage=now.usage + reply.usage)
+
+
+def _was_cut(task: Task) -> bool:
+    return task.title.endswith("…") and task.title == title_for(task.goal.objective)

@@ -1,0 +1,1 @@
+"""The socket, and how long the supervisor lives."""

@@ -1,0 +1,77 @@
+"""Runs a check, a set-up or a teardown, and logs the outcome."""
+
+import secrets
+
+from sessions.events import CheckPurpose, CheckRan, Delta
+from sessions.supervisor.core.registry import TaskRegistry
+from sessions.supervisor.worktrees.git_worker import GitWorker
+from sessions.supervisor.worktrees.shells import Shells
+from sessions.task import Task
+from sessions.text import head_and_tail, one_line
+from sessions.workspace.execution.environment import setup_environment
+
+TIMEOUT_MINUTES = 30
+_SHOWN_CHARACTERS = 6000
+_VERBS = {"setup": "Setting up", "teardown": "Tearing down"}
+
+
+class Checks:
+    def __init__(self, tasks: TaskRegistry, git_worker: GitWorker, shells: Shells) -> None:
+        self._tasks, self._git_worker, self._shells = tasks, git_worker, shells
+
+    async def run(
+        self,
+        task_id: str,
+        command: str,
+        purpose: CheckPurpose,
+        *,
+        tree: str | None = None,
+        confined: bool = True,
+        if_it_fails: str | None = None,
+    ) -> CheckRan:
+        """Run it in the task's worktree, with its output live. `if_it_fails` is then added to the output."""
+        self._git_worker.environments.require_variables(self._tasks.get(task_id))
+        earlier = self._tasks.get(task_id).activity
+        task = self._tasks.record(task_id, activity=f"{_VERBS.get(purpose, 'Checking')}: {one_line(command)}")
+        try:
+            ran = await self.unlogged(task, command, purpose, tree=tree, confined=confined, if_it_fails=if_it_fails)
+        except BaseException:
+            self._tasks.record(task_id, activity=earlier)
+            raise
+        self._tasks.record(task_id, ran, activity=earlier)
+        return ran
+
+    async def unlogged(
+        self,
+        task: Task,
+        command: str,
+        purpose: CheckPurpose,
+        *,
+        tree: str | None = None,
+        confined: bool = True,
+        if_it_fails: str | None = None,
+        seconds: float | None = None,
+    ) -> CheckRan:
+        """With `seconds`, it is a trial: it gets that long, and nobody watches."""
+        worktree = self._git_worker.worktree(task)
+        output = worktree.home.outputs(task.id) / f"{purpose}-{secrets.token_hex(4)}.log"
+        finished = await self._shells.of(task).run(
+            command,
+            output=output,
+            timeout=seconds or TIMEOUT_MINUTES * 60,
+            on_output=None if seconds else lambda text: self._tasks.emit(task.id, Delta(kind="output", text=text)),
+            env=None if confined else setup_environment(worktree),
+        )
+        passed = finished.status == 0 and not finished.timed_out
+        ended = f"Ended after {TIMEOUT_MINUTES} minutes" if finished.timed_out else None
+        remarks = [] if passed else [f"[{remark}]" for remark in (ended, finished.blocked, if_it_fails) if remark]
+        text = head_and_tail(finished.text, _SHOWN_CHARACTERS, f"; all of it is in {output}")
+        return CheckRan(
+            command=command,
+            passed=passed,
+            text="\n".join([text.rstrip("\n"), *remarks]).lstrip("\n") if remarks else text,
+            purpose=purpose,
+            tree=tree,
+            seconds=finished.seconds,
+            output=output.name,
+        )

@@ -1,0 +1,83 @@
+"""What the supervisor lends to an agent and its tools for one round of a task."""
+
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import Protocol, Unpack
+
+from sessions.config import Config
+from sessions.events import CheckRan, Decided, Delta, Event, ToolCall
+from sessions.home import Home
+from sessions.lifecycle.changes import Changes
+from sessions.masking import Mask
+from sessions.providers.catalog import Model
+from sessions.providers.models import Models
+from sessions.store import Store
+from sessions.task import Pending, Task
+from sessions.workspace.execution.executor import Executor
+
+RECENT_DECISIONS = 10  # one call may wait for an approval and an answer, and for the user after each restart
+
+
+class RoundContext(Protocol):
+    home: Home
+    config: Config
+    store: Store
+    shell: Executor  # runs commands in the worktree, without the keys
+    mask: Mask
+    outputs: Path
+    models: Models
+    resources: AsyncExitStack  # closed when the round ends, in the asyncio task that ran it
+
+    @property
+    def task(self) -> Task:
+        """As it stands now."""
+
+    @property
+    def worktree(self) -> Path: ...
+
+    @property
+    def env(self) -> Mapping[str, str]:
+        """Of the command that dispatched the task, keys included."""
+
+    @property
+    def model(self) -> Model:
+        """The task's model, which the user may change between steps."""
+
+    @property
+    def grants(self) -> list[str]:
+        """The command prefixes that the user always allows in this repository."""
+
+    def record(self, *events: Event, **changes: Unpack[Changes]) -> Task:
+        """Append to the log and change the task's fields, in one transaction. A value of a wrong type is refused."""
+
+    def reload(self) -> None:
+        """Take up what the user may have mended meanwhile: the config, a key or an address."""
+
+    async def make_durable(self) -> None:
+        """Wait until what has been recorded would outlive a power cut."""
+
+    async def veto(self, call: ToolCall) -> str | None:
+        """Why a plugin refuses the call, if one does."""
+
+    def emit(self, delta: Delta) -> None: ...
+
+    async def ask(self, pending: Pending) -> Decided:
+        """Wait for the user's decision. Returns at once if this `pending.id` already has one."""
+
+    async def between_steps(self) -> None:
+        """Call before each step. Pauses at the task's limits, and is where an outgoing supervisor lets go."""
+
+    def checkpoint(self, label: str) -> None:
+        """Snapshot the worktree in the background."""
+
+    async def checkpointed(self) -> None:
+        """Wait for that snapshot. Call before changing files again."""
+
+    async def changed_files(self) -> list[str]:
+        """The paths that differ from the base."""
+
+    async def check_item(self, command: str) -> CheckRan: ...
+
+    async def why_not_done(self) -> str | None:
+        """The first gate's objection, in words for the agent. None means it may finish."""

@@ -1,0 +1,1 @@
+"""Running a task's commands: their processes, environment and sandbox."""

@@ -1,0 +1,208 @@
+"""The one process launcher. Whatever it starts, it can end."""
+
+import asyncio
+import contextlib
+import os
+import secrets
+import shutil
+import time
+from asyncio.subprocess import DEVNULL, PIPE, Process
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any
+
+import psutil
+
+from sessions.masking import Mask
+from sessions.workspace.execution import processes
+from sessions.workspace.execution.executor import Finished
+from sessions.workspace.execution.output import Output
+from sessions.workspace.execution.processes import Identity, Ownership, end_leftovers
+from sessions.workspace.execution.sandbox import Sandbox
+
+__all__ = ["Finished", "Shell", "end_leftovers"]
+
+_UNATTENDED = {
+    **dict.fromkeys(("PAGER", "GIT_PAGER", "GH_PAGER", "MANPAGER"), "cat"),
+    **dict.fromkeys(("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR"), "true"),
+    "GIT_TERMINAL_PROMPT": "0",
+    "TERM": "dumb",
+    "NO_COLOR": "1",
+    "PYTHONUNBUFFERED": "1",
+}
+_CANNOT_START = 127
+_MAX_LINE_BYTES = 64_000_000  # of a message from a spawned program
+
+
+@dataclass(eq=False)
+class _Launched:
+    mark: str
+    output: Output | None  # a spawned program has pipes instead
+    process: Process | None = None
+    noted: list[Identity] = field(default_factory=list)
+
+
+class Shell:
+    """The `Executor` for this machine.
+
+    A shared server, such as tmux, is never ended. `on_spared` hears of each once, in a sentence for the user.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        env: Mapping[str, str],
+        task_folder: Path,
+        sandbox: Sandbox | None,
+        *,
+        on_spared: Callable[[str], None] | None = None,
+    ) -> None:
+        self.folder = folder
+        self.mask = Mask()
+        self.sandbox: Sandbox | None = None
+        self.adopt(env, sandbox)
+        self._marks = f"{task_folder}/{secrets.token_hex(4)}"
+        self._notes = task_folder.parent / processes.NOTES
+        self._commands: set[_Launched] = set()  # those that may still have a process
+        self._started = 0
+        self._task_folder = task_folder
+        self._on_spared = on_spared
+        self._spared: set[int] = set()
+
+    async def run(
+        self,
+        command: str | Sequence[str],
+        *,
+        output: Path,
+        timeout: float,
+        on_output: Callable[[str], None] | None = None,
+        confined: bool = True,
+        background: bool = False,
+        env: Mapping[str, str] | None = None,
+    ) -> Finished:
+        began = time.monotonic()
+        argv = [shutil.which("bash") or "/bin/sh", "-c", command] if isinstance(command, str) else list(command)
+        sandbox = self.sandbox if env is None else None
+        if sandbox:
+            argv, env = await asyncio.to_thread(sandbox.confine if confined else sandbox.let_out, argv) or (argv, None)
+        env = self.env if env is None else {"PWD": str(self.folder), **env, **_UNATTENDED}
+        sink = Output(output, on_output, self.mask)
+        started = self._register(sink, confined=bool(sandbox) and confined)
+        try:
+            try:
+                process = await self._start(started, argv, env, stdin=DEVNULL, stdout=sink.writer, stderr=sink.writer)
+            except (OSError, ValueError) as error:
+                self._forget(started)
+                return Finished(_CANNOT_START, False, f"The command could not start: {error}", 0.0)
+            finally:
+                os.close(sink.writer)
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(timeout):
+                    await process.wait()
+        except asyncio.CancelledError:
+            await self._end([started])
+            raise
+        unfinished = process.returncode is None
+        if not unfinished:
+            await self._note_survivors(started, process.pid)
+        elif not background:
+            await self._end([started])
+        status = process.returncode or 0
+        status = 128 - status if status < 0 else status  # as a shell reports a signal
+        timed_out, text = unfinished and not background, sink.excerpt()
+        status = status or (124 if timed_out else 0)
+        blocked = sandbox.explain(text) if sandbox and confined and status else None
+        return Finished(status, timed_out, text, time.monotonic() - began, unfinished and background, blocked)
+
+    async def spawn(
+        self, argv: Sequence[str], env: Mapping[str, str] | None = None, stderr: int | IO[bytes] = PIPE
+    ) -> Process:
+        streams = {"stdin": PIPE, "stdout": PIPE, "stderr": stderr}
+        env = {**self.env, **(env or {})}
+        return await self._start(self._register(None), argv, env, limit=_MAX_LINE_BYTES, **streams)
+
+    @contextlib.asynccontextmanager
+    async def marked(self) -> AsyncIterator[dict[str, str]]:
+        command = self._register(None)
+        try:
+            yield {**self.env, processes.MARK: command.mark}
+        finally:
+            await self._end([command])
+
+    async def end(self, process: Process) -> None:
+        await self._end([command for command in self._commands if command.process is process])
+
+    async def end_background(self) -> None:
+        await self._end([command for command in self._commands if command.output])
+
+    async def close(self) -> None:
+        if self._started:
+            await self._end(list(self._commands), lambda mark: mark.startswith(self._marks))
+        if self.sandbox:
+            await asyncio.to_thread(self.sandbox.close)
+
+    def adopt(self, env: Mapping[str, str], sandbox: Sandbox | None) -> None:
+        if self.sandbox:
+            self.sandbox.close()
+        self.sandbox = sandbox
+        self.env: dict[str, str] = {**env, **_UNATTENDED, "PWD": str(self.folder)}
+
+    def _register(self, output: Output | None, *, confined: bool = False) -> _Launched:
+        self._started += 1
+        command = _Launched(f"{self._marks}-{self._started}{processes.CONFINED if confined else ''}", output)
+        self._commands.add(command)
+        return command
+
+    async def _start(self, command: _Launched, argv: Sequence[str], env: Mapping[str, str], **streams: Any) -> Process:
+        env = {**env, processes.MARK: command.mark}
+        command.process = await asyncio.create_subprocess_exec(
+            *argv, cwd=self.folder, env=env, start_new_session=True, **streams
+        )
+        with contextlib.suppress(psutil.Error):  # it may be over already
+            self._note(command, Identity.of(psutil.Process(command.process.pid)))
+        return command.process
+
+    def _note(self, command: _Launched, identity: Identity) -> None:
+        command.noted.append(identity)
+        with contextlib.suppress(OSError):  # on a full disk, its mark still finds it
+            self._notes.mkdir(parents=True, exist_ok=True)
+            (self._notes / identity.note).write_text(str(command.process.pid) if command.process else "")
+
+    async def _note_survivors(self, command: _Launched, leader: int) -> None:
+        """Once the leader has gone its pid proves nothing, so note who is left in its session."""
+        survivors = await asyncio.to_thread(processes.session_members, leader) if _has_members(leader) else []
+        for survivor in survivors:
+            self._note(command, survivor)
+        if not survivors and command.output and not command.output.held:
+            self._forget(command)
+
+    async def _end(self, commands: Sequence[_Launched], is_ours: Callable[[str], bool] | None = None) -> None:
+        marks = {command.mark for command in commands}
+        noted = {identity for command in commands for identity in command.noted}
+        sessions = {command.process.pid for command in commands if command.process}
+        ours = Ownership(is_ours or marks.__contains__, noted, sessions, (self.folder, self._task_folder))
+        servers = await asyncio.to_thread(processes.end, ours)
+        for command in commands:
+            if command.process and command.process.stdin:
+                command.process.stdin.close()
+            self._forget(command)
+        for server in servers:
+            if self._on_spared and server.pid not in self._spared:
+                self._spared.add(server.pid)
+                self._on_spared(server.sentence)
+
+    def _forget(self, command: _Launched) -> None:
+        self._commands.discard(command)
+        if command.output:
+            command.output.close()
+        for identity in command.noted:
+            (self._notes / identity.note).unlink(missing_ok=True)
+
+
+def _has_members(group: int) -> bool:
+    try:
+        os.killpg(group, 0)
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""Git itself, with no notion of a task."""

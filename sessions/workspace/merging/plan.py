@@ -1,0 +1,90 @@
+"""What landing a task would come to, worked out without changing anything."""
+
+import contextlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from sessions.task import MergeOrder, Task
+from sessions.workspace.git.gateway import Git
+from sessions.workspace.git.repository import is_ancestor
+from sessions.workspace.merging import threeway
+from sessions.workspace.merging.threeway import Merged
+from sessions.workspace.worktree.worktree import Worktree
+
+
+@dataclass(frozen=True)
+class Plan:
+    base: str
+    tip: str  # of the target
+    tip_tree: str
+    merged: Merged
+
+    @property
+    def empty(self) -> bool:
+        return self.merged == Merged(self.tip_tree)
+
+
+@dataclass(frozen=True)
+class CommitDraft:
+    """A commit that is yet to be made, on top of the one before it."""
+
+    tree: str
+    message: str
+    second_parent: str | None = None
+    authorship: tuple[str, ...] = ()  # options of `git commit` that keep an earlier commit's author and date
+
+
+def checkout_git(worktree: Worktree) -> Git:
+    """Git in the checkout that the task came from, whose `.gitattributes` say how files are merged."""
+    repo = Path(worktree.task.repo)
+    return worktree.gateway.at(repo if (repo / ".git").exists() else worktree.git_dir)
+
+
+def work_commit(git: Git, task: Task) -> str:
+    """The task's files as a commit that descends from whatever they include, an unfinished merge too."""
+    parents = (threeway.tip_of(git, task.branch) or task.base, _merge_head(task))
+    return threeway.throwaway_commit(git, task.tree or f"{task.base}^{{tree}}", *filter(None, parents))
+
+
+def plan_merge(worktree: Worktree, tip: str) -> Plan:
+    git, task = checkout_git(worktree), worktree.task
+    sides = threeway.sides(git, work_commit(git, task), task.base, tip)
+    return Plan(sides.base, tip, threeway.tree_of(git, tip), threeway.merge(git, *sides.commits))
+
+
+def keeping_history(worktree: Worktree, plan: Plan, order: MergeOrder, squash: CommitDraft) -> list[CommitDraft]:
+    """A merge commit, or the task's commits replayed. Nothing, where those would not add up to the planned tree."""
+    git = checkout_git(worktree)
+    head = git("rev-parse", "--verify", worktree.branch_ref)
+    if order.strategy == "merge":
+        return [replace(squash, second_parent=head)] if _shares_history(git, head, plan) else []
+    replayed = _replay(git, head, plan)
+    if not replayed or replayed[-1].tree != squash.tree:
+        return []
+    return [replace(replayed[0], message=order.message)] if order.message and len(replayed) == 1 else replayed
+
+
+def _shares_history(git: Git, head: str, plan: Plan) -> bool:
+    """Whether a merge commit would tell the truth: that all the commits below `head` have landed."""
+    return is_ancestor(git, plan.base, plan.tip) and not is_ancestor(git, head, plan.tip)
+
+
+def _replay(git: Git, head: str, plan: Plan) -> list[CommitDraft]:
+    drafts: list[CommitDraft] = []
+    tree = plan.tip_tree
+    for line in git("rev-list", "--reverse", "--parents", head, f"^{plan.base}", f"^{plan.tip}").splitlines():
+        commit, *parents = line.split()
+        if len(parents) != 1 or (picked := threeway.apply_change(git, parents[0], commit, tree)).conflicts:
+            return []
+        if picked.tree != tree:
+            tree = picked.tree
+            logged = git("log", "-1", "--encoding=UTF-8", "--format=%an <%ae>%n%aI%n%B", commit, "--")
+            author, date, message = logged.split("\n", 2)
+            drafts.append(CommitDraft(tree, message, authorship=(f"--author={author}", f"--date={date}")))
+    return drafts
+
+
+def _merge_head(task: Task) -> str | None:
+    with contextlib.suppress(OSError, IndexError):
+        return Path(task.git_dir, "worktrees", Path(task.worktree).name, "MERGE_HEAD").read_text().split()[0]
+    return None

@@ -1,0 +1,154 @@
+"""The branch that a task lands on, and the only code that moves it or touches the user's checkout."""
+
+import contextlib
+import time
+from pathlib import Path
+
+from sessions.errors import AgentViewError
+from sessions.text import listing
+from sessions.workspace.git.gateway import Git, GitError, Result
+from sessions.workspace.git.repository import checked_out_at, is_ancestor
+from sessions.workspace.merging import files
+from sessions.workspace.merging.threeway import tip_of
+from sessions.workspace.worktree.locks import git_runs_in
+from sessions.workspace.worktree.worktree import Worktree
+
+_OPERATIONS = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "sequencer": "cherry-pick or revert",
+}
+# While these run HEAD is detached, and the file names the branch that it will return to.
+_DETOURS = {"rebase-merge/head-name": "rebase", "rebase-apply/head-name": "rebase", "BISECT_START": "bisect"}
+_LOCK_WAITS = (0.1, 0.3, 1.0)  # an editor's `git status` holds the index for a moment
+_CLOCK_SLACK = 2  # seconds by which a file system may round times down
+
+
+class TargetMovedError(Exception):
+    """The branch is no longer at the commit that the merge was made for."""
+
+
+class Target:
+    def __init__(self, worktree: Worktree, branch: str) -> None:
+        self.branch, self._repo = branch, Path(worktree.task.repo)
+        self._git, self._git_dir, self._ref = worktree.repository, worktree.git_dir, f"refs/heads/{branch}"
+
+    def tip(self) -> str:
+        if tip := tip_of(self._git, self.branch):
+            return tip
+        raise AgentViewError(f"There is no branch '{self.branch}'. Name a local branch with --into.")
+
+    def checkout(self) -> Git | None:
+        """Git in the folder where the branch is checked out, if there is one."""
+        origin = self._git.at(self._repo)  # git lists the wrong folder for a submodule or a separate git directory
+        if (self._repo / ".git").exists() and origin.attempt("symbolic-ref", "HEAD").out.strip() == self._ref:
+            return origin
+        folder = checked_out_at(self._git, self.branch)
+        if folder and not (folder / ".git").exists():
+            raise AgentViewError(
+                f"{self.branch} is checked out in {folder}, which cannot be reached. Bring that folder back, or "
+                "forget it with `git worktree prune`."
+            )
+        return self._git.at(folder) if folder else None
+
+    def require_idle(self) -> None:
+        """Refuse if the user is in the middle of a git operation on this branch."""
+        checkout = self.checkout()
+        if operation := self._detour() or (checkout and operation_in(checkout)):
+            raise AgentViewError(
+                f"The checkout of {self.branch} is in the middle of a {operation}. Finish or abort it, then try again."
+            )
+
+    def require_room(self, before: str, after: str) -> None:
+        """Refuse if moving from `before` to `after` would overwrite anything that is not committed."""
+        if (checkout := self.checkout()) and (paths := files.overlap(checkout, before, after)):
+            raise AgentViewError(
+                f"That would overwrite uncommitted work in {checkout.folder}: {listing(paths)}. "
+                "Commit it or move it aside, then try again."
+            )
+
+    def move(self, before: str, after: str, reason: str) -> None:
+        """Move ref, index and files together, or none of them."""
+        self.require_idle()
+        self._require_at(before)
+        self.require_room(before, after)
+        for wait in (*_LOCK_WAITS, None):
+            checkout = self.checkout()
+            self._require_at(before)
+            result = self._try_move(checkout, before, after, reason)
+            if not result.status or wait is None or "index.lock" not in result.err:
+                break
+            time.sleep(wait)
+        if result.status and not self.has_moved(before, after):
+            self._require_at(before)
+            if checkout and "index.lock" not in result.err:  # a full disk or a failing filter stops git halfway
+                files.take_back(checkout, before, after)
+            raise GitError("merge", result)
+
+    def has_moved(self, before: str, after: str) -> bool:
+        tip = self.tip()
+        if is_ancestor(self._git, before, after):
+            return is_ancestor(self._git, after, tip)
+        return not is_ancestor(self._git, before, tip)
+
+    def settle(self, before: str, after: str, since: float) -> bool:
+        """After a crash during `move`: whether it was made. If not, whatever part of it was made is undone."""
+        checkout = self.checkout()
+        self._clear_locks(checkout or self._git, since)
+        if self.has_moved(before, after):
+            return True
+        if checkout and self.tip() == before:
+            if (lock := files.git_path(checkout, "index.lock")).exists():
+                raise AgentViewError(f"A merge was cut short, and {lock} is held. See `git status` in that checkout.")
+            files.take_back(checkout, before, after)
+        return False
+
+    def is_private(self, before: str, after: str) -> bool:
+        """Whether the commits up to `after` are the branch's last, and no other branch, tag or remote has any."""
+        if self.tip() != after:
+            return False
+        first = self._git("rev-list", "--first-parent", f"{before}..{after}").split()[-1]
+        places = ("refs/heads", "refs/remotes", "refs/tags")
+        return self._git("for-each-ref", "--format=%(refname)", "--contains", first, *places) == self._ref
+
+    def _try_move(self, checkout: Git | None, before: str, after: str, reason: str) -> Result:
+        if not checkout:
+            return self._git.attempt("update-ref", "-m", reason, self._ref, after, before)
+        if is_ancestor(checkout, before, after):
+            # The branch's `mergeOptions` could turn this into a squash.
+            how = ("--config-env", f"branch.{self.branch}.mergeOptions=AGENT_VIEW_NOTHING", "merge", "--ff-only")
+            command = [*how, "--no-autostash", "--no-verify-signatures", "--no-stat"]
+        else:
+            command = ["checkout", "--no-track", "-B", self.branch]
+        env = {"GIT_REFLOG_ACTION": reason, "AGENT_VIEW_NOTHING": ""}
+        # Quiet and without hooks, git writes to no pipe, so it finishes even if the supervisor is killed meanwhile.
+        return checkout.attempt(*command, "--quiet", "--no-overwrite-ignore", after, env=env)
+
+    def _clear_locks(self, git: Git, since: float) -> None:
+        """Remove the locks that our git left when it was killed."""
+        for name in ("index", "HEAD", "ORIG_HEAD", self._ref):
+            lock = files.git_path(git, f"{name}.lock")
+            with contextlib.suppress(FileNotFoundError):
+                if lock.stat().st_mtime >= since - _CLOCK_SLACK and not git_runs_in(git.folder):
+                    lock.unlink()
+
+    def _require_at(self, commit: str) -> None:
+        if self.tip() != commit:
+            raise TargetMovedError
+
+    def _detour(self) -> str | None:
+        for folder in (self._git_dir, *self._git_dir.glob("worktrees/*")):
+            for name, operation in _DETOURS.items():
+                file = folder / name
+                if file.is_file() and file.read_text(errors="replace").strip() in (self._ref, self.branch):
+                    return operation
+        return None
+
+
+def operation_in(git: Git) -> str | None:
+    """The git operation that was begun in this folder and is not finished."""
+    folder = Path(git("rev-parse", "--absolute-git-dir"))
+    return next((operation for name, operation in _OPERATIONS.items() if (folder / name).exists()), None)

@@ -1,0 +1,1 @@
+"""A task's worktree and the files in it. Everything here blocks."""

@@ -1,0 +1,142 @@
+"""Where a task's files, refs and trash are, and how far its worktree has got."""
+
+import contextlib
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal, cast
+
+from sessions.errors import AgentViewError
+from sessions.home import Home
+from sessions.task import Task
+from sessions.workspace.git.gateway import Git
+from sessions.workspace.git.repository import HEADS, checked_out_at
+from sessions.workspace.worktree.provided import Provided
+
+# Kept in a file, so that work which was cut short can be taken up again.
+Stage = Literal[
+    "idle",  # not set up, if it is there at all
+    "ready",  # its set-up has passed
+    "leaving",  # its teardown has begun
+    "disposable",  # half made, or already saved: at no other stage is the folder deleted
+]
+
+
+@dataclass(frozen=True)
+class Worktree:
+    task: Task
+    home: Home
+    gateway: Git
+
+    @property
+    def path(self) -> Path:
+        return Path(self.task.worktree)
+
+    @property
+    def checkout(self) -> Path:
+        return Path(self.task.repo)
+
+    def twin(self, path: Path) -> Path:
+        """The worktree's path for one in the checkout. Any other path is its own twin."""
+        if path.is_relative_to(self.checkout) and not path.is_relative_to(self.path):
+            return self.path / path.relative_to(self.checkout)
+        return path
+
+    @property
+    def git_dir(self) -> Path:
+        return Path(self.task.git_dir)
+
+    @property
+    def folder(self) -> Path:
+        """For our own files about the worktree."""
+        return self.home.task_folder(self.task.id)
+
+    @property
+    def trash(self) -> Path:
+        return self.home.trash / self.task.id
+
+    @property
+    def branch_ref(self) -> str:
+        return HEADS + self.task.branch
+
+    @property
+    def owner_ref(self) -> str:
+        """Made and deleted together with the branch. Without it, a branch of that name is someone else's."""
+        return f"refs/agent-view/{self.task.id}/branch"
+
+    @property
+    def saved_ref(self) -> str:
+        """The latest snapshot, from which all earlier ones can be reached."""
+        return f"refs/agent-view/{self.task.id}/saved"
+
+    @property
+    def repository(self) -> Git:
+        """Git for refs and objects. It needs no worktree and runs no hooks."""
+        return self.gateway.at(self.git_dir).using("core.hooksPath=/dev/null", GIT_DIR=self.git_dir)
+
+    @property
+    def git(self) -> Git:
+        """Git in the worktree, with no hooks. It is told where the repository is, and so can never find another."""
+        return self.repository.at(self.path).using(GIT_DIR=self.admin or self.git_dir, GIT_WORK_TREE=self.path)
+
+    @property
+    def admin(self) -> Path | None:
+        """The repository's folder for this worktree, which holds its HEAD and index."""
+        for folder in (self.git_dir / "worktrees").glob(f"*{self.task.id}*"):
+            if points_to(folder / "gitdir") == (self.path / ".git").resolve():
+                return folder
+        return None
+
+    @property
+    def intact(self) -> bool:
+        admin = self.admin
+        return bool(admin and points_to(self.path / ".git") == admin.resolve() and self.stage != "disposable")
+
+    @property
+    def replay(self) -> str | None:
+        """A rebase or a series of cherry-picks that stopped halfway, so that the files lack its later commits."""
+        admin, names = self.admin, {"rebase-merge": "rebase", "rebase-apply": "rebase", "sequencer": "cherry-pick"}
+        return next((operation for name, operation in names.items() if admin and (admin / name).exists()), None)
+
+    def repository_has(self, *object_ids: str) -> bool:
+        """It may be gone, or a fresh clone may stand in its place."""
+        return self.git_dir.is_dir() and all(self.repository.resolve(*object_ids))
+
+    def require_branch_free(self) -> None:
+        """Moving a branch would leave the files of any other worktree that is on it behind."""
+        if place := checked_out_at(self.repository, self.task.branch, besides=self.path):
+            branch = self.task.branch
+            raise AgentViewError(f"The task's branch {branch} is checked out in {place}. Switch branches there first.")
+
+    def ignored_among(self, paths: Iterable[str]) -> list[str]:
+        if not (listed := "".join(f"./{path}\0" for path in paths)):
+            return []
+        asked = self.git.attempt("check-ignore", "-z", "--stdin", stdin=listed)
+        return [path.removeprefix("./") for path in asked.out.split("\0")[:-1]]
+
+    @property
+    def provided(self) -> Provided:
+        return Provided.read(self.folder)
+
+    def provide(self, **changes: Any) -> None:
+        before = self.provided
+        if (after := replace(before, **changes)) != before:
+            after.write(self.folder)
+
+    @property
+    def stage(self) -> Stage:
+        with contextlib.suppress(FileNotFoundError):
+            return cast(Stage, (self.folder / "stage").read_text())
+        return "idle"
+
+    def reach(self, stage: Stage) -> None:
+        draft = self.folder / "stage.new"
+        draft.write_text(stage)
+        draft.replace(self.folder / "stage")
+
+
+def points_to(link: Path) -> Path | None:
+    try:
+        return (link.parent / link.read_text().removeprefix("gitdir: ").removesuffix("\n")).resolve()
+    except (OSError, ValueError):
+        return None

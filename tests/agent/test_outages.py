@@ -1,0 +1,77 @@
+"""A model that is down, and requests that fail after they have begun."""
+
+import threading
+
+import pytest
+
+from sessions.events import Notice, Reply
+from tests.support.installs import Install
+from tests.support.model_server import ModelServer
+from tests.support.project import eventually
+from tests.support.scripts import Turn, finish, spoilt, write
+
+CONFIG = """
+[providers.local]
+base_url = "{url}"
+api = "{api}"
+
+[models.scripted]
+provider = "local"
+prices = {{ input = 3, output = 15 }}
+"""
+
+
+@pytest.fixture
+def hasty(lone):
+    """Its retries take milliseconds."""
+    install = Install.of_this_code(lone.folder / "install")
+    install.edit("sessions/providers/models.py", "first_backoff: float = 0.5", "first_backoff: float = 0.001")
+    install.edit("sessions/agent/loop.py", "_OUTAGE_MINUTES = 60", "_OUTAGE_MINUTES = 0.25")
+    install.cli(lone, "list")
+    return lone
+
+
+@pytest.mark.parametrize("status", [500, 503, 429])
+def test_a_task_waits_out_an_outage_and_says_so_once(hasty, status):
+    back = threading.Event()
+    script = hasty.model.script(lambda _: finish() if back.is_set() else Turn(status=status, error="Down"))
+    task = hasty.start(script)
+    eventually(lambda: len(script.seen) > 20)
+    assert hasty.client.task(task.id).state == "running"
+    back.set()
+    hasty.rest(task)
+    assert ["keeps trying" in notice.text for notice in hasty.events(task, Notice)] == [True]
+
+
+def test_a_wrong_address_is_named_and_mending_it_is_enough(hasty):
+    (gone := ModelServer()).close()
+    hasty.configure(CONFIG.format(url=gone.url, api="chat"))
+    task = hasty.start(hasty.model.script(finish()))
+    assert "Check the address" in eventually(lambda: hasty.events(task, Notice))[0].text
+    hasty.configure(CONFIG.format(url=hasty.model.url, api="chat"))
+    hasty.rest(task)
+
+
+@pytest.mark.parametrize(("minutes", "kind"), [(0.02, "limit"), (240, "stalled")])
+def test_it_pauses_in_the_end(hasty, minutes, kind):
+    task = hasty.start(hasty.model.script(Turn(status=503, error="Down")), max_minutes=minutes)
+    assert hasty.rest(task, "needs_input").pending.kind == kind
+
+
+def test_an_address_that_does_not_speak_tls_fails_the_task(hasty):
+    hasty.configure(CONFIG.format(url=hasty.model.url.replace("http:", "https:"), api="chat"))
+    assert "SSL" in hasty.rest(hasty.start(hasty.model.script(finish())), "failed").error
+
+
+def test_replies_that_are_always_garbled_still_fail_the_task(hasty):
+    assert "cannot be read" in hasty.rest(hasty.start(hasty.model.script(spoilt(finish(), "garble"))), "failed").error
+
+
+@pytest.mark.parametrize("api", ["chat", "responses", "messages"])
+def test_a_failed_requests_tokens_and_cost_count(lone, api):
+    lone.configure(CONFIG.format(url=lone.model.url, api=api))
+    talkative = Turn("word " * 200, write("new.txt").calls)
+    task = lone.done(Turn(status=503, error="Busy"), spoilt(talkative, "drop"), finish())
+    (reply,) = lone.events(task, Reply)
+    assert 1.5 < task.usage.input_tokens / reply.usage.input_tokens < 2.5
+    assert task.usage.output_tokens > reply.usage.output_tokens and task.usage.cost > 1.5 * reply.usage.cost

@@ -1,0 +1,147 @@
+import contextlib
+import sqlite3
+import subprocess
+from pathlib import Path
+
+import psutil
+import pytest
+
+from sessions.client import AgentViewError, Client
+from tests.support.model_server import ModelServer
+from tests.support.project import COMMAND, KEY, Project, eventually, is_running
+from tests.support.scripts import Turn, ask, finish, shell, write
+
+
+def test_a_crash_ends_the_command_and_never_runs_it_again(lone):
+    runs = lone.folder / "runs"
+    script = lone.model.script(shell(f"echo $$ >> {runs}; sleep 300"), write("after.txt"), finish())
+    task = lone.start(script)
+    pid = int(eventually(lambda: runs.exists() and runs.read_text()))
+    lone.client.continue_(task.id, "Acknowledged before the crash")
+    lone.kill_supervisor()
+    assert lone.rest(task).diff.files == 1
+    assert runs.read_text() == f"{pid}\n" and not is_running(pid)
+    assert "effect is unknown" in script.seen[1].results[0]
+    assert "Acknowledged before the crash" in script.seen[1].text
+
+
+def test_an_approval_and_a_question_outlive_restarts(lone):
+    script = lone.model.script(shell("echo ran >> runs"), ask(), finish())
+    task = lone.rest(lone.start(script, permissions="ask"), "needs_input")
+    lone.kill_supervisor()
+    lone.client.approve(task.id, pending=task.pending.id)
+    lone.rest(task, "needs_input")
+    lone.client.stop_supervisor()
+    lone.client.continue_(task.id, "Teal")
+    lone.rest(task)
+    assert (len(script.seen), script.seen[2].results[1]) == (3, "Teal")
+    assert Path(task.worktree, "runs").read_text() == "ran\n"
+
+
+def test_a_denial_after_a_restart_outweighs_a_grant_made_meanwhile(lone):
+    scripts = [lone.model.script(shell("touch made"), finish()) for _ in range(2)]
+    allowed, denied = (lone.rest(lone.start(script, permissions="ask"), "needs_input") for script in scripts)
+    lone.client.stop_supervisor()
+    lone.client.approve(allowed.id, always=True)
+    lone.client.deny(denied.id, "Not here")
+    assert [lone.rest(task).diff.files for task in (allowed, denied)] == [1, 0]
+    assert "Not here" in scripts[1].seen[1].results[0]
+
+
+def test_a_task_keeps_its_own_environment_and_no_secret_is_stored(lone):
+    script = lone.model.script(ask(), shell("echo $FLAVOUR ${DEPLOY_TOKEN:+token} $COPY"), finish())
+    lone.env |= {"FLAVOUR": "mint", "DEPLOY_TOKEN": "very-private-token", "COPY": f"Bearer {KEY}"}
+    task = lone.rest(lone.start(script), "needs_input")
+    lone.kill_supervisor()
+    lone.env["FLAVOUR"] = "lime"
+    lone.client.continue_(task.id)
+    lone.rest(task)
+    assert script.seen[2].results[1] == "mint token"
+    stored = b"".join(path.read_bytes() for path in lone.home.rglob("*") if path.is_file())
+    assert KEY.encode() not in stored and b"very-private-token" not in stored
+
+
+def test_after_a_restart_a_key_for_another_endpoint_is_not_borrowed(lone):
+    script = lone.model.script(ask(), finish())
+    task = lone.rest(lone.start(script), "needs_input")
+    lone.kill_supervisor()
+    with contextlib.closing(ModelServer()) as other:
+        elsewhere = Client(lone.repo, lone.env | {"OPENAI_BASE_URL": other.url, "OPENAI_API_KEY": "sk-for-the-other"})
+        elsewhere.continue_(task.id, "Yes")
+        assert "OPENAI_API_KEY" in elsewhere.wait(task.id)[0].error
+    lone.client.continue_(task.id)
+    lone.rest(task)
+    assert {seen.headers["authorization"] for seen in script.seen} == {f"Bearer {KEY}"}
+
+
+def test_a_wrong_key_is_put_right_by_continuing_with_another(project):
+    script = project.model.script(Turn(status=401, error="Incorrect API key"), finish())
+    task = project.rest(project.start(script), "failed")
+    project.env["OPENAI_API_KEY"] = "sk-the-right-dummy-key"
+    project.client.continue_(task.id)
+    project.rest(task)
+    assert script.seen[1].headers["authorization"] == "Bearer sk-the-right-dummy-key"
+
+
+def test_ten_clients_starting_at_once_share_one_supervisor(lone):
+    clients = [subprocess.Popen([COMMAND, "list", "--json"], cwd=lone.repo, env=lone.env) for _ in range(10)]
+    assert [client.wait() for client in clients] == [0] * 10
+    pid = lone.client.supervisor_pid()
+
+    def supervisors():
+        return [
+            found.pid for found in psutil.process_iter(["cmdline"]) if str(lone.home) in (found.info["cmdline"] or ())
+        ]
+
+    eventually(lambda: supervisors() == [pid])
+
+
+def test_the_supervisor_leaves_when_its_home_is_deleted(lone):
+    lone.client.tasks()
+    pid = lone.client.supervisor_pid()
+    lone.client.home.socket.unlink()
+    assert eventually(lambda: not is_running(pid))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"not a database" + data[14:],
+        lambda data: data[:4096] + b"\xff" * (len(data) - 4096),
+        lambda data: data.replace(b'"title":', b'"title"#'),
+        lambda data: data.replace(b'"type":"reply"', b'"type":"rep\xffy"'),
+    ],
+    ids=["header", "pages", "task", "event"],
+)
+def test_a_damaged_database_is_reported_and_left_alone(lone, damage):
+    task = lone.done(write("kept.txt"), finish())
+    lone.client.stop_supervisor()
+    database = lone.client.home.database
+    database.write_bytes(damaged := damage(database.read_bytes()))
+    assert f"{database} is damaged" in lone.cli("logs", task.id, status=1).stderr
+    lone.client.stop_supervisor()
+    assert database.read_bytes() == damaged
+    assert lone.git("show", f"{task.branch}:kept.txt") == "x"
+
+
+def test_a_database_from_a_later_release_is_refused(lone):
+    lone.client.home.state.mkdir()
+    with contextlib.closing(sqlite3.connect(lone.client.home.database)) as database:
+        database.execute("PRAGMA user_version = 999")
+    with pytest.raises(AgentViewError, match="newer Agent View"):
+        lone.client.tasks()
+
+
+def test_a_home_too_deep_for_a_socket_works(tmp_path, model):
+    project = Project(tmp_path, tmp_path / ("deep" * 30), model)
+    try:
+        assert project.done(write("new.txt"), finish()).diff.files == 1
+    finally:
+        project.client.stop_supervisor()
+        project.client.home.socket.parent.rmdir()
+
+
+def test_a_repository_with_its_own_sessions_package_is_not_imported(lone):
+    lone.commit({"sessions/__init__.py": "raise SystemExit('theirs')", "goals.py": "raise SystemExit('theirs')"})
+    lone.env["PYTHONPATH"] = f".:{lone.repo}"
+    assert lone.cli("run", lone.model.script(finish()).prompt, "--wait").stdout
