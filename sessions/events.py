@@ -5,7 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from goals import Author, Goal
-from sessions.task import DiffStat, Pending, State, Task, Usage
+from sessions.task import DiffStat, Image, Pending, State, Task, Usage
 from sessions.text import snake_case
 
 CheckPurpose = Literal["finish", "item", "merge", "setup", "teardown"]
@@ -33,6 +33,7 @@ class UserMessage(_LogEntry, frozen=True):
 
     text: str
     source: Literal["user", "briefing", "reminder"] = "user"
+    images: tuple[Image, ...] = ()
 
 
 class Reply(_LogEntry, frozen=True):
@@ -60,6 +61,7 @@ class ToolResult(_LogEntry, frozen=True):
     diff: str | None = None  # of a file that the call changed
     output: str | None = None  # names the whole output, for `Client.output`
     exit_status: int | None = None  # of a command that ended by itself
+    images: tuple[Image, ...] = ()
 
 
 class Interrupted(_LogEntry, frozen=True):

@@ -14,6 +14,7 @@ Strategy = Literal["squash", "merge", "rebase"]
 PendingKind = Literal["question", "approval", "plan", "stalled", "limit"]
 
 MAX_TEXT_BYTES = 1_000_000  # a prompt, a message or a Goal file
+MAX_IMAGE_BYTES = 30_000_000
 MAX_ATTEMPTS = 16
 PORTS_PER_TASK = 10
 
@@ -22,6 +23,16 @@ def within_limit(text: str, what: str) -> str:
     if len(text.encode()) > MAX_TEXT_BYTES:
         raise AgentViewError(f"{what} is over the limit of 1 MB. Put the text in a file, and name that file instead.")
     return text
+
+
+class Image(Struct, frozen=True, kw_only=True):
+    """A picture for the model. Its bytes are kept once, beside the task's saved output."""
+
+    name: str  # as the user or the tool knew it
+    file: str
+    media_type: str
+    width: int
+    height: int
 
 
 class Pending(Struct, frozen=True, kw_only=True):

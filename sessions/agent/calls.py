@@ -105,7 +105,13 @@ class CallRunner:
             output = f"{name}.txt" if len(outcome.text) > room else None
         diff = hide(well_formed(outcome.diff)) if outcome.diff else None
         return ToolResult(
-            call_id=call.id, text=text, ok=outcome.ok, diff=diff, output=output, exit_status=outcome.exit_status
+            call_id=call.id,
+            text=text,
+            ok=outcome.ok,
+            diff=diff,
+            output=output,
+            exit_status=outcome.exit_status,
+            images=outcome.images,
         )
 
 

@@ -1,7 +1,7 @@
 """What is asked of a model, and how the asking can fail, whatever its API."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from sessions.errors import AgentViewError
@@ -24,6 +24,7 @@ class ModelRequest:
     messages: Sequence[Message]
     tools: Sequence[ToolSpec] = ()
     purpose: Literal["step", "summary", "name", "trial"] = "step"
+    images: Mapping[str, str] = field(default_factory=dict)  # in base64, for each `Image.file` in `messages`
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,10 @@ class OutageError(ModelError):
 
 class QuotaError(ModelError):
     """The account has nothing left to spend."""
+
+
+class BlindModelError(ModelError):
+    """The request had images, and the model or its server takes none."""
 
 
 class ContextOverflowError(ModelError):

@@ -5,6 +5,7 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import BaseModel, model_validator
 
+from sessions.task import Image
 from sessions.tools.round_context import RoundContext
 
 # "control" acts on the task itself: its Goal, its questions, its plan and its end.
@@ -22,6 +23,7 @@ class Outcome:
     diff: str | None = None
     output: str | None = None  # the file in `job.outputs` that already holds the whole of it
     exit_status: int | None = None  # of a command that ended by itself
+    images: tuple[Image, ...] = ()  # from `sessions.images.keep`, with `job.outputs` as the folder
 
 
 @dataclass(frozen=True)
