@@ -1,19 +1,21 @@
 """The Chat Completions API, which most servers speak, each with an accent."""
 
+from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
-from sessions.events import Message, Reply, ToolResult, UserMessage
+from sessions.events import Reply, ToolResult, UserMessage
 from sessions.providers.catalog import Model
 from sessions.providers.prices import Tokens
 from sessions.providers.reply_builder import CallBuilder, Json, ReplyBuilder, StreamError, arguments_text, token_count
-from sessions.providers.request import ModelRequest
+from sessions.providers.request import ModelRequest, Picture
 
 PATH = "/chat/completions"
 
 
 def body(model: Model, request: ModelRequest) -> Json:
     messages = [{"role": "system", "content": request.system}] if request.system else []
-    messages += filter(None, (_message(message, model) for message in request.messages))
+    messages += _messages(model, request)
     tools = [{"type": "function", "function": vars(tool)} for tool in request.tools]
     return {"stream_options": {"include_usage": True}, **_caching(model), "tools": tools, "messages": messages}
 
@@ -24,13 +26,29 @@ def _caching(model: Model) -> Json:
     return {"cache_control": {"type": "ephemeral"}} if wanted else {}
 
 
-def _message(message: Message, model: Model) -> Json | None:
-    match message:
-        case UserMessage():
-            return {"role": "user", "content": message.text}
-        case ToolResult():
-            return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
-    return _assistant(message, model) if message.calls or message.text.strip() else None
+def _messages(model: Model, request: ModelRequest) -> Iterator[Json]:
+    """A tool's message takes no image, and nothing may come between results, so their images follow the last."""
+    for _, run in groupby(request.messages, type):
+        shown: list[Picture] = []
+        for message in run:
+            match message:
+                case UserMessage():
+                    yield _user(message.text, request.pictures(message))
+                case ToolResult():
+                    yield {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
+                    shown += request.pictures(message)
+                case Reply() if message.calls or message.text.strip():
+                    yield _assistant(message, model)
+        if shown:
+            yield _user(f"The images from those tool results: {', '.join(picture.name for picture in shown)}", shown)
+
+
+def _user(text: str, pictures: list[Picture]) -> Json:
+    if not pictures:
+        return {"role": "user", "content": text}
+    said = [{"type": "text", "text": text}] if text.strip() else []
+    shown = [{"type": "image_url", "image_url": {"url": picture.url}} for picture in pictures]
+    return {"role": "user", "content": [*said, *shown]}
 
 
 def _assistant(reply: Reply, model: Model) -> Json:

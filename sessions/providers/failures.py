@@ -8,7 +8,7 @@ from email.utils import parsedate_to_datetime
 
 from sessions.masking import HIDDEN
 from sessions.providers.catalog import Provider
-from sessions.providers.request import ContextOverflowError, ModelError, QuotaError
+from sessions.providers.request import BlindModelError, ContextOverflowError, ModelError, QuotaError
 from sessions.text import one_line
 
 _LONGEST_WAIT = 15 * 60  # seconds; a limit that lasts longer is a spent quota
@@ -24,6 +24,13 @@ _THROTTLED = re.compile(r"rate.?limit|too many (requests|tokens, please)|throttl
 _SPENT = re.compile(r"insufficient[_ ](quota|balance|credits)|credit balance|billing_|usage limits|spend(ing)?.limit")
 _STALE_REASONING = re.compile(
     r"signature|encrypted.content|thinking.{0,40}block|type 'reasoning'|reasoning(_content)?' is unsupported"
+)
+_BLIND = re.compile(
+    r"(not|n't|no endpoints found that) (support|accept)s? .{0,20}(image|vision|multi-?modal)(?!s? (format|type|size))"
+    r"|(images?|image_url|vision|multi-?modal)\W{0,2}( inputs?| content| messages?)?( is| are)? "
+    r"(not (supported|enabled|allowed|one of)|only supported|unsupported)"
+    r"|not an? (multi-?modal|vision|vlm)|unknown variant .(image|input_image)|missing data required for image"
+    r"|at most 0 image|content\W{0,2} must be a string|(unsupported|unknown) (content |part )+type.{0,20}image"
 )
 # What an error inside a 200 would have been as a status.
 _STATUS_OF = {
@@ -55,7 +62,9 @@ class StaleReasoningError(ModelError):
     """The server no longer accepts reasoning that it signed, as after a change of key or a compaction."""
 
 
-def refusal(provider: Provider, status: int, body: str, headers: Mapping[str, str]) -> ModelError:
+def refusal(
+    provider: Provider, status: int, body: str, headers: Mapping[str, str], *, has_images: bool = False
+) -> ModelError:
     """The meaning of an error. `status` is 200 for one that came inside a stream."""
     message, code = _read_report(body)
     if status == 200:
@@ -65,6 +74,8 @@ def refusal(provider: Provider, status: int, body: str, headers: Mapping[str, st
     clues, wait = f"{code} {message}"[:4000].lower(), _retry_after(headers)
     throttled = status == 429 or bool(_THROTTLED.search(clues))
 
+    if has_images and _BLIND.search(clues):
+        return BlindModelError(f"{heading} This model takes no images. Choose one that does, or go on without them.")
     if status == 402 or _SPENT.search(clues):
         return QuotaError(f"{heading} Add credit or choose another model, then continue.")
     if wait and wait > _LONGEST_WAIT:

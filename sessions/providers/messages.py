@@ -6,7 +6,7 @@ from sessions.events import Message, Reply, ToolResult, UserMessage
 from sessions.providers.catalog import Model
 from sessions.providers.prices import Tokens
 from sessions.providers.reply_builder import CallBuilder, Json, ReplyBuilder, StreamError, native_parts, token_count
-from sessions.providers.request import ModelRequest
+from sessions.providers.request import ModelRequest, Picture
 
 PATH = "/v1/messages"
 
@@ -17,7 +17,8 @@ _CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
 def body(model: Model, request: ModelRequest) -> Json:
     turns: list[Json] = []
     for message in request.messages:
-        role, blocks = "assistant" if isinstance(message, Reply) else "user", _blocks(message, model)
+        role = "assistant" if isinstance(message, Reply) else "user"
+        blocks = _blocks(message, model, request.pictures(message))
         if turns and turns[-1]["role"] == role:
             turns[-1]["content"] += blocks
         elif blocks:
@@ -49,10 +50,14 @@ def _mark_for_caching(system: list[Json], turns: list[Json], *, last: bool) -> N
         blocks[-1] = blocks[-1] | _CACHE_MARK
 
 
-def _blocks(message: Message, model: Model) -> list[Json]:
+def _blocks(message: Message, model: Model, pictures: list[Picture]) -> list[Json]:
+    images = [_image(picture) for picture in pictures]
     match message:
         case UserMessage():
-            return _text(message.text) or _text("(no text)")
+            return [*images, *_text(message.text)] or _text("(no text)")
+        case ToolResult() if images:  # a result that is marked as an error may hold only text
+            said = _text(message.text if message.ok else f"The call failed. {message.text}")
+            return [{"type": "tool_result", "tool_use_id": message.call_id, "content": [*said, *images]}]
         case ToolResult():
             result = {"type": "tool_result", "tool_use_id": message.call_id, "content": message.text or "(no output)"}
             return [result if message.ok else result | {"is_error": True}]
@@ -61,6 +66,10 @@ def _blocks(message: Message, model: Model) -> list[Json]:
         for call in message.calls
     }
     return native_parts(message, model, calls) or [*_text(message.text), *calls.values()]
+
+
+def _image(picture: Picture) -> Json:
+    return {"type": "image", "source": {"type": "base64", "media_type": picture.media_type, "data": picture.base64}}
 
 
 def _text(text: str) -> list[Json]:

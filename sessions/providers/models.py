@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from sessions.events import Delta, Reply
-from sessions.providers.apis import request_body
 from sessions.providers.catalog import Model, Provider
 from sessions.providers.failures import StaleReasoningError, TransientError, UnavailableError
-from sessions.providers.reply_builder import storable
+from sessions.providers.payload import Payload
 from sessions.providers.request import ModelError, ModelRequest, OutageError, Retrying, Wasted
 
 if TYPE_CHECKING:
@@ -74,12 +73,12 @@ class Models:
         return replace(request, messages=messages)
 
     async def _persist(self, model: Model, request: ModelRequest, on: ReplyListener, attempts: int) -> Reply:
-        transport, body = await self._transport(), _encode(request_body(model, request))
+        transport, payload = await self._transport(), Payload.of(model, request)
         failures, why, not_before = 0, "Rate limited", 0.0
         while True:
             await self._wait(model.base_url, not_before, why, on)
             try:
-                return await transport.stream(model, body, request.purpose, on)
+                return await transport.stream(model, payload, on)
             except TransientError as error:
                 backoff = min(self._first_backoff * 2**failures, _LONGEST_BACKOFF) * random.uniform(0.5, 1)
                 failures, why, not_before = failures + 1, error.brief, time.time() + backoff
@@ -110,13 +109,6 @@ def _load_transport() -> "Transport":
     from sessions.providers.transport import Transport
 
     return Transport()
-
-
-def _encode(body: object) -> bytes:
-    try:
-        return msgspec.json.encode(body)
-    except UnicodeEncodeError:  # a path or an argument that was not UTF-8
-        return msgspec.json.encode(storable(body))
 
 
 def _marks(request: ModelRequest) -> set[str]:

@@ -17,7 +17,7 @@ from sessions.task import Usage
 
 Json = dict[str, Any]
 
-_BYTES_PER_TOKEN = 4
+BYTES_PER_TOKEN = 4
 _MAX_DEPTH = 50
 _MAX_CHARACTERS = 8_000_000  # far past any output limit, so only a server that never stops gets here
 
@@ -25,8 +25,9 @@ _MAX_CHARACTERS = 8_000_000  # far past any output limit, so only a server that 
 class StreamError(Exception):
     """The server reported an error in a response that had begun well."""
 
-    def __init__(self, report: object) -> None:
-        self.report = report
+    def __init__(self, report: object, headers: Mapping[str, str] | None = None) -> None:
+        self.body = report if isinstance(report, str) else json.dumps(report)
+        self.headers = headers or {}
 
 
 class GarbledError(Exception):
@@ -100,11 +101,11 @@ class ReplyBuilder:
             native=native or None,
         )
 
-    def wasted(self, model: Model, sent_bytes: int) -> Usage | None:
+    def wasted(self, model: Model, sent_tokens: int) -> Usage | None:
         """For a reply that did not end. Most servers count only at the end, so the rest is an estimate."""
         if not (self.size or self.tokens.input):
             return None
-        read, written = self.tokens.input or sent_bytes // _BYTES_PER_TOKEN, self.size // _BYTES_PER_TOKEN
+        read, written = self.tokens.input or sent_tokens, self.size // BYTES_PER_TOKEN
         return _usage(model, replace(self.tokens, input=read, output=max(self.tokens.output, written)))
 
     def read(self, event: Json) -> None:

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from sessions.errors import AgentViewError
-from sessions.events import Message
+from sessions.events import Message, Reply
 from sessions.task import Usage
+
+IMAGE_TOKENS = 1000  # about what providers count for one, however many bytes it has
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,18 @@ class ToolSpec:
     name: str
     description: str
     parameters: dict[str, Any]  # JSON Schema
+
+
+class Picture(NamedTuple):
+    """An image together with its bytes."""
+
+    name: str
+    media_type: str
+    base64: str
+
+    @property
+    def url(self) -> str:
+        return f"data:{self.media_type};base64,{self.base64}"
 
 
 @dataclass(frozen=True)
@@ -25,6 +39,13 @@ class ModelRequest:
     tools: Sequence[ToolSpec] = ()
     purpose: Literal["step", "summary", "name", "trial"] = "step"
     images: Mapping[str, str] = field(default_factory=dict)  # in base64, for each `Image.file` in `messages`
+
+    def pictures(self, message: Message) -> list[Picture]:
+        """The message's images that are sent: those that `images` has."""
+        if isinstance(message, Reply):
+            return []
+        sent = (image for image in message.images if image.file in self.images)
+        return [Picture(image.name, image.media_type, self.images[image.file]) for image in sent]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from sessions.events import Message, Reply, ToolResult, UserMessage
 from sessions.providers.catalog import Model
 from sessions.providers.prices import Tokens
 from sessions.providers.reply_builder import Json, ReplyBuilder, StreamError, arguments_text, native_parts, token_count
-from sessions.providers.request import ModelRequest
+from sessions.providers.request import ModelRequest, Picture
 
 PATH = "/responses"
 
@@ -18,7 +18,7 @@ def body(model: Model, request: ModelRequest) -> Json:
         "instructions": request.system,
         # Strict schemas would make the model fill in every optional argument.
         "tools": [{"type": "function", **vars(tool), "strict": False} for tool in request.tools],
-        "input": [item for message in request.messages for item in _items(message, model)],
+        "input": [item for message in request.messages for item in _items(message, model, request.pictures(message))],
     }
 
 
@@ -27,13 +27,21 @@ def _cache_key(request: ModelRequest) -> str:
     return hashlib.sha256(request.messages[0].text.encode(errors="replace")).hexdigest()[:32]
 
 
-def _items(message: Message, model: Model) -> list[Json]:
+def _items(message: Message, model: Model, pictures: list[Picture]) -> list[Json]:
     match message:
         case UserMessage():
-            return [{"role": "user", "content": message.text}]
+            return [{"role": "user", "content": _content(message.text, pictures)}]
         case ToolResult():
-            return [{"type": "function_call_output", "call_id": message.call_id, "output": message.text}]
+            output = _content(message.text, pictures)
+            return [{"type": "function_call_output", "call_id": message.call_id, "output": output}]
     return _reply_items(message, model)
+
+
+def _content(text: str, pictures: list[Picture]) -> str | list[Json]:
+    if not pictures:
+        return text
+    said = [{"type": "input_text", "text": text}] if text.strip() else []
+    return [*said, *({"type": "input_image", "image_url": picture.url, "detail": "auto"} for picture in pictures)]
 
 
 def _reply_items(reply: Reply, model: Model) -> list[Json]:

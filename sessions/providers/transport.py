@@ -13,6 +13,7 @@ from sessions.events import Delta, Reply
 from sessions.providers.apis import DIALECTS
 from sessions.providers.catalog import Model, Provider
 from sessions.providers.failures import TransientError, UnavailableError, redacted, refusal
+from sessions.providers.payload import Payload
 from sessions.providers.reply_builder import GarbledError, ReplyBuilder, StreamError
 from sessions.providers.request import ModelError, Wasted
 from sessions.version import __version__
@@ -28,12 +29,12 @@ class Transport:
     def __init__(self) -> None:
         self._client = _http_client()
 
-    async def stream(self, model: Model, body: bytes, purpose: str, on: Callable[[Delta | Wasted], None]) -> Reply:
+    async def stream(self, model: Model, payload: Payload, on: Callable[[Delta | Wasted], None]) -> Reply:
         builder = DIALECTS[model.api].builder()
         try:
-            return await self._reply(builder, model, body, purpose, on)
+            return await self._reply(builder, model, payload, on)
         except BaseException:
-            if usage := builder.wasted(model, len(body)):
+            if usage := builder.wasted(model, payload.tokens):
                 on(Wasted(usage))
             raise
 
@@ -42,7 +43,7 @@ class Transport:
         try:
             async with (
                 asyncio.timeout(_LISTING_SECONDS),
-                self._exchange(provider, provider.api, path, "list", None) as response,
+                self._exchange(provider, provider.api, path, None) as response,
             ):
                 return [redacted(provider, entry["id"]) for entry in json.loads(await response.aread())["data"] or []]
         except TimeoutError:
@@ -53,30 +54,26 @@ class Transport:
     async def close(self) -> None:
         await self._client.aclose()
 
-    async def _reply(
-        self, builder: ReplyBuilder, model: Model, body: bytes, purpose: str, on: Callable[[Delta], None]
-    ) -> Reply:
+    async def _reply(self, builder: ReplyBuilder, model: Model, payload: Payload, on: Callable[[Delta], None]) -> Reply:
         provider = model.provider
         try:
-            await self._fill(builder, model, body, purpose, on)
+            await self._fill(builder, model, payload, on)
             if not builder.complete:
                 raise TransientError(f"{provider.base_url} ended its reply early.", "The reply ended early")
             return builder.reply(model)
         except TimeoutError:
             raise _too_slow(provider, started=builder.size > 0) from None
         except StreamError as error:
-            raise refusal(provider, 200, json.dumps(error.report), {}) from None
+            raise refusal(provider, 200, error.body, error.headers, has_images=payload.has_images) from None
         except GarbledError:
             message = f"{provider.base_url} sent a reply that cannot be read. Check the provider's `api`."
             raise TransientError(message, "The reply was garbled") from None
 
-    async def _fill(
-        self, builder: ReplyBuilder, model: Model, body: bytes, purpose: str, on: Callable[[Delta], None]
-    ) -> None:
+    async def _fill(self, builder: ReplyBuilder, model: Model, payload: Payload, on: Callable[[Delta], None]) -> None:
         try:
             async with (
                 asyncio.timeout(model.provider.settings.first_token_seconds) as limit,
-                self._exchange(model.provider, model.api, DIALECTS[model.api].path, purpose, body) as response,
+                self._exchange(model.provider, model.api, DIALECTS[model.api].path, payload) as response,
             ):
                 await _read(response, model.provider, builder, limit, on)
         except (TimeoutError, TransientError):
@@ -85,15 +82,18 @@ class Transport:
 
     @asynccontextmanager
     async def _exchange(
-        self, provider: Provider, api: Api, path: str, purpose: str, body: bytes | None
+        self, provider: Provider, api: Api, path: str, payload: Payload | None
     ) -> AsyncIterator[httpx2.Response]:
         url = (provider.base_url.removesuffix("/v1") if api == "messages" else provider.base_url) + path
-        method, headers = "GET" if body is None else "POST", _headers(provider, api, purpose)
+        method, body, purpose = ("POST", payload.body, payload.purpose) if payload else ("GET", None, "list")
+        headers, has_images = _headers(provider, api, purpose), bool(payload and payload.has_images)
         try:
             async with self._client.stream(method, url, content=body, headers=headers) as response:
                 if not response.is_success:
                     await response.aread()
-                    raise refusal(provider, response.status_code, response.text, response.headers)
+                    raise refusal(
+                        provider, response.status_code, response.text, response.headers, has_images=has_images
+                    )
                 yield response
         except (httpx2.RequestError, httpx2.InvalidURL, ssl.SSLError) as error:
             why = redacted(provider, str(error) or type(error).__name__).rstrip(".")
@@ -164,7 +164,7 @@ async def _read(
     if unread.startswith(b"data:"):
         _feed(builder, unread, on)
     if not builder.complete and (stray + unread).startswith((b"{", b"[")):
-        raise refusal(provider, 200, (stray + unread).decode(errors="replace"), response.headers)
+        raise StreamError((stray + unread).decode(errors="replace"), response.headers)
 
 
 def _feed(builder: ReplyBuilder, line: bytes, on: Callable[[Delta], None]) -> None:

@@ -16,6 +16,7 @@ class Talk:
     def __init__(self, server, models, api):
         self.server, self.models, self.api = server, models, api
         self.heard = []
+        self.images = {}
         self.connect()
 
     def connect(self, api=None, model=None, **provider):
@@ -29,7 +30,7 @@ class Talk:
         return self
 
     async def step(self, purpose="step", **options):
-        request = ModelRequest("Be brief.", list(self.messages), TOOLS, purpose)
+        request = ModelRequest("Be brief.", list(self.messages), TOOLS, purpose, self.images)
         reply = await self.models.complete(self.model, request, self.heard.append, **options)
         self.messages += [reply, *(ToolResult(call_id=call.id, text="ok") for call in reply.calls)]
         if not reply.calls:

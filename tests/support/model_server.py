@@ -16,6 +16,11 @@ _OVERFLOW = {
     "responses": "Your input exceeds the context window of this model.",
     "messages": "prompt is too long: {tokens} tokens > {window} maximum",
 }
+_BLIND = {
+    "chat": Turn(status=500, error="image input is not supported - hint: you may need to provide the mmproj"),
+    "responses": Turn(status=404, error="No endpoints found that support image input"),
+    "messages": Turn(status=400, error="this model does not support image input"),
+}
 
 
 class ModelServer(ThreadingHTTPServer):
@@ -29,6 +34,7 @@ class ModelServer(ThreadingHTTPServer):
         self.side = {"summary": Turn("Earlier work, in short."), "name": Turn(""), "trial": use("ready", word="yes")}
         self.models = ["scripted"]
         self.window = 10**9  # tokens, at four bytes each
+        self.blind = False  # it refuses a request that has an image
         self.rejected = []
         self.closing = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -45,8 +51,10 @@ class ModelServer(ThreadingHTTPServer):
         except Refused as error:
             self.rejected.append(str(error))
             return Turn(status=400, error=str(error))
-        if (tokens := len(seen.text) // 4) > self.window:
-            return Turn(status=400, error=_OVERFLOW[seen.api].format(window=self.window, tokens=tokens))
+        if self.blind and seen.images:
+            return _BLIND[seen.api]
+        if seen.tokens > self.window:
+            return Turn(status=400, error=_OVERFLOW[seen.api].format(window=self.window, tokens=seen.tokens))
         if turn := self.side.get(seen.headers.get("x-agent-view-purpose")):
             return turn(seen) if callable(turn) else turn
         tag = re.search(r"case-\d{5}", seen.text)
@@ -86,7 +94,7 @@ class _Handler(BaseHTTPRequestHandler):
         self._begin(200, {"Content-Type": "text/event-stream", **turn.headers})
         if isinstance(turn.events, bytes):
             return self.wfile.write(turn.events)
-        return self._stream(turn, turn.events or events_for(api, turn, turn.input_tokens or len(seen.text) // 4))
+        return self._stream(turn, turn.events or events_for(api, turn, turn.input_tokens or seen.tokens))
 
     def _stream(self, turn, events):
         if turn.fault:
@@ -119,8 +127,12 @@ class _Handler(BaseHTTPRequestHandler):
 
 def _results(api, body):
     if api == "responses":
-        return [item["output"] for item in body["input"] if item.get("type") == "function_call_output"]
+        return [_text(item["output"]) for item in body["input"] if item.get("type") == "function_call_output"]
     if api == "messages":
         blocks = (block for turn in body["messages"] for block in turn["content"])
-        return [block["content"] for block in blocks if block["type"] == "tool_result"]
+        return [_text(block["content"]) for block in blocks if block["type"] == "tool_result"]
     return [message["content"] for message in body["messages"] if message["role"] == "tool"]
+
+
+def _text(content):
+    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)

@@ -1,9 +1,15 @@
 """What the scripted model says, whichever API it is reached through."""
 
+import base64
 import json
+import re
 import time
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+
+IMAGE_TOKENS = 1000
+# In a data URL, or as the Messages API has it.
+_IMAGE = re.compile(r'(?:url": "data:image/\w+;base64,|"media_type": "image/\w+", "data": ")([A-Za-z0-9+/=]+)"')
 
 
 @dataclass
@@ -37,6 +43,16 @@ class Seen:
     @cached_property
     def text(self):
         return json.dumps(self.body, ensure_ascii=False)
+
+    @property
+    def images(self):
+        """The bytes of each image, in order."""
+        return [base64.b64decode(data) for data in _IMAGE.findall(self.text)]
+
+    @cached_property
+    def tokens(self):
+        images = _IMAGE.findall(self.text)
+        return (len(self.text) - sum(map(len, images))) // 4 + IMAGE_TOKENS * len(images)
 
 
 class Script:

@@ -1,7 +1,10 @@
 """What each provider refuses in a request. Every rule raises `Refused` with the reason."""
 
+import base64
 import json
 import re
+
+_MAGIC = {"image/png": b"\x89PNG", "image/jpeg": b"\xff\xd8", "image/gif": b"GIF8", "image/webp": b"RIFF"}
 
 
 class Refused(Exception):
@@ -39,6 +42,29 @@ def _check_name(name):
     require(re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name), f"bad tool name {name!r}")
 
 
+def _check_content(content, text_type, image_type):
+    """Text, or a list of text and images."""
+    if isinstance(content, str):
+        return
+    require(content, "content may not be an empty list")
+    for part in content:
+        if part["type"] == text_type:
+            require(part["text"].strip(), "text may not be blank")
+        else:
+            require(part["type"] == image_type, f"a part of type {part['type']} is not allowed here")
+            _check_image(part)
+
+
+def _check_image(part):
+    if part["type"] == "image":
+        require(part["source"]["type"] == "base64", "an image's source needs its type")
+        media_type, data = part["source"]["media_type"], part["source"]["data"]
+    else:
+        url = part["image_url"]["url"] if part["type"] == "image_url" else part["image_url"]
+        media_type, data = re.fullmatch(r"data:([\w/]+);base64,(.+)", url).groups()
+    require(base64.b64decode(data, validate=True).startswith(_MAGIC[media_type]), f"that is no {media_type}")
+
+
 class _Calls:
     """Each call is answered once, before anything else is said."""
 
@@ -53,9 +79,8 @@ class _Calls:
         self.known.add(call_id)
         self.open.add(call_id)
 
-    def answered(self, call_id, text):
+    def answered(self, call_id):
         require(call_id in self.open, f"the result {call_id} answers no open call")
-        require(isinstance(text, str), "a result must be text")
         self.open.remove(call_id)
 
     def settled(self):
@@ -70,12 +95,13 @@ def _check_chat(body):
     for message in messages:
         if message["role"] == "tool":
             _only(message, "role tool_call_id content")
-            calls.answered(message["tool_call_id"], message["content"])
+            require(isinstance(message["content"], str), "a tool's message may hold only text")
+            calls.answered(message["tool_call_id"])
             continue
         calls.settled()
         if message["role"] == "user":
             _only(message, "role content")
-            require(isinstance(message["content"], str), "content must be text")
+            _check_content(message["content"], "text", "image_url")
             continue
         require(message["role"] == "assistant", "unknown role")
         _only(message, "role content tool_calls reasoning_content reasoning reasoning_details extra_content")
@@ -96,7 +122,8 @@ def _check_responses(body):
                 _only(item, "type call_id name arguments")
                 calls.made(item["call_id"], item["name"], json.loads(item["arguments"]))
             case "function_call_output":
-                calls.answered(item["call_id"], item["output"])
+                _check_content(item["output"], "input_text", "input_image")
+                calls.answered(item["call_id"])
             case "reasoning":
                 _only(item, "type id summary content encrypted_content")
                 require(body["store"] or item.get("encrypted_content"), "that item was not stored")
@@ -106,7 +133,8 @@ def _check_responses(body):
             case "message" if item["role"] == "assistant":
                 require(all(part["type"] == "output_text" for part in item["content"]), "expected output_text")
             case "message":
-                require(item["role"] == "user" and isinstance(item["content"], str), "expected the user's text")
+                require(item["role"] == "user", "unknown role")
+                _check_content(item["content"], "input_text", "input_image")
                 calls.settled()
             case other:
                 raise Refused(f"unknown item {other}")
@@ -136,7 +164,11 @@ def _check_block(role, block, calls):
     match role, block["type"]:
         case "user", "tool_result":
             require(block["content"] or not block.get("is_error"), "an error needs content")
-            calls.answered(block["tool_use_id"], block["content"])
+            _check_content(block["content"], "text", None if block.get("is_error") else "image")
+            calls.answered(block["tool_use_id"])
+        case "user", "image":
+            _check_image(block)
+            calls.settled()
         case "user", "text":
             calls.settled()  # results come first
         case "assistant", "tool_use":
