@@ -7,13 +7,13 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-# Code, quotations and front matter are kept verbatim. Headings, rules and comments are layout, which is dropped.
-Role = Literal["verbatim", "layout"] | None
+# Code, quotations, comments and front matter are verbatim.
+Role = Literal["verbatim", "heading", "rule"] | None
 
 _CODE_INDENT = 4  # from here on, a mark opens and closes nothing
 _OPENERS = frozenset("-*+_#>`~<0123456789")
 _BULLET = re.compile(r"(?:[-*+]|\d{1,9}[.)])(?: {1,4}(?! )| |$)")
-_HEADING = re.compile(r"#{1,6}(?: |$)")
+_HEADING = re.compile(r"#{1,6}(?: |$)|#{2,6}[^\W\d]")
 _FENCE = re.compile(r"`{3,}+(?!.*`)|~{3,}")
 _COMMENT, _COMMENT_END = "<!--", "-->"
 
@@ -32,7 +32,7 @@ class _MarkdownBlock(NamedTuple):
 
 def roles(lines: Sequence[str]) -> Iterator[Role]:
     """One for each line. The lines have no trailing space."""
-    front_matter = _front_matter(lines)
+    front_matter = front_matter_length(lines)
     margins = [0]  # the column at which the text of each enclosing list entry starts
     block: _MarkdownBlock | None = None
     for number, line in enumerate(lines):
@@ -54,7 +54,7 @@ def roles(lines: Sequence[str]) -> Iterator[Role]:
         elif text[0] not in _OPENERS or (column - margins[-1] >= _CODE_INDENT and not text.startswith(_COMMENT)):
             pass
         elif _is_rule(text) or _HEADING.match(text):
-            role = "layout"
+            role = "heading" if text[0] == "#" else "rule"
         elif bullet := _BULLET.match(text):
             margins.append(column + bullet.end())
             role, block = _opened_by(text[bullet.end() :], None)  # here, "> 5 users" is an item's words
@@ -65,7 +65,7 @@ def roles(lines: Sequence[str]) -> Iterator[Role]:
 
 def _opened_by(text: str, quoted: Role) -> tuple[Role, _MarkdownBlock | None]:
     if text.startswith(_COMMENT):
-        return "layout", None if _COMMENT_END in text else _MarkdownBlock("layout", _COMMENT_END)
+        return "verbatim", None if _COMMENT_END in text else _MarkdownBlock("verbatim", _COMMENT_END)
     if fence := _FENCE.match(text):
         return quoted, _MarkdownBlock(quoted, fence[0])
     return quoted if text.startswith(">") else None, None
@@ -75,8 +75,8 @@ def _is_rule(text: str) -> bool:
     return text[0] in "-*_" and text.count(text[0]) >= 3 and not text.strip(f"{text[0]} ")
 
 
-def _front_matter(lines: Sequence[str]) -> int:
-    """How many lines it takes."""
+def front_matter_length(lines: Sequence[str]) -> int:
+    """In lines, with both of its marks."""
     if lines and lines[0] == "---" and "---" in lines[2:] and re.match(r"[\w-]+:( |$)", lines[1]):
         end = lines.index("---", 2)
         return 0 if any("[ ]" in line for line in lines[:end]) else end + 1

@@ -22,6 +22,7 @@ class Item:
     reason: str | None = None  # why it was skipped
     check: str | None = None  # a command that must pass before the agent may tick it
     checked: bool = False  # that command passed when the item was ticked
+    group: str = ""  # the headings that it stood under, from the outermost in
 
     @property
     def open(self) -> bool:
@@ -50,13 +51,13 @@ class Goal:
             if item.id == item_id:
                 return item
         known = ", ".join(str(item.id) for item in self.items)
-        hint = f"The items are {known}." if known else "The checklist is empty."
+        hint = f"The items are {known}." if known else "The checklist is empty; add an item first."
         raise GoalError(f"There is no item {item_id}. {hint}")
 
-    def add(self, text: str, *, by: Author = "user", check: str | None = None) -> "Goal":
+    def add(self, text: str, *, by: Author = "user", check: str | None = None, group: str = "") -> "Goal":
         if len(self.items) >= MAX_ITEMS:
             raise GoalError(f"A checklist holds at most {MAX_ITEMS} items. Split the work into several tasks.")
-        item = Item(self.next_id, _one_line(text), by=by, check=check or None)
+        item = Item(self.next_id, _one_line(text), by=by, check=check or None, group=" ".join(group.split()))
         return replace(self, items=(*self.items, item), next_id=self.next_id + 1)
 
     def mark(self, item_id: int, status: Status, *, reason: str | None = None, checked: bool = False) -> "Goal":
@@ -76,7 +77,7 @@ class Goal:
         return replace(self, items=tuple(item for item in self.items if item is not gone))
 
     def move(self, item_id: int, position: int) -> "Goal":
-        """Put the item at `position`, counted from 0."""
+        """Put the item at `position`, counted from 0. It keeps its group, which is part of what it means."""
         items = list(self.remove(item_id).items)
         items.insert(max(position, 0), self.item(item_id))
         return replace(self, items=tuple(items))

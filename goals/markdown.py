@@ -1,31 +1,29 @@
 """Goals and plans as Markdown: written for people to edit, and read as people really write them."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import takewhile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby, takewhile
 
-from goals.blocks import roles
-from goals.goal import MAX_ITEMS, Goal, GoalError, Item, Status
+from goals.goal import Goal, GoalError, Item, Status
+from goals.sections import CHECKLIST
+from goals.sorting import Entry, sort_lines
 
 MARKS: dict[Status, str] = {"todo": " ", "doing": "~", "done": "x", "skipped": "-"}
-_STATUSES: dict[str, Status] = {
-    **dict.fromkeys(("", "☐"), "todo"),
-    **dict.fromkeys("~/", "doing"),
-    **dict.fromkeys("xX✓✔☑☒✅", "done"),
-    "-": "skipped",
-}
-_BOX = r"\[\s{0,3}[-xX✓✔~/]?\s{0,3}\](?!\()|[☐☑☒✅]"
-_ENTRY = re.compile(
-    r"(?P<indent>\s*+)(?P<bullet>(?:[-*+•–]|\d{1,9}[.)])(?=[\s\[]))?\s*+" rf"(?P<box>{_BOX})?\s*+(?P<text>.*)"
-)
 _NOTES, _STEPS = "## Notes", "## Steps"
 
 
 def write_goal(goal: Goal) -> str:
     objective = "\n".join(f"> {line}".rstrip() for line in goal.objective.splitlines())
-    items = "".join(f"- {write_item(item)}\n" for item in goal.items)
-    return f"{objective}\n\n## Checklist\n\n{items}\n{_NOTES}\n\n{goal.notes}".rstrip() + "\n"
+    parts = [objective, CHECKLIST]
+    for place, (group, items) in enumerate(_by_group(goal.items)):
+        parts += [f"### {group}"] if group else [CHECKLIST] if place else []
+        parts.append("\n".join(f"- {write_item(item)}" for item in items))
+    return "\n\n".join([*parts, _NOTES, goal.notes]).rstrip() + "\n"
+
+
+def _by_group(items: Iterable[Item]) -> Iterator[tuple[str, Iterator[Item]]]:
+    """Each run of items that share a group. A group comes again if its items are apart."""
+    return groupby(items, lambda item: item.group)
 
 
 def write_item(item: Item) -> str:
@@ -36,7 +34,11 @@ def write_item(item: Item) -> str:
 
 def write_numbered(items: Sequence[Item]) -> str:
     """For the agent, which names items by their ids."""
-    return "\n".join(f"{item.id}. {write_item(item)}" for item in items)
+    lines: list[str] = []
+    for group, run in _by_group(items):
+        lines += [f"## {group}"] if group else [""] if lines else []
+        lines += (f"{'  ' if group else ''}{item.id}. {write_item(item)}" for item in run)
+    return "\n".join(lines)
 
 
 def write_plan(plan: str, steps: Sequence[str]) -> str:
@@ -46,11 +48,15 @@ def write_plan(plan: str, steps: Sequence[str]) -> str:
 def read_plan(text: str) -> tuple[str, list[str]]:
     """The plan and its steps. If the steps' heading is gone, any list in the text serves."""
     plan, heading, steps = "\n".join(_lines(text)).rpartition(f"\n{_STEPS}\n")
-    return (plan if heading else steps).strip(), [item.text for item in read_goal(steps).items]
+    read = read_goal(steps)
+    if not heading:
+        return steps.strip(), [item.text for item in read.items]
+    plan = "\n\n".join(filter(None, (plan.strip(), read.objective, read.notes)))
+    return plan, [f"{item.group}: {item.text}" if item.group else item.text for item in read.items]
 
 
 def read_goal(text: str, *, as_written: bool = False) -> Goal:
-    """A quotation at the top is the objective, list entries are items, and any other prose is kept as notes.
+    """A quotation at the top is the objective, what is to be done becomes items, and all the rest is notes.
 
     With `as_written`, the text began as `write_goal`'s, so all that follows the notes' heading is notes.
     """
@@ -58,63 +64,25 @@ def read_goal(text: str, *, as_written: bool = False) -> Goal:
     quoted = list(takewhile(lambda line: line.startswith(">"), lines))
     goal = Goal("\n".join(line[1:].removeprefix(" ") for line in quoted).strip())
     end = lines.index(_NOTES) if as_written and _NOTES in lines else len(lines)
-    entries, prose = _sort_lines(lines[len(quoted) : end])
+    entries, prose = sort_lines(lines[len(quoted) : end], as_written=as_written)
     for entry in entries:
         goal = _add(goal, entry)
-    notes = re.sub(r"\n{3,}", "\n\n", "\n".join(prose)).strip(), "\n".join(lines[end + 1 :]).strip()
+    notes = prose, "\n".join(lines[end + 1 :]).strip()
     return replace(goal, notes="\n\n".join(filter(None, notes)))
-
-
-@dataclass
-class _ListEntry:
-    indent: int
-    status: Status
-    words: list[str]
 
 
 def _lines(text: str) -> list[str]:
     return [line.rstrip() for line in text.removeprefix("\ufeff").strip("\r\n").splitlines()]
 
 
-def _sort_lines(lines: list[str]) -> tuple[list[_ListEntry], list[str]]:
-    """It stops at the first entry that is one too many."""
-    has_boxes = _has_boxes(lines)
-    entries: list[_ListEntry] = []
-    prose: list[str] = []
-    current: _ListEntry | None = None
-    for line, role in zip(lines, roles(lines), strict=True):
-        if role:
-            current = None
-            prose += [line] if role == "verbatim" else []
-        elif not (line and (part := _ENTRY.fullmatch(line.expandtabs(4))) and part["text"]):
-            prose += [] if current else [""]
-        elif current and not part["box"] and len(part["indent"]) > current.indent:
-            current.words.append(f"– {part['text']}" if part["bullet"] else part["text"])
-        elif part["box"] or (part["bullet"] and (current or not has_boxes)):
-            status = _STATUSES[(part["box"] or "").strip("[]").strip()]
-            entries.append(current := _ListEntry(len(part["indent"]), status, [part["text"]]))
-            if len(entries) > MAX_ITEMS:
-                break
-        else:
-            current = None
-            prose.append(line)
-    return entries, prose
-
-
-def _has_boxes(lines: list[str]) -> bool:
-    if not re.search(_BOX, "\n".join(lines).expandtabs(4)):
-        return False
-    plain = (line for line, role in zip(lines, roles(lines), strict=True) if line and not role)
-    return any((part := _ENTRY.fullmatch(line.expandtabs(4))) and part["box"] for line in plain)
-
-
-def _add(goal: Goal, entry: _ListEntry) -> Goal:
+def _add(goal: Goal, entry: Entry) -> Goal:
     text, reason = "\n".join(entry.words), None
     if entry.status == "skipped":
         text, reason = _split_suffix(text, "(skipped: ", ")")
     text, check = _split_suffix(text, "(check: `", "`)")
     try:
-        return goal.add(text, check=check).mark(goal.next_id, entry.status, reason=reason or "by the user")
+        added = goal.add(text, check=check, group=entry.group)
+        return added.mark(goal.next_id, entry.status, reason=reason or "by the user")
     except GoalError as error:
         raise GoalError(f"At '{entry.words[0][:60]}': {error}") from None
 

@@ -54,10 +54,11 @@ def text_or_stdin(text: str) -> str:
 def read_text(source: BinaryIO, name: str) -> str:
     if len(data := source.read(MAX_TEXT_BYTES + 1)) > MAX_TEXT_BYTES:
         raise AgentViewError(f"{name} is over the limit of 1 MB. Leave the bulk in a file, and name that file instead.")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise AgentViewError(f"{name} is not UTF-8 text. Save it as UTF-8 and try again.") from error
+    from sessions.decoding import decode  # most commands read no file
+
+    if "\0" in (text := decode(data).text):
+        raise AgentViewError(f"{name} is not text. Save it as plain text or Markdown, and try again.")
+    return text
 
 
 def confirm(question: str, yes: bool) -> None:

@@ -4,7 +4,8 @@ from typing import Annotated, ClassVar, TypeVar
 
 from pydantic import BeforeValidator, Field
 
-from goals import Goal
+from goals import Goal, Item
+from goals.goal import MAX_ITEMS
 from goals.markdown import write_numbered
 from sessions.events import GoalChanged
 from sessions.task import Pending
@@ -36,23 +37,36 @@ class GoalUpdate(_Control):
 
     async def run(self, job: RoundContext, call_id: str) -> Outcome:
         if job.task.planning and (self.add or self.doing or self.done or self.skip):
-            raise ToolError("While planning you can only keep a note. The plan's steps become the checklist.")
+            raise ToolError(
+                "While planning you can only keep a note. Send `note` alone, and give the steps to submit_plan: "
+                "they become the checklist."
+            )
+        self._refuse_bad_arguments(job.task.goal)
         self._apply(job.task.goal, {})  # refuse a bad id before running any check
         passed, failures = {}, []
         for item in job.task.goal.items:
             if item.id in self.done and item.check and item.status != "done":
                 ran = await job.check_item(item.check)
                 passed[item.id] = ran.passed
-                failures += [] if ran.passed else [f"Item {item.id} stays open: its check failed.\n{ran.text}"]
+                failures += [] if ran.passed else [_check_failed(item, ran.text)]
         before = job.task.goal
         if (goal := self._apply(before, passed)) != before:
             job.record(GoalChanged(goal=goal, by="agent"), goal=goal)
         return Outcome("\n".join([*failures, _open_items(goal, new_from=before.next_id)]), ok=not failures)
 
+    def _refuse_bad_arguments(self, goal: Goal) -> None:
+        if self.skip and not (self.reason or "").strip():
+            raise ToolError("Skipping an item needs a reason. Send the call again with `reason`, which the user sees.")
+        _refuse_blank(self.add, "add")
+        if len(goal.items) + len(_new(self.add, goal)) > MAX_ITEMS:
+            raise ToolError(
+                f"A checklist holds at most {MAX_ITEMS} items, and this one has {len(goal.items)}. Add fewer, or keep "
+                "the rest with `note`."
+            )
+
     def _apply(self, goal: Goal, passed: dict[int, bool]) -> Goal:
-        for text in self.add:
-            if " ".join(text.split()) not in (item.text for item in goal.open_items):
-                goal = goal.add(text, by="agent")
+        for text in _new(self.add, goal):
+            goal = goal.add(text, by="agent")
         if self.doing:
             goal = goal.mark(self.doing, "doing")
         for item_id in self.done:
@@ -85,6 +99,7 @@ class SubmitPlan(_Control):
     steps: _Several[str] = Field(min_length=1)
 
     async def run(self, job: RoundContext, call_id: str) -> Outcome:
+        _refuse_blank(self.steps, "steps")
         _with_steps(job.task.goal, self.steps)  # refuse steps that could not be items before asking
         job.record(planning=True)
         decision = await job.ask(Pending(id=call_id, kind="plan", text=self.plan, options=tuple(self.steps)))
@@ -118,10 +133,29 @@ def _with_steps(goal: Goal, steps: list[str]) -> Goal:
     for item in goal.open_items:
         if item.by == "agent":
             goal = goal.remove(item.id)
-    for step in steps:
-        if " ".join(step.split()) not in (item.text for item in goal.open_items):
-            goal = goal.add(step)
+    if len(new := _new(steps, goal)) > (room := MAX_ITEMS - len(goal.items)):
+        raise ToolError(f"The checklist has room for {room} more items. Submit the plan with fewer, larger steps.")
+    for step in new:
+        goal = goal.add(step)
     return goal
+
+
+def _new(texts: list[str], goal: Goal) -> list[str]:
+    """Those that are not open items already, once each."""
+    known = {item.text for item in goal.open_items}
+    return [text for text in dict.fromkeys(" ".join(text.split()) for text in texts) if text not in known]
+
+
+def _refuse_blank(texts: list[str], argument: str) -> None:
+    if not all(text.strip() for text in texts):
+        raise ToolError(f"An entry of `{argument}` is empty. Give each one a line of text, or leave it out.")
+
+
+def _check_failed(item: Item, output: str) -> str:
+    return (
+        f"Item {item.id} stays open: its check failed. Fix the cause and mark it done again, or skip it with a "
+        f"reason.\n$ {item.check}\n{output}"
+    )
 
 
 def _open_items(goal: Goal, new_from: int) -> str:

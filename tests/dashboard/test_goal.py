@@ -49,3 +49,20 @@ async def test_the_whole_goal_is_edited_outside(project, goal, editor):
         await user.press("g", "e")
         await user.sees("Skipped: out of scope")
     assert goal().items[1].status == "skipped"
+
+
+async def test_groups_show_as_text_and_a_removed_item_comes_back_to_its_own(project):
+    checklist = "## Pay [/b] list[int]\n- [-] Test it (skipped: later)\n## Ship\n- [ ] Test it"
+    task = project.rest(project.start(project.model.script(ask()), checklist=checklist), "needs_input")
+    async with dashboard(project) as user:
+        await user.press("g")
+        await user.sees("│ Pay [/b] list[int]")
+        await user.press("minus")
+        await user.is_told("Removed the item")
+        await user.no_longer_sees("│ Pay [/b]")
+        await user.press("u")
+        await user.is_told("The item is back")
+    assert [(item.group, item.reason) for item in project.client.task(task.id).goal.items] == [
+        ("Pay [/b] list[int]", "later"),
+        ("Ship", None),
+    ]

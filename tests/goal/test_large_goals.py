@@ -20,6 +20,11 @@ TEXTS = {
 }
 SHAPES = {
     "headings": ("", "#\n"),
+    "headings with nothing under them": ("", "## Notes\n"),
+    "labels": ("", "Files:\n- a\n"),
+    "a forbidden list": ("# Non-goals\n", "- [ ] a\n"),
+    "one line of emphasis": ("", "**a"),
+    "one line of brackets": ("## Task 1", "(a"),
     "quotations": ("a\n", "> a\nb\n"),
     "blank lines": ("a", "\n"),
     "prose": ("", "a\n"),
@@ -81,7 +86,7 @@ def test_an_edit_and_the_agents_additions_together_keep_to_the_limit():
         revise(shown.add("The agent's", by="agent"), shown, write_goal(shown.add("The user's")))
 
 
-@pytest.mark.parametrize("line", ["- a\n", "- [ ] a\n", "1. a\n\n", "☐ a\n", "# h\n- a\n"])
+@pytest.mark.parametrize("line", ["- a\n", "- [ ] a\n", "1. a\n\n", "☐ a\n", "# h\n- a\n", "## Task 1\n"])
 def test_reading_stops_at_the_first_item_too_many(line):
     def refuse():
         with pytest.raises(GoalError, match="500 items"):

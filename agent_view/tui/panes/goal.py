@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Callable
 from functools import partial
+from itertools import groupby
 from typing import ClassVar
 
 from textual import work
@@ -41,7 +42,7 @@ class GoalView(LineView):
         if (task := self.shown) is None:
             return []
         objective = self._lines(head_and_tail(task.goal.objective.strip(), _MOST_SHOWN))
-        items = [block(str(item.id), self._item(item)) for item in task.goal.items]
+        items = self._checklist(task.goal.items)
         empty = caption(
             *self._lines("No checklist yet." if not task.active else "The agent drafts a checklist.", MUTED)
         )
@@ -62,6 +63,14 @@ class GoalView(LineView):
             GAP,
             caption(styled("TASK", f"bold {MUTED}"), *self._facts(task)),
         ]
+
+    def _checklist(self, items: tuple[Item, ...]) -> list[Block]:
+        blocks: list[Block] = []
+        for group, run in groupby(items, lambda item: item.group):
+            blocks += [GAP] if blocks else []
+            blocks += [caption(*self._lines(group, "bold"))] if group else []
+            blocks += (block(str(item.id), self._item(item)) for item in run)
+        return blocks
 
     def _item(self, item: Item) -> list[Content]:
         tone, style = _TONES[item.status]
@@ -174,10 +183,12 @@ class GoalPane(Vertical):
                 )
 
     def _put_back(self, task_id: str, position: int, item: Item) -> Task:
-        added = self._client.add_item(task_id, item.text, check=item.check).goal.items[-1]
-        return self._client.change_item(
-            task_id, added.id, position=position, status="done" if item.status == "done" else None
-        )
+        """As a revision, which alone can say what group it was in."""
+        from goals.markdown import write_goal
+
+        goal = self._client.task(task_id).goal
+        items = (*goal.items[:position], item, *goal.items[position:])
+        return self._client.revise_goal(task_id, goal, write_goal(dataclasses.replace(goal, items=items)))
 
     async def action_add(self) -> None:
         await self._write("New item", "", partial(self._add, self._id_shown))

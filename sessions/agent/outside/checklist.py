@@ -1,7 +1,9 @@
 """Keeps the Goal in step with an outside agent's plan, and with what its messages claim."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from acp import schema
 
@@ -20,22 +22,28 @@ _CLAIM = re.compile(r"^[ \t>*`-]*item (\d{1,9})[*`]*:[ *`]*(done|skipped)\b[ *`,
 _STATUS: dict[str, Status] = {"pending": "todo", "in_progress": "doing", "completed": "done"}
 
 
+class _PlanEntry(NamedTuple):
+    text: str
+    repeat: int  # how many before it in the plan say the same
+
+
 class Checklist:
     def __init__(self, job: RoundContext) -> None:
         self._job = job
-        self._plan = {item.text: item.status for item in job.task.goal.items if item.by == "agent"}
+        self._plan = _plan((item.text, item.status) for item in job.task.goal.items if item.by == "agent")
         self._to_prove: set[int] = set()  # ticked by the agent, but their checks have the last word
 
     def follow(self, entries: Sequence[schema.PlanEntry]) -> None:
         """Each update is the whole plan. Only what changed in it is applied, so the user's own edits stand."""
-        plan = {well_formed(entry.content): _STATUS[entry.status] for entry in entries if _key(entry.content)}
-        goal, dropped = self._job.task.goal, set(map(_key, self._plan)) - set(map(_key, plan))
+        plan = _plan((well_formed(entry.content), _STATUS[entry.status]) for entry in entries if _key(entry.content))
+        goal = self._job.task.goal
+        dropped = {_key(entry.text) for entry in self._plan} - {_key(entry.text) for entry in plan}
         for item in goal.open_items:
             if item.by == "agent" and not item.check and _key(item.text) in dropped:
                 goal = goal.remove(item.id)
-        for text, status in plan.items():
-            if self._plan.get(text) != status:
-                goal = self._follow_entry(goal, text, status)
+        for entry, status in plan.items():
+            if self._plan.get(entry) != status:
+                goal = self._follow_entry(goal, entry, status)
         self._plan = plan
         self._save(goal)
 
@@ -50,12 +58,13 @@ class Checklist:
                 self._save(self._job.task.goal.mark(item.id, "skipped", reason=reason))
         return [failure for item_id in sorted(self._to_prove) if (failure := await self._prove(item_id))]
 
-    def _follow_entry(self, goal: Goal, text: str, status: Status) -> Goal:
-        alike = [item for item in goal.items if _key(item.text) == _key(text)]
+    def _follow_entry(self, goal: Goal, entry: _PlanEntry, status: Status) -> Goal:
+        key = _key(entry.text)
+        alike = [item for item in goal.items if key in (_key(item.text), _key(f"{item.group}: {item.text}"))]
         if not alike and len(goal.items) < MAX_ITEMS:
-            goal = goal.add(text, by="agent")
+            goal = goal.add(entry.text, by="agent")
             alike = [goal.items[-1]]
-        for item in alike:
+        for item in _meant(entry, alike):
             if item.open or (item.by == "agent" and item.status == "done" and not item.checked):
                 goal = self._mark(goal, item, status)
         return goal
@@ -86,7 +95,23 @@ class Checklist:
             self._job.record(GoalChanged(goal=goal, by="agent"), goal=goal)
 
 
+def _plan(entries: Iterable[tuple[str, Status]]) -> dict[_PlanEntry, Status]:
+    plan, seen = {}, Counter[str]()
+    for text, status in entries:
+        plan[_PlanEntry(text, seen[_key(text)])] = status
+        seen[_key(text)] += 1
+    return plan
+
+
+def _meant(entry: _PlanEntry, alike: list[Item]) -> list[Item]:
+    """The same step under two headings is two pieces of work. An entry means one: by its number, or else its turn."""
+    if len({(item.group, item.text) for item in alike}) < 2:
+        return alike
+    numbered = [item for item in alike if re.match(rf"(item |#)?{item.id}[.):] ", entry.text, re.I)]
+    return numbered or alike[entry.repeat :][:1]
+
+
 def _key(text: str) -> str:
     """An item's text, less what a model changes when it copies it: its number, case, spacing and full stop."""
     line = " ".join(text.casefold().split())
-    return re.sub(r"^(item |#)?\d+[.):] (\[.\] )?| \(check: .*\)$", "", line).rstrip(".")
+    return re.sub(r"^((item |#)?\d+[.):] (\[.\] )?)+| \(check: .*\)$", "", line).rstrip(".")

@@ -1,0 +1,28 @@
+"""The `todos` that Cursor keeps in a plan's front matter."""
+
+from collections.abc import Sequence
+
+from goals.blocks import front_matter_length
+from goals.goal import Status
+
+_LONGEST = 50_000  # characters; YAML is slow to read
+_STATUSES: dict[str, Status] = {"in_progress": "doing", "completed": "done", "cancelled": "skipped"}
+
+
+def todos(lines: Sequence[str]) -> list[tuple[str, Status]]:
+    matter = lines[1 : max(front_matter_length(lines) - 1, 0)]
+    if "todos:" not in matter or len(text := "\n".join(matter)) > _LONGEST:
+        return []
+    import yaml  # few files need it
+
+    try:
+        document = yaml.load(text, yaml.BaseLoader)  # it makes only strings, lists and dictionaries
+    except (yaml.YAMLError, RecursionError):
+        return []
+    listed = document.get("todos", ()) if isinstance(document, dict) else ()
+    fields = ((todo.get("content"), todo.get("status")) for todo in listed if isinstance(todo, dict))
+    return [
+        (content, _STATUSES.get(status, "todo") if isinstance(status, str) else "todo")
+        for content, status in fields
+        if isinstance(content, str) and content.strip()
+    ]
