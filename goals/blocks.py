@@ -13,7 +13,7 @@ Role = Literal["verbatim", "heading", "rule"] | None
 _CODE_INDENT = 4  # from here on, a mark opens and closes nothing
 _OPENERS = frozenset("-*+_#>`~<0123456789")
 _BULLET = re.compile(r"(?:[-*+]|\d{1,9}[.)])(?: {1,4}(?! )| |$)")
-_HEADING = re.compile(r"#{1,6}(?: |$)|#{2,6}[^\W\d]")
+_HEADING = re.compile(r"#{1,6}(?:\s|$)|#{2,6}[^\W\d]")
 _FENCE = re.compile(r"`{3,}+(?!.*`)|~{3,}")
 _COMMENT, _COMMENT_END = "<!--", "-->"
 

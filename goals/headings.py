@@ -36,7 +36,7 @@ _FORBIDS = re.compile(
     r"(be )?(going to )?(do|doing|done|have|fix|build|building|change|changing|touch|cover|include|implement)"
     r"|((what|things|files) )?(not to|to not) (do|touch|change|modify|edit|build)|((what|things) to )?avoid|donts"
     r"|(please )?(do not|dont|never|must not|wont|we wont|we will not|you must not)"
-    r"( (do|implement|build|add|use|delete|remove|work on)( (any of )?(this|these|the following)( \w+)?)?"
+    r"( (do|implement|build|add|use|delete|remove|work on)( (any of )?(this|these|the following)( .*)?)?"
     r"| (touch|modify|change|edit)( .*)?)?"
     r"|leave (alone|as is|unchanged)|((possible|potential|ideas for) )?future"
     r"( (work|ideas|plans|scope|tasks|features|improvements|enhancements|extensions|considerations|directions))?"
@@ -49,10 +49,10 @@ _INFORMS = re.compile(
     r"|relevant|useful|external|online|current|executive|project) )?"
     r"(background|context|overview|introduction|summary|motivation|rationale|why|problem( statement)?|root causes?"
     r"|notes?|references?|links|resources|reading|see also|related( work| issues| prs)?|sources|prior art|info"
-    r"|information|assumptions|constraints|rules|guidelines|conventions|principles?|considerations|decisions"
-    r"|risks?( areas)?|mitigations?|trade ?offs|pros|cons|caveats|limitations|questions?|findings|discoveries"
-    r"|architecture|tech stack|environment|glossary|legend|appendix( \w)?|example|code snippets?|screenshots"
-    r"|success metrics|depends on|blocked by|describe the (bug|issue|problem))"
+    r"|information|assumptions|constraints|restrictions|guardrails|rules|guidelines|conventions|principles?|considerations"
+    r"|decisions|risks?( areas)?|mitigations?|trade ?offs|pros|cons|caveats|limitations|questions?|findings"
+    r"|discoveries|architecture|tech stack|environment|glossary|legend|appendix( \w)?|example|code snippets?"
+    r"|screenshots|success metrics|depends on|blocked by|describe the (bug|issue|problem))"
     r"|(current|actual|existing) (state|behaviou?r|situation|implementation)( analysis)?"
     r"|(steps |how )?to reproduce|repro(duction)?( steps)?|(for )?(your )?(reference|information)( only)?|fyi"
 )
@@ -91,7 +91,7 @@ _WORD = re.compile(r"[^\W_]+")
 
 @lru_cache(maxsize=256)
 def meaning_of(heading: str) -> Meaning:
-    number = _NUMBER.match(heading)
+    number = _NUMBER.match(heading, 0, _LONGEST)
     parts = _parts(heading[number.end() :] if number else heading)
     names = parts[0] if parts else [""]
     if _TASK.match(names[0]):  # its title may be anything, so only a remark after that can call it off
@@ -108,7 +108,7 @@ def meaning_of(heading: str) -> Meaning:
 
 
 def is_numbered(heading: str) -> bool:
-    return bool(_NUMBER.match(heading))
+    return bool(_NUMBER.match(heading, 0, _LONGEST))
 
 
 @lru_cache(maxsize=256)

@@ -10,7 +10,7 @@ from goals.headings import meaning_of
 
 # Lines that serve as headings rank below Markdown's six levels, in this order.
 BOLD, STEP, BOLD_LABEL, LABEL, BULLET = range(7, 12)
-_LABEL_WORDS = 3
+_LABEL_WORDS, _LONGEST_UNMARKED = 3, 40
 
 _STATUSES: dict[str, Status] = {
     **dict.fromkeys(("", "☐"), "todo"),
@@ -25,8 +25,8 @@ _ENTRY = re.compile(
 _HEADING_BOX = re.compile(r"\[([ xX~-])\] +(?=\S)")
 _UNDERLINE = re.compile(r" {0,3}(={2,}|-{2,})")
 _BOLD = re.compile(r"\W{0,3}?(\*\*|__)(?:(?!\1).){1,100}(?<![.!?])\1( \([^()]*\))?:?")
-_TASK = re.compile(r"(?:\*\*|__)?(task|step|phase) \d[\d.]*+[a-z]?(?:\*\*|__)?(?:[:)]| [-–—] |(?<=\.) )", re.I)
-_FIRST_LEVEL = re.compile(r"^ {0,3}(?:#[ \t]|==)", re.M)
+_TASK = re.compile(r"(?:\*\*|__)?(task|step|phase)\s\d[\d.]*+[a-z]?(?:\*\*|__)?(?:[:)]| [-–—] |(?<=\.) )", re.I)
+_FIRST_LEVEL = re.compile(r"^ {0,3}(?:#[^\S\n]|==)", re.M)
 
 
 class Line(NamedTuple):
@@ -116,7 +116,11 @@ def _prose_level(text: str, lines: Sequence[str], following: int) -> int:
         return STEP if task[1].lower() == "step" else BOLD
     bold = _BOLD.fullmatch(text)
     if not text.rstrip("*_").endswith((":", "：")):
-        return BOLD if bold else 0
+        if bold:
+            return BOLD
+        # A page that was copied as text has lost its marks, so only a known phrase tells.
+        leads_list = len(text) <= _LONGEST_UNMARKED and _next_line(lines, following).kind == "entry"
+        return LABEL if leads_list and meaning_of(text) in ("forbids", "informs", "files", "list") else 0
     if _next_line(lines, following).kind == "entry" or (bold and meaning_of(text) in ("forbids", "list")):
         return BOLD_LABEL if bold else LABEL
     return 0

@@ -14,7 +14,7 @@ def items(text):
     return [f"{item.group} | {item.text}" if item.group else item.text for item in read_goal(text).items]
 
 
-FORMS = ["## {}", "### {} ###", "{}\n---", "**{}**", "**{}:**", "__{}__:", "{}:", "## **{}**"]
+FORMS = ["## {}", "##\u00a0{}", "### {} ###", "{}\n---", "**{}**", "**{}:**", "__{}__:", "{}:", "## **{}**"]
 FORBIDDING = [
     *("Out of scope", "OUT-OF-SCOPE", "🚫 Non-goals", "5. Non-Goals (Out of Scope)", "Do not", "Don’t", "Won't do"),
     *("What we're NOT doing", "What's not in scope", "Not in this PR", "Future work", "Do not touch these files"),
@@ -71,6 +71,8 @@ def test_work_that_only_sounds_forbidden_is_work(words):
         ("## Out of scope\n### Task 1: Coupons\n- [ ] A\n## Cards\n- [ ] B", ["Cards | B"]),
         ("- A\n- Out of scope:\n  - B\n- Won't do: C\n- D", ["A", "D"]),
         ("- Don't change the input: copy it\n- Never mind", ["Don't change the input: copy it", "Never mind"]),
+        ("Tasks\n• A\n\nOUT OF SCOPE\n\n• B\n\nAnd then\n• C", ["Tasks | A", "C"]),
+        ("Don't forget these:\n- A\n\nDon't do these, whatever happens:\n- B", ["Don't forget these | A"]),
         ("Do not:\n- push\n\nNow for the work.\n\n- A", ["A"]),
         ("**Out of scope**\n- A\n\nTo do:\n- B", ["To do | B"]),
         ("## To do\n- A\n## Done\n- [x] B", ["To do | A", "Done | B"]),
@@ -142,6 +144,7 @@ LINES = [
     *("- {}", "- {}", "- [ ] {}", "1. [x] {}", "  - {}", "  - [ ] {}", "- {}:", "- Later: {}", "- [-] {}", "  {}"),
     *("{}", "{}.", "> {}", "```\n{}\n```", "  ~~~{}", "<!-- {} -->", "- <!-- {}", "| {} |", "", "", "", "---", "#"),
     *("## " + "long " * 30 + "{}", "a sentence " * 9 + "{}:", "- [ ] a (check: `{}`)", "## Checklist", "## Tasks"),
+    *("Non-goals ({})", "Tasks ({})"),
 ]
 
 

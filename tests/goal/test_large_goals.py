@@ -23,6 +23,7 @@ SHAPES = {
     "headings with nothing under them": ("", "## Notes\n"),
     "labels": ("", "Files:\n- a\n"),
     "a forbidden list": ("# Non-goals\n", "- [ ] a\n"),
+    "one line of numbers": ("## ", "1."),
     "one line of emphasis": ("", "**a"),
     "one line of brackets": ("## Task 1", "(a"),
     "quotations": ("a\n", "> a\nb\n"),
