@@ -25,6 +25,11 @@ class Item:
     group: str = ""  # the headings that it stood under, from the outermost in
 
     @property
+    def full_text(self) -> str:
+        """For a list that has no headings."""
+        return f"{self.group}: {self.text}" if self.group else self.text
+
+    @property
     def open(self) -> bool:
         return self.status in ("todo", "doing")
 

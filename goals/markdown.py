@@ -52,7 +52,7 @@ def read_plan(text: str) -> tuple[str, list[str]]:
     if not heading:
         return steps.strip(), [item.text for item in read.items]
     plan = "\n\n".join(filter(None, (plan.strip(), read.objective, read.notes)))
-    return plan, [f"{item.group}: {item.text}" if item.group else item.text for item in read.items]
+    return plan, [item.full_text for item in read.items]
 
 
 def read_goal(text: str, *, as_written: bool = False) -> Goal:

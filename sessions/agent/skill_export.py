@@ -9,7 +9,7 @@ from sessions.text import head_and_tail
 def write_skill(name: str, task: Task, files: Sequence[str]) -> str:
     import yaml
 
-    steps = (item.text for item in task.goal.items if item.status == "done")
+    steps = (item.full_text for item in task.goal.items if item.status == "done")
     sections = {
         "The task": head_and_tail(task.goal.objective, 2000),
         "What worked": task.summary,

@@ -1,6 +1,7 @@
 """For teams that land through review: push the task's branch, and open a pull request where `gh` is installed."""
 
 import asyncio
+import dataclasses
 import re
 import secrets
 import shutil
@@ -118,7 +119,7 @@ def _require_presentable(git: Git, task: Task) -> None:
 
 
 def _description(task: Task) -> str:
-    items = "\n".join(f"- {write_item(item)}" for item in task.goal.items)
+    items = "\n".join(f"- {write_item(dataclasses.replace(item, text=item.full_text))}" for item in task.goal.items)
     proof = f"`{task.check}` passed on these files." if task.verified and not task.doubt else None
     parts = (task.summary, "## Goal", task.goal.objective, items, proof)
     return head_and_tail(printable("\n\n".join(filter(None, parts))), _MAX_BODY_CHARACTERS) + "\n"

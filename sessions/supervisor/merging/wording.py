@@ -78,8 +78,8 @@ def failed_setup(into: str, ran: CheckRan) -> AgentViewError:
 
 def _item(item: Item) -> str:
     if item.status == "skipped":
-        return f"Skipped: {item.text} ({item.reason})"
-    return f"Not done: {item.text}" if item.open else item.text
+        return f"Skipped: {item.full_text} ({item.reason})"
+    return f"Not done: {item.full_text}" if item.open else item.full_text
 
 
 def _wrapped(text: str) -> str:
