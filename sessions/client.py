@@ -111,9 +111,17 @@ class Client:
 
     # Steering. With `pending`, a decision is refused unless the task still waits for that `Pending.id`.
 
-    def continue_(self, task: str, message: str = "", *, model: str | None = None, pending: str | None = None) -> Task:
-        """Answer a question, steer a running task, or start another round."""
-        return self._send(calls.Continue(task, message, model, pending))
+    def continue_(
+        self,
+        task: str,
+        message: str = "",
+        *,
+        model: str | None = None,
+        pending: str | None = None,
+        attach: Sequence[str | Path] = (),
+    ) -> Task:
+        """Answer a question, steer a running task, or start another round. `attach` names images and text files."""
+        return self._send(calls.Continue(task, message, model, pending, tuple(map(str, attach))))
 
     def approve(self, task: str, *, always: bool = False, plan: str | None = None, pending: str | None = None) -> Task:
         """Allow a command or a plan. `plan` is the user's own version, as `goals.markdown.write_plan` lays it out."""

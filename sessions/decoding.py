@@ -1,11 +1,11 @@
 """Bytes as text, in whichever encoding they were saved."""
 
 import codecs
+import re
 from typing import NamedTuple
 
-from sessions.text import well_formed
-
 BOM = "\ufeff"
+_STRAY = re.compile("[\ud800-\udfff]")
 
 # Those that editors save in. Rarer ones would only win wrongly on a file with a few accents.
 _LIKELY = (
@@ -24,18 +24,43 @@ class Decoded(NamedTuple):
         """As if it had been saved as plain UTF-8 with "\\n"."""
         return plain(self.exact)
 
+    @property
+    def errors(self) -> str:
+        return _errors(self.encoding)
+
+    def size_of(self, start: int, end: int) -> int:
+        """The bytes that a stretch of `exact` took."""
+        return len(self.exact[start:end].encode(self.encoding, self.errors))
+
+    @property
+    def binary(self) -> bool:
+        return "\0" in self.exact
+
+    @property
+    def line_end(self) -> str:
+        """The one that most of its lines have."""
+        if "\n" not in self.exact:
+            return "\r" if "\r" in self.exact else "\n"
+        return "\r\n" if self.exact.count("\r\n") * 2 > self.exact.count("\n") else "\n"
+
 
 def decode(data: bytes) -> Decoded:
     import chardet  # its tables take 35 MB, so only a process that reads a file pays for them
 
     found = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=_LIKELY, compat_names=False)["encoding"]
-    if found in ("utf-16", "utf-32"):
-        encoding = f"{found}-le" if data.startswith(codecs.BOM_LE) else f"{found}-be"
+    if found in (None, "ascii") or data.startswith(codecs.BOM_UTF8):
+        encoding = "utf-8"
+    elif found in ("utf-16", "utf-32"):
+        encoding = f"{found}-le" if data.startswith(codecs.BOM_UTF16_LE) else f"{found}-be"
     else:
-        encoding = "utf-8" if found is None or found in ("ascii", "utf-8-sig") else found
-    errors = "replace" if encoding.endswith(("-le", "-be")) else "surrogateescape"
-    return Decoded(data.decode(encoding, errors), encoding)
+        encoding = str(found)
+    return Decoded(data.decode(encoding, _errors(encoding)), encoding)
+
+
+def _errors(encoding: str) -> str:
+    """UTF-16 and UTF-32 cannot carry a stray byte as a surrogate."""
+    return "replace" if encoding.endswith(("-le", "-be")) else "surrogateescape"
 
 
 def plain(text: str) -> str:
-    return well_formed(text).removeprefix(BOM).replace("\r\n", "\n")
+    return _STRAY.sub("\ufffd", text).removeprefix(BOM).replace("\r\n" if "\n" in text else "\r", "\n")

@@ -28,11 +28,19 @@ class ToolCall(Struct, frozen=True, omit_defaults=True):
     problem: str | None = None  # why the arguments that the model sent were unusable
 
 
+class Seen(Struct, frozen=True):
+    """A file as the model knows it."""
+
+    path: str
+    digest: str
+
+
 class UserMessage(_LogEntry, frozen=True):
     """Text for the model. A briefing restates the Goal; a reminder is any other word from the supervisor."""
 
     text: str
     source: Literal["user", "briefing", "reminder"] = "user"
+    attachment: str | None = None  # the name of the user's file that this brings
     images: tuple[Image, ...] = ()
 
 
@@ -62,6 +70,7 @@ class ToolResult(_LogEntry, frozen=True):
     output: str | None = None  # names the whole output, for `Client.output`
     exit_status: int | None = None  # of a command that ended by itself
     images: tuple[Image, ...] = ()
+    seen: Seen | None = None
 
 
 class Interrupted(_LogEntry, frozen=True):

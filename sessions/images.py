@@ -14,25 +14,42 @@ _MAX_KEPT_BYTES = 1_000_000  # so that twenty fit in one request
 _ORIENTATION = 0x0112  # the EXIF tag by which a camera says that it was held sideways
 
 
+class NoImageError(AgentViewError):
+    """The bytes are something else."""
+
+
 def keep(data: bytes, name: str, folder: Path) -> Image:
-    """Store it as PNG or JPEG, which every API takes. It blocks, so call it in a thread."""
-    if len(data) > MAX_IMAGE_BYTES:
-        raise AgentViewError(f"{name} is over the limit of {MAX_IMAGE_BYTES // 10**6} MB. Save a smaller copy.")
+    """It blocks, so call it in a thread."""
+    image, fitted = fit(data, name)
+    store(fitted, folder / image.file)
+    return image
+
+
+def fit(data: bytes, name: str) -> tuple[Image, bytes]:
+    """As PNG or JPEG, which every API takes."""
     data, kind, (width, height) = _fitted(data, name)
-    file = folder / f"image-{hashlib.sha256(data).hexdigest()[:16]}.{kind}"
+    file = f"image-{digest(data)}.{kind}"
+    return Image(name=name, file=file, media_type=f"image/{kind}", width=width, height=height), data
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+def store(data: bytes, file: Path) -> None:
+    """The file is named for its content, so one of the right size is the same."""
     if not file.exists() or file.stat().st_size != len(data):
-        folder.mkdir(parents=True, exist_ok=True)
+        file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(data)
-    return Image(name=name, file=file.name, media_type=f"image/{kind}", width=width, height=height)
 
 
 def _fitted(data: bytes, name: str) -> tuple[bytes, str, tuple[int, int]]:
     from PIL import Image as Pillow
-    from PIL import ImageOps
+    from PIL import ImageOps, UnidentifiedImageError
 
     try:
         with Pillow.open(io.BytesIO(data), formats=_FORMATS) as opened:
-            if opened.width * opened.height > _MAX_PIXELS:
+            if len(data) > MAX_IMAGE_BYTES or opened.width * opened.height > _MAX_PIXELS:
                 raise Pillow.DecompressionBombError
             small = max(opened.size) <= _LONG_EDGE and len(data) <= _MAX_KEPT_BYTES
             opened.load()
@@ -41,9 +58,12 @@ def _fitted(data: bytes, name: str) -> tuple[bytes, str, tuple[int, int]]:
                 return data, opened.format.lower(), opened.size
             picture = ImageOps.exif_transpose(opened).convert("RGBA")
     except Pillow.DecompressionBombError:
-        raise AgentViewError(f"{name} has over {_MAX_PIXELS // 10**6} million pixels. Save a smaller copy.") from None
+        limits = f"{MAX_IMAGE_BYTES // 10**6} MB or {_MAX_PIXELS // 10**6} million pixels"
+        raise AgentViewError(f"{name} is over the limit of {limits}. Save a smaller copy.") from None
+    except UnidentifiedImageError:
+        raise NoImageError(f"{name} is in no known format of image. Save it as PNG or JPEG.") from None
     except (OSError, ValueError, SyntaxError):
-        raise AgentViewError(f"{name} is damaged, or in an unknown format. Save it as PNG or JPEG.") from None
+        raise AgentViewError(f"{name} is a damaged image. Save it again.") from None
     picture.thumbnail((_LONG_EDGE, _LONG_EDGE))
     picture.save(sharp := io.BytesIO(), "PNG")
     if sharp.tell() <= _MAX_KEPT_BYTES:

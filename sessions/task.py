@@ -15,6 +15,7 @@ PendingKind = Literal["question", "approval", "plan", "stalled", "limit"]
 
 MAX_TEXT_BYTES = 1_000_000  # a prompt, a message or a Goal file
 MAX_IMAGE_BYTES = 30_000_000
+MAX_ATTACHMENTS = 10  # with one message
 MAX_ATTEMPTS = 16
 PORTS_PER_TASK = 10
 
@@ -33,6 +34,15 @@ class Image(Struct, frozen=True, kw_only=True):
     media_type: str
     width: int
     height: int
+
+
+class Attachment(Struct, frozen=True, kw_only=True):
+    """An image or a text file that the user gave to the task."""
+
+    name: str
+    file: str  # its copy, beside the task's saved output
+    image: Image | None = None
+    waiting: bool = True  # until the next step takes it
 
 
 class Pending(Struct, frozen=True, kw_only=True):
@@ -163,6 +173,7 @@ class Task(Struct, frozen=True, kw_only=True):
     activity: str | None = None  # what is happening now, in a few words
     retry_at: float | None = None  # when a failed model request will be made again
     waiting: tuple[str, ...] = ()  # the user's messages, until the next step takes them
+    attachments: tuple[Attachment, ...] = ()
     instruction: str | None = None  # the user's latest message after the objective
     usage: Usage = Usage()
     steps: int = 0
@@ -206,3 +217,4 @@ class Options(Struct, frozen=True, kw_only=True):
     max_steps: int | None = None
     max_cost: float | None = None
     max_minutes: float | None = None
+    attach: tuple[str, ...] = ()  # the paths of images and text files for the model

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 _SEQUENCES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]P^_X][^\x07\x1b\n]*(?:\x07|\x1b\\)|\r(?=\n)")
+_SHORT_SEQUENCES = re.compile(r"\x1b[ -/]*[0-~]?|[^\n\x08]?\x08|[\x07\x0e\x0f]")
 # Controls other than tab and newline, lone surrogates, and the marks that reorder text on screen.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 
@@ -11,6 +12,12 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u
 def printable(text: str) -> str:
     """Text that a terminal will only display: escape sequences go, and other controls become visible."""
     return _CONTROLS.sub(_picture, _SEQUENCES.sub("", text))
+
+
+def as_displayed(output: str) -> str:
+    """What a terminal would be left showing: no colours, and only the last state of a progress bar."""
+    text = _SHORT_SEQUENCES.sub("", _SEQUENCES.sub("", output))
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
 
 
 def spelled_out(text: str) -> str:

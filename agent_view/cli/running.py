@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,6 +17,7 @@ from sessions.client import AgentViewError, Client, Options, Task
 from sessions.task import Permissions
 
 _NEEDS_INPUT, _TIMED_OUT = 3, 124
+_ATTACH_HELP = "An image or a text file for the model. Repeatable."
 
 
 def _option(panel: str, metavar: str, text: str, *names: str) -> Any:
@@ -27,6 +29,7 @@ def run(
     goal: Annotated[list[str] | None, _option("Goal", "TEXT", "A checklist item. Repeatable.")] = None,
     goal_file: Annotated[Path | None, _option("Goal", "FILE", "A Markdown checklist.")] = None,
     check: Annotated[str | None, _option("Goal", "COMMAND", "Must pass before the task is done.")] = None,
+    attach: Annotated[list[Path] | None, _option("Goal", "FILE", _ATTACH_HELP)] = None,
     base: Annotated[str | None, _option("Git", "REF", "Where to start. By default, the present branch.")] = None,
     branch: Annotated[str | None, _option("Git", "NAME", "The task's branch, in place of a generated one.")] = None,
     after: Annotated[str | None, _option("Git", "ID", "Start once that task has merged.")] = None,
@@ -57,6 +60,7 @@ def run(
         max_steps=max_steps,
         max_cost=max_cost,
         max_minutes=max_minutes,
+        attach=tuple(map(str, attach or ())),
     )
     client = Client()
     tasks = client.dispatch(text_or_stdin(prompt), options)
@@ -96,6 +100,7 @@ def continue_(
     message: Annotated[str, typer.Argument(metavar="[MESSAGE]", help="`-` reads it from standard input.")] = "",
     more: Annotated[list[str] | None, typer.Argument(metavar="", hidden=True)] = None,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Go on with another model.")] = None,
+    attach: Annotated[list[Path] | None, typer.Option(metavar="FILE", help=_ATTACH_HELP)] = None,
     json: JsonFlag = False,
 ) -> None:
     """Answer a question, steer a running task, or start another round. More ids, in full, may follow the first."""
@@ -105,11 +110,11 @@ def continue_(
         others = []  # the answer may well be a task's id
     if len(rest := words[len(others) :]) > 1:
         raise typer.BadParameter("Put the message in quotes, after the ids.")
-    text = text_or_stdin("".join(rest))
+    send = partial(client.continue_, message=text_or_stdin("".join(rest)), model=model, attach=attach or ())
     if not others:
-        return report(client.continue_(task, text, model=model), json)
+        return report(send(task), json)
     found = {one.id: lifecycle.require(one, "continue") for one in map(client.task, (task, *others))}
-    return report([client.continue_(task_id, text, model=model) for task_id in found], json)
+    return report(list(map(send, found)), json)
 
 
 def _is_an_id(client: Client, word: str) -> bool:

@@ -67,6 +67,7 @@ def show(task: TaskId, json: JsonFlag = False) -> None:
         "Checklist": write_numbered(found.goal.items),
         "Notes": found.goal.notes,
         "Summary": found.summary,
+        "Attached": ", ".join(each.name for each in found.attachments),
         "Messages for its next step": "\n".join(found.waiting),
         "Error": found.error,
         "Waiting for you": describe.request(found.pending) if found.pending else None,

@@ -21,7 +21,8 @@ async def briefing(job: RoundContext, room: int = 100_000, *, first: bool = Fals
         "Approved plan": task.plan,
         "Checklist": write_numbered(task.goal.items),
         "Notes": task.goal.notes,
-        "Check that must pass before you can finish": task.check,
+        "Attached by the user, and kept for you to read again": _kept(job),
+        "Check that must pass before you can finish, run by bash in the worktree's root": task.check,
         "Already finished, so do not do it again": task.summary,
         "Latest from the user": "" if first else task.instruction,
         "Files changed so far": "" if first else _some(await job.changed_files()),
@@ -59,6 +60,10 @@ async def excerpt(job: RoundContext, name: str, text: str, room: int) -> str:
     job.outputs.mkdir(parents=True, exist_ok=True)
     await asyncio.to_thread(path.write_text, text, "utf-8")
     return head_and_tail(text, room, f"; read_file {path} has all of it")
+
+
+def _kept(job: RoundContext) -> str:
+    return "\n".join(f"{each.name}: {job.outputs / each.file}" for each in job.task.attachments)
 
 
 def _some(paths: list[str]) -> str:

@@ -3,7 +3,9 @@
 import asyncio
 from collections.abc import Sequence
 
-from sessions.agent import compaction_cost, prompts
+from msgspec.structs import replace
+
+from sessions.agent import compaction_cost, pictures, prompts
 from sessions.agent.briefing import excerpt
 from sessions.agent.context import Context
 from sessions.agent.conversation import BYTES_PER_TOKEN, Exchange, estimate
@@ -24,6 +26,9 @@ class Compactor:
 
     async def consider(self) -> bool:
         """Compact if the window demands it or if it pays. Says whether it did."""
+        if self._conversation.images > pictures.MAX_IMAGES and (old := self._with_old_images()):
+            await self._point(old)
+            return True
         tokens, window = self._context.tokens, self._context.window
         full = tokens > compaction_cost.FULL * window
         if not full and not compaction_cost.worth_weighing(tokens, self._last_weighed):
@@ -62,14 +67,25 @@ class Compactor:
     def _old(self, recent_tokens: int) -> list[Exchange]:
         old = list(self._conversation.exchanges)
         # The model has yet to see the last results, so they get more room.
-        room = max(recent_tokens, min(old[-1].tokens, 2 * recent_tokens))
+        unseen = sum(exchange.tokens for exchange in self._conversation.unseen)
+        room = max(recent_tokens, min(unseen, self._context.window // 3 if recent_tokens else 0))
         while old and (room := room - old[-1].tokens) >= 0:
             old.pop()
         return old
 
+    def _with_old_images(self) -> list[Exchange]:
+        """Half of them go at once, since each change costs the cache."""
+        old, unseen = list(self._conversation.exchanges), len(self._conversation.unseen)
+        kept = sum(len(old.pop().images) for _ in range(unseen))
+        while old and (kept := kept + len(old[-1].images)) <= pictures.MAX_IMAGES // 2:
+            old.pop()
+        return old if any(exchange.images for exchange in old) else []
+
     def _freed_by_pointers(self, old: Sequence[Exchange]) -> int:
         bulky = (result for exchange in old for result in exchange.bulky_results)
-        return self._context.scaled(sum(estimate(result) - _POINTER_TOKENS for result in bulky))
+        texts = sum(estimate(replace(result, images=())) - _POINTER_TOKENS for result in bulky)
+        shown = sum(pictures.tokens_of(image) for exchange in old for image in exchange.images)
+        return self._context.scaled(texts + shown)
 
     def _situation(self, old: Sequence[Exchange], with_pointers: int | None) -> compaction_cost.Situation:
         context, task = self._context, self._job.task

@@ -7,9 +7,10 @@ from typing import Literal, Unpack
 import msgspec
 
 from sessions.agent.conversation import BYTES_PER_TOKEN, Conversation, in_force
-from sessions.events import Delta, Event, Reply, UserMessage
+from sessions.agent.pictures import Pictures
+from sessions.events import Delta, Event, Notice, Reply, UserMessage
 from sessions.lifecycle.changes import Changes
-from sessions.providers.request import ModelRequest, Retrying, Wasted
+from sessions.providers.request import BlindModelError, ModelRequest, Retrying, Wasted
 from sessions.store import facts
 from sessions.tools.round_context import RoundContext
 from sessions.tools.schema import spec
@@ -24,12 +25,14 @@ class Context:
     def __init__(
         self, job: RoundContext, system: str, tools: Sequence[type[Tool]], explorer: str | None = None
     ) -> None:
-        self.job, self._system, self._explorer = job, system, explorer
+        self.job, self._system, self.explorer = job, system, explorer
         self.tools = {tool.name: tool for tool in tools}
         self._specs = [spec(tool) for tool in tools]
         self._fixed = len(msgspec.json.encode([system, *map(asdict, self._specs)])) // BYTES_PER_TOKEN
         self._scale = 1.0  # the server's count over our estimate
         self._windows: dict[str, int] = {}
+        self._pictures = Pictures(job.outputs)
+        self._blind: set[str] = set()  # the models that have refused an image
         self.conversation = Conversation(job.outputs, explorer)
         if explorer:
             self.conversation.seq = job.store.last_seq(job.task.id)
@@ -37,8 +40,8 @@ class Context:
             self.conversation.extend(in_force(job.store.events_backwards(job.task.id)))
 
     def record(self, *events: Event, **changes: Unpack[Changes]) -> None:
-        if self._explorer:
-            events = tuple(msgspec.structs.replace(event, explorer=self._explorer) for event in events)
+        if self.explorer:
+            events = tuple(msgspec.structs.replace(event, explorer=self.explorer) for event in events)
         self.job.record(*events, **changes)
         self.catch_up()
 
@@ -82,7 +85,12 @@ class Context:
     @property
     def room(self) -> int:
         """The most characters that one piece of text should take."""
-        return min(_MAX_RESULT, self.window * BYTES_PER_TOKEN // 8)
+        return min(_MAX_RESULT, self.share)
+
+    @property
+    def share(self) -> int:
+        """The same, for a page that the model has asked for."""
+        return self.window * BYTES_PER_TOKEN // 8
 
     async def reply(self) -> Reply:
         """The model's next reply, not yet recorded."""
@@ -112,8 +120,20 @@ class Context:
                 return
             if news.kind == "reset":
                 self.job.record(activity=activity, retry_at=None)
-            if purpose == "step" and not self._explorer:
+            if purpose == "step" and not self.explorer:
                 self.job.emit(news)
 
-        request = ModelRequest(self._system, [*self.conversation.messages(), *more], self._specs, purpose)
-        return await self.job.models.complete(self.job.model, request, hear, **retries)
+        try:
+            return await self.job.models.complete(self.job.model, self._request(purpose, more), hear, **retries)
+        except BlindModelError as error:
+            self._blind.add(self.job.model.origin)
+            advice = "It goes on without them, and knows that. `continue --model` gives the task a model that can."
+            self.job.record(
+                Notice(text=f"{self.job.model.name} cannot see images. {advice} ({error})", level="warning")
+            )
+            return await self.job.models.complete(self.job.model, self._request(purpose, more), hear, **retries)
+
+    def _request(self, purpose: Literal["step", "summary"], more: Sequence[UserMessage]) -> ModelRequest:
+        blind = self.job.model.origin in self._blind
+        messages, images = self._pictures.load([*self.conversation.messages(), *more], blind=blind)
+        return ModelRequest(self._system, messages, self._specs, purpose, images)

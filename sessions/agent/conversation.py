@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from sessions.agent import prompts
+from sessions.agent import pictures, prompts
 from sessions.events import (
     Compacted,
     Decided,
@@ -21,6 +21,7 @@ from sessions.events import (
     ToolStarted,
     UserMessage,
 )
+from sessions.task import Image
 
 BYTES_PER_TOKEN = 4
 _FRAME_BYTES = 60  # the role, ids and punctuation around a message or a call
@@ -43,6 +44,10 @@ class Exchange:
         return [call for call in calls if call.id not in answered]
 
     @property
+    def images(self) -> list[Image]:
+        return pictures.images_in((self.head, *self.results))
+
+    @property
     def bulky_results(self) -> list[ToolResult]:
         return [result for result in self.results if len(result.text) > _WORTH_A_POINTER]
 
@@ -58,6 +63,7 @@ class Conversation:
         self.denials: dict[str, Decided] = {}  # by what was denied, since that reply
         self.round_ended = False  # since that reply
         self.goal_edited = False  # by the user, since the model was last briefed
+        self.seen: dict[str, str] = {}  # the digest of each file that the model has read, as it last knew it
 
     def extend(self, events: Iterable[Event]) -> None:
         for event in events:
@@ -77,6 +83,16 @@ class Conversation:
     def interruption(self, call: ToolCall) -> ToolResult:
         text = prompts.INTERRUPTED if call.id in self.started else prompts.NOT_RUN
         return ToolResult(call_id=call.id, text=text, ok=False)
+
+    @property
+    def images(self) -> int:
+        return sum(len(exchange.images) for exchange in self.exchanges)
+
+    @property
+    def unseen(self) -> list[Exchange]:
+        """The last reply with its results, and whatever has followed."""
+        replies = (place for place, each in reversed(list(enumerate(self.exchanges))) if isinstance(each.head, Reply))
+        return self.exchanges[next(replies, 0) :]
 
     def has(self, text: str) -> bool:
         return any(exchange.head.text == text for exchange in self.exchanges)
@@ -101,6 +117,7 @@ class Conversation:
                 self.latest.results.append(event)
                 self.latest.tokens += estimate(event)
                 self.tokens += estimate(event)
+                self.seen |= {event.seen.path: event.seen.digest} if event.seen else {}
             case GoalChanged(by="user"):
                 self.goal_edited = True
             case Rewound() | StateChanged(state="done" | "stopped" | "failed"):
@@ -131,7 +148,12 @@ class Conversation:
             msgspec.structs.replace(result, text=f"[Moved to {self.saved_at(result)}]") if result in bulky else result
             for result in exchange.results
         ]
-        return Exchange(exchange.head, results, estimate(exchange.head) + sum(map(estimate, results)), exchange.account)
+        head, results = exchange.head, [pictures.without(result, self._set_aside) for result in results]
+        head = head if isinstance(head, Reply) else pictures.without(head, self._set_aside)
+        return Exchange(head, results, estimate(head) + sum(map(estimate, results)), exchange.account)
+
+    def _set_aside(self, image: Image) -> str:
+        return f"it was set aside to save room. To see it again, read_file {self._outputs / image.file}"
 
 
 def in_force(newest_first: Iterator[Event]) -> list[Event]:
@@ -154,7 +176,8 @@ def in_force(newest_first: Iterator[Event]) -> list[Event]:
 def estimate(message: Message) -> int:
     calls = message.calls if isinstance(message, Reply) else ()
     size = len(msgspec.json.encode((message.text, [call.arguments for call in calls])))
-    return (size + _FRAME_BYTES * (1 + len(calls))) // BYTES_PER_TOKEN
+    shown = sum(map(pictures.tokens_of, pictures.images_in([message])))
+    return (size + _FRAME_BYTES * (1 + len(calls))) // BYTES_PER_TOKEN + shown
 
 
 def _is_briefing(exchange: Exchange) -> bool:

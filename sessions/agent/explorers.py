@@ -11,7 +11,7 @@ from sessions.agent.context import Context
 from sessions.events import UserMessage
 from sessions.providers.request import ModelError
 from sessions.text import count
-from sessions.tools.files import ReadFile
+from sessions.tools.reading import ReadFile
 from sessions.tools.round_context import RoundContext
 from sessions.tools.search import Search
 from sessions.tools.tool import Effect, Outcome, Tool

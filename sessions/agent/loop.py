@@ -1,10 +1,11 @@
 """The built-in agent: ask the model, run its calls, and go round until the supervisor accepts that it has finished."""
 
+import asyncio
 import secrets
 import time
 from collections.abc import Sequence
 
-from sessions.agent import prompts
+from sessions.agent import inbox, prompts
 from sessions.agent.briefing import amendment, briefing
 from sessions.agent.calls import CallRunner
 from sessions.agent.compaction import Compactor
@@ -12,6 +13,7 @@ from sessions.agent.context import Context
 from sessions.agent.explorers import Explore
 from sessions.agent.rules import Rules
 from sessions.agent.stall_detector import StallDetector
+from sessions.agent.surroundings import surroundings, top_level
 from sessions.errors import AgentViewError
 from sessions.events import Notice, Reply, UserMessage
 from sessions.providers.request import ContextOverflowError, OutageError, QuotaError
@@ -55,7 +57,7 @@ class Agent:
             return False
         assert isinstance(step.head, Reply)
         accepted = bool(step.results) and step.head.calls[-1].name == TaskFinish.name and step.results[-1].ok
-        return accepted and not task.waiting and not task.goal.open_items
+        return accepted and not inbox.has_mail(self._job) and not task.goal.open_items
 
     async def _next_reply(self) -> Reply | None:
         """None if the task had to pause or wait instead."""
@@ -97,8 +99,9 @@ class Agent:
         context, conversation = self._context, self._conversation
         for text in await self._rules.news(self._paths_in_hand(), conversation.has):
             context.remind(text)
-        if waiting := self._job.task.waiting:
-            context.record(*(UserMessage(text=text) for text in waiting), waiting=())
+        if self._needs_briefing or compacted:
+            await self._tell_surroundings()
+        inbox.deliver(self._job, context.room)
         context.catch_up()
         self._needs_briefing |= compacted or self._check != self._job.task.check
         self._check = self._job.task.check
@@ -112,15 +115,23 @@ class Agent:
             self._needs_briefing = conversation.goal_edited = goal != self._job.task.goal
         self._goal = self._job.task.goal
 
+    async def _tell_surroundings(self) -> None:
+        text = await asyncio.to_thread(surroundings, self._job)
+        if not any(exchange.head.text.startswith(text) for exchange in self._conversation.exchanges):
+            self._context.remind(f"{text}\nAt the top level: {await asyncio.to_thread(top_level, self._job)}")
+
     def _paths_in_hand(self) -> list[str]:
         step = self._conversation.latest
         calls = step.head.calls if step and isinstance(step.head, Reply) else ()
         return [path for call in calls if isinstance(path := call.arguments.get("path"), str)]
 
     async def _unless_truncated(self, reply: Reply) -> Reply | None:
-        """Some servers drop the start of a long prompt and answer as if nothing had happened."""
+        """Some servers drop the start of a long prompt and answer as if nothing had happened.
+
+        With images there is no telling, since servers count those in such different ways.
+        """
         seen, sent = reply.usage.input_tokens, self._context.estimate
-        if self._warned_of_truncation or not 0 < seen < min(0.45 * sent, sent - 2000):
+        if self._warned_of_truncation or self._conversation.images or not 0 < seen < min(0.45 * sent, sent - 2000):
             return reply
         self._warned_of_truncation = True
         self._job.record(usage=self._job.task.usage + reply.usage)

@@ -22,9 +22,11 @@ what you could not find."""
 
 ANSWER_NOW = "Stop exploring, and answer now with what you have found."
 
-PLANNING = (
-    "Plan first. Until the user approves your plan you may only read, search, explore and ask. Then call submit_plan."
+WHILE_PLANNING = (
+    "Until the user approves your plan you may only read, search, explore, ask, and use shell for git log, show, diff, "
+    "blame or status, ls, cat, grep, head, tail and wc. Then call submit_plan."
 )
+PLANNING = f"Plan first. {WHILE_PLANNING}"
 
 NO_CALL = "That reply had no tool call. Go on with the work, or call ask_user or task_finish."
 CALL_AS_TEXT = "You wrote a tool call as text, so it did not run. Make it as a real tool call."

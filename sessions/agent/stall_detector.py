@@ -8,7 +8,7 @@ import msgspec
 
 from sessions.agent import prompts
 from sessions.agent.conversation import Exchange
-from sessions.events import Reply
+from sessions.events import Reply, ToolResult
 from sessions.task import Task
 from sessions.text import one_line
 
@@ -19,6 +19,9 @@ _LATELY = 20
 _PRINTED_CALL = re.compile(
     r'<tool_call>|<function[=_ ]|"name"\s*:\s*"\w+"\s*,\s*"(arguments|parameters)"|task_finish\('
 )
+_TIMING = r"\b\d[\d.,]* ?(?:[nµum]?s|secs?|seconds?|m|mins?)\b|\d\d:\d\d(?::\d\d)?(?:[.,]\d+)?|command-\w{8}\.txt"
+_CHANCE = r"0x[\da-f]+|/tmp/\S+|pytest-\d+|\b[\da-f-]{8,}\b|\d+\.\d+|\d{4,}"  # addresses, ids, pids, ports, seeds
+_NOISE = {True: re.compile(_TIMING), False: re.compile(f"{_TIMING}|{_CHANCE}")}  # by whether the call worked
 
 
 class Judgement(NamedTuple):
@@ -38,7 +41,7 @@ class StallDetector:
             return self._judge_silence(step.head)
         self._silent = 0
         calls = [(call.name, call.arguments) for call in step.head.calls]
-        signature = hash(msgspec.json.encode([calls, [result.text for result in step.results]]))
+        signature = hash(msgspec.json.encode([calls, list(map(_gist, step.results))]))
         self._repeats = self._repeats + 1 if signature in self._lately else 0
         self._lately.append(signature)
         standing = (task.tree, task.goal)
@@ -69,3 +72,8 @@ class StallDetector:
             said = f" It last said: {one_line(reply.text)}" if reply.text.strip() else ""
             stall = f"It replied {_SILENT_REPLIES} times without acting or finishing.{said}"
         return Judgement(stall=stall) if self._silent >= _SILENT_REPLIES else Judgement(warning=warning)
+
+
+def _gist(result: ToolResult) -> str:
+    """Without what differs from one run of a command to the next, though nothing has changed."""
+    return _NOISE[result.ok].sub("", result.text) if result.output else result.text

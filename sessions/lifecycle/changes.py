@@ -3,7 +3,7 @@
 from typing import TypedDict
 
 from goals import Goal
-from sessions.task import Conflict, DiffStat, Landed, Limits, MergeOrder, Permissions, PullRequest, Usage
+from sessions.task import Attachment, Conflict, DiffStat, Landed, Limits, MergeOrder, Permissions, PullRequest, Usage
 
 
 class Changes(TypedDict, total=False):
@@ -52,6 +52,7 @@ class Changes(TypedDict, total=False):
     activity: str | None
     retry_at: float | None
     waiting: tuple[str, ...]
+    attachments: tuple[Attachment, ...]
     instruction: str | None
     usage: Usage
     steps: int

@@ -75,6 +75,7 @@ class Continue(Call[Task], frozen=True, tag="continue_"):
     message: str = ""
     model: str | None = None
     pending: str | None = None
+    attach: tuple[str, ...] = ()
 
 
 class Approve(Call[Task], frozen=True):

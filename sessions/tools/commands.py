@@ -1,21 +1,29 @@
 """Running commands, under the task's permissions."""
 
+import re
 import secrets
 import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from sessions.events import Delta
-from sessions.tools.grants import is_granted, offered_grant
+from sessions.text import one_line
+from sessions.tools.grants import is_granted, offered_grant, only_reads
 from sessions.tools.round_context import RoundContext
-from sessions.tools.tool import Approval, Outcome, Tool
+from sessions.tools.tool import Approval, Effect, Outcome, Tool
 from sessions.workspace.execution.executor import Finished
 
 DEFAULT_SECONDS, MAX_SECONDS = 300, 3600
 _START_UP_SECONDS = 2  # how long a background command is watched, so that a failure to start is seen
+_LAST_OUTPUT = 1500  # characters
+_GIT_REFUSED = re.compile(r"/worktrees/.*\.lock'?: (Read-only file system|Permission denied|Operation not permitted)")
+READ_ONLY_GIT = (
+    "In the sandbox git can only read. Use mv and rm for `git mv` and `git rm`, and `git show HEAD:PATH > PATH` for "
+    "`git restore`. Nothing needs `git add`."
+)
 
 
 class RunShell(Tool):
@@ -23,7 +31,6 @@ class RunShell(Tool):
 
     name = "shell"
     effect = "run"
-    model_config = ConfigDict(extra="forbid")  # if an invented `cwd` were ignored, the command would hit other files
 
     command: str
     timeout: float | None = Field(None, gt=0, description=f"Seconds, default {DEFAULT_SECONDS}")
@@ -33,6 +40,10 @@ class RunShell(Tool):
 
     def label(self) -> str:
         return self.command
+
+    async def effect_on(self, job: RoundContext) -> Effect:
+        ordinary = not (self.background or self.stop_background or self.outside_sandbox)
+        return "read" if job.task.planning and ordinary and only_reads(self.command) else "run"
 
     async def approval(self, job: RoundContext) -> Approval | None:
         if job.task.permissions == "ask" and not is_granted(self.command, job.grants):
@@ -89,7 +100,9 @@ async def _run(
         background=background,
     )
     lines = [done.text.rstrip("\n"), _ending(done, seconds, output)]
-    if done.blocked:
+    if job.shell.sandbox and confined and _GIT_REFUSED.search(done.text):
+        lines.append(f"[{READ_ONLY_GIT}]")
+    elif done.blocked:
         lines.append(f"[{done.blocked} If it is needed now, ask with shell's `outside_sandbox`.]")
     text, status = "\n".join(filter(None, lines)), None if done.running or done.timed_out else done.status
     return Outcome(text or "[No output.]", ok=not done.status, output=output.name, exit_status=status)
@@ -97,7 +110,16 @@ async def _run(
 
 def _ending(done: Finished, seconds: float, output: Path) -> str:
     if done.running:
-        return f"[Running in the background. Its output goes on in {output}]"
+        return f"[Running in the background; a later result will say if it ends. Its output goes on in {output}]"
     if done.timed_out:
         return f"[Ended after {seconds:g} seconds. Use shell with a longer `timeout`, or with `background`.]"
     return f"[Exit status {done.status}.]" if done.status else ""
+
+
+def background_news(job: RoundContext) -> str:
+    """For the end of a result."""
+    return "".join(
+        f"\n[The background command `{one_line(ended.command, 100)}` has ended, with exit status {ended.status}. "
+        f"Its last output:\n{ended.text[-_LAST_OUTPUT:].strip() or '(none)'}]"
+        for ended in job.shell.newly_ended()
+    )

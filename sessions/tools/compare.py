@@ -2,11 +2,13 @@
 
 import difflib
 import re
+import unicodedata
 
 from sessions.text import head_and_tail
 
 _CONTEXT = 3
 _MAX_LINES, _MAX_CHARACTERS = 3_000, 100_000
+_NUMBERED = re.compile(r"^\d+\t", re.MULTILINE)
 
 
 def unified_hunks(before: str, after: str) -> str:
@@ -32,6 +34,8 @@ def _shared_start(old: list[str], new: list[str]) -> int:
 def nearest(old: str, text: str) -> str:
     """The passage that the model most likely meant."""
     lines, wanted = text.split("\n"), old.strip("\n").split("\n")
+    if any(map(_NUMBERED.match, wanted)) and (bare := _NUMBERED.sub("", old)).strip() and bare in text:
+        return "It is there without the line numbers, which are no part of the file. Leave them out."
     keys, wanted_keys = ([line.strip()[:200] for line in some] for some in (lines, wanted))
     anchor = max(wanted_keys, key=len)
     alike = difflib.get_close_matches(anchor, list(dict.fromkeys(keys))[:20_000], cutoff=0.5)
@@ -46,4 +50,12 @@ def nearest(old: str, text: str) -> str:
 
     start = max(starts[:200], key=likeness)
     passage = "\n".join(lines[start : start + len(wanted)])
-    return f"The nearest text starts at line {start + 1}:\n{head_and_tail(passage, 3000)}"
+    return f"The nearest text starts at line {start + 1}:\n{head_and_tail(passage, 3000)}{_hidden_in(passage, old)}"
+
+
+def _hidden_in(passage: str, old: str) -> str:
+    """Names a difference that cannot be seen, such as a tab, a no-break space or a decomposed accent."""
+    found, wanted = (unicodedata.normalize("NFKC", text).split() for text in (passage, old))
+    pairs = zip(passage.split("\n"), old.strip("\n").split("\n"), strict=False)
+    line = next((line for line, other in pairs if line != other), None) if found == wanted else None
+    return "" if line is None else f"\n[It differs only in spaces or Unicode form, first here: {line[:200]!a}]"

@@ -1,4 +1,4 @@
-"""Command prefixes that the user always allows in a repository."""
+"""Judging a command by its words: the prefixes that the user always allows, and what only reads."""
 
 import re
 import shlex
@@ -25,6 +25,20 @@ _ANY_ARGUMENTS = re.compile(
     r"ls|cat|head|tail|wc|grep|pwd|echo|diff|stat|which|mkdir|touch|pytest|tox|nox|ruff|mypy|pyright|black|flake8|"
     r"tsc|eslint|prettier|jest|vitest|rspec|phpunit"
 )
+_LOOKS = re.compile(
+    r"(ls|cat|head|tail|wc|grep|pwd|echo|git( --no-pager)? (log|show|diff|blame|status|shortlog|ls-files|ls-tree|"
+    r"rev-parse|rev-list|merge-base|describe))( |$)"
+)
+_WRITES = ("--ou", "--ext")  # git's --output and --ext-diff, however they are shortened
+_CHAIN = re.compile(rf"({_PLAIN.pattern})(?:(?<= 2)>(?:&1|/dev/null) *)?(?:\|\|?|&&|;|\Z)")
+
+
+def only_reads(command: str) -> bool:
+    """Whether it is git's history or a look at files, alone or in a chain of such commands."""
+    if _CHAIN.sub("", command := command.strip()):
+        return False
+    parts = [shlex.split(part) for part in _CHAIN.findall(command) if part.strip()]
+    return all(_LOOKS.match(shlex.join(words)) and not any(w.startswith(_WRITES) for w in words) for words in parts)
 
 
 def is_granted(command: str, grants: Iterable[str]) -> bool:

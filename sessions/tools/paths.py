@@ -1,42 +1,77 @@
 """Which paths the file tools may touch, and opening them so that the answer still holds."""
 
 import contextlib
+import difflib
 import os
+import re
 import secrets
 import stat
 from collections.abc import Iterator
 from pathlib import Path
 
+from sessions.spelling import as_on_disk, names_in
 from sessions.tools.round_context import RoundContext
 from sessions.tools.skills import skill_folders
 from sessions.tools.tool import ToolError
 
 _FOLDER = os.O_DIRECTORY | os.O_NOFOLLOW | getattr(os, "O_PATH", os.O_RDONLY)
+_MAX_PATH = 1024
+_MAX_COMPARED = 5000
 
 
-def in_worktree(job: RoundContext, path: str) -> Path:
-    """The real path that `path` leads to, which must be one of the task's own files."""
-    root, real = job.worktree.resolve(), _real(job, path)
-    if _borrowed(job, real):
-        raise ToolError(f"{path} is among the user's installed dependencies, where no change would land.")
-    if not real.is_relative_to(root):
-        raise ToolError(f"{path} is outside the worktree. Use a path inside it, relative to its root.")
-    if ".git" in map(str.lower, real.parts[len(root.parts) :]):
-        raise ToolError(f"{path} is git's own data, which the file tools do not touch.")
-    return real
+def writable(job: RoundContext, path: str) -> Path:
+    """The real path that `path` leads to, which must be one of the task's own files, or a temporary one of its own."""
+    root, real = job.worktree.resolve(), as_commands_see(job, path)
+    if borrowed(job, real):
+        raise ToolError(
+            f"{path} is among the user's installed dependencies, where no change would land. Change the project's "
+            "own files."
+        )
+    if real.is_relative_to(root):
+        if ".git" in map(str.lower, real.parts[len(root.parts) :]):
+            raise ToolError(f"{path} is git's own data, which the file tools do not touch. Run git with shell.")
+        return real
+    if real.is_relative_to(job.task.repo):
+        copy = real.relative_to(job.task.repo)
+        raise ToolError(f"{path} is in the user's checkout, outside the worktree. Your copy's path is {copy}")
+    if job.shell.sandbox and (temporary := job.shell.sandbox.temporary(real)):
+        return temporary
+    raise ToolError(f"{path} is outside the worktree. Use a path relative to its root, or reach the file with shell.")
 
 
 def readable(job: RoundContext, path: str) -> Path:
-    """Like `in_worktree`, but saved output, skills and borrowed dependencies may be read too."""
-    try:
-        return in_worktree(job, path)
-    except ToolError:
-        real = _real(job, path)
-        if any(real.is_relative_to(folder.resolve()) for folder in (job.outputs, *skill_folders(job))):
-            return real
-        if lent := _borrowed(job, real):
-            return lent
-        raise
+    """Like `writable`, but saved output, skills and borrowed dependencies may be read too."""
+    real = as_commands_see(job, path)
+    if real.is_relative_to(job.outputs.resolve()):
+        return real
+    if not real.is_relative_to(job.worktree.resolve()) and any(
+        real.is_relative_to(folder.resolve()) for folder in skill_folders(job)
+    ):
+        return real
+    return borrowed(job, real) or writable(job, path)
+
+
+def as_commands_see(job: RoundContext, path: str) -> Path:
+    """Without links, and with the worktree in place of the checkout where the sandbox shows it there."""
+    if "\0" in path or len(path) > _MAX_PATH:
+        raise ToolError("That path holds a NUL character, or is too long. Give one file's path.")
+    real = _real(job.worktree / re.sub(r"^~(?=/)", lambda _: job.env.get("HOME", "~"), path))
+    if (sandbox := job.shell.sandbox) and real.is_relative_to(job.task.repo) and sandbox.covers_checkout:
+        return _real(job.worktree / real.relative_to(job.task.repo))
+    return real
+
+
+def borrowed(job: RoundContext, real: Path) -> Path | None:
+    """Where a file of a borrowed folder really is, if the path is one."""
+    return job.shell.sandbox.borrowed(real) if job.shell.sandbox else None
+
+
+def missing(job: RoundContext, path: str) -> ToolError:
+    real = readable(job, path)
+    gap = next((part for part in reversed((real, *real.parents)) if not os.path.lexists(part)), real)
+    alike = difflib.get_close_matches(gap.name, names_in(gap.parent)[:_MAX_COMPARED])
+    near = f" In place of {gap.name}, there is: {', '.join(alike)}." if alike else ""
+    return ToolError(f"{path} does not exist.{near} Find files with search, by `glob` and an empty pattern.")
 
 
 def open_real(path: str | Path, flags: int) -> int:
@@ -46,8 +81,15 @@ def open_real(path: str | Path, flags: int) -> int:
     mode = os.fstat(handle).st_mode
     if not stat.S_ISREG(mode):
         os.close(handle)
-        raise ToolError("That is a folder. List it with search." if stat.S_ISDIR(mode) else "That is not a file.")
+        if stat.S_ISDIR(mode):
+            raise ToolError("That is a folder. List it with search: give it as `path`, with an empty pattern.")
+        raise ToolError("That is not a file, but a pipe, a socket or a device. Use shell for it.")
     return handle
+
+
+def read_start(path: Path, size: int) -> bytes:
+    with open(path, "rb", opener=open_real) as file:
+        return file.read(min(size, os.fstat(file.fileno()).st_size))
 
 
 def replace_file(path: Path, content: bytes) -> None:
@@ -66,28 +108,18 @@ def replace_file(path: Path, content: bytes) -> None:
 
 
 @contextlib.contextmanager
-def explained(path: str) -> Iterator[None]:
+def explained(job: RoundContext, path: str) -> Iterator[None]:
     """Turn the system's refusals into words for the model."""
     try:
         yield
     except FileNotFoundError as error:
-        raise ToolError(f"{path} does not exist. List files with search and an empty pattern.") from error
+        raise missing(job, path) from error
     except OSError as error:
-        raise ToolError(f"{path}: {error.strerror}.") from error
+        raise ToolError(f"{path}: {error.strerror}. Look at it with shell's `ls -l`.") from error
 
 
-def _real(job: RoundContext, path: str) -> Path:
-    if "\0" in path:
-        raise ToolError("A path cannot hold a NUL character.")
-    real = Path(os.path.realpath(job.worktree / path))
-    if (sandbox := job.shell.sandbox) and real.is_relative_to(job.task.repo) and sandbox.covers_checkout:
-        return Path(os.path.realpath(job.worktree / real.relative_to(job.task.repo)))  # as its commands see it
-    return real
-
-
-def _borrowed(job: RoundContext, real: Path) -> Path | None:
-    """Where a file of a borrowed folder really is, if the path is one."""
-    return job.shell.sandbox.borrowed(real) if job.shell.sandbox else None
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(as_on_disk(path)))
 
 
 @contextlib.contextmanager

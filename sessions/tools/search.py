@@ -1,75 +1,121 @@
-"""Finding text and files. git does the work, so the repository's ignore rules hold."""
+"""Finding text and files."""
 
 import asyncio
 import os
 import re
-import secrets
-from pathlib import Path
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from pydantic import Field
 
-from sessions.text import well_formed
-from sessions.tools.paths import in_worktree
+from sessions.decoding import decode
+from sessions.text import count, well_formed
+from sessions.tools.listing import outline
+from sessions.tools.paths import as_commands_see, borrowed, missing, readable
 from sessions.tools.round_context import RoundContext
-from sessions.tools.tool import Outcome, Tool, ToolError
+from sessions.tools.search_scope import SearchScope
+from sessions.tools.tool import Outcome, Tool
+from sessions.workspace.worktree import trash
 
 MAX_RESULTS = 200
 _MAX_LINE = 300
-_SECONDS = 60
-_GIT = ("git", "--no-optional-locks", "-c", "core.quotePath=false", "-c", "core.fsmonitor=false")
-_GREP = ("grep", "--untracked", "--no-recurse-submodules", "--no-color", "--no-column", "--no-full-name", "-nIP")
-_LIST = ("ls-files", "--cached", "--others", "--exclude-standard", "--deduplicate")
+_FOUND = re.compile(rb"^([^\0\n]+)\0(\d+)\0(?:(\d+)\0)?(.*)$", re.MULTILINE)  # only a match has a column
+_NOTHING = (
+    "Nothing found. Ignored files are searched only when `path` names them, and binary or UTF-16 files never are."
+)
+
+
+class _Line(NamedTuple):
+    number: int
+    column: int  # 0 for a line of context
+    text: bytes
 
 
 class Search(Tool):
-    """Find lines by regular expression, skipping ignored files. An empty pattern lists files."""
+    """Find lines by regular expression in tracked and new files. An empty pattern lists files."""
 
     name = "search"
     effect = "read"
 
-    pattern: str
-    path: str | None = Field(None, description="Folder or file")
+    pattern: str = ""
+    path: str | None = Field(None, description="Folder or file; may be an ignored one")
     glob: str | None = Field(None, description="Such as *.py")
+    context: int = Field(0, ge=0, le=1000, description="Lines around each match")
+    ignore_case: bool = False
+    literal: bool = False
 
     def label(self) -> str:
         return f"search {self.pattern}" if self.pattern else f"list {self.glob or self.path or 'files'}"
 
     async def run(self, job: RoundContext, call_id: str) -> Outcome:
-        place = in_worktree(job, self.path or ".")
-        if not place.exists():
-            raise ToolError(f"{self.path} does not exist. For a pattern of names, use `glob`.")
-        # Models write a glob from the root as often as from `path`.
-        glob = (self.glob or "").removeprefix(f"{place.relative_to(job.worktree.resolve())}/")
-        folder, names = (place, _pathspecs(glob)) if place.is_dir() else (place.parent, [f":(literal){place.name}"])
-        verb = (*_GREP, "-e", self.pattern) if self.pattern else _LIST
-        output = job.outputs / f"search-{secrets.token_hex(4)}.txt"
-        try:
-            # Through the launcher, so that a runaway pattern can be stopped and its output is capped.
-            done = await job.shell.run([*_GIT, "-C", str(folder), *verb, "--", *names], output=output, timeout=_SECONDS)
-            if done.timed_out:
-                raise ToolError(f"The search took over {_SECONDS} seconds. Narrow it with `path` or `glob`.")
-            if done.status > 1:
-                raise ToolError(f"The search failed: {done.text.strip().removeprefix('fatal: ')}")
-            return Outcome(await asyncio.to_thread(self._results, job, folder, output))
-        finally:
-            output.unlink(missing_ok=True)
+        scope, root = await self._scope(job), job.worktree.resolve()
+        folder = scope.folder.relative_to(root) if scope.folder.is_relative_to(root) else scope.folder
+        prefix = f"{folder}/" if folder.parts else ""
+        if self.pattern:
+            options = ["-F" if self.literal else "-P", f"-C{self.context}", *["-i"] * self.ignore_case]
+            lines = await asyncio.to_thread(self._matches, prefix, await scope.grep([*options, "-e", self.pattern]))
+        else:
+            lines = await asyncio.to_thread(self._listing, prefix, await scope.files())
+        lines += ["[There was too much to look through all of it. Narrow it with `path`.]"] if scope.partial else []
+        return Outcome(well_formed("\n".join(lines)) or _NOTHING)
 
-    def _results(self, job: RoundContext, folder: Path, output: Path) -> str:
-        lines = output.read_text(encoding="utf-8", errors="replace").replace("\ufeff", "").split("\n")[:-1]
-        lines = [line for line in lines if not line.startswith("warning: ")]  # git's own, as for a missing folder
-        if not self.pattern:  # the index still lists files that have been deleted
-            lines = [name for name in sorted(lines) if name.startswith('"') or os.path.lexists(folder / name)]
-        prefix = "".join(f"{part}/" for part in folder.relative_to(job.worktree.resolve()).parts)
+    async def _scope(self, job: RoundContext) -> SearchScope:
+        path, root = self.path or ".", job.worktree.resolve()
+        if not (real := readable(job, path)).exists():
+            raise missing(job, path)
+        place = seen if borrowed(job, seen := as_commands_see(job, path)) else real
+        own = place.relative_to(root) if real.is_relative_to(root) and place.is_relative_to(root) else None
+        if real.is_dir():
+            # Models write a glob from the root as often as from `path`.
+            scope = SearchScope(job, place, _pathspecs((self.glob or "").removeprefix(f"{own}/").removeprefix("./")))
+        else:
+            scope = SearchScope(job, place.parent, [f":(literal){place.name}"])
+        if own is None or not real.is_dir() or any(trash.is_cache(root / part) for part in (own, *own.parents)):
+            scope.everything = True
+        elif own.parts:
+            scope.everything = await scope.ignores(".")
+        return scope
+
+    def _listing(self, prefix: str, files: list[str]) -> list[str]:
+        lines = [prefix + line for line in outline(files, min(MAX_RESULTS, self._room // 75))]
+        folded = [f"[{count(len(files), 'file')} in all. Give a folder as `path` to see into it.]"]
+        return lines + folded if len(lines) < len(files) else lines
+
+    def _matches(self, prefix: str, printed: bytes) -> list[str]:
+        found: defaultdict[str, list[_Line]] = defaultdict(list)
+        for name, number, column, text in _FOUND.findall(printed):
+            found[os.fsdecode(name)].append(_Line(int(number), int(column or 0), text))
         shown: list[str] = []
-        room = self._room * 3 // 4  # the rest is for the last line, and for saying where more can be found
-        for line in lines[:MAX_RESULTS]:
-            shown.append(prefix + (line if len(line) <= _MAX_LINE else f"{line[:_MAX_LINE]}…"))
-            if (room := room - len(shown[-1])) < 0:
+        left = {name: sum(bool(line.column) for line in found[name]) for name in sorted(found)}
+        room, results = self._room * 3 // 4, 0  # the rest is for saying where more can be found
+        for name, line, text in self._written(prefix, found):
+            if results == MAX_RESULTS or (room := room - len(text) - 1) < 0:
                 break
-        if rest := lines[len(shown) :]:
-            where = sorted({prefix + re.split("[/:]", line)[0] for line in rest})
-            shown.append(f"[{len(rest):,} more, in {', '.join(where[:40])}. Narrow the search with `path` or `glob`.]")
-        return well_formed("\n".join(shown)) or "Nothing found. Ignored and binary files are not searched."
+            shown.append(text)
+            left[name] -= bool(line.column)
+            results += bool(line.column)
+        if rest := sum(left.values()):
+            where = ", ".join(prefix + line for line in outline([name for name in left if left[name]], 20)[:40])
+            shown.append(f"[{rest:,} more, in {where}. Narrow the search with `path` or `glob`.]")
+        return shown
+
+    def _written(self, prefix: str, found: dict[str, list[_Line]]) -> Iterator[tuple[str, _Line, str]]:
+        """As grep writes them: a colon marks a match, a dash its context, and two dashes a gap."""
+        last = None
+        for name in sorted(found):
+            texts = decode(b"".join(line.text + b"\n" for line in found[name])).text.split("\n")
+            for line, text in zip(found[name], texts, strict=False):
+                gap = "--\n" if self.context and last and last != (name, line.number - 1) else ""
+                mark, last = ":" if line.column else "-", (name, line.number)
+                yield name, line, f"{gap}{prefix}{name}{mark}{line.number}{mark}{_around(text, line.column)}"
+
+
+def _around(text: str, column: int) -> str:
+    """The part of a long line that has the match."""
+    start = max(min(column - _MAX_LINE // 3, len(text) - _MAX_LINE), 0)
+    return f"{'…' * (start > 0)}{text[start : start + _MAX_LINE]}{'…' * (len(text) > start + _MAX_LINE)}"
 
 
 def _pathspecs(glob: str) -> list[str]:
@@ -81,4 +127,9 @@ def _pathspecs(glob: str) -> list[str]:
     else:
         globs = [glob]
     anchored = [each.rstrip("/") if "/" in each else f"**/{each}" for each in globs]
-    return [f":(glob){each}{below}" for each in anchored for below in ("", "/**")]
+    spelt = dict.fromkeys(spelling for each in anchored for spelling in (each, *_forms(each)))
+    return [f":(glob){each}{below}" for each in spelt for below in ("", "/**")]
+
+
+def _forms(name: str) -> tuple[str, str]:
+    return unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)

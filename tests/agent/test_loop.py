@@ -48,6 +48,18 @@ def test_a_cycle_of_calls_gets_one_warning_and_then_stalls(project):
     assert script.seen[-1].text.count("same calls") == 1
 
 
+def test_a_failure_that_differs_only_in_timings_and_ids_is_a_loop(project):
+    script = project.model.script(
+        shell("echo 1 failed in 0.$(date +%N)s at $(date +%T), pid 1000$$, $(mktemp -u); false")
+    )
+    assert "repeating" in project.rest(project.start(script), "needs_input").pending.text
+
+
+def test_a_count_of_failures_that_falls_is_no_loop(project):
+    countdown = shell("echo >> ~/runs; echo $((20 - $(wc -l < ~/runs))) failed; false")
+    assert project.done(*[countdown] * 8, finish()).steps == 9
+
+
 def test_the_same_test_run_between_different_edits_is_no_loop(project):
     turns = [turn for number in range(8) for turn in (write("one.txt", f"{number}\n"), shell("false"))]
     assert project.done(*turns, finish()).steps == 17

@@ -8,6 +8,7 @@ from agent_view.tui.support.history import History
 from agent_view.tui.widgets.editor import best_matches
 from sessions.client import AgentViewError, Options
 from tests.support.dashboard import dashboard
+from tests.support.pictures import picture
 from tests.support.scripts import ask, finish, shell, write
 
 
@@ -23,6 +24,42 @@ async def test_a_long_paste_is_kept_whole_and_waits_for_enter(project):
         await user.press("ctrl+j", *"end", "enter")
         await user.sees("nothing to land")
     assert project.client.tasks()[0].goal.objective == "\n".join([*lines, "end"])
+
+
+async def test_a_dropped_image_is_attached_to_a_new_task_and_to_a_reply(project):
+    script = project.model.script(ask("Which colour?"), finish())
+    red, blue = picture(), picture(colour="blue")
+    (project.folder / "my shot.png").write_bytes(red)
+    (project.folder / "blue.png").write_bytes(blue)
+    async with dashboard(project) as user:
+        await user.press("n")
+        await user.paste(f"{script.prompt} {project.folder}/my\\ shot.png ")
+        await user.sees("attach: my shot.png")
+        await user.press("enter")
+        await user.sees("Which colour?", "my shot.png · 40×30")
+        await user.press("c")
+        await user.paste(f"'{project.folder}/blue.png'")
+        await user.sees("attach: blue.png")
+        await user.press("enter")
+        await user.sees("nothing to land")
+    assert [seen.images for seen in script.seen] == [[red], [red, blue]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["{}/a b\u202fc.PNG", "see '{}/a b c.PNG'.", "{}/a\\ b\\ c.PNG and /no/such.png", 'in /tmp, "{}/a b c.PNG"',
+     "file://{}/a%20b%E2%80%AFc.PNG", "first line\n({}/a b c.PNG)"],
+)  # fmt: skip
+def test_a_path_is_found_however_a_terminal_drops_it(tmp_path, text):
+    (file := tmp_path / "a b\u202fc.PNG").write_bytes(picture())
+    assert TaskDraft(text.format(tmp_path)).options().attach == (str(file),)
+
+
+def test_other_files_are_attached_only_by_name(tmp_path):
+    for name in ("a.png", "a.png.txt", "b c.log"):
+        (tmp_path / name).touch()
+    assert TaskDraft(f"{tmp_path}/a.png.txt https://example.invalid{tmp_path}/a.png a.png").options().attach == ()
+    assert TaskDraft("Look", {"attach": "a.png 'b c.log'"}).options().attach == ("a.png", "b c.log")
 
 
 async def test_options_reach_the_task(project):

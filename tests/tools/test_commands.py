@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sessions.tools.commands import RunPython, RunShell
-from sessions.tools.grants import is_granted, offered_grant
+from sessions.tools.grants import is_granted, offered_grant, only_reads
 
 
 @pytest.mark.parametrize(
@@ -49,6 +49,7 @@ def test_any_text_is_judged_without_error(tail):
     command = f"tool {tail}"
     grant = offered_grant(command)
     assert grant is None or is_granted(command, [grant])
+    assert not only_reads(command)
     assert not is_granted(command, ["", "other", "mcp(tool a)"])
 
 
@@ -75,3 +76,30 @@ async def test_a_time_out_says_what_to_do(job):
 async def test_python_imports_the_worktrees_code(job):
     job.put("mine.py", "ANSWER = 42")
     assert (await job.use(RunPython, code="import mine\nprint(mine.ANSWER)")).text == "42"
+
+
+async def test_output_is_what_a_terminal_would_show(job):
+    printed = r"\033[1;31mFAIL\033(B\033[m a\n 1%%\r50%%\r\033[Kdone\r\n\033]8;;http://a\033\\link\033]8;;\007 N\bN"
+    assert (await job.use(RunShell, command=f"printf '{printed}'")).text == "FAIL a\ndone\nlink N"
+
+
+@pytest.mark.parametrize("command", ["git mv one.txt uno.txt", "echo x > one.txt; git restore one.txt", "git add ."])
+async def test_git_that_would_write_in_the_sandbox_is_told_a_way_that_works(job, bubblewrap, command):
+    job.set_up("sandbox")
+    said = (await job.use(RunShell, command=command)).text
+    assert "git show HEAD:PATH > PATH" in said and "outside_sandbox" not in said
+    assert (await job.use(RunShell, command="git show HEAD:one.txt > one.txt && git status -s")).text == "[No output.]"
+
+
+@pytest.mark.parametrize(
+    ("command", "reads"),
+    [
+        *((command, True) for command in ("git log -5 --format='%h | %s' HEAD~3", "git show HEAD:a 2>&1 | head -20")),
+        *((command, True) for command in ("ls src && git --no-pager blame a.py; wc -l *.py", "git status")),
+        *((command, False) for command in ("git log > a", "git diff --output=a", "git log | tee a", "git log; rm a")),
+        *((command, False) for command in ("git log $(rm a)", "git -c core.pager=rm log", "git log & rm a", "lsof")),
+        *((command, False) for command in ("git log\nrm a", "git stash", "git show-branch", "cat 'a")),
+    ],
+)
+def test_what_only_reads(command, reads):
+    assert only_reads(command) is reads

@@ -7,10 +7,12 @@ import pytest
 from pydantic import BaseModel
 
 from sessions.plugins import Plugins
-from sessions.tools.files import MAX_EDIT_BYTES, EditFile, ReadFile, WriteFile
-from sessions.tools.paths import in_worktree, open_real, replace_file
+from sessions.tools.file_tool import MAX_TEXT_BYTES
+from sessions.tools.files import EditFile, WriteFile
+from sessions.tools.paths import open_real, replace_file, writable
+from sessions.tools.reading import ReadFile
 from sessions.tools.schema import spec
-from sessions.tools.search import MAX_RESULTS, Search
+from sessions.tools.search import Search
 from sessions.tools.tool import Tool, ToolError
 from sessions.tools.toolbox import working_tools
 
@@ -21,29 +23,58 @@ async def text(job, tool, **arguments):
 
 async def test_a_file_reads_clean_however_it_was_saved(job):
     job.put("f", b"\xef\xbb\xbfa\r\nb\xff\r\n")
-    assert await text(job, ReadFile, path="f") == "a\nb\ufffd\n"
+    assert await text(job, ReadFile, path="f") == "1\ta\n2\tb\ufffd\n[The whole file: 2 lines.]"
 
 
 async def test_pages_add_up_to_the_file(job):
-    content = "".join(f"line {number}\n" for number in range(5000))
-    job.put("f", content)
+    job.put("f", "".join(f"line {number}\n" for number in range(1, 9001)))
     pages, offset = [], 1
     while offset:
         page, _, footer = (await text(job, ReadFile, path="f", offset=offset)).partition("[")
         pages.append(page)
-        offset = footer and int(footer.rpartition("=")[2][:-2])
-    assert "".join(pages) == content and len(pages) == 4
-    assert (await text(job, ReadFile, path="f", offset=3, limit=1)).startswith("line 2\n[")
-    assert "ends before" in await text(job, ReadFile, path="f", offset=9999)
+        assert "of 9000." in footer
+        offset = "=" in footer and int(footer.rpartition("=")[2][:-2])
+    assert "".join(pages) == "".join(f"{number}\tline {number}\n" for number in range(1, 9001)) and len(pages) == 3
+    one = await text(job, ReadFile, path="f", offset=3, limit=1)
+    assert one == "3\tline 3\n[Lines 3-3 of 9000. Continue with offset=4.]"
+    assert "it has 9000" in await text(job, ReadFile, path="f", offset=9999)
 
 
 async def test_saved_output_can_be_read_to_the_end_of_a_long_line(job):
-    path = str(job.put("big", "x" * 20_000 + "end\n", under=job.outputs))
-    start, footer = (await text(job, ReadFile, path=path)).split("\n")
+    line = "".join(f"{number:05}" for number in range(14_000))
+    path = str(job.put("big.txt", f"{line}\x1b[0m\n", under=job.outputs))
+    start, footer = (await text(job, ReadFile, path=path)).removeprefix("1\t").split("\n")
     assert f"column={len(start) + 1}" in footer
-    assert start + await text(job, ReadFile, path=path, column=len(start) + 1) == "x" * 20_000 + "end\n"
+    rest, _ = (await text(job, ReadFile, path=path, column=len(start) + 1)).removeprefix("1\t").split("\n")
+    assert start + rest == line
     with pytest.raises(ToolError, match="outside"):
         await job.use(WriteFile, path=path, content="")
+
+
+async def test_only_the_start_of_a_huge_file_is_counted(job):
+    job.put("f", "line\n" * (MAX_TEXT_BYTES // 5 + 1))
+    assert "only its first 10 MB" in await text(job, ReadFile, path="f", limit=1)
+
+
+async def test_a_missing_file_is_answered_with_names_like_its_own(job):
+    job.put("src/parser.py", "")
+    for path, meant in (("src/parsers.py", "parser.py"), ("srcs/parser.py", "src")):
+        with pytest.raises(ToolError, match=f"there is: {meant}"):
+            await job.use(ReadFile, path=path)
+
+
+async def test_a_path_in_the_checkout_is_answered_with_its_twin(job):
+    with pytest.raises(ToolError, match=r"path is one\.txt$"):
+        await job.use(ReadFile, path=str(job.project.repo / "one.txt"))
+
+
+async def test_the_file_tools_share_the_sandboxs_temporary_folder(job, bubblewrap):
+    job.set_up("sandbox")
+    await job.use(WriteFile, path="/tmp/try/a.py", content="one\n")
+    assert (await job.sh(f"cat /tmp/try/a.py; echo two > /tmp/b; ln -s {job.project.repo} /tmp/out")).text == "one\n"
+    assert (await text(job, ReadFile, path="/tmp/b")).startswith("1\ttwo\n")
+    with pytest.raises(ToolError, match="outside"):
+        await job.use(WriteFile, path="/tmp/out/one.txt", content="")
 
 
 @pytest.mark.parametrize(
@@ -75,7 +106,7 @@ async def test_file_tools_stay_in_the_worktree(job, path):
 
 
 def test_a_link_made_after_the_check_is_not_followed(job):
-    checked = in_worktree(job, "sub/one.txt")
+    checked = writable(job, "sub/one.txt")
     (job.worktree / "sub").symlink_to(job.project.repo)
     with pytest.raises(OSError):
         replace_file(checked, b"x")
@@ -117,13 +148,23 @@ async def test_matches_that_overlap_are_not_unique(job):
 
 
 async def test_null_stands_for_an_argument_left_out(job):
-    assert await text(job, ReadFile, path="one.txt", offset=None, limit=None) == "one\n"
+    assert await text(job, ReadFile, path="one.txt", offset=None, limit=None) == "1\tone\n[The whole file: 1 line.]"
 
 
 async def test_a_miss_shows_the_nearest_text(job):
     job.put("f", "def a():\n\treturn compute(1)\n\ndef b():\n\treturn compute(1)\n")
     with pytest.raises(ToolError, match=r"line 4:\ndef b\(\):\n\treturn compute\(1\)"):
         await job.use(EditFile, path="f", old="def b():\n    return compute(2)", new="")
+
+
+@pytest.mark.parametrize(
+    ("old", "advice"),
+    [("1\tif a:\n2\t\tb = 5\xa0km", "without the line numbers"), ("if a:\n    b = 5 km", r"'\\tb = 5\\xa0km'")],
+)
+async def test_a_miss_names_a_cause_that_is_hard_to_see(job, old, advice):
+    job.put("f", "if a:\n\tb = 5\xa0km\n")
+    with pytest.raises(ToolError, match=advice):
+        await job.use(EditFile, path="f", old=old, new="")
 
 
 async def test_an_edit_deep_in_a_long_file_shows_its_own_lines(job):
@@ -133,45 +174,9 @@ async def test_an_edit_deep_in_a_long_file_shows_its_own_lines(job):
 
 
 async def test_a_huge_file_is_not_edited(job):
-    job.put("f", b"x" * (MAX_EDIT_BYTES + 1))
+    job.put("f", b"x" * (MAX_TEXT_BYTES + 1))
     with pytest.raises(ToolError, match="over 10 MB"):
         await job.use(EditFile, path="f", old="x", new="y")
-
-
-async def test_search_sees_new_files_and_not_ignored_ones_whatever_the_config(job):
-    for setting in ("grep.column", "color.grep", "grep.fullName", "submodule.recurse"):
-        job.project.git("config", setting, "always" if "color" in setting else "true")
-    for name in ("src/é.py", "src/deep/b.ts", ".env", "local/c.py"):
-        job.put(name, "x\r\n-needle 42\r\n")
-    assert await text(job, Search, pattern=r"-needle \d+") == "src/deep/b.ts:2:-needle 42\nsrc/é.py:2:-needle 42"
-    for narrowed in ({"glob": "*.{ts,js}"}, {"glob": "src/**/*.ts"}, {"path": "src/deep"}, {"path": "src/deep/b.ts"}):
-        assert await text(job, Search, pattern="needle", **narrowed) == "src/deep/b.ts:2:-needle 42"
-    assert "Nothing found" in await text(job, Search, pattern="absent")
-    with pytest.raises(ToolError, match="parenthes"):
-        await job.use(Search, pattern="(")
-
-
-async def test_an_empty_pattern_lists_the_files_that_are_there(job):
-    (job.worktree / "two.txt").unlink()
-    job.put("src/new.py", "")
-    job.put(".env", "")
-    assert (await text(job, Search, pattern="")).split() == [".gitignore", "one.txt", "src/new.py"]
-    assert await text(job, Search, pattern="", glob="*.py") == "src/new.py"
-
-
-async def test_a_glob_may_repeat_the_path_or_name_a_missing_folder(job):
-    job.put("a/b/c.py", "needle\n")
-    for glob in ("a/b/*.py", "b/*.py"):
-        assert await text(job, Search, pattern="needle", path="a", glob=glob) == "a/b/c.py:1:needle"
-    assert (await text(job, Search, pattern="needle", glob="no/where/*.py")).startswith("Nothing found")
-
-
-async def test_search_is_bounded_and_says_where_the_rest_is(job):
-    job.put("a/many", "hit\n" * 1000)
-    job.put("z/long", "hit" * 100_000)
-    lines = (await text(job, Search, pattern="hit")).splitlines()
-    assert len(lines) == MAX_RESULTS + 1 and "801 more, in a, z" in lines[-1]
-    assert len(await text(job, Search, pattern="hit", path="z")) < 400
 
 
 def test_the_definitions_are_small(job):

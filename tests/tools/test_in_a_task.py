@@ -1,12 +1,13 @@
 """The tools as a task meets them, through the supervisor."""
 
 import json
+import re
 import sys
 from pathlib import Path
 
 from sessions.events import ToolResult
 from tests.support.project import eventually, is_running
-from tests.support.scripts import ask, finish, shell, use
+from tests.support.scripts import ask, finish, shell, use, write
 
 
 def test_always_allows_a_prefix_and_never_a_chain(project, model):
@@ -36,6 +37,55 @@ def test_a_command_with_an_invented_folder_is_not_run_in_the_root(project):
     assert "cwd" in project.events(task, ToolResult)[0].text and task.diff.files == 0
 
 
+def test_an_unknown_argument_is_named_with_those_that_there_are(project):
+    task = project.done(use("search", pattern="one", whole_words=True, color=None), finish())
+    refused = project.events(task, ToolResult)[0]
+    assert not refused.ok and "no argument `whole_words`. It takes: pattern, path, glob, context" in refused.text
+
+
+def test_a_page_may_be_longer_than_other_results(project):
+    project.commit({"long.txt": "a line of some length\n" * 1500})
+    task = project.done(use("read_file", path="long.txt"), finish())
+    page = project.events(task, ToolResult)[0].text
+    assert page.count("a line") == 1500 and page.endswith("[The whole file: 1,500 lines.]")
+
+
+def test_a_write_from_a_stale_read_is_refused_even_after_a_restart(lone, model):
+    read, edit = use("read_file", path="one.txt"), use("edit_file", path="one.txt", old="one", new="uno")
+    script = model.script(
+        read, ask(), edit, write("one.txt"), ask(), read, write("one.txt"), write("one.txt"), finish()
+    )
+    task = lone.rest(lone.start(script), "needs_input")
+    file = Path(task.worktree, "one.txt")
+    file.write_text("one\nby hand\n")
+    lone.kill_supervisor()
+    lone.rest(lone.client.continue_(task.id, "Go on"), "needs_input")
+    assert file.read_text() == "uno\nby hand\n" and "Read it again" in script.seen[-1].results[-1]
+    lone.rest(lone.client.continue_(task.id, "Go on"))
+    assert [result.ok for result in lone.events(task, ToolResult)[-4:]] == [True] * 4
+
+
+def test_the_agents_own_edits_do_not_make_its_read_stale(project):
+    edit = use("edit_file", path="one.txt", old="one", new="uno")
+    task = project.done(use("read_file", path="one.txt"), edit, write("one.txt"), finish())
+    assert all(result.ok for result in project.events(task, ToolResult))
+
+
+def test_the_end_of_a_background_command_is_reported_once(project, model):
+    start = shell("until [ -e go ]; do sleep 0.05; done; echo broke; exit 7", background=True)
+    script = model.script(start, shell("touch go"), *(shell(f"sleep 0.{n}") for n in range(3, 8)), finish())
+    project.rest(project.start(script))
+    (told,) = (result for result in script.seen[-1].results if "has ended" in result)
+    assert told.endswith("exit status 7. Its last output:\nbroke]")
+
+
+def test_gits_history_can_be_read_while_planning(project, model):
+    script = model.script(shell("git log --format=%s | head -1"), shell("touch a"), ask())
+    project.rest(project.start(script, plan=True), "needs_input")
+    history, refused = script.seen[-1].results
+    assert history == "Change files" and "use shell for git log" in refused
+
+
 def test_pages_and_search_results_fit_a_small_window(project):
     project.env["AGENT_VIEW_CONTEXT_WINDOW"] = "12000"
     content = "".join(f"line {number} of a file that is long enough\n" for number in range(1000))
@@ -43,7 +93,9 @@ def test_pages_and_search_results_fit_a_small_window(project):
     task = project.done(use("read_file", path="long.txt"), use("search", pattern="line"), finish())
     read, found, _ = project.events(task, ToolResult)
     page, _, footer = read.text.partition("[")
-    assert content.startswith(page) and footer.endswith(f"offset={len(page.splitlines()) + 1}.]")
+    assert content.startswith(re.sub(r"(?m)^\d+\t", "", page)) and footer.endswith(
+        f"offset={len(page.splitlines()) + 1}.]"
+    )
     assert "left out" not in found.text and "more, in long.txt" in found.text
 
 

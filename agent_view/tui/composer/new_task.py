@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Input, Static
 
+from agent_view.tui.support.dropped import image_paths
 from agent_view.tui.support.session import Session
 from agent_view.tui.support.text import MUTED, joined, styled
 from agent_view.tui.widgets.dialog import Dialog, DialogHint
@@ -18,6 +19,7 @@ from sessions.text import count, one_line, printable
 _SUMMARY = {
     "branch": "on {}",
     "check": "check: {}",
+    "attach": "attach: {}",
     "attempts": "attempts: {}",
     "after": "after {}",
     "max_steps": "{} steps",
@@ -47,7 +49,7 @@ class NewTaskScreen(Dialog[bool]):
     def __init__(self, session: Session, tasks: Sequence[Task], problem: str = "") -> None:
         super().__init__("New task", about=styled(printable(problem), "$error"), cancelled=False)
         self._session, self._draft, self._tasks = session, session.draft, tasks
-        hint = "What should the agent do? Type @ for a file, or ↑ for an earlier prompt."
+        hint = "What should the agent do? Type @ for a file, drop an image, or ↑ for an earlier prompt."
         self.editor = Editor(self._draft.prompt, hint, history=session.history.read(), files=session.client.files)
         self._summary = Static(classes="gap")
 
@@ -106,6 +108,7 @@ class NewTaskScreen(Dialog[bool]):
         usual = [f"from {base}", worker, f"permissions: {chosen.get('permissions', settings.permissions)}"]
         special = [wording.format(chosen[name]) for name, wording in _SUMMARY.items() if name in chosen]
         special += [count(len(chosen["checklist"].splitlines()), "item")] if "checklist" in chosen else []
+        special += [f"attach: {path.name}" for path in image_paths(self._draft.prompt)]
         special += ["plan first"] if self._draft.plan else []
         parts = [(text, MUTED) for text in usual] + [(text, "$secondary") for text in special]
         self._summary.update(joined(styled(one_line(text, 40), style) for text, style in parts))

@@ -10,12 +10,14 @@ from textual.suggester import SuggestFromList
 from textual.widget import Widget
 from textual.widgets import Input
 
+from agent_view.tui.support.dropped import image_paths
 from agent_view.tui.support.session import Session
+from agent_view.tui.support.text import styled
 from agent_view.tui.widgets.fields import TextLine
 from agent_view.tui.widgets.inline import InlineEditor
 from sessions.errors import AgentViewError
 from sessions.task import Task
-from sessions.text import one_line
+from sessions.text import listing, one_line
 
 _WORDING = {
     "question": ("Answer", "Your answer"),
@@ -63,15 +65,18 @@ class ReplyEditor(InlineEditor):
 
     def on_text_area_changed(self) -> None:
         self._session.replies[self.addressee.id] = self.editor.text
+        names = [path.name for path in image_paths(self.editor.text)]
+        self.border_subtitle = styled(f"attach: {listing(names, 3)}", "$secondary") if names else None
 
     def _deliver(self, text: str) -> None:
         client, task = self._session.client, self.addressee
         pending, model = task.pending.id if task.pending else None, self._model.value.strip() or None
         if not (text.strip() or model) and (task.active or task.state in ("done", "merged")):
             raise AgentViewError("Write a message first.")
-        if self._denies:
+        images = image_paths(text)
+        if self._denies and not images:  # a message refuses too, and can carry them
             client.deny(task.id, text, pending=pending)
         else:
-            client.continue_(task.id, text, model=model, pending=pending)
+            client.continue_(task.id, text, model=model, pending=pending, attach=images)
         self._session.history.add(text)
         self._session.replies.pop(task.id, None)

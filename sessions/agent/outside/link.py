@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from sessions.config import AgentConfig
 from sessions.errors import AgentViewError
 from sessions.text import one_line, well_formed
-from sessions.tools.paths import explained, in_worktree, replace_file
+from sessions.tools.paths import explained, replace_file, writable
 from sessions.tools.round_context import RoundContext
 from sessions.tools.tool import ToolError
 from sessions.version import __version__
@@ -63,8 +63,8 @@ class _Inbox:
     async def write_text_file(self, path: str, content: str, **_: Any) -> None:
         """We do not offer this, but opencode calls it all the same."""
         try:
-            with explained(path):
-                await asyncio.to_thread(replace_file, in_worktree(self._job, path), well_formed(content).encode())
+            with explained(self._job, path):
+                await asyncio.to_thread(replace_file, writable(self._job, path), well_formed(content).encode())
         except ToolError as error:
             raise acp.RequestError.invalid_params({"details": str(error)}) from error
 

@@ -9,7 +9,7 @@ from sessions.store import facts
 from sessions.task import Pending
 from sessions.text import head_and_tail, well_formed
 from sessions.tools.grants import is_granted, offered_grant
-from sessions.tools.paths import in_worktree
+from sessions.tools.paths import writable
 from sessions.tools.round_context import RECENT_DECISIONS, RoundContext
 from sessions.tools.tool import ToolError
 
@@ -73,7 +73,7 @@ class PermissionJudge:
 
     def _is_inside(self, path: str) -> bool:
         try:
-            in_worktree(self._job, well_formed(path))
+            writable(self._job, well_formed(path))
         except ToolError:
             return False
         return True

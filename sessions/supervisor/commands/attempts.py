@@ -14,7 +14,8 @@ from sessions.events import Notice
 from sessions.providers.catalog import resolve_model
 from sessions.rpc import calls
 from sessions.rpc.call import Caller
-from sessions.supervisor.commands.dispatch import Dispatcher, require_attempts
+from sessions.supervisor.commands import attaching
+from sessions.supervisor.commands.dispatch import Dispatcher, Work, require_attempts
 from sessions.supervisor.core.naming import slug_for
 from sessions.supervisor.core.services import Core
 from sessions.supervisor.worktrees.services import Worktrees
@@ -54,7 +55,8 @@ class Attempts:
         group = task.group or task.id
         folder = Path(task.repo, task.folder)
         caller = Caller(folder if folder.is_dir() else Path(task.repo), env)
-        siblings = await self.dispatcher.launch(caller, task.title, goals, options, group)
+        attached = await asyncio.to_thread(attaching.read_again, task.attachments, self.core.home.outputs(task.id))
+        siblings = await self.dispatcher.launch(caller, Work(task.title, goals, attached), options, group)
         for sibling in siblings:  # so that they too know of any secret that was lost
             self.core.environments.inherit(sibling.id, task)
         self._note(task, f"Retried as {', '.join(sibling.id for sibling in siblings)}.", usage, group)
@@ -85,7 +87,7 @@ def _afresh(task: Task, approach: str, trace: str) -> Goal:
     goal = Goal(task.goal.objective)
     for item in task.goal.items:
         if item.by == "user":
-            goal = goal.add(item.text, check=item.check)
+            goal = goal.add(item.text, check=item.check, group=item.group)
     notes = [f"Approach: {approach}", f"An earlier attempt failed:\n{trace}"]
     notes += [f"The user also said: {task.instruction}"] if task.instruction else []
     notes += [f"Its notes:\n{task.goal.notes}"] if task.goal.notes else []

@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import asdict, dataclass, replace
 from itertools import cycle
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -15,6 +16,7 @@ from sessions.events import UserMessage
 from sessions.providers.catalog import resolve_model
 from sessions.rpc import calls
 from sessions.rpc.call import Caller
+from sessions.supervisor.commands import attaching
 from sessions.supervisor.core.naming import new_task_id, title_for
 from sessions.supervisor.core.services import Core
 from sessions.supervisor.running.scheduler import Scheduler
@@ -22,6 +24,12 @@ from sessions.supervisor.worktrees import base_failures
 from sessions.supervisor.worktrees.services import Worktrees
 from sessions.task import MAX_ATTEMPTS, Limits, Options, Permissions, Task, within_limit
 from sessions.workspace.execution.sandbox import default_permissions, sandbox_problem
+
+
+class Work(NamedTuple):
+    title: str
+    goals: list[Goal]  # a task for each; several are attempts at the same thing
+    attached: list[attaching.Copy]
 
 
 @dataclass(frozen=True)
@@ -36,12 +44,12 @@ class Dispatcher:
             raise AgentViewError('The prompt is empty. Say what to do, as in: agent-view run "Fix the login redirect"')
         require_attempts(call.options.attempts)
         goal = await asyncio.to_thread(_first_goal, call.prompt.strip(), call.options)
-        return await self.launch(caller, title_for(call.prompt), [goal] * call.options.attempts, call.options)
+        attached = await asyncio.to_thread(attaching.read_all, call.options.attach, caller)
+        work = Work(title_for(call.prompt), [goal] * call.options.attempts, attached)
+        return await self.launch(caller, work, call.options)
 
-    async def launch(
-        self, caller: Caller, title: str, goals: list[Goal], options: Options, group: str | None = None
-    ) -> list[Task]:
-        """One task for each Goal. Several are attempts at the same thing."""
+    async def launch(self, caller: Caller, work: Work, options: Options, group: str | None = None) -> list[Task]:
+        title, goals, attached = work
         _refuse_contradictions(options, len(goals))
         config = load_config(self.core.home, caller.env)
         limits = _limits(config, options)
@@ -67,6 +75,7 @@ class Dispatcher:
                 planning=options.plan,
                 after=after.id if after else None,
                 group=group or (ids[0] if len(ids) > 1 else None),
+                attachments=attaching.store(attached, self.core.home.outputs(task_id)),
                 limits=limits,
                 ceiling=limits,
                 **asdict(place),
@@ -94,7 +103,10 @@ def _first_goal(prompt: str, options: Options) -> Goal:
     if options.checklist is not None:
         read = read_goal(within_limit(options.checklist, "The checklist"))
         if not read.items:
-            raise AgentViewError("The checklist has no items. Write each on its own line, as in: - [ ] Add a test")
+            raise AgentViewError(
+                "The checklist has no items. Write each on its own line, as in: - [ ] Add a test. "
+                "A list under a heading such as Background or Out of scope counts as notes."
+            )
         goal = replace(read, objective=prompt, notes=f"{read.objective}\n\n{read.notes}".strip())
     for text in options.items:
         goal = goal.add(within_limit(text, "An item"))

@@ -23,7 +23,10 @@ from sessions.task import Task
 from sessions.workspace.worktree import rewinding, snapshots
 from sessions.workspace.worktree.worktree import Worktree
 
-_INHERITED = ("title", "repo", "folder", "git_dir", "target", "check", "model", "agent", "permissions", "limits")
+_INHERITED = (
+    *("title", "repo", "folder", "git_dir", "target", "check"),
+    *("model", "agent", "permissions", "limits", "attachments"),
+)
 
 
 @dataclasses.dataclass(frozen=True)

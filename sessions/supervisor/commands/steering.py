@@ -1,5 +1,6 @@
 """What the user tells a task: answers, decisions, more to do, or to stop."""
 
+import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
@@ -15,13 +16,14 @@ from sessions.lifecycle.changes import Changes
 from sessions.providers.catalog import resolve_model
 from sessions.rpc import calls
 from sessions.rpc.call import Caller
+from sessions.supervisor.commands import attaching
 from sessions.supervisor.commands.rechecking import Rechecking
 from sessions.supervisor.core.services import Core
 from sessions.supervisor.merging.queue import MergeQueue
 from sessions.supervisor.running.scheduler import Scheduler, waits_in_vain
 from sessions.supervisor.worktrees.services import Worktrees
 from sessions.task import Pending, Task, within_limit
-from sessions.text import one_line
+from sessions.text import listing, one_line
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,17 @@ class Steering:
     @calls.Continue.handler
     async def continue_(self, call: calls.Continue, caller: Caller) -> Task:
         message = within_limit(call.message, "The message").strip()
+        attached = await asyncio.to_thread(attaching.read_all, call.attach, caller) if call.attach else []
+        if attached and not message:
+            message = f"See the attached {listing([copy.attachment.name for copy in attached])}."
         async with self._holding(call, caller, "continue") as task:
             asked = task.pending
             if asked and asked.kind in ("approval", "plan") and not message:
                 raise AgentViewError(f"Task {task.id} waits for a decision. Approve it, or deny it with a reason.")
             changes = self._connection(caller, task, call.model)
+            if attached:
+                new = attaching.store(attached, self.core.home.outputs(task.id))
+                changes["attachments"] = tuple({each.file: each for each in (*task.attachments, *new)}.values())
             if asked and asked.kind in ("question", "approval", "plan"):
                 return self._answer(task, asked, message, changes)
             if asked and asked.variables:

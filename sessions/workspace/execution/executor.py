@@ -21,6 +21,15 @@ class Finished:
     blocked: str | None = None  # what the sandbox may have denied it
 
 
+@dataclass(frozen=True)
+class Ended:
+    """A background command that has ended by itself."""
+
+    command: str
+    status: int
+    text: str  # head and tail of the output
+
+
 class Executor(Protocol):
     """Whatever it starts, it can end. With a sandbox, a confined command runs inside it or not at all."""
 
@@ -45,6 +54,9 @@ class Executor(Protocol):
         At the time-out it is ended, unless `background` is set. Cancelling ends it too. With `env`, it has that
         environment in place of the executor's, and nothing of the sandbox.
         """
+
+    def newly_ended(self) -> list[Ended]:
+        """Each is reported once."""
 
     async def spawn(
         self, argv: Sequence[str], env: Mapping[str, str] | None = None, stderr: int | IO[bytes] = PIPE

@@ -8,12 +8,18 @@ from collections.abc import Callable
 from pathlib import Path
 
 from sessions.masking import Mask, MaskedStream
+from sessions.text import as_displayed
 
 MAX_FILE_BYTES = 4_000_000
 _KEPT_BYTES = 1_000_000  # of each end, once the file is full
 _HEAD_BYTES, _TAIL_BYTES = 4_000, 8_000  # of the excerpt
 _LIVE_BYTES, _LIVE_SECONDS = 4_000, 0.1
 _PIPE_BYTES = 1 << 16
+_NOT_KEPT = "bytes were not kept …]\n"
+
+
+def was_cut(saved: bytes) -> bool:
+    return _NOT_KEPT.encode() in saved[_KEPT_BYTES : _KEPT_BYTES + 100]
 
 
 class Output:
@@ -47,7 +53,7 @@ class Output:
         self._watcher = None
         left_out = self._total - len(self._head) - len(self._tail)
         gap = os.fsencode(f"\n[… {left_out:,} bytes left out; see {self._path} …]\n") if left_out else b""
-        return (self._head + gap + self._tail).decode(errors="replace")
+        return as_displayed((self._head + gap + self._tail).decode(errors="replace"))
 
     def close(self) -> None:
         self._drain()
@@ -89,7 +95,7 @@ class Output:
             tail = self._file.read(_KEPT_BYTES)
             self._file.truncate(self._file.seek(_KEPT_BYTES))
             dropped = self._total - len(chunk) - 2 * _KEPT_BYTES
-            self._file.write(f"\n[… {dropped:,} bytes were not kept …]\n".encode() + tail)
+            self._file.write(f"\n[… {dropped:,} {_NOT_KEPT}".encode() + tail)
         self._file.write(chunk)
 
     def _show(self) -> None:

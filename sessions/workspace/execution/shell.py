@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import secrets
+import shlex
 import shutil
 import time
 from asyncio.subprocess import DEVNULL, PIPE, Process
@@ -16,7 +17,7 @@ import psutil
 
 from sessions.masking import Mask
 from sessions.workspace.execution import processes
-from sessions.workspace.execution.executor import Finished
+from sessions.workspace.execution.executor import Ended, Finished
 from sessions.workspace.execution.output import Output
 from sessions.workspace.execution.processes import Identity, Ownership, end_leftovers
 from sessions.workspace.execution.sandbox import Sandbox
@@ -41,6 +42,7 @@ class _Launched:
     output: Output | None  # a spawned program has pipes instead
     process: Process | None = None
     noted: list[Identity] = field(default_factory=list)
+    in_background: str | None = None  # its text, until its end has been reported
 
 
 class Shell:
@@ -106,14 +108,22 @@ class Shell:
         unfinished = process.returncode is None
         if not unfinished:
             await self._note_survivors(started, process.pid)
-        elif not background:
+        elif background:
+            started.in_background = command if isinstance(command, str) else shlex.join(command)
+        else:
             await self._end([started])
-        status = process.returncode or 0
-        status = 128 - status if status < 0 else status  # as a shell reports a signal
         timed_out, text = unfinished and not background, sink.excerpt()
-        status = status or (124 if timed_out else 0)
+        status = _status(process) or (124 if timed_out else 0)
         blocked = sandbox.explain(text) if sandbox and confined and status else None
         return Finished(status, timed_out, text, time.monotonic() - began, unfinished and background, blocked)
+
+    def newly_ended(self) -> list[Ended]:
+        ended = []
+        for each in self._commands:
+            if each.in_background and each.output and each.process and each.process.returncode is not None:
+                ended.append(Ended(each.in_background, _status(each.process), each.output.excerpt()))
+                each.in_background = None
+        return ended
 
     async def spawn(
         self, argv: Sequence[str], env: Mapping[str, str] | None = None, stderr: int | IO[bytes] = PIPE
@@ -198,6 +208,11 @@ class Shell:
             command.output.close()
         for identity in command.noted:
             (self._notes / identity.note).unlink(missing_ok=True)
+
+
+def _status(process: Process) -> int:
+    status = process.returncode or 0
+    return 128 - status if status < 0 else status  # as a shell reports a signal
 
 
 def _has_members(group: int) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sessions.workspace.worktree import mount_points
 
-_CACHES = frozenset(
+CACHES = frozenset(
     (
         *("__pycache__", ".hypothesis", ".mypy_cache", ".nox", ".pytest_cache", ".ruff_cache", ".tox", ".venv"),
         *("node_modules", ".next", ".nuxt", ".parcel-cache", ".svelte-kit", ".turbo", ".dart_tool", ".gradle"),
@@ -20,7 +20,7 @@ _CACHE_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
 
 def is_cache(path: Path) -> bool:
     """Whether it is a folder that a tool will make again."""
-    return _is_folder(path) and (path.name in _CACHES or any(os.path.lexists(path / mark) for mark in _CACHE_MARKS))
+    return _is_folder(path) and (path.name in CACHES or any(os.path.lexists(path / mark) for mark in _CACHE_MARKS))
 
 
 def is_filled(path: Path) -> bool:

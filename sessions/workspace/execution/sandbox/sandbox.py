@@ -20,7 +20,7 @@ from sessions.workspace.execution.sandbox.hosts import Proxy
 from sessions.workspace.execution.sandbox.mounts import Mounts
 from sessions.workspace.execution.sandbox.repository import Repository
 from sessions.workspace.execution.sandbox.variables import confined_variables
-from sessions.workspace.execution.sandbox.view import View
+from sessions.workspace.execution.sandbox.view import TEMPORARY, View
 from sessions.workspace.worktree import trash
 from sessions.workspace.worktree.worktree import Worktree
 
@@ -57,7 +57,7 @@ class Sandbox:
         return bool(self._bubblewrap) and self._view.checkout_can_go
 
     @cached_property
-    def _root(self) -> Path:
+    def root(self) -> Path:
         """Where commands start. Poetry, uv and mise go by the path at which things were installed."""
         provided = self._worktree.provided
         copied = any((self._worktree.path / name / "pyvenv.cfg").exists() for name in provided.private)
@@ -77,7 +77,7 @@ class Sandbox:
         with self._lock:
             if self.config.hosts and not self.config.network and not self._proxy:
                 self._proxy = Proxy(self.config.hosts)
-            env = command_environment(self._worktree, self._root) | {"PWD": str(self._root)}
+            env = command_environment(self._worktree, self.root) | {"PWD": str(self.root)}
             start = self._with_bubblewrap(self._bubblewrap, env) if self._bubblewrap else self._with_nono(env)
             return Launch([*start, *argv], env | (self._proxy.variables if self._proxy else {}))
 
@@ -87,10 +87,10 @@ class Sandbox:
             if not (self._worktree.provided.lent and self._bubblewrap and self.covers_checkout):
                 return None
             mounts = Mounts(self._view.own / "empty")
-            self._repository.arrange(mounts, self._root, "write")
+            self._repository.arrange(mounts, self.root, "write")
             entry = self._mounted(self._bubblewrap).namespaces.entry(loopback=False)
-            options = [*OPEN, *mounts.options(), "--chdir", str(self._root)]
-            env = command_environment(self._worktree, self._root) | {"PWD": str(self._root)}
+            options = [*OPEN, *mounts.options(), "--chdir", str(self.root)]
+            env = command_environment(self._worktree, self.root) | {"PWD": str(self.root)}
             return Launch([*entry, self._bubblewrap.bwrap, *options, "--", *argv], env)
 
     def borrowed(self, path: Path) -> Path | None:
@@ -109,6 +109,30 @@ class Sandbox:
                 hidden = any(map(real.is_relative_to, self._view.secrets))
                 return real if any(map(real.is_relative_to, inside)) and not hidden else None
         return None
+
+    def temporary(self, path: Path) -> Path | None:
+        """For a path in the task's own temporary folder, the file that commands find there."""
+        own = (self._view.own / "tmp").resolve()
+        shown_at = (own, *TEMPORARY) if self._bubblewrap else (own,)
+        if not (top := next(filter(path.is_relative_to, shown_at), None)):
+            return None
+        if top != own and any(map(path.is_relative_to, (self._worktree.home.data, self._view.user))):
+            return None  # those are mounted over it
+        real = Path(os.path.realpath(own / path.relative_to(top)))
+        return real if real.is_relative_to(own) else None
+
+    @property
+    def limits(self) -> str:
+        """What it allows, in words for the model."""
+        folders = ", ".join(["the worktree", "/tmp" if self._bubblewrap else "$TMPDIR", *self.config.writable])
+        if self.config.network:
+            network = "The network is open."
+        elif self.config.hosts:
+            network = f"They reach only {listing(self.config.hosts, 30)}, by HTTP or HTTPS."
+        else:
+            network = "There is no network, so nothing can be downloaded or installed from a registry."
+        ports = "" if self._bubblewrap or self.config.network else " Servers can bind only $AGENT_VIEW_PORTS."
+        return f"Commands run in a sandbox. They can write only to: {folders}. {network}{ports}"
 
     def explain(self, output: str) -> str | None:
         """What the sandbox may have denied to a command that failed. Raises if the command never ran."""
@@ -138,11 +162,11 @@ class Sandbox:
     def _with_bubblewrap(self, programs: Programs, env: dict[str, str]) -> list[str]:
         mounts, lent = self._view.with_mounts(), self._mounted(programs)
         mounts.write(*(place for place in lent.writable if not place.is_relative_to(self._worktree.path)))
-        self._repository.arrange(mounts, self._root, "read")
+        self._repository.arrange(mounts, self.root, "read")
         env |= confined_variables(self._view, env, cache_is_lent=self._view.own / "cache" in lent.writable)
         env["TMPDIR"] = "/tmp"
         entry = lent.namespaces.entry(loopback=not self.config.network)
-        return [*entry, programs.bwrap, *ISOLATION, *BASE, *mounts.options(), "--chdir", str(self._root), "--"]
+        return [*entry, programs.bwrap, *ISOLATION, *BASE, *mounts.options(), "--chdir", str(self.root), "--"]
 
     def _mounted(self, programs: Programs) -> overlays.Lent:
         if not self._lent:

@@ -21,7 +21,7 @@ _CREDENTIALS = (
     *(".bash_history", ".zsh_history", ".local/share/fish"),
 )
 _SYSTEM_FILES = ("/etc/resolv.conf", "/run/current-system")  # either may lead into /run
-_TEMPORARY = (Path("/tmp"), Path("/var/tmp"))
+TEMPORARY = (Path("/tmp"), Path("/var/tmp"))
 
 
 @dataclass(frozen=True)
@@ -67,9 +67,9 @@ class View:
             (self.own / name).mkdir(parents=True, exist_ok=True)
         mounts, provided = Mounts(empty_file=self.own / "empty"), worktree.provided
         mounts.read(self.user, self.users_cache, *map(Path, _SYSTEM_FILES))
-        mounts.hide(Path("/run"), Path(env.get("XDG_RUNTIME_DIR") or "/run"), *_TEMPORARY)
+        mounts.hide(Path("/run"), Path(env.get("XDG_RUNTIME_DIR") or "/run"), *TEMPORARY)
         if own_tmp:
-            mounts.replace(self.own / "tmp", *_TEMPORARY)
+            mounts.replace(self.own / "tmp", *TEMPORARY)
         mounts.keep_programs([Path(entry) for entry in env.get("PATH", "").split(os.pathsep)])
         mounts.hide(*(self.user / name for name in _CREDENTIALS))
         mounts.write(*map(self._expand, self.config.writable))

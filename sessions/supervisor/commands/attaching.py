@@ -1,0 +1,65 @@
+"""Copies what the user attaches, so that the task has it whatever becomes of the original. All of it blocks."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from sessions import images
+from sessions.decoding import decode
+from sessions.errors import AgentViewError
+from sessions.rpc.call import Caller
+from sessions.spelling import as_on_disk
+from sessions.task import MAX_ATTACHMENTS, MAX_IMAGE_BYTES, MAX_TEXT_BYTES, Attachment
+from sessions.text import one_line
+
+
+class Copy(NamedTuple):
+    attachment: Attachment
+    data: bytes
+
+
+def read_all(paths: Sequence[str], caller: Caller) -> list[Copy]:
+    if len(paths) > MAX_ATTACHMENTS:
+        raise AgentViewError(f"At most {MAX_ATTACHMENTS} files can be attached at once. Send the rest with `continue`.")
+    copies = (_copy(as_on_disk(caller.folder / path)) for path in paths)
+    return list({copy.attachment.file: copy for copy in copies}.values())
+
+
+def read_again(attachments: Sequence[Attachment], folder: Path) -> list[Copy]:
+    """Another task's, as far as it still has them."""
+    kept = (each for each in attachments if (folder / each.file).exists())
+    return [Copy(replace(each, waiting=True), (folder / each.file).read_bytes()) for each in kept]
+
+
+def store(copies: Sequence[Copy], folder: Path) -> tuple[Attachment, ...]:
+    for copy in copies:
+        images.store(copy.data, folder / copy.attachment.file)
+    return tuple(copy.attachment for copy in copies)
+
+
+def _copy(path: Path) -> Copy:
+    name, data = one_line(path.name), _read(path)
+    decoded = decode(data[:MAX_TEXT_BYTES])
+    if decoded.binary:
+        try:
+            image, data = images.fit(data, name)
+        except images.NoImageError:
+            raise AgentViewError(f"{name} is neither text nor an image. Convert it to text, PNG or JPEG.") from None
+        return Copy(Attachment(name=name, file=image.file, image=image), data)
+    if len(data) > MAX_TEXT_BYTES:
+        raise AgentViewError(f"{name} is over the limit of 1 MB for text. Attach the part that matters.")
+    data = decoded.text.encode()
+    return Copy(Attachment(name=name, file=f"attached-{images.digest(data)}.txt"), data)
+
+
+def _read(path: Path) -> bytes:
+    try:
+        if path.exists() and not path.is_file():
+            raise AgentViewError(f"Cannot attach {path}: it is no ordinary file. Name an image or a text file.")
+        with path.open("rb") as file:
+            return file.read(MAX_IMAGE_BYTES + 1)
+    except (OSError, ValueError) as error:
+        why = error.strerror if isinstance(error, OSError) else error
+        raise AgentViewError(f"Cannot attach {one_line(str(path), 500)}: {why}. Check the path.") from None

@@ -1,0 +1,114 @@
+"""Images and attached files, from the user or a tool to the model."""
+
+import base64
+import io
+import random
+
+import pytest
+from PIL import Image
+
+from sessions import images
+from sessions.agent.pictures import MAX_IMAGES
+from sessions.errors import AgentViewError
+from sessions.events import Compacted, Notice
+from tests.support.pictures import opened, picture
+from tests.support.scripts import Turn, ask, finish, together, use
+
+
+def put(project, name, data):
+    (project.folder / name).write_bytes(data)
+    return str(project.folder / name)
+
+
+@pytest.mark.parametrize("api", ["chat", "responses", "messages"])
+def test_attached_and_read_images_reach_the_model_and_stay_out_of_the_log(lone, model, api):
+    lone.configure(f'[models.scripted]\napi = "{api}"\n')
+    attached, in_repo = picture(), picture(colour="blue", kind="JPEG")
+    (lone.repo / "logo.jpg").write_bytes(in_repo)
+    lone.git("add", ".")
+    lone.git("commit", "-qm", "Add a logo")
+    script = model.script(together(*[use("read_file", path="logo.jpg")] * 2), finish())
+    task = lone.rest(lone.start(script, attach=(put(lone, "shot.png", attached),)))
+    assert [seen.images for seen in script.seen] == [[attached], [attached, in_repo, in_repo]]
+    assert len(list(lone.client.home.outputs(task.id).glob("image-*"))) == 2
+    assert base64.b64encode(attached).decode() not in lone.cli("logs", task.id, "--json").stdout
+
+
+def test_continue_attaches_to_an_answer_and_to_a_new_round(project, model):
+    script = model.script(ask(), finish())
+    task = project.rest(project.start(script), "needs_input")
+    put(project, "shot.png", shot := picture())
+    project.cli("continue", task.id, "Like this", "--attach", "../shot.png")
+    project.rest(task)
+    assert script.seen[1].images == [shot] and script.seen[1].results == ["Like this"]
+    project.cli("continue", task.id, "--attach", put(project, "error.log", "Größe fehlt\r\n".encode("utf-16")))
+    project.rest(task)
+    assert "error.log:\\n\\nGröße fehlt\\n" in script.seen[-1].text
+    assert "shot.png, error.log" in project.cli("show", task.id).stdout
+
+
+def test_attempts_and_retries_get_the_attachments(project, model):
+    script = model.script(Turn(status=400, error="No"))
+    file = put(project, "shot.png", shot := picture())
+    ids = project.cli("run", script.prompt, "--attach", file, "--attempts", "2").stdout.split()
+    project.client.wait(*ids)
+    (project.folder / "shot.png").unlink()
+    project.client.wait(*(task.id for task in project.client.retry(ids[0], attempts=1)))
+    assert [seen.images for seen in script.seen] == [[shot]] * 3
+
+
+@pytest.mark.parametrize(
+    ("content", "why"),
+    [(None, "No such file"), (b"\0\1", "neither text nor"), (picture((400, 400))[:-200], "damaged"),
+     (b"x" * 1_000_001, "limit of 1 MB"), (picture() + bytes(30_000_000), "limit of 30 MB")],
+    ids=range(5),
+)  # fmt: skip
+def test_a_file_that_cannot_be_attached_starts_no_task(project, content, why):
+    path = put(project, "bad", content) if content else "absent.png"
+    assert why in project.cli("run", "Look", "--attach", path, status=1).stderr
+    assert not project.client.tasks()
+
+
+def test_a_model_that_cannot_see_is_told_and_so_is_the_user(project, model):
+    model.blind = True
+    script = model.script(use("search"), finish())
+    task = project.rest(project.start(script, attach=(put(project, "shot.png", picture()),)))
+    assert "shot.png is not shown: this model cannot see images" in script.seen[-1].text
+    (notice,) = project.events(task, Notice)
+    assert "cannot see images" in notice.text and "continue --model" in notice.text
+
+
+def test_old_images_are_dropped_and_can_be_read_again(project, model):
+    shots = [picture(colour=(number, 0, 0)) for number in range(MAX_IMAGES + 1)]
+    for number, shot in enumerate(shots):
+        (project.repo / f"{number}.png").write_bytes(shot)
+    project.git("add", ".")
+    project.git("commit", "-qm", "Add pictures")
+
+    def read_again(seen):
+        return use("read_file", path=seen.results[0].rpartition("read_file ")[2].removesuffix("]"))
+
+    script = model.script(*(use("read_file", path=f"{n}.png") for n in range(len(shots))), read_again, finish())
+    task = project.rest(project.start(script))
+    assert len(project.events(task, Compacted)) == 1
+    assert script.seen[-1].images == [*shots[-MAX_IMAGES // 2 :], shots[0]]
+
+
+def test_a_large_photograph_is_scaled_down_and_set_upright():
+    noise = Image.frombytes("RGB", (2400, 1200), random.Random(1).randbytes(2400 * 1200 * 3))
+    (exif := Image.Exif())[0x0112] = 6
+    noise.save(photo := io.BytesIO(), "JPEG", exif=exif)
+    image, data = images.fit(photo.getvalue(), "photo.jpg")
+    assert opened(data).size == (image.width, image.height) == (784, 1568) and len(data) < 1_000_000
+
+
+@pytest.mark.parametrize("kind", ["GIF", "WEBP", "BMP", "TIFF"])
+def test_other_formats_become_png(kind):
+    image, data = images.fit(picture(kind=kind), "shot")
+    assert (image.media_type, opened(data).format) == ("image/png", "PNG")
+
+
+def test_too_many_pixels_are_refused_unread():
+    Image.new("1", (9000, 9000)).save(vast := io.BytesIO(), "PNG")
+    with pytest.raises(AgentViewError, match="80 million pixels"):
+        images.fit(vast.getvalue(), "vast.png")
