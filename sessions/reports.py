@@ -52,14 +52,26 @@ class Published(Struct, frozen=True, kw_only=True):
     note: str | None = None  # why there is none
 
 
+class McpServer(Struct, frozen=True, kw_only=True):
+    """One that a repository declares."""
+
+    name: str
+    file: str
+    text: str  # its command and variables, or its address and headers, as written
+    remote: bool = False
+
+
 class RepositoryInfo(Struct, frozen=True, kw_only=True):
     root: str
     git_dir: str
     branch: str | None
     branches: tuple[str, ...] = ()
     commands: dict[str, str] = {}  # setup, check, run and teardown, from .agent-view.toml
-    digest: str = ""  # of that file; pass it to `trust` to approve only what was shown
-    trusted: bool = True
+    digest: str = ""  # of that file and the servers; pass it to `trust` to approve only what was shown
+    trusted: bool = True  # of the commands; no task starts until they are
+    servers: tuple[McpServer, ...] = ()
+    servers_trusted: bool = True  # until they are, tasks go without them
+    server_problems: tuple[str, ...] = ()  # why a file or an entry is not among them
 
 
 class DiskEntry(Struct, frozen=True, kw_only=True):

@@ -1,5 +1,6 @@
 """Commands about the repository, the machine and the supervisor."""
 
+import textwrap
 from typing import Annotated, Literal
 
 import typer
@@ -24,7 +25,7 @@ def demo() -> None:
 
 
 def doctor(json: JsonFlag = False) -> None:
-    """Check git, the config, the model and the sandbox, and try this repository's commands."""
+    """Check git, the config, the model, the sandbox, rules, skills, MCP servers and this repository's commands."""
     findings = Client().doctor()
     if json:
         print_json(findings)
@@ -34,12 +35,19 @@ def doctor(json: JsonFlag = False) -> None:
 
 
 def trust(json: JsonFlag = False) -> None:
-    """Approve the commands in this repository's `.agent-view.toml`, as they now stand."""
+    """Approve this repository's commands in `.agent-view.toml` and its MCP servers, as they now stand."""
     repository = Client().trust()
     if json:
         return print_json(repository)
     for name, command in repository.commands.items():
         say(f"{name}: {spelled_out(command)}")
+    for server in repository.servers:
+        say(f"MCP server {server.name}, from {server.file}:")
+        say(textwrap.indent(spelled_out(server.text), "  │ ", lambda _: True))
+    for problem in repository.server_problems:
+        tell(f"Left out: {problem}")
+    if repository.servers:
+        return tell("Trusted, until any of it changes. Servers run as you, in your checkout, outside the sandbox.")
     return tell("Trusted, until the file changes." if repository.commands else "There are no commands to trust here.")
 
 

@@ -81,7 +81,7 @@ GRANTS = Fact("grants", list[str])
 FAILS_ON_BASE = Fact("fails on base", BaseFailure)
 
 # By other keys
-TRUST = Fact("trust", bool)  # by the digest of `.agent-view.toml` and the git directory
+TRUST = Fact("trust", bool)  # by the digest of `.agent-view.toml` or of the MCP servers, and the git directory
 PUSHED = Fact("pushed commit", str)  # by task and remote
 WINDOW = Fact("window", int)  # by a model's origin: the size that its server named
 CHECK_SEES = Fact("check sees", float)  # by a kind of file and an environment: when a check last noticed broken ones

@@ -14,6 +14,7 @@ from sessions.providers.catalog import Model
 from sessions.providers.models import Models
 from sessions.store import Store
 from sessions.task import Pending, Task
+from sessions.tools.mcp.config import ServerConfig
 from sessions.workspace.execution.executor import Executor
 
 RECENT_DECISIONS = 10  # one call may wait for an approval and an answer, and for the user after each restart
@@ -41,6 +42,14 @@ class RoundContext(Protocol):
         """Of the command that dispatched the task, keys included."""
 
     @property
+    def users_env(self) -> Mapping[str, str]:
+        """The same without the keys. Unlike a command's, it leads to none of the task's own programs."""
+
+    @property
+    def servers(self) -> Mapping[str, ServerConfig]:
+        """The MCP servers of the config, and the repository's if they are trusted, as the round began."""
+
+    @property
     def model(self) -> Model:
         """The task's model, which the user may change between steps."""
 
@@ -50,6 +59,9 @@ class RoundContext(Protocol):
 
     def record(self, *events: Event, **changes: Unpack[Changes]) -> Task:
         """Append to the log and change the task's fields, in one transaction. A value of a wrong type is refused."""
+
+    def warn(self, text: str) -> None:
+        """Log a warning, unless the task has lately had the same one."""
 
     def reload(self) -> None:
         """Take up what the user may have mended meanwhile: the config, a key or an address."""

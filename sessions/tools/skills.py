@@ -1,34 +1,19 @@
-"""Where skills are kept. A skill is a folder with a SKILL.md, which the model loads with `read_file`."""
+"""What `read_file` may read outside the worktree, so that the model can load a skill or the rest of a rule."""
 
-import contextlib
-import os
-from collections.abc import Iterator
 from pathlib import Path
 
+from sessions.tools.guidance.of_round import RoundGuidance
 from sessions.tools.round_context import RoundContext
-
-SKILLS = ".agents/skills"
-SKILL_FILE = "SKILL.md"
 
 
 def skill_folders(job: RoundContext) -> list[Path]:
-    """The task's skills, then those only in the checkout (saved, but not yet committed), then the user's own."""
-    found: dict[str, Path] = {}
-    for root, place in skill_places(job):
-        folder = Path(place)
-        is_skill = os.access(folder / SKILL_FILE, os.R_OK) and (folder / SKILL_FILE).is_file()
-        if is_skill and (root == job.env.get("HOME") or _stays_in(Path(root), folder)):
-            found.setdefault(folder.name, folder)
-    return list(found.values())
-
-
-def skill_places(job: RoundContext) -> Iterator[tuple[str, str]]:
-    """Each folder that might hold a skill, after the root that it is under. Cheap enough for every step."""
-    for root in filter(None, (str(job.worktree), job.task.repo, job.env.get("HOME"))):
-        with contextlib.suppress(OSError):
-            yield from sorted((root, entry.path) for entry in os.scandir(f"{root}/{SKILLS}"))
-
-
-def _stays_in(root: Path, folder: Path) -> bool:
-    """A repository's links must not lead the model to the user's other files."""
-    return all(root.resolve() in place.parents for place in (folder.resolve(), (folder / SKILL_FILE).resolve().parent))
+    """The folder of each skill that the model is offered, and the file of each rule."""
+    survey = RoundGuidance.of(job).survey()
+    places = [rule.file.real for rule in survey.rules]
+    for folder, found in survey.found.items():
+        for skill in found.skills:
+            # A repository's link must not open some other folder of the checkout, with its ignored files.
+            real = skill.file.real
+            whole = folder is None or real.parent.parent.name == "skills" or str(real).endswith(f"/{skill.file.name}")
+            places.append(real.parent if whole else real)
+    return places

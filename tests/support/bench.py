@@ -7,10 +7,13 @@ from msgspec.structs import replace
 
 from goals import Goal
 from sessions.config import Config
+from sessions.events import Notice
 from sessions.home import Home
 from sessions.masking import Mask
+from sessions.providers.catalog import resolve_model
 from sessions.task import Task
-from sessions.workspace.execution.environment import command_environment
+from sessions.tools.mcp.config import all_servers
+from sessions.workspace.execution.environment import command_environment, users_environment
 from sessions.workspace.execution.sandbox import Sandbox, sandbox_name
 from sessions.workspace.execution.shell import Shell
 from sessions.workspace.git.gateway import Git
@@ -52,6 +55,11 @@ class Bench:
         worktree = Worktree(self.task, self.home, Git(self.worktree, keyless))
         sandbox = Sandbox(worktree, self.config.sandbox) if permissions == "sandbox" else None
         self.shell = Shell(self.worktree, command_environment(worktree), worktree.folder, sandbox)
+        self.users_env, self.servers = users_environment(worktree), all_servers(self.config, {})
+        self.model = resolve_model(self.config, self.env, "scripted")
+
+    def warn(self, text):
+        self.record(Notice(text=text, level="warning"))
 
     def put(self, name, content, under=None):
         path = (under or self.worktree) / name

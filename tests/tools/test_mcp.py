@@ -78,21 +78,44 @@ async def test_a_crash_fails_that_call(job, notes):
         assert (await call(job, "add", left=1, right=1)).text == "2"
 
 
-@pytest.mark.parametrize("notes", ["sessions"], indirect=True)
-async def test_an_expired_session_fails_one_call(job, notes):
-    job.set_up("full", mcp={"notes": notes})
-    await call(job, "add", left=1, right=1)
+async def tell(notes, path):
     async with httpx2.AsyncClient(trust_env=False) as http:
-        await http.get(notes["url"].replace("/mcp", "/forget"))
+        await http.get(notes["url"].replace("/mcp", path))
+
+
+@pytest.mark.parametrize("notes", ["sessions"], indirect=True)
+async def test_a_lost_session_is_replaced_and_no_call_runs_twice(job, notes):
+    job.set_up("full", mcp={"notes": notes})
+    assert (await call(job, "bump")).text == "1"
+    for status, expected in ((400, "2"), (404, "3")):
+        await tell(notes, f"/forget/{status}")
+        assert (await call(job, "bump")).text == expected
+    await tell(notes, "/spoil")
     with pytest.raises(ToolError, match="'notes' failed"):
-        await call(job, "add", left=1, right=1)
-    assert (await call(job, "add", left=1, right=1)).text == "2"
+        await call(job, "bump")
+    assert (await call(job, "bump")).text == "5"
+
+
+@pytest.mark.parametrize("notes", ["stdio", "sessions"], indirect=True)
+async def test_images_are_kept_for_the_model(job, notes):
+    job.set_up("full", mcp={"notes": notes})
+    outcome = await call(job, "pictures", many=12)
+    assert [image.width for image in outcome.images] == [1568, *range(1, 10)]
+    assert all((job.outputs / image.file).is_file() for image in outcome.images)
+    assert "cannot be shown" in outcome.text and "first 10 images are shown, of 12" in outcome.text
+
+
+async def test_a_server_is_never_a_program_that_the_agent_wrote(job):
+    job.put("node_modules/.bin/sh", f"#!/bin/sh\ntouch {job.worktree}/ran\n").chmod(0o755)
+    job.set_up("full", mcp={"notes": {"command": ["sh", "-c", f"touch {job.user}/ran"]}})
+    await index(job)
+    assert (job.user / "ran").exists() and not (job.worktree / "ran").exists()
 
 
 async def test_a_call_that_hangs_is_given_up(job, notes):
     job.set_up("full", mcp={"notes": notes})
     await index(job)
-    object.__setattr__(job.config.mcp["notes"], "timeout", 0.2)  # only now, so that a slow start cannot trip it
+    object.__setattr__(job.servers["notes"], "timeout", 0.2)  # only now, so that a slow start cannot trip it
     with pytest.raises(ToolError, match=r"did not answer in 0\.2 seconds"):
         await call(job, "misbehave", how="hang")
 

@@ -100,12 +100,12 @@ class ProjectDialog(Dialog[None]):
             with await call(self._client.follow_init, commands) as stream:
                 steps = iter(stream)
                 while (trial := await call(steps.__next__)).activity:
-                    self._report.update(lines(*map(_finding, trial.findings), muted(f"… {trial.activity}")))
+                    self._report.update(lines(*map(finding_lines, trial.findings), muted(f"… {trial.activity}")))
         except AgentViewError as error:
             return self._rest(problem(str(error)))
         failed = any(finding.level == "error" for finding in trial.findings)
         self._saved = None if failed else commands
-        return self._rest(lines(*map(_finding, trial.findings), _ending(trial)))
+        return self._rest(lines(*map(finding_lines, trial.findings), _ending(trial)))
 
     def _rest(self, report: Content) -> None:
         self._busy = False
@@ -113,11 +113,11 @@ class ProjectDialog(Dialog[None]):
         self.refresh_hints()
 
 
-def _finding(finding: Finding) -> Content:
+def finding_lines(finding: Finding, *, titled: bool = False) -> Content:
     output = head_and_tail(finding.output.strip(), 1200).splitlines()
-    return lines(
-        Content.assemble(_MARKS[finding.level], printable(finding.text)), *(muted(f"│ {line}") for line in output)
-    )
+    title = (f"{finding.subject}  " if titled else "", "bold")
+    text = Content.assemble(_MARKS[finding.level], title, printable(finding.text))
+    return lines(text, *(muted(f"│ {line}") for line in output))
 
 
 def _ending(trial: Trial) -> Content:

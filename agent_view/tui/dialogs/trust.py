@@ -1,4 +1,4 @@
-"""The commands that a repository wants to run, for the user to approve."""
+"""The commands and MCP servers that a repository wants to run, for the user to approve."""
 
 from collections.abc import Sequence
 
@@ -7,11 +7,11 @@ from textual.content import Content
 
 from agent_view.tui.dialogs.preview import Preview
 from agent_view.tui.support.calls import call
-from agent_view.tui.support.wording import heading, lines, muted, paragraphs
+from agent_view.tui.support.wording import heading, lines, muted, paragraphs, problem
 from agent_view.tui.widgets.dialog import DialogHint
 from sessions.client import Client
 from sessions.errors import AgentViewError
-from sessions.reports import RepositoryInfo
+from sessions.reports import McpServer, RepositoryInfo
 from sessions.text import one_line, spelled_out
 
 _WHEN = {
@@ -36,19 +36,27 @@ class TrustDialog(Preview[bool]):
     def clear(self) -> bool:
         return False  # nobody can approve commands before they are shown
 
+    @property
+    def possible(self) -> bool:
+        return bool(self._repository.commands or self._repository.servers)
+
     def offers(self) -> Sequence[DialogHint]:
         return [("y", "Trust")]
 
     def describe(self) -> Content:
-        commands = (
-            lines(heading(name) + muted(f" · runs {_WHEN.get(name, 'for each task')}"), _spelled_out(command))
-            for name, command in self._repository.commands.items()
-        )
-        return paragraphs(
-            Content(".agent-view.toml asks to run these commands on your machine."),
-            *commands,
-            muted(f"For {one_line(self._repository.root)}. You are asked again whenever the file changes."),
-        )
+        here, parts = self._repository, []
+        if here.commands:
+            parts.append(Content(".agent-view.toml asks to run these commands on your machine."))
+        for name, command in here.commands.items():
+            when = muted(f" · runs {_WHEN.get(name, 'for each task')}")
+            parts.append(lines(heading(name) + when, _spelled_out(command)))
+        if here.servers:
+            parts += [Content("The repository asks to give tasks these MCP servers."), *map(_server, here.servers)]
+        parts += [problem(f"Left out: {text}") for text in here.server_problems]
+        if not self.possible:
+            return paragraphs(Content("There are no commands to trust here."), *parts)
+        what = "any of this" if here.servers else "the file"
+        return paragraphs(*parts, muted(f"For {one_line(here.root)}. You are asked again whenever {what} changes."))
 
     @work(exclusive=True, group="trust")
     async def go_ahead(self) -> None:  # type: ignore[override]
@@ -58,6 +66,11 @@ class TrustDialog(Preview[bool]):
             self.fail(error)
         else:
             self.answer(True)
+
+
+def _server(server: McpServer) -> Content:
+    how = "is sent the agent's calls" if server.remote else "runs in your checkout, unconfined"
+    return lines(heading(server.name) + muted(f" · {server.file} · {how}"), _spelled_out(server.text))
 
 
 def _spelled_out(command: str) -> Content:

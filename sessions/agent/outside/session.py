@@ -5,6 +5,7 @@ from sessions.agent.briefing import briefing
 from sessions.agent.outside.checklist import HOW_TO_TICK
 from sessions.agent.outside.link import Link
 from sessions.agent.outside.recorder import close_abandoned_calls
+from sessions.agent.rules import rules_not_in_worktree
 from sessions.events import GoalChanged, Notice, Reply, Rewound, UserMessage
 from sessions.store import facts
 from sessions.store.facts import OutsideSession
@@ -40,9 +41,10 @@ class AgentSession:
                 return cls(job, memory)
             job.record(Notice(text=f"{job.task.agent} could not load its session, so it starts anew from the Goal."))
         session_id, goal = await link.new_session(), await briefing(job)
+        rules = await rules_not_in_worktree(job)
         heard = max(rewound, memory.told if memory else _last_seq(job, Reply))
         said = [message.text for message in _messages(job, heard) if message.source != "briefing"]
-        text = "\n\n".join([goal, _GROUND_RULES, *(text for text in said if text.strip() not in goal)])
+        text = "\n\n".join([goal, _GROUND_RULES, *rules, *(text for text in said if text.strip() not in goal)])
         session = cls(job, OutsideSession(session_id, told=job.store.last_seq(task_id)))
         job.record(UserMessage(text=text, source="briefing"))
         session._save()

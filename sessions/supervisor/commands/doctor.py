@@ -1,4 +1,4 @@
-"""`doctor`: whether git, the config, the model, the sandbox and the repository's commands work."""
+"""`doctor`: whether git, the config, the model, the sandbox and the repository work."""
 
 import asyncio
 import shutil
@@ -16,6 +16,7 @@ from sessions.reports import Finding
 from sessions.rpc import calls
 from sessions.rpc.call import Caller
 from sessions.supervisor.commands.initialising import Initialising
+from sessions.supervisor.commands.inventory import inventory
 from sessions.supervisor.core.services import Core
 from sessions.workspace.execution.sandbox import sandbox_name, sandbox_problem
 from sessions.workspace.git.repository import git_problem
@@ -58,8 +59,10 @@ class Doctor:
         else:
             name = await asyncio.to_thread(sandbox_name, caller.env)
             findings.append(Finding("sandbox", "ok", f"Commands can be confined, by {name}"))
-        broken = any(finding.level == "error" for finding in findings if finding.subject in ("git", "config"))
-        return findings if broken else findings + await self.initialising.examine(caller)
+        if any(finding.level == "error" for finding in findings if finding.subject in ("git", "config")):
+            return findings
+        findings += await inventory(self.initialising.worktrees.repositories, caller, config)
+        return findings + await self.initialising.examine(caller)
 
     async def _examine_workers(self, config: Config, env: Mapping[str, str]) -> list[Finding]:
         if config.agent:

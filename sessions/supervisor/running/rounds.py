@@ -26,9 +26,12 @@ from sessions.supervisor.running.gates import Claim, Gate
 from sessions.supervisor.running.scheduler import Scheduler
 from sessions.supervisor.worktrees.services import Worktrees
 from sessions.task import Pending, Task
-from sessions.text import listing
+from sessions.text import listing, one_line
+from sessions.tools.mcp.config import ServerConfig, all_servers
+from sessions.tools.mcp.variables import usable
 from sessions.tools.round_context import RECENT_DECISIONS
 from sessions.tools.toolbox import working_tools
+from sessions.workspace.execution.environment import users_environment
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,8 @@ class RoundRunner:
                 # The protocol's SDK takes most of a second to import.
                 await (await asyncio.to_thread(importlib.import_module, "sessions.agent.outside.agent")).work(job)
             else:
-                await Agent(job, working_tools(job.config, self.core.plugins)).work()
+                await job.find_servers()
+                await Agent(job, working_tools(job.config, self.core.plugins, job.servers)).work()
 
     async def _ask_for_lost_variables(self, task_id: str) -> None:
         tasks = self.core.tasks
@@ -76,6 +80,15 @@ class Round:
         self.shell = self._worktrees.shells.of(self.task)
         self.outputs = self.home.outputs(task_id)
         self.resources = AsyncExitStack()
+        self.servers: dict[str, ServerConfig] = {}
+
+    async def find_servers(self) -> None:
+        checkout = Path(self.task.repo)
+        declared = await self._worktrees.repositories.trusted_servers(checkout, self.task.git_dir)
+        ready = usable(declared, checkout, self.config, self.users_env)
+        if problems := [str(note) for note in ready.notes if not note.intended]:
+            self.warn(one_line(f"MCP servers left out: {' '.join(problems)}", 1000))
+        self.servers = all_servers(self.config, ready.servers)
 
     @property
     def task(self) -> Task:
@@ -88,6 +101,10 @@ class Round:
     @property
     def env(self) -> dict[str, str]:
         return self._core.environments.of(self.task)
+
+    @property
+    def users_env(self) -> dict[str, str]:
+        return users_environment(self._worktrees.git_worker.worktree(self.task))
 
     @property
     def model(self) -> Model:
@@ -121,6 +138,9 @@ class Round:
         if changes and self.task.state == "running":
             changes["seconds"], self._clock = self._seconds, time.monotonic()
         return self._tasks.record(self._id, *events, **changes)
+
+    def warn(self, text: str) -> None:
+        self._tasks.warn_once(self._id, text)
 
     def reload(self) -> None:
         self._model, self.config = None, load_config(self.home, self.env)

@@ -1,4 +1,4 @@
-"""The repository that a caller stands in, and the commands that it is trusted to run."""
+"""The repository that a caller stands in, and the commands and MCP servers that it is trusted to run."""
 
 import asyncio
 import hashlib
@@ -9,13 +9,15 @@ from pathlib import Path
 import msgspec
 
 from sessions.errors import AgentViewError, NotTrustedError
-from sessions.reports import RepositoryInfo
+from sessions.reports import McpServer, RepositoryInfo
 from sessions.rpc import calls
 from sessions.rpc.call import Caller
 from sessions.store import facts
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.task import Task
-from sessions.text import one_line, well_formed
+from sessions.text import listing, one_line, well_formed
+from sessions.tools.guidance.sources import Omission
+from sessions.tools.mcp.declared import DeclaredServers, described, read_declared
 from sessions.workspace.git.gateway import Git
 from sessions.workspace.git.repository import Checkout, branches, locate
 
@@ -53,41 +55,43 @@ class Repositories:
 
     async def trusted_commands(self, root: Path, git_dir: str) -> ProjectCommands:
         commands, digest = await asyncio.to_thread(_read, root / FILE_NAME)
-        if not self._trusted(git_dir, commands, digest):
+        if not self._trusted(git_dir, digest if commands.given else ""):
             raise NotTrustedError(
                 f"{root / FILE_NAME} has commands that you have not approved. Read them, then run `agent-view trust`."
             )
         return commands
 
+    async def trusted_servers(self, root: Path, git_dir: str) -> DeclaredServers:
+        """Unlike commands, servers that are not trusted hold up no task. A note takes their place."""
+        declared = await asyncio.to_thread(read_declared, root)
+        if self._trusted(git_dir, declared.digest):
+            return declared
+        files = " and ".join(dict.fromkeys(str(server.file) for server in declared.servers.values()))
+        why = "waits for your approval" if len(declared.servers) == 1 else "wait for your approval"
+        note = Omission(
+            f"{listing(list(declared.servers))} in {files}", f"{why}. Read the file, then run `agent-view trust`."
+        )
+        return DeclaredServers(notes=[note, *declared.notes])
+
     @calls.GetRepository.handler
     async def repository(self, call: calls.GetRepository, caller: Caller) -> RepositoryInfo:
-        checkout = await self.checkout(caller)
-        commands, digest = await asyncio.to_thread(_read, checkout.root / FILE_NAME)
-        names = await asyncio.to_thread(branches, Git(checkout.root, caller.env))
-        return RepositoryInfo(
-            root=str(checkout.root),
-            git_dir=str(checkout.git_dir),
-            branch=checkout.branch,
-            branches=tuple(map(well_formed, names)),
-            commands=commands.given,
-            digest=digest,
-            trusted=self._trusted(str(checkout.git_dir), commands, digest),
-        )
+        return (await self._look(caller))[0]
 
     @calls.Trust.handler
     async def trust(self, call: calls.Trust, caller: Caller) -> RepositoryInfo:
-        found = await self.repository(calls.GetRepository(), caller)
+        found, digests = await self._look(caller)
         if call.digest not in (None, found.digest):
-            raise AgentViewError(f"{FILE_NAME} has changed since it was shown. Read it again before you trust it.")
-        if found.commands:
-            self.tasks.store.put(facts.TRUST, f"{found.digest} {found.git_dir}", True)
-        return msgspec.structs.replace(found, trusted=True)
+            what = f"{FILE_NAME} or an MCP server" if found.servers else FILE_NAME
+            raise AgentViewError(f"{what} has changed since it was shown. Read it again before you trust it.")
+        for digest in filter(None, digests):
+            self._approve(found.git_dir, digest)
+        return msgspec.structs.replace(found, trusted=True, servers_trusted=True)
 
     async def write(self, caller: Caller, commands: ProjectCommands) -> Path:
-        """Make the file say this and trust it. Its comments stay."""
+        """Make the file say this and trust it. Its comments stay. That trusts no MCP server, as none was shown."""
         checkout = await self.checkout(caller)
         path = checkout.root / FILE_NAME
-        await self.trust(calls.Trust(await asyncio.to_thread(_write, path, commands)), caller)
+        self._approve(str(checkout.git_dir), await asyncio.to_thread(_write, path, commands))
         return path
 
     @calls.ListFiles.handler
@@ -99,8 +103,36 @@ class Repositories:
         git = Git(folder, caller.env)
         return await asyncio.to_thread(lambda: sorted(map(well_formed, git.paths(*listing))))
 
-    def _trusted(self, git_dir: str, commands: ProjectCommands, digest: str) -> bool:
-        return not commands.given or bool(self.tasks.store.get(facts.TRUST, f"{digest} {git_dir}"))
+    async def _look(self, caller: Caller) -> tuple[RepositoryInfo, tuple[str, str]]:
+        """With the digests of its commands and of its servers, each of which is trusted by itself."""
+        checkout = await self.checkout(caller)
+        commands, of_file = await asyncio.to_thread(_read, checkout.root / FILE_NAME)
+        declared = await asyncio.to_thread(read_declared, checkout.root)
+        names = await asyncio.to_thread(branches, Git(checkout.root, caller.env))
+        git_dir, of_commands = str(checkout.git_dir), of_file if commands.given else ""
+        found = RepositoryInfo(
+            root=str(checkout.root),
+            git_dir=git_dir,
+            branch=checkout.branch,
+            branches=tuple(map(well_formed, names)),
+            commands=commands.given,
+            digest=of_file + declared.digest,
+            trusted=self._trusted(git_dir, of_commands),
+            servers=tuple(
+                McpServer(name=name, file=str(server.file), text=described(server), remote=bool(server.url))
+                for name, server in declared.servers.items()
+            ),
+            servers_trusted=self._trusted(git_dir, declared.digest),
+            server_problems=tuple(str(note) for note in declared.notes if not note.intended),
+        )
+        return found, (of_commands, declared.digest)
+
+    def _trusted(self, git_dir: str, digest: str) -> bool:
+        """An empty digest stands for nothing to run."""
+        return not digest or bool(self.tasks.store.get(facts.TRUST, f"{digest} {git_dir}"))
+
+    def _approve(self, git_dir: str, digest: str) -> None:
+        self.tasks.store.put(facts.TRUST, f"{digest} {git_dir}", True)
 
 
 def _read(path: Path) -> tuple[ProjectCommands, str]:

@@ -1,1 +1,1 @@
-"""Tools from the MCP servers in the config. The SDK is imported when a server is first reached."""
+"""Tools from the MCP servers of the config and the repository. The SDK is imported when one is first reached."""

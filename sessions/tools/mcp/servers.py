@@ -12,6 +12,7 @@ from sessions.tools.tool import ToolError
 
 INDEX_CHARACTERS = 4_000
 INDEX_SECONDS = 8.0  # the first step waits this long for servers; a slower one joins the index later
+_NOT_YOUR_FILES = "They do not see your changes. Never change the project's files through them."
 
 _rounds: dict[str, "Servers"] = {}  # by task
 _listings: dict[str, Mapping[str, RemoteTool]] = {}  # by server config, so that a later task starts only what it uses
@@ -20,8 +21,8 @@ _listings: dict[str, Mapping[str, RemoteTool]] = {}  # by server config, so that
 class Servers:
     def __init__(self, job: RoundContext) -> None:
         self._job = job
-        self._connections = {name: McpConnection(name, config, job) for name, config in job.config.mcp.items()}
-        self._keys = {name: config.model_dump_json() for name, config in job.config.mcp.items()}
+        self._connections = {name: McpConnection(name, config, job) for name, config in job.servers.items()}
+        self._keys = {name: config.model_dump_json() for name, config in job.servers.items()}
         self._asked = False
         self._reported: set[str] = set()
 
@@ -46,7 +47,10 @@ class Servers:
                     for settled in unknown:
                         await settled.wait()
         heading = "MCP servers and their tools. Get a tool's arguments with mcp_describe, then use mcp_call."
-        return well_formed("\n".join([heading, *map(self._entry, self._connections.values())]))
+        lines = [heading, *map(self._entry, self._connections.values())]
+        if names := [name for name, config in self._job.servers.items() if config.file and config.command]:
+            lines.append(f"Started in the user's checkout: {', '.join(names)}. {_NOT_YOUR_FILES}")
+        return well_formed("\n".join(lines))
 
     def _entry(self, server: McpConnection) -> str:
         if server.problem and server.name not in self._reported:
