@@ -155,7 +155,7 @@ class Config(_Table):
         """The variables that hold keys of ours, which commands never see."""
         named = [provider.key_variable for provider in self.providers.values()]
         named += [server.key_variable for server in self.mcp.values()]
-        return frozenset({"OPENAI_API_KEY", "ANTHROPIC_API_KEY", *filter(None, named)})
+        return frozenset({"OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", *filter(None, named)})
 
 
 def load_config(home: Home, env: Mapping[str, str]) -> Config:

@@ -8,7 +8,10 @@ from sessions.config import Api, Config, ModelConfig, ProviderConfig, web_addres
 from sessions.config_mistakes import suggestion
 from sessions.errors import NoModelError
 from sessions.providers.prices import Prices, Tokens, listed_prices, listed_window
+from sessions.providers.quirks import is_openai, is_openrouter, needs_responses
+from sessions.providers.route import Route, route_to
 
+BEARER_VARIABLE = "ANTHROPIC_AUTH_TOKEN"  # a key that the Messages API takes in `Authorization`
 _ASSUMED_WINDOW = 128_000  # until the server says otherwise
 _HOW_TO_CONNECT = (
     "No model is set up. Set ANTHROPIC_API_KEY or OPENAI_API_KEY; or, for another server, OPENAI_BASE_URL and "
@@ -40,6 +43,11 @@ class Provider:
     key_variable: str | None = None
     key: str | None = field(default=None, repr=False)
     settings: ProviderConfig = field(default_factory=ProviderConfig, repr=False)
+    route: Route = field(default_factory=Route)
+
+    @property
+    def label(self) -> str:
+        return f"{self.base_url} (through {self.route.proxy_label})" if self.route.proxy else self.base_url
 
     @property
     def official(self) -> bool:
@@ -61,7 +69,8 @@ class Model:
 
     @property
     def api(self) -> Api:
-        return self.settings.api or self.provider.api
+        chosen = self.settings.api or self.provider.settings.api
+        return chosen or ("responses" if needs_responses(self.base_url, self.id) else self.provider.api)
 
     @property
     def base_url(self) -> str:
@@ -85,7 +94,15 @@ class Model:
     def prices(self) -> Prices | None:
         return self._prices_at(0)
 
-    def cost(self, tokens: Tokens) -> float | None:
+    @property
+    def cost_is_known(self) -> bool:
+        """Whether a limit on cost can hold. Like `window`, it may load the price list."""
+        return is_openrouter(self.base_url) or self.prices is not None
+
+    def cost(self, tokens: Tokens, reported: float | None = None) -> float | None:
+        """By the user's own prices, else as the server reported it, else by the listed prices."""
+        if reported is not None and not self.settings.prices:
+            return reported
         prices = self._prices_at(tokens.input)
         return prices.cost(tokens) if prices and tokens != Tokens() else None
 
@@ -132,13 +149,21 @@ def provider_from(name: str, settings: ProviderConfig, env: Mapping[str, str]) -
     if built_in := _BUILT_IN.get(name):
         usual_url = _address_in(env, f"{name.upper()}_BASE_URL") or built_in.base_url
         base_url = base_url or usual_url
-        api = api or (built_in.api if base_url == built_in.base_url else built_in.api_elsewhere)
+        api = api or (built_in.api if base_url == built_in.base_url or is_openai(base_url) else built_in.api_elsewhere)
         if base_url == usual_url:  # the usual key is for the usual address alone
-            key_variable = key_variable or f"{name.upper()}_API_KEY"
+            key_variable = key_variable or _usual_key_variable(name, base_url, env)
     if not base_url:
         raise NoModelError(f"The provider `{name}` has no address. Add `base_url` to [providers.{name}].")
     key = env.get(key_variable, "").strip() if key_variable else None
-    return Provider(name, api or "chat", base_url, key_variable, key or None, settings)
+    return Provider(name, api or "chat", base_url, key_variable, key or None, settings, route_to(base_url, env))
+
+
+def _usual_key_variable(name: str, base_url: str, env: Mapping[str, str]) -> str:
+    """With both of Anthropic's set, the key is taken to be for Anthropic and the token for a gateway."""
+    variable = f"{name.upper()}_API_KEY"
+    has_token = name == "anthropic" and env.get(BEARER_VARIABLE, "").strip()
+    key_first = base_url == _BUILT_IN[name].base_url and env.get(variable, "").strip()
+    return BEARER_VARIABLE if has_token and not key_first else variable
 
 
 def require_key(provider: Provider) -> None:

@@ -4,8 +4,10 @@ from typing import Any
 
 from sessions.events import Message, Reply, ToolResult, UserMessage
 from sessions.providers.catalog import Model
+from sessions.providers.native import native_parts, wire_ids
 from sessions.providers.prices import Tokens
-from sessions.providers.reply_builder import CallBuilder, Json, ReplyBuilder, StreamError, native_parts, token_count
+from sessions.providers.quirks import claude_version
+from sessions.providers.reply_builder import CallBuilder, Json, ReplyBuilder, StreamError, token_count
 from sessions.providers.request import ModelRequest, Picture
 
 PATH = "/v1/messages"
@@ -16,9 +18,10 @@ _CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
 
 def body(model: Model, request: ModelRequest) -> Json:
     turns: list[Json] = []
+    ids = wire_ids(request.messages, model)
     for message in request.messages:
         role = "assistant" if isinstance(message, Reply) else "user"
-        blocks = _blocks(message, model, request.pictures(message))
+        blocks = _blocks(message, model, request.pictures(message), ids)
         if turns and turns[-1]["role"] == role:
             turns[-1]["content"] += blocks
         elif blocks:
@@ -39,6 +42,15 @@ def body(model: Model, request: ModelRequest) -> Json:
     }
 
 
+def shown_thinking(model: Model) -> Json:
+    """From 4.7 on, Claude withholds its thinking unless asked. From 5 on, it thinks unless told not to."""
+    version = claude_version(model.id)
+    thinking = model.parameters.get("thinking", {"type": "adaptive"} if version >= (5, 0) else None)
+    if version >= (4, 7) and isinstance(thinking, dict) and thinking.get("type") in ("adaptive", "enabled"):
+        return {"thinking": {"display": "summarized"} | thinking}
+    return {}
+
+
 def _mark_for_caching(system: list[Json], turns: list[Json], *, last: bool) -> None:
     """Mark the prefix that tasks share, the end of the previous request, and the end of this one.
 
@@ -50,19 +62,20 @@ def _mark_for_caching(system: list[Json], turns: list[Json], *, last: bool) -> N
         blocks[-1] = blocks[-1] | _CACHE_MARK
 
 
-def _blocks(message: Message, model: Model, pictures: list[Picture]) -> list[Json]:
+def _blocks(message: Message, model: Model, pictures: list[Picture], ids: dict[str, str]) -> list[Json]:
     images = [_image(picture) for picture in pictures]
     match message:
         case UserMessage():
             return [*images, *_text(message.text)] or _text("(no text)")
         case ToolResult() if images:  # a result that is marked as an error may hold only text
             said = _text(message.text if message.ok else f"The call failed. {message.text}")
-            return [{"type": "tool_result", "tool_use_id": message.call_id, "content": [*said, *images]}]
+            return [{"type": "tool_result", "tool_use_id": ids[message.call_id], "content": [*said, *images]}]
         case ToolResult():
-            result = {"type": "tool_result", "tool_use_id": message.call_id, "content": message.text or "(no output)"}
+            text = message.text or "(no output)"
+            result = {"type": "tool_result", "tool_use_id": ids[message.call_id], "content": text}
             return [result if message.ok else result | {"is_error": True}]
     calls: dict[str, Json] = {
-        call.id: {"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments}
+        call.id: {"type": "tool_use", "id": ids[call.id], "name": call.name, "input": call.arguments}
         for call in message.calls
     }
     return native_parts(message, model, calls) or [*_text(message.text), *calls.values()]
@@ -82,7 +95,8 @@ class MessagesBuilder(ReplyBuilder):
         super().__init__()
         self._blocks: dict[int, Json] = {}
         self._calls: dict[int, CallBuilder] = {}
-        self._usage: Json = {}
+        self._counts: Json = {}
+        self._thinking = False
 
     def read(self, event: Json) -> None:
         match event.get("type"):
@@ -92,6 +106,10 @@ class MessagesBuilder(ReplyBuilder):
                 self._start(event["index"], event["content_block"])
             case "content_block_delta":
                 self._extend(event["index"], event["delta"])
+            case "content_block_stop":
+                self._thinking = False
+            case "ping" if self._thinking:  # all that comes of thinking that is withheld
+                self.heartbeats += 1
             case "message_delta":
                 self._count(event.get("usage"))
                 reason = event["delta"].get("stop_reason")
@@ -104,9 +122,9 @@ class MessagesBuilder(ReplyBuilder):
                         self.add_arguments(call, self._blocks[index].get("input"))
                 self.complete = self.closed = True
 
-    def native(self) -> list[Json | str] | None:
+    def native(self) -> Json:
         if not any(_is_thinking(block) for block in self._blocks.values()):
-            return None
+            return {}
         parts: list[Json | str] = []
         for index, block in self._blocks.items():
             if index in self._calls:
@@ -115,12 +133,12 @@ class MessagesBuilder(ReplyBuilder):
                 parts += [block] if _is_thinking(block) else _text(block.get("text") or "")
         while parts and _is_thinking(parts[-1]):
             parts.pop()  # a turn may not end with thinking
-        return parts
+        return {"parts": parts} if parts else {}
 
     def _start(self, index: int, block: Json) -> None:
-        self._blocks[index] = block
+        self._blocks[index], self._thinking = block, _is_thinking(block)
         if block["type"] == "tool_use":
-            self._calls[index] = self.new_call(block.get("name"))
+            self._calls[index] = self.new_call(block.get("name"), block.get("id"))
         self.say("text", block.get("text"))
         self.say("reasoning", block.get("thinking"))
 
@@ -140,11 +158,12 @@ class MessagesBuilder(ReplyBuilder):
 
     def _count(self, usage: Json | None) -> None:
         """Counts are running totals. Here `input_tokens` leaves out what the cache read or wrote."""
-        self._usage |= {name: number for name, number in (usage or {}).items() if number}
-        read = token_count(self._usage, "cache_read_input_tokens")
-        written = token_count(self._usage, "cache_creation_input_tokens")
-        total = token_count(self._usage, "input_tokens") + read + written
-        self.tokens = Tokens(total, read, written, token_count(self._usage, "output_tokens"))
+        self.note_cost(usage)
+        self._counts |= {name: number for name, number in (usage or {}).items() if number}
+        read = token_count(self._counts, "cache_read_input_tokens")
+        written = token_count(self._counts, "cache_creation_input_tokens")
+        total = token_count(self._counts, "input_tokens") + read + written
+        self.tokens = Tokens(total, read, written, token_count(self._counts, "output_tokens"))
 
 
 def _is_thinking(part: Any) -> bool:

@@ -4,15 +4,13 @@ import asyncio
 import random
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING
-
-import msgspec
 
 from sessions.events import Delta, Reply
 from sessions.providers.catalog import Model, Provider
 from sessions.providers.failures import StaleReasoningError, TransientError, UnavailableError
 from sessions.providers.payload import Payload
+from sessions.providers.reasoning import ReasoningFilter, bound_to
 from sessions.providers.request import ModelError, ModelRequest, OutageError, Retrying, Wasted
 
 if TYPE_CHECKING:
@@ -31,7 +29,7 @@ class Models:
         self._warm: set[str] = set()
         self._loading = asyncio.Lock()
         self._cool_until: dict[str, float] = {}  # by endpoint
-        self._stale: set[str] = set()  # replies whose signed reasoning was refused
+        self._reasoning = ReasoningFilter()
 
     async def warm(self, model: Model) -> None:
         """Load the HTTP library and the price list, off the event loop."""
@@ -45,13 +43,15 @@ class Models:
     ) -> Reply:
         """One whole reply, valid as history in any API. `on` hears its pieces, and of each wait."""
         await self.warm(model)
+        sent, prefix = self._reasoning.apply(model, request)
         try:
-            return await self._persist(model, self._without_stale(request), on, attempts)
-        except StaleReasoningError:
-            if not (sent := _marks(self._without_stale(request))):
+            reply = await self._persist(model, sent, on, attempts)
+        except StaleReasoningError as error:
+            if not self._reasoning.learn(model, sent, error):
                 raise
-            self._stale |= sent
-            return await self._persist(model, self._without_stale(request), on, attempts)
+            sent, prefix = self._reasoning.apply(model, request)
+            reply = await self._persist(model, sent, on, attempts)
+        return bound_to(prefix, reply, model)
 
     async def model_ids(self, provider: Provider) -> list[str]:
         """The models that a provider says it has."""
@@ -60,17 +60,6 @@ class Models:
     async def close(self) -> None:
         if self._loaded:
             await self._loaded.close()
-
-    def _without_stale(self, request: ModelRequest) -> ModelRequest:
-        if not self._stale:
-            return request
-        messages = [
-            msgspec.structs.replace(message, native=None)
-            if isinstance(message, Reply) and _mark(message) in self._stale
-            else message
-            for message in request.messages
-        ]
-        return replace(request, messages=messages)
 
     async def _persist(self, model: Model, request: ModelRequest, on: ReplyListener, attempts: int) -> Reply:
         transport, payload = await self._transport(), Payload.of(model, request)
@@ -109,12 +98,3 @@ def _load_transport() -> "Transport":
     from sessions.providers.transport import Transport
 
     return Transport()
-
-
-def _marks(request: ModelRequest) -> set[str]:
-    return {_mark(message) for message in request.messages if isinstance(message, Reply) and message.native}
-
-
-def _mark(reply: Reply) -> str:
-    """What tells a reply from every other, whichever task's copy of it this is."""
-    return reply.calls[0].id if reply.calls else f"{hash((reply.text, reply.reasoning))}"

@@ -5,8 +5,13 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from sessions.providers.quirks import gpt_version, is_openai
+
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
+
+_OPENAI = "https://api.openai.com/v1"
+_REGIONAL_UPLIFT = 1.1  # what OpenAI adds at its regional hosts, from GPT-5.4 on
 
 
 @dataclass(frozen=True)
@@ -51,12 +56,14 @@ def listed_prices(base_url: str, model_id: str, input_tokens: int = 0) -> Prices
     from genai_prices.types import TieredPrices
 
     today = vars(listing.get_prices(datetime.now(UTC)))
+    regional = is_openai(base_url) and not base_url.startswith("https://api.")
+    uplift = _REGIONAL_UPLIFT if regional and gpt_version(model_id) >= (5, 4) else 1
 
     def rate(unit: str) -> float | None:
         price = today.get(f"{unit}_mtok")
         if isinstance(price, TieredPrices):
             price = next((tier.price for tier in reversed(price.tiers) if input_tokens > tier.start), price.base)
-        return None if price is None else float(price)
+        return None if price is None else float(price) * uplift
 
     reading, writing = rate("input"), rate("output")
     if reading is None or writing is None:
@@ -72,6 +79,6 @@ def _listing(base_url: str, model_id: str) -> "ModelInfo | None":
     from genai_prices.data_snapshot import get_snapshot
 
     try:
-        return get_snapshot().find_provider_model(model_id, None, None, base_url)[1]
+        return get_snapshot().find_provider_model(model_id, None, None, _OPENAI if is_openai(base_url) else base_url)[1]
     except LookupError:
         return None

@@ -6,7 +6,7 @@ import re
 import string
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, TypeGuard
 
 import msgspec
 
@@ -25,9 +25,8 @@ _MAX_CHARACTERS = 8_000_000  # far past any output limit, so only a server that 
 class StreamError(Exception):
     """The server reported an error in a response that had begun well."""
 
-    def __init__(self, report: object, headers: Mapping[str, str] | None = None) -> None:
+    def __init__(self, report: object) -> None:
         self.body = report if isinstance(report, str) else json.dumps(report)
-        self.headers = headers or {}
 
 
 class GarbledError(Exception):
@@ -44,6 +43,7 @@ class CallBuilder:
     name: str = ""
     arguments: list[str] = field(default_factory=list)
     id: str = field(default_factory=_new_call_id)
+    server_id: str = ""
 
     def finished(self) -> ToolCall:
         name = re.sub(r"[^A-Za-z0-9_-]", "_", self.name.strip())[:64]
@@ -63,11 +63,17 @@ class ReplyBuilder:
         self.said: dict[str, list[str]] = {"text": [], "reasoning": []}
         self.calls: list[CallBuilder] = []
         self.tokens = Tokens()
+        self.reported_cost: float | None = None
         self.cut_off = False
         self.complete = False  # the server has said why the reply ended
         self.closed = False  # nothing more will come
         self.size = 0  # characters so far; keep-alives add none
+        self.heartbeats = 0  # signs of work that bring no characters
         self._fresh: list[Delta] = []
+
+    @property
+    def progress(self) -> int:
+        return self.size + self.heartbeats
 
     def feed(self, data: str) -> list[Delta]:
         """Take the data of one server-sent event, and return what it adds for those who watch."""
@@ -87,8 +93,9 @@ class ReplyBuilder:
     def reply(self, model: Model) -> Reply:
         calls = () if self.cut_off else tuple(call.finished() for call in self.calls if call.name.strip())
         text, reasoning = storable(["".join(self.said["text"]), "".join(self.said["reasoning"])])
+        ids = {call.id: call.server_id for call in self.calls if call.server_id and calls}
         try:
-            native = storable(self.native()) if calls or text.strip() else None
+            native = storable(self.native() | ({"ids": ids} if ids else {})) if calls or text.strip() else None
         except (TypeError, ValueError) as error:
             raise GarbledError from error
         return Reply(
@@ -96,22 +103,22 @@ class ReplyBuilder:
             reasoning=reasoning,
             calls=calls,
             cut_off=self.cut_off,
-            usage=_usage(model, self.tokens),
+            usage=self._usage(model, self.tokens),
             origin=model.origin if native else None,
             native=native or None,
         )
 
-    def wasted(self, model: Model, sent_tokens: int) -> Usage | None:
+    def wasted(self, model: Model, sent_tokens: int, *, accepted: bool) -> Usage | None:
         """For a reply that did not end. Most servers count only at the end, so the rest is an estimate."""
-        if not (self.size or self.tokens.input):
+        if not (accepted or self.progress or self.tokens.input or self.reported_cost):
             return None
         read, written = self.tokens.input or sent_tokens, self.size // BYTES_PER_TOKEN
-        return _usage(model, replace(self.tokens, input=read, output=max(self.tokens.output, written)))
+        return self._usage(model, replace(self.tokens, input=read, output=max(self.tokens.output, written)))
 
     def read(self, event: Json) -> None:
         raise NotImplementedError
 
-    def native(self) -> Any:
+    def native(self) -> Json:
         """Whatever its own model needs back beyond the text and the calls."""
         raise NotImplementedError
 
@@ -123,8 +130,8 @@ class ReplyBuilder:
             self.said[kind].append(text)
             self._fresh.append(Delta(kind=kind, text=storable(text)))
 
-    def new_call(self, name: object) -> CallBuilder:
-        self.calls.append(CallBuilder(self.counted(name)))
+    def new_call(self, name: object, server_id: object = None) -> CallBuilder:
+        self.calls.append(CallBuilder(self.counted(name), server_id=id_text(server_id)))
         return self.calls[-1]
 
     def add_arguments(self, call: CallBuilder, piece: object) -> None:
@@ -139,9 +146,22 @@ class ReplyBuilder:
             raise ValueError("the reply has no end")
         return piece or ""
 
+    def note_cost(self, usage: Json | None) -> None:
+        """Routers say what they charged. With the user's own key behind one, that is only its fee."""
+        if usage and _is_amount(cost := usage.get("cost")):
+            upstream = (usage.get("cost_details") or {}).get("upstream_inference_cost") if usage.get("is_byok") else 0
+            self.reported_cost = float(cost + (upstream if _is_amount(upstream) else 0))
 
-def _usage(model: Model, tokens: Tokens) -> Usage:
-    return Usage(tokens.input, tokens.cached, tokens.output, model.cost(tokens))
+    def _usage(self, model: Model, tokens: Tokens) -> Usage:
+        return Usage(tokens.input, tokens.cached, tokens.output, model.cost(tokens, self.reported_cost))
+
+
+def _is_amount(value: object) -> TypeGuard[float]:
+    return isinstance(value, int | float) and 0 <= value < 1e9
+
+
+def id_text(server_id: object) -> str:
+    return server_id if isinstance(server_id, str) and server_id.strip() else ""
 
 
 def token_count(usage: Mapping[str, Any] | None, name: str) -> int:
@@ -165,16 +185,3 @@ def storable(value: Any, depth: int = 0) -> Any:
 
 def arguments_text(call: ToolCall) -> str:
     return msgspec.json.encode(call.arguments).decode()
-
-
-def native_parts(reply: Reply, model: Model, calls: Mapping[str, Json]) -> list[Json] | None:
-    """The reply as its own model sent it, or None where it must be rebuilt from its text and calls.
-
-    `native` holds a call's id in the place of each call. Signed reasoning vouches for all that came with it, so an
-    exchange that has lost a call is not sent as it was.
-    """
-    if reply.origin != model.origin or not reply.native:
-        return None
-    if [part for part in reply.native if isinstance(part, str)] != list(calls):
-        return None
-    return [calls[part] if isinstance(part, str) else part for part in reply.native]

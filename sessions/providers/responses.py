@@ -4,21 +4,26 @@ import hashlib
 
 from sessions.events import Message, Reply, ToolResult, UserMessage
 from sessions.providers.catalog import Model
+from sessions.providers.native import native_parts, wire_ids
 from sessions.providers.prices import Tokens
-from sessions.providers.reply_builder import Json, ReplyBuilder, StreamError, arguments_text, native_parts, token_count
+from sessions.providers.quirks import is_openai
+from sessions.providers.reply_builder import Json, ReplyBuilder, StreamError, arguments_text, token_count
 from sessions.providers.request import ModelRequest, Picture
 
 PATH = "/responses"
 
 
 def body(model: Model, request: ModelRequest) -> Json:
+    ids = wire_ids(request.messages, model)
     return {
         "store": False,
-        "prompt_cache_key": _cache_key(request) if model.provider.official else "",
+        "prompt_cache_key": _cache_key(request) if is_openai(model.base_url) else "",
         "instructions": request.system,
         # Strict schemas would make the model fill in every optional argument.
         "tools": [{"type": "function", **vars(tool), "strict": False} for tool in request.tools],
-        "input": [item for message in request.messages for item in _items(message, model, request.pictures(message))],
+        "input": [
+            item for message in request.messages for item in _items(message, model, request.pictures(message), ids)
+        ],
     }
 
 
@@ -27,14 +32,14 @@ def _cache_key(request: ModelRequest) -> str:
     return hashlib.sha256(request.messages[0].text.encode(errors="replace")).hexdigest()[:32]
 
 
-def _items(message: Message, model: Model, pictures: list[Picture]) -> list[Json]:
+def _items(message: Message, model: Model, pictures: list[Picture], ids: dict[str, str]) -> list[Json]:
     match message:
         case UserMessage():
             return [{"role": "user", "content": _content(message.text, pictures)}]
         case ToolResult():
             output = _content(message.text, pictures)
-            return [{"type": "function_call_output", "call_id": message.call_id, "output": output}]
-    return _reply_items(message, model)
+            return [{"type": "function_call_output", "call_id": ids[message.call_id], "output": output}]
+    return _reply_items(message, model, ids)
 
 
 def _content(text: str, pictures: list[Picture]) -> str | list[Json]:
@@ -44,9 +49,14 @@ def _content(text: str, pictures: list[Picture]) -> str | list[Json]:
     return [*said, *({"type": "input_image", "image_url": picture.url, "detail": "auto"} for picture in pictures)]
 
 
-def _reply_items(reply: Reply, model: Model) -> list[Json]:
+def _reply_items(reply: Reply, model: Model, ids: dict[str, str]) -> list[Json]:
     calls = {
-        call.id: {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": arguments_text(call)}
+        call.id: {
+            "type": "function_call",
+            "call_id": ids[call.id],
+            "name": call.name,
+            "arguments": arguments_text(call),
+        }
         for call in reply.calls
     }
     said = [_assistant(reply.text)] if reply.text.strip() else []
@@ -80,29 +90,33 @@ class ResponsesBuilder(ReplyBuilder):
             case "response.completed" | "response.incomplete":
                 self._finish(event["response"])
             case "response.failed":
+                self._count(event["response"].get("usage"))
                 raise StreamError(event["response"])
 
-    def native(self) -> list[Json | str] | None:
+    def native(self) -> Json:
         kept = [part for part in self._parts if isinstance(part, dict)]
         if not any(part["type"] == "reasoning" or "phase" in part for part in kept):
-            return None
+            return {}
         parts = list(self._parts)
         while parts and isinstance(parts[-1], dict) and parts[-1]["type"] == "reasoning":
             parts.pop()  # reasoning is refused without the item that it led to
-        return parts
+        return {"parts": parts} if parts else {}
 
-    def _finish(self, response: Json) -> None:
-        reason = (response.get("incomplete_details") or {}).get("reason")
-        if reason == "content_filter":
-            raise StreamError({"code": reason})
-        usage = response.get("usage") or {}
-        details = usage.get("input_tokens_details")
+    def _count(self, usage: Json | None) -> None:
+        self.note_cost(usage)
+        details = (usage or {}).get("input_tokens_details")
         self.tokens = Tokens(
             token_count(usage, "input_tokens"),
             token_count(details, "cached_tokens"),
             token_count(details, "cache_write_tokens"),
             token_count(usage, "output_tokens"),
         )
+
+    def _finish(self, response: Json) -> None:
+        self._count(response.get("usage"))
+        reason = (response.get("incomplete_details") or {}).get("reason")
+        if reason == "content_filter":
+            raise StreamError({"code": reason})
         self.cut_off = response.get("status") == "incomplete"
         streamed, self.said["text"] = self.said["text"], []
         for item in response.get("output") or self._items:
@@ -113,7 +127,7 @@ class ResponsesBuilder(ReplyBuilder):
     def _take(self, item: Json) -> None:
         match item["type"]:
             case "function_call":
-                call = self.new_call(item.get("name"))
+                call = self.new_call(item.get("name"), item.get("call_id"))
                 self.add_arguments(call, item.get("arguments"))
                 self._parts.append(call.id)
                 self.cut_off |= item.get("status") == "incomplete"

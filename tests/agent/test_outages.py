@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from sessions.events import Notice, Reply
+from tests.providers.proxies import HOST, Proxy
 from tests.support.installs import Install
 from tests.support.model_server import ModelServer
 from tests.support.project import eventually
@@ -50,6 +51,25 @@ def test_a_wrong_address_is_named_and_mending_it_is_enough(hasty):
     assert "Check the address" in eventually(lambda: hasty.events(task, Notice))[0].text
     hasty.configure(CONFIG.format(url=hasty.model.url, api="chat"))
     hasty.rest(task)
+
+
+@pytest.mark.parametrize("scheme", ["http", "socks5"])
+def test_tasks_wait_for_a_proxy_that_is_down(hasty, scheme):
+    (gone := Proxy(0)).close()
+    hasty.env |= {"OPENAI_BASE_URL": f"http://{HOST}/v1", "ALL_PROXY": f"{scheme}://{gone.address}"}
+    tasks = [hasty.start(hasty.model.script(finish())) for _ in range(2)]
+    eventually(lambda: all(hasty.events(task, Notice) for task in tasks))
+    assert f"the proxy {gone.address} from ALL_PROXY" in hasty.events(tasks[0], Notice)[0].text
+    back = Proxy(hasty.model.server_port, gone.port)
+    assert [hasty.rest(task).state for task in tasks] == ["done", "done"]
+    back.close()
+
+
+def test_one_continue_resumes_every_task_that_a_spent_quota_paused(lone):
+    scripts = [lone.model.script(Turn(status=402, error="Insufficient Balance"), finish()) for _ in range(3)]
+    tasks = [lone.rest(lone.start(script), "needs_input") for script in scripts]
+    lone.cli("continue", *(task.id for task in tasks))
+    assert [task.state for task in map(lone.rest, tasks)] == ["done"] * 3
 
 
 @pytest.mark.parametrize(("minutes", "kind"), [(0.02, "limit"), (240, "stalled")])

@@ -19,10 +19,10 @@ class Talk:
         self.images = {}
         self.connect()
 
-    def connect(self, api=None, model=None, **provider):
+    def connect(self, api=None, model=None, env=None, **provider):
         provider = {"base_url": self.server.url, "api": api or self.api, "key_variable": "KEY", **provider}
         config = Config(providers={"local": provider}, models={"m": {"provider": "local", **(model or {})}})
-        self.model = resolve_model(config, {"KEY": KEY}, "m")
+        self.model = resolve_model(config, {"KEY": KEY, **(env or {})}, "m")
 
     def begin(self, *turns):
         self.script = self.server.script(*turns)

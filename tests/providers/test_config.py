@@ -47,7 +47,13 @@ def test_an_edit_takes_effect_at_once(load):
 
 
 def test_every_key_variable_is_known(load):
-    assert load(TEXT).key_variables == {"OPENAI_API_KEY", "ANTHROPIC_API_KEY", "LAB_KEY", "DOCS_KEY"}
+    assert load(TEXT).key_variables == {
+        "OPENAI_API_KEY",
+        "ANTHROPIC_API_KEY",
+        "ANTHROPIC_AUTH_TOKEN",
+        "LAB_KEY",
+        "DOCS_KEY",
+    }
 
 
 def test_a_file_saved_on_windows(load):

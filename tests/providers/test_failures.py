@@ -9,13 +9,14 @@ from email.utils import formatdate
 import pytest
 
 from sessions.events import Delta
-from sessions.providers.request import ContextOverflowError, ModelError, QuotaError, Retrying
+from sessions.providers.request import ContextOverflowError, ModelError, OutageError, QuotaError, Retrying, Wasted
 from tests.support.model_server import ModelServer
 from tests.support.project import KEY
 from tests.support.scripts import Turn, spoilt, write
 from tests.support.wire_streams import chunk
 
 GOOD = Turn("All of it arrived.")
+PER_MINUTE = "on tokens per min (TPM): Limit 30000, Requested 50000."
 LONG = Turn("one two three four five six seven eight nine ten", write("early").calls)
 
 
@@ -130,6 +131,18 @@ async def test_a_spent_quota_is_not_retried(chat, turn):
         (refused(400, "input length and max_tokens exceed context limit: 190000 + 32000 > 200000"), 200_000),
         (refused(400, "The input token count (9000) exceeds the maximum number of tokens allowed (8192)."), 8192),
         (refused(500, "request (5440 tokens) exceeds the available context size (4096 tokens)"), 4096),
+        (refused(400, "The decoder prompt (length 5951) is longer than the maximum model length of 4096."), 4096),
+        (refused(400, "You passed 9000 input tokens. However, the model's context length is only 8192 tokens"), 8192),
+        (refused(400, "Input prompt (5000 tokens) is too long and exceeds limit of 4096"), 4096),
+        (refused(400, "Trying to keep 5000 tokens. The model is loaded with context length of only 4096 tokens"), 4096),
+        (Turn(error={"error": "The number of tokens to keep is greater than the context length"}), None),
+        (refused(400, "Please reduce the length of the messages or completion."), None),
+        (refused(400, "Invalid request: Your request exceeded model token limit: 262144 (requested: 265424)"), 262_144),
+        (refused(400, "invalid params, context window exceeds limit (2013)"), None),
+        (refused(400, "Prompt contains 40000 tokens, too large for model with 32768 maximum context length"), 32_768),
+        (refused(400, "The input (9000 tokens) is longer than the model's context length (8192 tokens)."), 8192),
+        (refused(429, f"Request too large for gpt-4o {PER_MINUTE}", code="rate_limit_exceeded"), None),
+        (refused(413, f"Request too large for model `qwen` {PER_MINUTE}", code="rate_limit_exceeded"), None),
         (refused(413, "Request exceeds the maximum size"), None),
         (Turn(events=[{"error": {"code": "context_length_exceeded", "message": "Too much."}}]), None),
     ],
@@ -161,6 +174,33 @@ async def test_a_filtered_reply_is_not_asked_again(chat):
     with pytest.raises(ModelError, match="content filter"):
         await chat.ask(Turn(events=[chunk(finish="content_filter")]))
     assert len(chat.script.seen) == 1
+
+
+@pytest.mark.parametrize("code", ["cyber_policy", "bio_policy", "misalignment_policy_violation", "invalid_prompt"])
+@pytest.mark.parametrize("shape", ["error", "response.failed"])
+async def test_a_policy_stop_inside_a_stream_is_sent_once_and_counted(talk_in, code, shape):
+    talk, error = talk_in("responses"), {"code": code, "message": "This was flagged."}
+    talk.connect(model={"prices": {"input": 1, "output": 1}})
+    event = {"type": shape, **error} if shape == "error" else {"type": shape, "response": {"error": error}}
+    with pytest.raises(ModelError, match=r"flagged.*Reword"):
+        await talk.ask(Turn(events=[event]))
+    assert len(talk.script.seen) == 1 and [news.usage.cost > 0 for news in talk.heard] == [True]
+
+
+async def test_a_failed_response_is_counted_as_the_server_counted_it(talk_in):
+    talk = talk_in("responses")
+    response = {"error": {"code": "invalid_image"}, "usage": {"input_tokens": 9000, "output_tokens": 700}}
+    with pytest.raises(ModelError, match="invalid_image"):
+        await talk.ask(Turn(events=[{"type": "response.failed", "response": response}]))
+    assert [(news.usage.input_tokens, news.usage.output_tokens) for news in talk.heard] == [(9000, 700)]
+
+
+@pytest.mark.parametrize(("status", "counted"), [(500, True), (200, True), (429, False), (400, False)])
+async def test_a_server_that_says_not_to_retry_is_asked_once(talk, status, counted):
+    with pytest.raises(ModelError) as raised:
+        await talk.ask(refused(status, "No", {"x-should-retry": "false"}))
+    assert len(talk.script.seen) == 1 and not isinstance(raised.value, OutageError)
+    assert any(isinstance(news, Wasted) for news in talk.heard) == counted
 
 
 async def test_a_server_that_is_not_running(talk):
@@ -203,12 +243,6 @@ async def test_refused_reasoning_is_left_out_from_then_on(talk_in):
     for _ in range(3):
         await talk.step()
     assert len(talk.script.seen) == 4 and "After" in talk.sent.text
-
-
-async def test_reasoning_is_left_out_for_a_server_that_sends_it_and_will_not_take_it_back(chat):
-    await chat.ask(Turn("Hi", reasoning="Hm."), refused(400, "property 'reasoning' is unsupported"), GOOD)
-    await chat.step()
-    assert ["Hm." in seen.text for seen in chat.script.seen] == [False, True, False]
 
 
 async def test_two_hundred_streams_at_once(talk_in):

@@ -11,6 +11,7 @@ from sessions.events import Reply, ToolResult, UserMessage
 from sessions.providers.apis import DIALECTS, request_body
 from sessions.providers.catalog import resolve_model
 from sessions.providers.failures import refusal
+from sessions.providers.native import own_reasoning, server_ids
 from sessions.providers.reply_builder import GarbledError, StreamError
 from sessions.providers.request import ModelError, ModelRequest
 from tests.support.scripts import Turn
@@ -88,8 +89,10 @@ def test_a_damaged_stream_is_refused_or_gives_a_valid_reply(api, turn, data):
         return
     for other in DIALECTS if reply else ():
         body = body_after(reply, other)
-        if other != api or not reply.native:  # a damaged signature is for its server to refuse
+        if other != api:
             check(other, body)
+        elif not own_reasoning(reply, MODELS[api]):  # a damaged signature is for its server to refuse
+            check(other, body, server_ids(reply, MODELS[api]).values())
 
 
 @given(st.integers(200, 599), junk | st.fixed_dictionaries({"error": junk}), texts)

@@ -26,8 +26,10 @@ _BLIND = {
 class ModelServer(ThreadingHTTPServer):
     request_queue_size = 512
 
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.scripts = {}
         # Answers to the requests that are not steps, by purpose. Each may be a function of the request.
@@ -35,6 +37,7 @@ class ModelServer(ThreadingHTTPServer):
         self.models = ["scripted"]
         self.window = 10**9  # tokens, at four bytes each
         self.blind = False  # it refuses a request that has an image
+        self.issued = set()  # the call ids that scripts chose
         self.rejected = []
         self.closing = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -46,7 +49,7 @@ class ModelServer(ThreadingHTTPServer):
 
     def turn_for(self, seen):
         try:
-            check(seen.api, seen.body)
+            check(seen.api, seen.body, self.issued)
             require(seen.api != "messages" or "anthropic-version" in seen.headers, "anthropic-version is required")
         except Refused as error:
             self.rejected.append(str(error))
@@ -91,10 +94,11 @@ class _Handler(BaseHTTPRequestHandler):
         if turn.status != 200 or turn.error:
             report = {"error": {"message": turn.error}} if isinstance(turn.error, str) else turn.error
             return self._answer(turn.status, report, turn.headers)
+        self.server.issued.update(turn.call_ids)
         self._begin(200, {"Content-Type": "text/event-stream", **turn.headers})
         if isinstance(turn.events, bytes):
             return self.wfile.write(turn.events)
-        return self._stream(turn, turn.events or events_for(api, turn, turn.input_tokens or seen.tokens))
+        return self._stream(turn, turn.events or events_for(api, turn, turn.input_tokens or seen.tokens, body))
 
     def _stream(self, turn, events):
         if turn.fault:

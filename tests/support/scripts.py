@@ -24,6 +24,8 @@ class Turn:
     cut_off: bool = False  # it ends at the output limit
     input_tokens: int = 0  # to report, in place of the request's true size
     cached: int = 0  # how many of those came from the cache
+    usage: dict = field(default_factory=dict)  # more to report, such as a router's `cost`
+    call_ids: tuple = ()  # the server's, in place of random ones
     # Halfway through, the stream closes ("drop"), sends broken JSON ("garble"), reports an error ("error") or sends
     # only keep-alives ("stall"). "mute" sends only keep-alives from the start.
     fault: str | None = None

@@ -1,6 +1,7 @@
 """What each provider refuses in a request. Every rule raises `Refused` with the reason."""
 
 import base64
+import hashlib
 import json
 import re
 
@@ -11,11 +12,11 @@ class Refused(Exception):
     pass
 
 
-def check(api, body):
-    """Raise unless the provider behind `api` would take this body."""
+def check(api, body, issued=()):
+    """Raise unless the provider behind `api` would take this body. `issued` has the call ids that it gave out."""
     try:
         require(isinstance(body["model"], str) and body["stream"] is True, "a model and streaming are required")
-        {"chat": _check_chat, "responses": _check_responses, "messages": _check_messages}[api](body)
+        {"chat": _check_chat, "responses": _check_responses, "messages": _check_messages}[api](body, _Calls(issued))
     except (LookupError, TypeError, AttributeError, ValueError) as error:
         raise Refused(f"malformed request: {error!r}") from error
 
@@ -68,11 +69,11 @@ def _check_image(part):
 class _Calls:
     """Each call is answered once, before anything else is said."""
 
-    def __init__(self):
-        self.known, self.open = set(), set()
+    def __init__(self, issued):
+        self.issued, self.known, self.open = issued, set(), set()
 
     def made(self, call_id, name, arguments):
-        require(re.fullmatch(r"[A-Za-z0-9_-]{1,40}", call_id), f"bad call id {call_id!r}")
+        require(call_id in self.issued or re.fullmatch(r"[A-Za-z0-9_-]{1,40}", call_id), f"bad call id {call_id!r}")
         require(call_id not in self.known, f"repeated call id {call_id}")
         require(isinstance(arguments, dict), "a call's arguments must be an object")
         _check_name(name)
@@ -87,9 +88,9 @@ class _Calls:
         require(not self.open, f"calls without results: {self.open}")
 
 
-def _check_chat(body):
+def _check_chat(body, calls):
     _check_tools(body, [tool["function"] for tool in body.get("tools", [])], "parameters")
-    calls = _Calls()
+    _check_chat_model(body)
     messages = body["messages"][body["messages"][0]["role"] == "system" :]
     require(messages[0]["role"] == "user", "the conversation must begin with the user")
     for message in messages:
@@ -107,15 +108,30 @@ def _check_chat(body):
         _only(message, "role content tool_calls reasoning_content reasoning reasoning_details extra_content")
         require(message.get("tool_calls") != [], "tool_calls may not be empty")
         require(message["content"] or message.get("tool_calls"), "an assistant message needs content or calls")
+        signed = {detail["id"] for detail in message.get("reasoning_details", []) if "id" in detail}
+        require(signed <= {call["id"] for call in message.get("tool_calls", [])}, "a call lacks its thought_signature")
         for call in message.get("tool_calls", []):
             require(call["type"] == "function", "a call needs its type")
             calls.made(call["id"], call["function"]["name"], json.loads(call["function"]["arguments"]))
     calls.settled()
 
 
-def _check_responses(body):
+def _check_chat_model(body):
+    model, messages = body["model"], body["messages"]
+    if re.match(r"gpt-(5\.[4-9]|6)", model):
+        advice = "To use function tools, use /v1/responses or set reasoning_effort to 'none'."
+        require("tools" not in body, f"Function tools are not supported for {model} in /v1/chat/completions. {advice}")
+    if "kimi" in model:
+        ids = [call["id"] for message in messages for call in message.get("tool_calls", [])]
+        require(all(re.fullmatch(r"functions\.\w+:\d+", call_id) for call_id in ids), "a call id is not in Kimi's form")
+    if "stral" in model:
+        roles = " ".join(message["role"] for message in messages)
+        require("tool user" not in roles, "Unexpected role 'user' after role 'tool'")
+
+
+def _check_responses(body, calls):
     _check_tools(body, body.get("tools", []), "parameters")
-    calls, items = _Calls(), body["input"]
+    items = body["input"]
     for item, following in zip(items, [*items[1:], {}], strict=True):
         match item.get("type", "message"):
             case "function_call":
@@ -141,10 +157,11 @@ def _check_responses(body):
     calls.settled()
 
 
-def _check_messages(body):
+def _check_messages(body, calls):
     _check_tools(body, body.get("tools", []), "input_schema")
     require(body["max_tokens"] > 0, "max_tokens is required")
-    calls, turns = _Calls(), body["messages"]
+    _check_thinking(body)
+    turns = body["messages"]
     roles = [turn["role"] for turn in turns]
     require(roles == (["user", "assistant"] * len(turns))[: len(turns)], "roles must alternate, from the user")
     require(roles[-1] == "user", "the conversation must end with the user")
@@ -158,6 +175,28 @@ def _check_messages(body):
             _check_block(turn["role"], block, calls)
         if turn["role"] == "user":
             calls.settled()
+
+
+def _check_thinking(body):
+    if thinking := body.get("thinking"):
+        require(thinking["type"] != "adaptive" or "-4-5" not in body["model"], "this model has no adaptive thinking")
+        require(thinking["type"] in ("adaptive", "enabled") or "display" not in thinking, "display is not permitted")
+    for number, turn in enumerate(body["messages"]):
+        for block in (block for block in turn["content"] if block["type"] == "thinking"):
+            bound = block["signature"] == signature(block["thinking"]) + binding(body, number)
+            require(bound, "Invalid `signature` in `thinking` block. The block is bound to a different conversation.")
+
+
+def is_current_claude(body):
+    return bool(re.search(r"claude-[a-z]+-5-\d", body["model"]))
+
+
+def binding(body, turns=None):
+    """A current Claude ties its thinking to all that came before it. Cache marks may move."""
+    if not is_current_claude(body):
+        return ""
+    before = json.dumps([body.get("system"), body.get("tools"), body["messages"][:turns]])
+    return hashlib.sha256(before.replace(', "cache_control": {"type": "ephemeral"}', "").encode()).hexdigest()
 
 
 def _check_block(role, block, calls):
@@ -175,7 +214,6 @@ def _check_block(role, block, calls):
             calls.made(block["id"], block["name"], block["input"])
         case "assistant", "thinking":
             _only(block, "type thinking signature")
-            require(block["signature"] == signature(block["thinking"]), "invalid signature in thinking block")
         case _:
             require((role, block["type"]) == ("assistant", "text"), f"unexpected block {block}")
 

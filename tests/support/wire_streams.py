@@ -3,15 +3,20 @@
 import json
 import re
 import uuid
+from functools import partial
 
-from tests.support.wire_rules import signature
+from tests.support.wire_rules import binding, is_current_claude, signature
 
 OUTPUT_TOKENS = 10
 
 
-def events_for(api, turn, input_tokens):
-    write = {"chat": _chat, "responses": _responses, "messages": _messages}[api]
-    calls = [(name, text if isinstance(text, str) else json.dumps(text)) for name, text in turn.calls]
+def events_for(api, turn, input_tokens, body=None):
+    write = {"chat": _chat, "responses": _responses, "messages": partial(_messages, body or {"model": ""})}[api]
+    ids = turn.call_ids or [f"call_{uuid.uuid4().hex}" for _ in turn.calls]
+    calls = [
+        (call_id, name, text if isinstance(text, str) else json.dumps(text))
+        for call_id, (name, text) in zip(ids, turn.calls, strict=True)
+    ]
     return list(write(turn, calls, input_tokens))
 
 
@@ -31,14 +36,14 @@ def chunk(delta=None, finish=None):
 def _chat(turn, calls, input_tokens):
     yield from (chunk({"reasoning_content": word}) for word in _words(turn.reasoning))
     yield from (chunk({"content": word}) for word in _words(turn.text))
-    for index, (name, arguments) in enumerate(calls):
+    for index, (call_id, name, arguments) in enumerate(calls):
         head, tail = _halves(arguments)
-        opening = {"index": index, "id": uuid.uuid4().hex, "function": {"name": name, "arguments": head}}
+        opening = {"index": index, "id": call_id, "function": {"name": name, "arguments": head}}
         yield chunk({"tool_calls": [opening]})
         yield chunk({"tool_calls": [{"index": index, "function": {"arguments": tail}}]})
     details = {"cached_tokens": turn.cached}
     usage = {"prompt_tokens": input_tokens, "completion_tokens": OUTPUT_TOKENS, "prompt_tokens_details": details}
-    yield chunk(finish="length" if turn.cut_off else "tool_calls" if calls else "stop") | {"usage": usage}
+    yield chunk(finish="length" if turn.cut_off else "tool_calls" if calls else "stop") | {"usage": usage | turn.usage}
     yield "[DONE]"
 
 
@@ -51,8 +56,8 @@ def _responses(turn, calls, input_tokens):
     if turn.text:
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": turn.text}]}
         items.append((item, "output_text", _words(turn.text)))
-    for name, arguments in calls:
-        item = {"type": "function_call", "call_id": f"call_{uuid.uuid4().hex}", "name": name, "arguments": arguments}
+    for call_id, name, arguments in calls:
+        item = {"type": "function_call", "call_id": call_id, "name": name, "arguments": arguments}
         items.append((item, "function_call_arguments", _halves(arguments)))
 
     yield {"type": "response.created", "response": {"status": "in_progress", "error": None}}
@@ -72,21 +77,24 @@ def _responses(turn, calls, input_tokens):
             "input_tokens_details": details,
             "output_tokens": OUTPUT_TOKENS,
             "total_tokens": input_tokens + OUTPUT_TOKENS,
+            **turn.usage,
         },
     }
     yield {"type": f"response.{status}", "response": response}
 
 
-def _messages(turn, calls, input_tokens):
+def _messages(body, turn, calls, input_tokens):
     blocks = []  # each with its deltas
     if turn.reasoning:
-        deltas = [{"type": "thinking_delta", "thinking": word} for word in _words(turn.reasoning)]
-        deltas.append({"type": "signature_delta", "signature": signature(turn.reasoning)})
+        withheld = is_current_claude(body) and body.get("thinking", {}).get("display") != "summarized"
+        thinking = "" if withheld else turn.reasoning
+        deltas = [{"type": "thinking_delta", "thinking": word} for word in _words(thinking)]
+        deltas.append({"type": "signature_delta", "signature": signature(thinking) + binding(body)})
         blocks.append(({"type": "thinking", "thinking": "", "signature": ""}, deltas))
     if turn.text:
         blocks.append(({"type": "text", "text": ""}, [{"type": "text_delta", "text": w} for w in _words(turn.text)]))
-    for name, arguments in calls:
-        block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": {}}
+    for call_id, name, arguments in calls:
+        block = {"type": "tool_use", "id": call_id, "name": name, "input": {}}
         blocks.append((block, [{"type": "input_json_delta", "partial_json": half} for half in _halves(arguments)]))
 
     usage = {"input_tokens": input_tokens - turn.cached, "cache_read_input_tokens": turn.cached, "output_tokens": 1}
@@ -96,5 +104,9 @@ def _messages(turn, calls, input_tokens):
         yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
         yield {"type": "content_block_stop", "index": index}
     reason = "max_tokens" if turn.cut_off else "tool_use" if calls else "end_turn"
-    yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": OUTPUT_TOKENS}}
+    yield {
+        "type": "message_delta",
+        "delta": {"stop_reason": reason},
+        "usage": {"output_tokens": OUTPUT_TOKENS, **turn.usage},
+    }
     yield {"type": "message_stop"}

@@ -12,6 +12,7 @@ from sessions.errors import AgentViewError
 from sessions.events import Notice
 from sessions.home import Home
 from sessions.masking import Mask
+from sessions.providers.route import ROUTE_VARIABLES
 from sessions.store import facts
 from sessions.store.facts import StoredEnvironment
 from sessions.supervisor.core.registry import TaskRegistry
@@ -118,10 +119,18 @@ class Environments:
         self.in_memory[task.id] = present | plain
 
     def reconnect(self, task: Task, offered: Env, *, move: bool) -> None:
-        """Take a later command's keys, so that a wrong one can be put right. With `move`, take its endpoints too."""
+        """Take a later command's keys, so that a wrong one can be put right. With `move`, take its endpoints too,
+        and the proxy and certificates by which it reaches them.
+        """
         names = {*self._key_variables(offered), *_ENDPOINT_VARIABLES}
+        # A shell that knows nothing of the task's model says nothing of how to reach it.
+        if not names & offered.keys() and names & {*self.of(task), *self._stored(task).keys}:
+            return
+        names |= set(ROUTE_VARIABLES if move else ())
         connection = {name: offered[name] for name in names & offered.keys()}
-        if connection and (move or _endpoints(offered) == self._stored(task).endpoints):
+        if move or _endpoints(offered) == self._stored(task).endpoints:
+            if move and (changed := [name for name in ROUTE_VARIABLES if offered.get(name) != self.of(task).get(name)]):
+                self._tasks.record(task.id, Notice(text=f"It now has {listing(changed)} as your latest command did."))
             rest = {name: value for name, value in self.of(task).items() if name not in names}
             marks = _marks(self._stored(task))
             self.adopt(task.id, rest | connection, {name: marks[name] for name in marks.keys() - rest.keys() - names})

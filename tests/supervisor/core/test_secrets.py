@@ -39,6 +39,17 @@ def test_a_key_that_is_printed_or_read_is_neither_stored_nor_sent(lone):
     assert [path for path in files if KEY.encode() in path.read_bytes()] == []
 
 
+def test_anthropics_token_is_a_key_like_any_other(lone):
+    del lone.env["OPENAI_BASE_URL"], lone.env["OPENAI_API_KEY"]
+    lone.env |= {"ANTHROPIC_BASE_URL": lone.model.url, "ANTHROPIC_AUTH_TOKEN": KEY}
+    (file := lone.folder / "token").write_text(KEY)
+    script = lone.model.script(shell(f"echo ${{ANTHROPIC_AUTH_TOKEN:-unset}}; cat {file}"), finish())
+    lone.rest(lone.start(script))
+    seen = script.seen[-1]
+    assert seen.headers["authorization"] == f"Bearer {KEY}" and "x-api-key" not in seen.headers
+    assert "unset\n[hidden]" in seen.results[0]
+
+
 @pytest.fixture
 def restarted(lone):
     """A task that had DATABASE_URL, and the shell no longer has it."""
