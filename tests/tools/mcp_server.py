@@ -1,4 +1,4 @@
-"""A server on the MCP SDK: over stdio, or over HTTP on a free port, which it prints.
+"""A server on the MCP SDK: over stdio, or over HTTP on the given port or a free one, which it prints.
 
 With `sessions` it speaks only the older protocol versions, which have them, and forgets them all on a GET of
 /forget/STATUS. After a GET of /spoil, it runs the next call and then answers 400.
@@ -94,9 +94,9 @@ def with_sessions(app):
     return older
 
 
-if sys.argv[1:] in (["http"], ["sessions"], ["sse"]):
+if sys.argv[1:2] in (["http"], ["sessions"], ["sse"]):
     app = server.sse_app() if sys.argv[1] == "sse" else server.streamable_http_app()
-    listener = socket.create_server(("127.0.0.1", 0))
+    listener = socket.create_server(("127.0.0.1", int(sys.argv[2]) if sys.argv[2:] else 0))
     print(listener.getsockname()[1], flush=True)
     uvicorn.Server(uvicorn.Config(with_sessions(app) if sys.argv[1] == "sessions" else app, log_level="error")).run(
         [listener]

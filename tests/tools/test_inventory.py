@@ -45,7 +45,7 @@ def test_doctor_says_what_was_found_and_what_was_passed_over(furnished):
         "api.md has changes that tasks do not get",
         ".agents/skills: release",
         ".claude/skills/ship has the name of .agents/skills/release",
-        "db in .mcp.json waits for your approval",
+        ".mcp.json is not trusted as it stands ([b]db)",
         "'live' in .mcp.json uses the transport ws",
     ):
         assert line in shown
@@ -56,7 +56,7 @@ def test_doctor_says_what_was_found_and_what_was_passed_over(furnished):
 async def test_the_dashboard_shows_the_same_as_text(furnished):
     async with dashboard(furnished, size=(160, 70)) as user:
         user.app.push_screen(DoctorDialog(furnished.client))
-        await user.sees("[red]manual.mdc", "Always: AGENTS.md", "waits for your approval")
+        await user.sees("[red]manual.mdc", "Always: AGENTS.md", "is not trusted")
         await user.press("escape")
         await user.app.run_action("trust")
         await user.sees("[b]db", "db '[/x]␛[2J'", "transport ws")

@@ -8,6 +8,7 @@ import pytest
 
 from sessions.agent.rules import Rules
 from sessions.tools.mcp import servers
+from sessions.tools.mcp.config import ServerConfig
 from sessions.tools.mcp.tools import McpCall, McpDescribe
 from sessions.tools.tool import ToolError
 from tests.support.project import KEY, is_running
@@ -94,6 +95,19 @@ async def test_a_lost_session_is_replaced_and_no_call_runs_twice(job, notes):
     with pytest.raises(ToolError, match="'notes' failed"):
         await call(job, "bump")
     assert (await call(job, "bump")).text == "5"
+
+
+@pytest.mark.parametrize(("transport", "path"), [("sessions", "mcp"), ("sse", "sse")])
+async def test_a_restart_between_calls_fails_none(job, transport, path):
+    port = 0
+    for _ in range(2):
+        with subprocess.Popen([*SERVER, transport, str(port)], stdout=subprocess.PIPE, env={}) as process:
+            try:
+                port = int(process.stdout.readline())
+                job.servers = {"notes": ServerConfig(url=f"http://127.0.0.1:{port}/{path}", sse=transport == "sse")}
+                assert (await call(job, "bump")).text == "1"
+            finally:
+                process.kill()
 
 
 @pytest.mark.parametrize("notes", ["stdio", "sessions"], indirect=True)

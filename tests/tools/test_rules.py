@@ -124,7 +124,9 @@ async def test_skills_of_every_tool_in_the_repository_and_the_home(job):
         "- storybook (web/.claude/skills/storybook/SKILL.md): For the web"
     ]
     skill(job, "fresh", "Just written")
-    assert "Just written" in await talk.step()
+    skill(job, "claude-own", "Reworded", under=job.user, tool=".claude")
+    news = await talk.step()
+    assert "Just written" in news and "Reworded" in news
 
 
 async def test_a_repositorys_links_reveal_nothing_outside_it(job):
@@ -202,6 +204,7 @@ async def test_imports(job):
     )
     files = {"CLAUDE.md": text, "no.md": "NEVER", "package.json": '{"a": "@no.md"}', "docs/my notes.md": "Noted."}
     commit(job, files | {"docs/money.md": "Pence. @../CLAUDE.md @deep/1.md"})
+    (job.worktree / "GEMINI.md").symlink_to("CLAUDE.md")
     for hop in range(1, 7):
         job.put(f"docs/deep/{hop}.md", f"Hop {hop}. @{hop + 1}.md")
     talk = Conversation(job)

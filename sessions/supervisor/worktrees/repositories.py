@@ -66,12 +66,13 @@ class Repositories:
         declared = await asyncio.to_thread(read_declared, root)
         if self._trusted(git_dir, declared.digest):
             return declared
-        files = " and ".join(dict.fromkeys(str(server.file) for server in declared.servers.values()))
-        why = "waits for your approval" if len(declared.servers) == 1 else "wait for your approval"
-        note = Omission(
-            f"{listing(list(declared.servers))} in {files}", f"{why}. Read the file, then run `agent-view trust`."
-        )
-        return DeclaredServers(notes=[note, *declared.notes])
+        notes = []
+        for file in dict.fromkeys(str(server.file) for server in declared.servers.values()):
+            names = listing([name for name, server in declared.servers.items() if server.file == file])
+            notes.append(
+                Omission(file, f"is not trusted as it stands ({names}). Read it, then run `agent-view trust`.")
+            )
+        return DeclaredServers(notes=notes + declared.notes)
 
     @calls.GetRepository.handler
     async def repository(self, call: calls.GetRepository, caller: Caller) -> RepositoryInfo:

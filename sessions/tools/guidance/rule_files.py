@@ -41,6 +41,7 @@ class RuleFinder:
     ) -> None:
         self._files, self._folder, self._home, self._inherited = files, folder, home, inherited
         self._entries_left = _MAX_ENTRIES
+        self._names: dict[Path, str] = {}  # the first by which each file was reached
         self.rules: list[RuleFile] = []
         self.notes: list[Omission] = []
 
@@ -48,7 +49,10 @@ class RuleFinder:
         """Returns whether it has any text."""
         with self._noting(self._files.name(path)):
             if (file := self._files.find(path)) and (text := read(file)).strip():
-                self._take(RuleFile(file, text, self._folder), path)
+                if (first := self._names.setdefault(file.real, file.name)) != file.name:
+                    self.notes.append(Omission(file.name, f"is the same file as {first}.", intended=True))
+                else:
+                    self._take(RuleFile(file, text, self._folder), path)
                 return True
         return False
 

@@ -3,13 +3,16 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from sessions.text import one_line
 from sessions.tools.guidance.front_matter import FrontMatter
 from sessions.tools.guidance.sources import Omission, PassedOverError, SourceFile, SourceFiles, read
+from sessions.tools.guidance.watch import FileStamp, stamp_of
 
 SKILL_FILE = "SKILL.md"
+MAX_DESCRIPTION = 1024
 _MAX_DEPTH = 4  # people sort skills into folders, and links can make those endless
 _MAX_ENTRIES = 10_000
 
@@ -20,6 +23,7 @@ class Skill:
     description: str
     file: SourceFile
     digest: bytes
+    manual: bool
 
 
 class SkillFinder:
@@ -53,14 +57,13 @@ class SkillFinder:
         files = (self._files.find(folder / name, watched=False) for name in (SKILL_FILE, SKILL_FILE.lower()))
         if not (file := next(filter(None, files), None)):
             return False
-        text = read(file)
-        front, digest = FrontMatter.of(text), hashlib.sha256(text.strip().encode()).digest()
-        skill = Skill(one_line(front.text("name") or folder.name, 64), front.summary, file, digest)
-        if front.flag("disable-model-invocation"):
+        skill = _skill_in(file, folder.name, stamp_of(str(file.real)))
+        if skill.manual:
             self._note(folder, "is used only by hand: it has disable-model-invocation.", intended=True)
-        elif (other := self._by_name.setdefault(skill.name, skill)) is skill:
+        elif not (other := self._by_name.get(skill.name)):
+            self._by_name[skill.name] = skill
             self.skills.append(skill)
-        elif other.digest == digest:
+        elif other.digest == skill.digest:
             self._note(folder, f"is the same as {Path(other.file.name).parent}.", intended=True)
         else:
             self._note(folder, f"has the name of {Path(other.file.name).parent}, which comes first.", intended=True)
@@ -68,3 +71,13 @@ class SkillFinder:
 
     def _note(self, path: Path, why: str, *, intended: bool = False) -> None:
         self.notes.append(Omission(self._files.name(path), why, intended))
+
+
+@lru_cache(maxsize=2000)
+def _skill_in(file: SourceFile, folder_name: str, stamp: FileStamp | None) -> Skill:
+    """Kept until the file's `stamp` changes, since every round of every task meets the user's own."""
+    if not (text := read(file).strip()):
+        raise PassedOverError(f"has an empty {SKILL_FILE}.")
+    front, digest = FrontMatter.of(text), hashlib.sha256(text.encode()).digest()
+    name, description = one_line(front.text("name") or folder_name, 64), one_line(front.summary, MAX_DESCRIPTION)
+    return Skill(name, description, file, digest, manual=front.flag("disable-model-invocation"))

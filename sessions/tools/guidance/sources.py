@@ -153,7 +153,7 @@ def read(file: SourceFile) -> str:
     if len(data) > _MAX_BYTES:
         raise PassedOverError(f"is over {_MAX_BYTES // 10**6} MB. Split it up.")
     if "\0" in (text := decode(data).text if data else ""):
-        raise PassedOverError("is not text.")
+        raise PassedOverError("is not text: it has a NUL byte.")
     return text
 
 

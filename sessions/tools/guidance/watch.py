@@ -4,19 +4,19 @@ import os
 import time
 from pathlib import Path
 
-_FileStamp = tuple[int, int, int]  # when it changed, its size and its inode
+FileStamp = tuple[int, int, int]  # when it changed, its size and its inode
 _COARSEST_CLOCK = 2 * 10**9  # nanoseconds; within one tick, a folder can change again and keep its time
 
 
 class ChangeDetector:
     def __init__(self) -> None:
-        self._present: dict[str, _FileStamp | None] = {}
+        self._present: dict[str, FileStamp | None] = {}
         self._absent: dict[str, set[str]] = {}  # by the folder in which they would appear
-        self._settled: dict[str, _FileStamp] = {}  # such a folder, when it was last seen to have none of them
+        self._settled: dict[str, FileStamp] = {}  # such a folder, when it was last seen to have none of them
 
     def add(self, path: Path) -> None:
         if os.path.lexists(path):
-            self._present.setdefault(str(path), _stamp(str(path)))
+            self._present.setdefault(str(path), stamp_of(str(path)))
             return
         while not os.path.lexists(path.parent):
             path = path.parent
@@ -24,10 +24,12 @@ class ChangeDetector:
         self._settled.pop(str(path.parent), None)
 
     def changed(self) -> bool:
-        return any(_stamp(path) != stamp for path, stamp in self._present.items()) or any(map(self._grew, self._absent))
+        return any(stamp_of(path) != stamp for path, stamp in self._present.items()) or any(
+            map(self._grew, self._absent)
+        )
 
     def _grew(self, folder: str) -> bool:
-        if not (stamp := _stamp(folder)) or stamp == self._settled.get(folder):
+        if not (stamp := stamp_of(folder)) or stamp == self._settled.get(folder):
             return False
         if any(map(os.path.lexists, self._absent[folder])):
             return True
@@ -36,7 +38,7 @@ class ChangeDetector:
         return False
 
 
-def _stamp(path: str) -> _FileStamp | None:
+def stamp_of(path: str) -> FileStamp | None:
     try:
         status = os.stat(path)  # noqa: PTH116 (making a Path costs more than the call)
     except OSError:

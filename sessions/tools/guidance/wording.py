@@ -6,13 +6,12 @@ from pathlib import Path
 
 from sessions.text import one_line
 from sessions.tools.guidance.rule_files import RuleFile
-from sessions.tools.guidance.skill_files import SKILL_FILE, Skill
+from sessions.tools.guidance.skill_files import MAX_DESCRIPTION, SKILL_FILE, Skill
 from sessions.tools.guidance.sources import Omission, SourceFile
 
 MAX_RULES_CHARACTERS = 40_000  # of one file
 ALL_RULES_CHARACTERS = 100_000
 SKILL_INDEX_CHARACTERS = 16_000
-_MAX_DESCRIPTION = 1024
 _SHORTEST_DESCRIPTION = 20
 
 
@@ -78,9 +77,9 @@ def _widest(lengths: list[int], room: int) -> int:
     """The length to cut descriptions to. What the short ones leave goes to the others."""
     for done, length in enumerate(sorted(lengths)):
         if length > (share := room // (len(lengths) - done)):
-            return min(share, _MAX_DESCRIPTION)
+            return min(share, MAX_DESCRIPTION)
         room -= length
-    return _MAX_DESCRIPTION
+    return MAX_DESCRIPTION
 
 
 def _scope(rule: RuleFile) -> str:

@@ -45,6 +45,9 @@ class McpConnection:
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> Outcome:
         async with self._turn:
+            # Over SSE a lost session gives no sign of whether a call ran, so that is found out first.
+            if self._config.sse and self._client and not await self._answers(self._client):
+                await self.close()
             result = await self._call(tool, arguments, may_repeat=True)
         return await asyncio.to_thread(outcome_of, result, tool, self._job.outputs)
 
@@ -79,10 +82,15 @@ class McpConnection:
 
     async def _session_is_lost(self, client: "Client") -> bool:
         """A 400 may be about the call itself, which may have run. Then a harmless request still gets through."""
-        with contextlib.suppress(Exception):
+        return not await self._answers(client) and "tools/list" in self._transports.turned_away
+
+    async def _answers(self, client: "Client") -> bool:
+        try:
             async with asyncio.timeout(self._config.timeout):
                 await client.session.list_tools()
-        return "tools/list" in self._transports.turned_away
+        except Exception:
+            return False
+        return True
 
     async def _connected(self) -> "Client":
         await self.start().wait()

@@ -41,8 +41,10 @@ def read_declared(checkout: Path) -> DeclaredServers:
     for file in FILES:
         try:
             document = _document(checkout / file)
-            for name, entry in _entries(document, file).items():
-                _add(declared, file, name, entry, _turned_off(checkout, file, document))
+            entries = _entries(document, file)
+            turned_off = _turned_off(checkout, file, document) if entries else []
+            for name, entry in entries.items():
+                _add(declared, file, name, entry, turned_off)
         except PassedOverError as refusal:
             declared.notes.append(Omission(file, str(refusal)))
     return declared
