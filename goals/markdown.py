@@ -6,7 +6,7 @@ from itertools import groupby, takewhile
 
 from goals.goal import Goal, GoalError, Item, Status
 from goals.sections import CHECKLIST
-from goals.sorting import Entry, sort_lines
+from goals.sorting import SortedEntry, sort_lines
 
 MARKS: dict[Status, str] = {"todo": " ", "doing": "~", "done": "x", "skipped": "-"}
 _NOTES, _STEPS = "## Notes", "## Steps"
@@ -75,7 +75,7 @@ def _lines(text: str) -> list[str]:
     return [line.rstrip() for line in text.removeprefix("\ufeff").strip("\r\n").splitlines()]
 
 
-def _add(goal: Goal, entry: Entry) -> Goal:
+def _add(goal: Goal, entry: SortedEntry) -> Goal:
     text, reason = "\n".join(entry.words), None
     if entry.status == "skipped":
         text, reason = _split_suffix(text, "(skipped: ", ")")

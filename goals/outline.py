@@ -29,7 +29,7 @@ _TASK = re.compile(r"(?:\*\*|__)?(task|step|phase)\s\d[\d.]*+[a-z]?(?:\*\*|__)?(
 _FIRST_LEVEL = re.compile(r"^ {0,3}(?:#[^\S\n]|==)", re.M)
 
 
-class Line(NamedTuple):
+class OutlineLine(NamedTuple):
     kind: Literal["blank", "rule", "verbatim", "heading", "entry", "prose"]
     source: str = ""
     text: str = ""  # less its marks
@@ -38,10 +38,10 @@ class Line(NamedTuple):
     level: int = 0  # of a heading
 
 
-_BLANK, _RULE = Line("blank"), Line("rule")
+_BLANK, _RULE = OutlineLine("blank"), OutlineLine("rule")
 
 
-def outline(lines: Sequence[str]) -> Iterator[Line]:
+def outline(lines: Sequence[str]) -> Iterator[OutlineLine]:
     """It keeps nothing for a line, and reads no further than it is asked to."""
     list_indent: int | None = None  # of the list that is open
     after_prose = underlined = False
@@ -50,7 +50,7 @@ def outline(lines: Sequence[str]) -> Iterator[Line]:
             underlined = False
             continue
         if role == "verbatim":
-            line = Line("verbatim", source, indent=len(source) - len(source.lstrip()))
+            line = OutlineLine("verbatim", source, indent=len(source) - len(source.lstrip()))
         elif role:
             line = _RULE if role == "rule" else _marked_heading(source)
         elif (line := _plain(source)).text and (list_indent is None or line.indent <= list_indent):
@@ -79,34 +79,36 @@ def has_title(lines: Sequence[str]) -> bool:
     return next(marked, _BLANK).level == 1 and (candidates == 1 or not any(line.level == 1 for line in marked))
 
 
-def is_under(line: Line, entry: Line) -> bool:
+def is_under(line: OutlineLine, entry: OutlineLine) -> bool:
     """Bullets after a numbered entry are often left unindented."""
     if line.kind != "entry" or line.indent != entry.indent:
         return line.indent > entry.indent
     return entry.source.lstrip()[0].isdigit() and not line.source.lstrip()[0].isdigit()
 
 
-def _plain(source: str) -> Line:
+def _plain(source: str) -> OutlineLine:
     if not (source and (part := _ENTRY.fullmatch(source.expandtabs(4))) and part["text"]):
         return _BLANK
     status = _STATUSES[part["box"].strip("[]").strip()] if part["box"] else None
-    return Line("entry" if status or part["bullet"] else "prose", source, part["text"], len(part["indent"]), status)
+    return OutlineLine(
+        "entry" if status or part["bullet"] else "prose", source, part["text"], len(part["indent"]), status
+    )
 
 
-def _marked_heading(source: str) -> Line:
+def _marked_heading(source: str) -> OutlineLine:
     marked = source.lstrip()
     if not (text := marked.lstrip("#")):
         return _RULE
-    return Line("heading", source, text.strip(), level=len(marked) - len(text))
+    return OutlineLine("heading", source, text.strip(), level=len(marked) - len(text))
 
 
-def _as_heading(line: Line, lines: Sequence[str], following: int) -> Line:
+def _as_heading(line: OutlineLine, lines: Sequence[str], following: int) -> OutlineLine:
     """The line as a heading, if the lines from `following` on show that it serves as one."""
     if line.status:
         return line
     if line.kind == "prose" and following < len(lines) and (under := _UNDERLINE.fullmatch(lines[following])):
         source = f"{line.source}\n{under[0]}"
-        return Line("heading", source, line.text, level=1 if under[1][0] == "=" else 2)
+        return OutlineLine("heading", source, line.text, level=1 if under[1][0] == "=" else 2)
     level = _bullet_level(line, lines, following) if line.kind == "entry" else _prose_level(line.text, lines, following)
     return line._replace(kind="heading", level=level) if level else line
 
@@ -126,7 +128,7 @@ def _prose_level(text: str, lines: Sequence[str], following: int) -> int:
     return 0
 
 
-def _bullet_level(line: Line, lines: Sequence[str], following: int) -> int:
+def _bullet_level(line: OutlineLine, lines: Sequence[str], following: int) -> int:
     label, colon, _ = line.text.partition(":")
     below = _next_line(lines, following)
     has_list = below.kind == "entry" and is_under(below, line)
@@ -137,13 +139,13 @@ def _bullet_level(line: Line, lines: Sequence[str], following: int) -> int:
     return BULLET if is_label and meaning_of(label) == "forbids" else 0
 
 
-def _next_line(lines: Sequence[str], number: int) -> Line:
+def _next_line(lines: Sequence[str], number: int) -> OutlineLine:
     while number < len(lines) and not lines[number]:
         number += 1
     return _plain(lines[number]) if number < len(lines) else _BLANK
 
 
-def name_of(heading: Line) -> tuple[str, Status | None]:
+def name_of(heading: OutlineLine) -> tuple[str, Status | None]:
     """Its words less their emphasis and closing marks, and the status of its box if it has one."""
     text = heading.text
     if (bare := text.rstrip("#")).endswith(" "):

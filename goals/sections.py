@@ -6,7 +6,7 @@ from typing import Literal
 
 from goals.goal import Status
 from goals.headings import Meaning, is_numbered, meaning_of, says_done
-from goals.outline import BOLD, BOLD_LABEL, BULLET, Line, is_under, name_of
+from goals.outline import BOLD, BOLD_LABEL, BULLET, OutlineLine, is_under, name_of
 
 CHECKLIST = "## Checklist"  # in a Goal as it is written, the heading of the items that have no group
 
@@ -19,17 +19,17 @@ _QUIET: tuple[Meaning, ...] = ("forbids", "informs", "files")
 
 
 @dataclass(slots=True)
-class Section:
-    heading: Line
+class GoalSection:
+    heading: OutlineLine
     meaning: Meaning = "other"
     name: str = ""
     group: str = ""  # of its items
     status: Status = "todo"  # of those that have no box
-    task: "Section | None" = None  # the nearest task heading, which may be its own
+    task: "GoalSection | None" = None  # the nearest task heading, which may be its own
     may_be_item: bool = False  # its heading is one, unless there are items under it
     has_items: bool = False
     has_notes: bool = False  # then its heading is in the notes too
-    last_entry: Line | None = None
+    last_entry: OutlineLine | None = None
 
     @property
     def quiet(self) -> bool:
@@ -48,7 +48,7 @@ class Section:
     def named_in_group(self) -> bool:
         return self.group.endswith(self.name)
 
-    def ends_before(self, line: Line, *, after_gap: bool) -> bool:
+    def ends_before(self, line: OutlineLine, *, after_gap: bool) -> bool:
         """A real heading lasts until the next of its rank. A line that serves as one may end with its list."""
         level, last = self.heading.level, self.last_entry
         if line.kind == "heading" and line.level <= level:
@@ -76,29 +76,29 @@ class SectionMaker:
         self.passed_over = 0  # headings that would be tasks if "all" were
         self._numbers_are_chapters: dict[int, bool] = {}  # by level; they are if the first is like "1. Overview"
 
-    def make(self, heading: Line, parent: Section) -> Section:
+    def make(self, heading: OutlineLine, parent: GoalSection) -> GoalSection:
         if self._as_written and heading.level < BOLD:
             return self._written(heading, parent)
         name, box = name_of(heading)
         if self._title_next:
             self._title_next = False
-            return Section(heading, "forbids" if meaning_of(name) == "forbids" else "other", name)
+            return GoalSection(heading, "forbids" if meaning_of(name) == "forbids" else "other", name)
         meaning = self._meaning(heading, name, parent, boxed=bool(box))
         status = box or ("done" if says_done(name) else parent.status)
-        section = Section(heading, meaning, name, _group(parent, heading, name), status, parent.task)
+        section = GoalSection(heading, meaning, name, _group(parent, heading, name), status, parent.task)
         section.may_be_item = self._may_be_item(section, parent)
         if meaning in ("task", "numbered") and section.may_be_item:
             section.task = section
         return section
 
-    def _written(self, heading: Line, parent: Section) -> Section:
+    def _written(self, heading: OutlineLine, parent: GoalSection) -> GoalSection:
         """Its name is taken letter for letter, so that it reads back as it was written."""
         name = "" if heading.source == CHECKLIST else " ".join(heading.text.split())
         meaning = "forbids" if parent.meaning == "forbids" else meaning_of(name)
         group = _group(parent, heading, name, _LONGEST_GROUP) if name else ""
-        return Section(heading, meaning if meaning in _QUIET else "list", name, group)
+        return GoalSection(heading, meaning if meaning in _QUIET else "list", name, group)
 
-    def _meaning(self, heading: Line, name: str, parent: Section, *, boxed: bool) -> Meaning:
+    def _meaning(self, heading: OutlineLine, name: str, parent: GoalSection, *, boxed: bool) -> Meaning:
         own = meaning_of(name.partition(":")[0] if heading.level == BULLET else name)
         if "forbids" in (own, parent.meaning):
             return "forbids"
@@ -114,7 +114,7 @@ class SectionMaker:
             return "task"
         return parent.meaning if parent.quiet else own
 
-    def _may_be_item(self, section: Section, parent: Section) -> bool:
+    def _may_be_item(self, section: GoalSection, parent: GoalSection) -> bool:
         if self._task_headings == "none" or section.quiet or section.meaning == "list":
             return False
         if section.meaning in ("task", "numbered", "phase"):
@@ -129,7 +129,7 @@ class SectionMaker:
         return self._task_headings == "all" or parent.meaning == "list"
 
 
-def _group(parent: Section, heading: Line, name: str, longest: int = _LONGEST_NAME) -> str:
+def _group(parent: GoalSection, heading: OutlineLine, name: str, longest: int = _LONGEST_NAME) -> str:
     if heading.level > BOLD_LABEL and len(name) > _LONGEST_LABEL:
         return parent.group  # a sentence that leads up to a list
     name = name if len(name) <= longest else f"{name[: longest - 1]}…"

@@ -7,23 +7,23 @@ from dataclasses import dataclass
 from goals.front_matter import todos
 from goals.goal import MAX_ITEMS, Status
 from goals.headings import meaning_of
-from goals.outline import BOLD, BOLD_LABEL, BULLET, Line, has_boxes, has_title, outline
-from goals.sections import Section, SectionMaker, TaskHeadings
+from goals.outline import BOLD, BOLD_LABEL, BULLET, OutlineLine, has_boxes, has_title, outline
+from goals.sections import GoalSection, SectionMaker, TaskHeadings
 
 _QUOTED = 80  # characters of an item, where the notes say which one they are about
 
 
 @dataclass
-class Entry:
+class SortedEntry:
     words: list[str]  # its first line, and those indented under it
     status: Status
     group: str = ""
     indent: int = 0
 
 
-def sort_lines(lines: Sequence[str], *, as_written: bool) -> tuple[list[Entry], str]:
+def sort_lines(lines: Sequence[str], *, as_written: bool) -> tuple[list[SortedEntry], str]:
     """The entries and the notes. It stops at the first entry that is one too many."""
-    given = [Entry([text], status) for text, status in todos(lines)]
+    given = [SortedEntry([text], status) for text, status in todos(lines)]
     boxes, titled = bool(given) or has_boxes(lines), not as_written and has_title(lines)
     task_headings: TaskHeadings = "none" if given or as_written else "numbered" if boxes else "commands"
     maker = SectionMaker(task_headings, titled=titled, as_written=as_written)
@@ -35,16 +35,16 @@ def sort_lines(lines: Sequence[str], *, as_written: bool) -> tuple[list[Entry], 
 
 
 class _Sorter:
-    def __init__(self, maker: SectionMaker, given: list[Entry], *, boxes: bool, as_written: bool) -> None:
+    def __init__(self, maker: SectionMaker, given: list[SortedEntry], *, boxes: bool, as_written: bool) -> None:
         self._maker, self._boxes, self._as_written = maker, boxes, as_written
         self._only_boxes = bool(given)  # the rest of such a plan explains its to-dos
         self._entries = list(given)
         self._notes: list[str] = []
-        self._open = [Section(Line("heading"), has_notes=True)]  # from the whole file inward
-        self._current: Entry | None = None  # until something other than its own lines comes
+        self._open = [GoalSection(OutlineLine("heading"), has_notes=True)]  # from the whole file inward
+        self._current: SortedEntry | None = None  # until something other than its own lines comes
         self._after_bold = False  # the notes end under a bold heading that has itself ended
 
-    def sort(self, lines: Sequence[str]) -> tuple[list[Entry], str]:
+    def sort(self, lines: Sequence[str]) -> tuple[list[SortedEntry], str]:
         after_gap = False
         for line in outline(lines):
             if line.kind == "blank":
@@ -60,7 +60,7 @@ class _Sorter:
             self._close()
         return self._entries, re.sub(r"\n{3,}", "\n\n", "\n".join(self._notes)).strip()
 
-    def _take(self, line: Line) -> None:
+    def _take(self, line: OutlineLine) -> None:
         section, current = self._open[-1], self._current
         if line.kind == "rule":
             self._current = None
@@ -69,7 +69,7 @@ class _Sorter:
         elif current and line.kind != "verbatim" and not line.status and line.indent > current.indent:
             current.words.append(f"– {line.text}" if line.kind == "entry" else line.text)
         elif line.kind == "entry" and self._is_item(line, section):
-            self._current = Entry([line.text], line.status or section.status, section.group, line.indent)
+            self._current = SortedEntry([line.text], line.status or section.status, section.group, line.indent)
             self._add(self._current)
             section.last_entry = line
         else:
@@ -77,7 +77,7 @@ class _Sorter:
             if line.kind == "entry" and not (section.last_entry and line.indent > section.last_entry.indent):
                 section.last_entry = line
 
-    def _is_item(self, line: Line, section: Section) -> bool:
+    def _is_item(self, line: OutlineLine, section: GoalSection) -> bool:
         if line.status or self._current:
             return section.meaning != "forbids"
         if section.quiet or self._only_boxes:
@@ -86,7 +86,7 @@ class _Sorter:
             return True
         return not (self._boxes or section.holds_detail)
 
-    def _enter(self, heading: Line) -> None:
+    def _enter(self, heading: OutlineLine) -> None:
         section = self._maker.make(heading, self._open[-1])
         if heading.level >= BOLD_LABEL and self._current and section.quiet:
             self._say_whose(heading)
@@ -96,7 +96,7 @@ class _Sorter:
     def _close(self) -> None:
         section = self._open[-1]
         if section.may_be_item and not section.has_items:
-            self._add(Entry([section.name], section.status, self._open[-2].group))
+            self._add(SortedEntry([section.name], section.status, self._open[-2].group))
         elif not (section.named_in_group and (section.has_items or self._is_spent(section))):
             self._note_headings()
         self._open.pop()
@@ -104,16 +104,16 @@ class _Sorter:
             self._after_bold = True
         self._current = None
 
-    def _is_spent(self, section: Section) -> bool:
+    def _is_spent(self, section: GoalSection) -> bool:
         """In an edit, a group goes with its last item."""
         return self._as_written and section.meaning == "list"
 
-    def _add(self, entry: Entry) -> None:
+    def _add(self, entry: SortedEntry) -> None:
         self._entries.append(entry)
         for section in self._open:
             section.has_items = True
 
-    def _note(self, line: Line) -> None:
+    def _note(self, line: OutlineLine) -> None:
         if self._current:
             self._say_whose(line)
         self._current = None
@@ -121,7 +121,7 @@ class _Sorter:
             self._note_headings()
         self._notes.append(line.source)
 
-    def _say_whose(self, line: Line) -> None:
+    def _say_whose(self, line: OutlineLine) -> None:
         """Code under an item, and whatever follows a numbered step, would mean little apart from it."""
         assert self._current
         text = self._current.words[0]

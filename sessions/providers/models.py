@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from sessions.events import Delta, Reply
 from sessions.providers.catalog import Model, Provider
 from sessions.providers.failures import StaleReasoningError, TransientError, UnavailableError
-from sessions.providers.payload import Payload
+from sessions.providers.payload import RequestPayload
 from sessions.providers.reasoning import ReasoningFilter, bound_to
 from sessions.providers.request import ModelError, ModelRequest, OutageError, Retrying, Wasted
 
@@ -62,7 +62,7 @@ class Models:
             await self._loaded.close()
 
     async def _persist(self, model: Model, request: ModelRequest, on: ReplyListener, attempts: int) -> Reply:
-        transport, payload = await self._transport(), Payload.of(model, request)
+        transport, payload = await self._transport(), RequestPayload.of(model, request)
         failures, why, not_before = 0, "Rate limited", 0.0
         while True:
             await self._wait(model.base_url, not_before, why, on)

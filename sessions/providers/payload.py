@@ -11,14 +11,14 @@ from sessions.providers.request import IMAGE_TOKENS, ModelRequest
 
 
 @dataclass(frozen=True)
-class Payload:
+class RequestPayload:
     body: bytes
     purpose: str
     has_images: bool
     tokens: int  # an estimate, for a request that ends before the server has counted it
 
     @classmethod
-    def of(cls, model: Model, request: ModelRequest) -> "Payload":
+    def of(cls, model: Model, request: ModelRequest) -> "RequestPayload":
         body = _encode(request_body(model, request))
         pictures = [picture for message in request.messages for picture in request.pictures(message)]
         text_bytes = len(body) - sum(len(picture.base64) for picture in pictures)

@@ -31,7 +31,7 @@ def route_to(base_url: str, env: Mapping[str, str]) -> Route:
     host, port = (url.hostname or "").rstrip("."), url.port or (443 if url.scheme == "https" else 80)
     source, proxy = _first(env, f"{url.scheme}_proxy", "all_proxy") or _system_proxy(url.scheme, env)
     exempt = re.findall(r"[^\s,]+", (_first(env, "no_proxy") or ("", ""))[1].lower())
-    if not proxy or _is_this_machine(host) or any(_covers(entry, host, port) for entry in exempt):
+    if not proxy or is_this_machine(host) or any(_covers(entry, host, port) for entry in exempt):
         source = proxy = ""
     elif "://" not in proxy:
         proxy = f"http://{proxy}"
@@ -55,7 +55,7 @@ def _system_proxy(scheme: str, env: Mapping[str, str]) -> tuple[str, str]:
     return "System Settings", vars(urllib.request)["getproxies_macosx_sysconf"]().get(scheme, "")
 
 
-def _is_this_machine(host: str) -> bool:
+def is_this_machine(host: str) -> bool:
     """To a proxy, such an address means the proxy's own machine."""
     with suppress(ValueError):
         address = ipaddress.ip_address(host)

@@ -13,7 +13,7 @@ from sessions.providers.apis import DIALECTS
 from sessions.providers.catalog import BEARER_VARIABLE, Model, Provider
 from sessions.providers.connections import CONNECTION_ERRORS, Connections, connection_failure
 from sessions.providers.failures import AbortedError, TransientError, redacted, refusal
-from sessions.providers.payload import Payload
+from sessions.providers.payload import RequestPayload
 from sessions.providers.reply_builder import GarbledError, ReplyBuilder, StreamError
 from sessions.providers.request import ModelError, Wasted
 from sessions.version import __version__
@@ -27,7 +27,7 @@ class Transport:
     def __init__(self) -> None:
         self._connections = Connections()
 
-    async def stream(self, model: Model, payload: Payload, on: Callable[[Delta | Wasted], None]) -> Reply:
+    async def stream(self, model: Model, payload: RequestPayload, on: Callable[[Delta | Wasted], None]) -> Reply:
         builder = DIALECTS[model.api].builder()
         try:
             return await self._reply(builder, model, payload, on)
@@ -52,7 +52,9 @@ class Transport:
     async def close(self) -> None:
         await self._connections.close()
 
-    async def _reply(self, builder: ReplyBuilder, model: Model, payload: Payload, on: Callable[[Delta], None]) -> Reply:
+    async def _reply(
+        self, builder: ReplyBuilder, model: Model, payload: RequestPayload, on: Callable[[Delta], None]
+    ) -> Reply:
         provider = model.provider
         try:
             await self._fill(builder, model, payload, on)
@@ -65,7 +67,9 @@ class Transport:
             message = f"{provider.base_url} sent a reply that cannot be read. Check the provider's `api`."
             raise TransientError(message, "The reply was garbled") from None
 
-    async def _fill(self, builder: ReplyBuilder, model: Model, payload: Payload, on: Callable[[Delta], None]) -> None:
+    async def _fill(
+        self, builder: ReplyBuilder, model: Model, payload: RequestPayload, on: Callable[[Delta], None]
+    ) -> None:
         provider = replace(model.provider, api=model.api)
         try:
             async with (
@@ -81,7 +85,9 @@ class Transport:
                 raise
 
     @asynccontextmanager
-    async def _exchange(self, provider: Provider, path: str, payload: Payload | None) -> AsyncIterator[httpx2.Response]:
+    async def _exchange(
+        self, provider: Provider, path: str, payload: RequestPayload | None
+    ) -> AsyncIterator[httpx2.Response]:
         url = (provider.base_url.removesuffix("/v1") if provider.api == "messages" else provider.base_url) + path
         method, body, purpose = ("POST", payload.body, payload.purpose) if payload else ("GET", None, "list")
         headers, has_images = _headers(provider, purpose), bool(payload and payload.has_images)
