@@ -28,7 +28,7 @@ class ToolCall(Struct, frozen=True, omit_defaults=True):
     problem: str | None = None  # why the arguments that the model sent were unusable
 
 
-class Seen(Struct, frozen=True):
+class FileSight(Struct, frozen=True):
     """A file as the model knows it."""
 
     path: str
@@ -70,7 +70,7 @@ class ToolResult(_LogEntry, frozen=True):
     output: str | None = None  # names the whole output, for `Client.output`
     exit_status: int | None = None  # of a command that ended by itself
     images: tuple[Image, ...] = ()
-    seen: Seen | None = None
+    seen: FileSight | None = None
 
 
 class Interrupted(_LogEntry, frozen=True):

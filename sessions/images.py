@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import zlib
 from pathlib import Path
 
 from sessions.errors import AgentViewError
@@ -27,7 +28,7 @@ def keep(data: bytes, name: str, folder: Path) -> Image:
 
 def fit(data: bytes, name: str) -> tuple[Image, bytes]:
     """As PNG or JPEG, which every API takes."""
-    data, kind, (width, height) = _fitted(data, name)
+    data, kind, (width, height) = _fitted(_without_damaged_extras(data), name)
     file = f"image-{digest(data)}.{kind}"
     return Image(name=name, file=file, media_type=f"image/{kind}", width=width, height=height), data
 
@@ -41,6 +42,19 @@ def store(data: bytes, file: Path) -> None:
     if not file.exists() or file.stat().st_size != len(data):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(data)
+
+
+def _without_damaged_extras(data: bytes) -> bytes:
+    """Browsers skip an optional PNG chunk whose checksum is wrong, and Pillow refuses the whole image."""
+    if not data.startswith(b"\x89PNG") or len(data) > MAX_IMAGE_BYTES:
+        return data
+    kept, at = [data[:8]], 8
+    while at + 12 <= len(data):
+        chunk = data[at : at + 12 + int.from_bytes(data[at : at + 4])]
+        if not chunk[4:5].islower() or zlib.crc32(chunk[4:-4]) == int.from_bytes(chunk[-4:]):
+            kept.append(chunk)
+        at += len(chunk)
+    return b"".join([*kept, data[at:]])
 
 
 def _fitted(data: bytes, name: str) -> tuple[bytes, str, tuple[int, int]]:

@@ -68,6 +68,8 @@ def run(
         announce(tasks)
     if tasks[0].fails_on_base:
         tell(f"Its check already fails where it starts. See the output with: agent-view logs {tasks[0].id}")
+    for warning in dict.fromkeys(task.cost_warning for task in tasks if task.cost_warning):
+        tell(warning)
     if wait:
         tasks = client.wait(*(task.id for task in tasks))
     if json:

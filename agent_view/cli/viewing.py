@@ -60,7 +60,7 @@ def show(task: TaskId, json: JsonFlag = False) -> None:
     for name, value in _facts(found).items():
         if value:
             print(styled(f"{name:<12}", "dim") + printable(value))
-    for warning in describe.warnings(found):
+    for warning in filter(None, (*describe.warnings(found), None if found.closed else found.cost_warning)):
         say(f"⚠ {warning}", "yellow")
     sections = {
         "Objective": found.goal.objective if found.goal.objective != found.title else None,

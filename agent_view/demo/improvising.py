@@ -61,7 +61,8 @@ def _resolve() -> Turns[None]:
     heard = yield turn("The target has changed the same lines as I did. I will look at both sides.", search("^<{7} "))
     for path in sorted(set(re.findall(r"^(.+?):\d+:", heard.result, re.MULTILINE))):
         heard = yield turn("", read(path))
-        edits = (edit(path, found[0], found[2] + found[1]) for found in _CONFLICT.finditer(heard.result))
+        text = re.sub(r"(?m)^\d+\t", "", heard.result)  # less its line numbers
+        edits = (edit(path, found[0], found[2] + found[1]) for found in _CONFLICT.finditer(text))
         yield turn("My script for a conflict is to keep both sides, and let the check be the judge.", *edits)
 
 

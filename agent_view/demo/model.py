@@ -10,7 +10,10 @@ from agent_view.demo.stories import STORIES
 from agent_view.demo.stories.planned import explore
 
 # How the supervisor's own messages and results begin. The API gives them no mark of their own.
-_SUPERVISOR = ("[The Goal", "Your work cannot land", "That reply had no", "You keep making", "Neither the files")
+_SUPERVISOR = (
+    *("[The Goal", "[Where you are", "The user attached", "Your work cannot land"),
+    *("That reply had no", "You keep making", "Neither the files"),
+)
 _INTERRUPTED = ("Interrupted while", "Not run:")
 _CARRYING_ON = "I have your message. A real model would change course now, but I am **scripted**, so I carry on."
 

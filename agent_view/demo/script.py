@@ -42,7 +42,7 @@ class Heard:
     @property
     def open_items(self) -> dict[str, int]:
         """Their ids by their text, as the last result lists them."""
-        return {text: int(number) for number, text in re.findall(r"^(\d+)\. \[.\] (.*)", self.result, re.MULTILINE)}
+        return {text: int(number) for number, text in re.findall(r"^ *(\d+)\. \[.\] (.*)", self.result, re.MULTILINE)}
 
 
 class Opening(NamedTuple):

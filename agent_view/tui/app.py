@@ -171,6 +171,11 @@ class Dashboard(App[str]):
 
         self.push_screen(TrustDialog(self.session.client))
 
+    def action_doctor(self) -> None:
+        from agent_view.tui.dialogs.doctor import DoctorDialog
+
+        self.push_screen(DoctorDialog(self.session.client))
+
     def action_disk(self) -> None:
         from agent_view.tui.dialogs.disk import DiskDialog
 

@@ -1,10 +1,11 @@
 """Admits each tool call and runs it, once."""
 
 import logging
+from collections.abc import Mapping
+from typing import Any
 
 import msgspec
 from pydantic import ValidationError
-from pydantic_core import ErrorDetails
 
 from goals import GoalError
 from sessions.agent import prompts
@@ -129,7 +130,7 @@ class CallRunner:
         )
 
 
-def _fault(fault: ErrorDetails) -> str:
+def _fault(fault: Mapping[str, Any]) -> str:
     name = ".".join(map(str, fault["loc"]))
     return f"There is no argument `{name}`." if fault["type"] == "extra_forbidden" else f"{name}: {fault['msg']}."
 

@@ -1,5 +1,9 @@
 """A task's allowance of steps, cost and minutes."""
 
+from urllib.parse import urlsplit
+
+from sessions.providers.catalog import Model
+from sessions.providers.route import is_this_machine
 from sessions.task import Limits, Task
 
 
@@ -20,3 +24,21 @@ def reached(task: Task) -> str | None:
 def fresh_ceiling(task: Task) -> Limits:
     limits = task.limits
     return Limits(task.steps + limits.steps, (task.usage.cost or 0) + limits.cost, task.seconds / 60 + limits.minutes)
+
+
+def cost_warning(worker: Model | str, limit: float, *, chosen: bool) -> str | None:
+    """Why the limit may not hold for a model, or an outside agent. It blocks."""
+    if isinstance(worker, Model):
+        return None if worker.cost_is_known else unpriced(worker, limit, chosen=chosen)
+    why = f"{worker} may report its cost late, or not at all. Set --max-minutes too."
+    return f"The limit of ${limit:g} may not hold: {why}" if chosen else None
+
+
+def unpriced(model: Model, limit: float, *, chosen: bool) -> str | None:
+    """A model on this machine is most likely free, so that is worth a word only if the user has `chosen` a limit."""
+    if not chosen and is_this_machine(urlsplit(model.base_url).hostname or ""):
+        return None
+    return (
+        f"The limit of ${limit:g} cannot hold while the cost of {model.name} is unknown. It needs a server that "
+        "reports its cost, or `prices` in config.toml and a count of tokens. The limit on steps still holds."
+    )

@@ -5,7 +5,7 @@ import secrets
 import time
 from collections.abc import Sequence
 
-from sessions.agent import inbox, prompts
+from sessions.agent import inbox, limits, prompts
 from sessions.agent.briefing import amendment, briefing
 from sessions.agent.calls import CallRunner
 from sessions.agent.compaction import Compactor
@@ -17,7 +17,7 @@ from sessions.agent.surroundings import surroundings, top_level
 from sessions.errors import AgentViewError
 from sessions.events import Notice, Reply, UserMessage
 from sessions.providers.request import ContextOverflowError, OutageError, QuotaError
-from sessions.task import Pending, PendingKind
+from sessions.task import Limits, Pending, PendingKind
 from sessions.tools.control import AskUser, GoalUpdate, SubmitPlan, TaskFinish
 from sessions.tools.round_context import RoundContext
 from sessions.tools.tool import Tool
@@ -46,6 +46,7 @@ class Agent:
             if reply := await self._next_reply():
                 self._outage_since = None
                 self._context.record_step(reply)
+                self._review_cost(reply)
                 await self._calls.answer_all()
                 await self._review_step()
 
@@ -141,6 +142,15 @@ class Agent:
             "size (OLLAMA_CONTEXT_LENGTH for Ollama), or set the model's `window` to match. Then continue.",
         )
         return None
+
+    def _review_cost(self, reply: Reply) -> None:
+        """A reply shows whether the limit holds, as on a model that the task was given later."""
+        task, limit = self._job.task, self._job.task.limits.cost
+        if reply.usage.cost is not None:
+            if task.cost_warning:
+                self._job.record(cost_warning=None)
+        elif not task.cost_warning and (why := limits.unpriced(self._job.model, limit, chosen=limit != Limits().cost)):
+            self._job.record(Notice(text=why, level="warning"), cost_warning=why)
 
     async def _review_step(self) -> None:
         assert self._conversation.latest

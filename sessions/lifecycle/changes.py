@@ -59,3 +59,4 @@ class Changes(TypedDict, total=False):
     seconds: float
     limits: Limits
     ceiling: Limits
+    cost_warning: str | None

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
-from sessions.events import Seen
+from sessions.events import FileSight
 from sessions.images import digest
 from sessions.tools.tool import Tool
 
@@ -22,5 +22,5 @@ class FileTool(Tool):
         return self
 
 
-def sight_of(path: Path, data: bytes) -> Seen:
-    return Seen(ascii(str(path)), digest(data))
+def sight_of(path: Path, data: bytes) -> FileSight:
+    return FileSight(ascii(str(path)), digest(data))

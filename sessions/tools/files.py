@@ -13,8 +13,8 @@ from sessions.masking import HIDDEN
 from sessions.text import count, well_formed
 from sessions.tools.compare import nearest, unified_hunks
 from sessions.tools.file_tool import MAX_TEXT_BYTES, FileTool, sight_of
-from sessions.tools.paths import explained, read_start, replace_file, writable
-from sessions.tools.reading import ReadFile as ReadFile
+from sessions.tools.opening import read_start, replace_file
+from sessions.tools.paths import explained, writable
 from sessions.tools.round_context import RoundContext
 from sessions.tools.tool import Outcome, ToolError
 

@@ -1,20 +1,17 @@
-"""Which paths the file tools may touch, and opening them so that the answer still holds."""
+"""Which paths the file tools may touch."""
 
 import contextlib
 import difflib
 import os
 import re
-import secrets
-import stat
 from collections.abc import Iterator
 from pathlib import Path
 
 from sessions.spelling import as_on_disk, names_in
+from sessions.tools.guidance.of_round import readable_places
 from sessions.tools.round_context import RoundContext
-from sessions.tools.skills import skill_folders
 from sessions.tools.tool import ToolError
 
-_FOLDER = os.O_DIRECTORY | os.O_NOFOLLOW | getattr(os, "O_PATH", os.O_RDONLY)
 _MAX_PATH = 1024
 _MAX_COMPARED = 5000
 
@@ -45,7 +42,7 @@ def readable(job: RoundContext, path: str) -> Path:
     if real.is_relative_to(job.outputs.resolve()):
         return real
     if not real.is_relative_to(job.worktree.resolve()) and any(
-        real.is_relative_to(folder.resolve()) for folder in skill_folders(job)
+        real.is_relative_to(folder.resolve()) for folder in readable_places(job)
     ):
         return real
     return borrowed(job, real) or writable(job, path)
@@ -74,39 +71,6 @@ def missing(job: RoundContext, path: str) -> ToolError:
     return ToolError(f"{path} does not exist.{near} Find files with search, by `glob` and an empty pattern.")
 
 
-def open_real(path: str | Path, flags: int) -> int:
-    """An `opener` for a path that has been checked. It opens only ordinary files."""
-    with _folder_of(Path(path)) as folder:
-        handle = os.open(Path(path).name, flags | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
-    mode = os.fstat(handle).st_mode
-    if not stat.S_ISREG(mode):
-        os.close(handle)
-        if stat.S_ISDIR(mode):
-            raise ToolError("That is a folder. List it with search: give it as `path`, with an empty pattern.")
-        raise ToolError("That is not a file, but a pipe, a socket or a device. Use shell for it.")
-    return handle
-
-
-def read_start(path: Path, size: int) -> bytes:
-    with open(path, "rb", opener=open_real) as file:
-        return file.read(min(size, os.fstat(file.fileno()).st_size))
-
-
-def replace_file(path: Path, content: bytes) -> None:
-    """Write all of it or none of it, and keep the file's mode."""
-    draft = f".agent-view-{secrets.token_hex(4)}"
-    with _folder_of(path, create=True) as folder:
-        try:
-            with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder), "wb") as file:
-                file.write(content)
-                with contextlib.suppress(FileNotFoundError):
-                    os.fchmod(file.fileno(), stat.S_IMODE(os.stat(path.name, dir_fd=folder).st_mode))
-            os.replace(draft, path.name, src_dir_fd=folder, dst_dir_fd=folder)
-        finally:
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(draft, dir_fd=folder)
-
-
 @contextlib.contextmanager
 def explained(job: RoundContext, path: str) -> Iterator[None]:
     """Turn the system's refusals into words for the model."""
@@ -120,18 +84,3 @@ def explained(job: RoundContext, path: str) -> Iterator[None]:
 
 def _real(path: Path) -> Path:
     return Path(os.path.realpath(as_on_disk(path)))
-
-
-@contextlib.contextmanager
-def _folder_of(path: Path, create: bool = False) -> Iterator[int]:
-    """Walk down without following links: a sandboxed command may have put one there since the path was checked."""
-    folder = os.open("/", _FOLDER)
-    try:
-        for name in path.parts[1:-1]:
-            if create and not os.access(name, os.F_OK, dir_fd=folder):
-                os.mkdir(name, dir_fd=folder)
-            folder, outer = os.open(name, _FOLDER, dir_fd=folder), folder
-            os.close(outer)
-        yield folder
-    finally:
-        os.close(folder)

@@ -11,7 +11,8 @@ from sessions.errors import AgentViewError
 from sessions.task import MAX_IMAGE_BYTES
 from sessions.text import as_displayed, count
 from sessions.tools.file_tool import MAX_TEXT_BYTES, FileTool, sight_of
-from sessions.tools.paths import explained, read_start, readable
+from sessions.tools.opening import read_start
+from sessions.tools.paths import explained, readable
 from sessions.tools.round_context import RoundContext
 from sessions.tools.tool import Outcome, ToolError
 

@@ -27,7 +27,7 @@ _NOTHING = (
 )
 
 
-class _Line(NamedTuple):
+class _FoundLine(NamedTuple):
     number: int
     column: int  # 0 for a line of context
     text: bytes
@@ -84,9 +84,9 @@ class Search(Tool):
         return lines + folded if len(lines) < len(files) else lines
 
     def _matches(self, prefix: str, printed: bytes) -> list[str]:
-        found: defaultdict[str, list[_Line]] = defaultdict(list)
+        found: defaultdict[str, list[_FoundLine]] = defaultdict(list)
         for name, number, column, text in _FOUND.findall(printed):
-            found[os.fsdecode(name)].append(_Line(int(number), int(column or 0), text))
+            found[os.fsdecode(name)].append(_FoundLine(int(number), int(column or 0), text))
         shown: list[str] = []
         left = {name: sum(bool(line.column) for line in found[name]) for name in sorted(found)}
         room, results = self._room * 3 // 4, 0  # the rest is for saying where more can be found
@@ -101,7 +101,7 @@ class Search(Tool):
             shown.append(f"[{rest:,} more, in {where}. Narrow the search with `path` or `glob`.]")
         return shown
 
-    def _written(self, prefix: str, found: dict[str, list[_Line]]) -> Iterator[tuple[str, _Line, str]]:
+    def _written(self, prefix: str, found: dict[str, list[_FoundLine]]) -> Iterator[tuple[str, _FoundLine, str]]:
         """As grep writes them: a colon marks a match, a dash its context, and two dashes a gap."""
         last = None
         for name in sorted(found):

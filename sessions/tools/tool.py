@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import BaseModel, model_validator
 
-from sessions.events import Seen
+from sessions.events import FileSight
 from sessions.task import Image
 from sessions.tools.round_context import RoundContext
 
@@ -25,7 +25,7 @@ class Outcome:
     output: str | None = None  # the file in `job.outputs` that already holds the whole of it
     exit_status: int | None = None  # of a command that ended by itself
     images: tuple[Image, ...] = ()  # from `sessions.images.keep`, with `job.outputs` as the folder
-    seen: Seen | None = None
+    seen: FileSight | None = None
     fitted: bool = False  # the tool has kept it within the room that it was given
 
 

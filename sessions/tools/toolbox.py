@@ -5,8 +5,9 @@ from collections.abc import Collection
 from sessions.config import Config
 from sessions.plugins import Plugins
 from sessions.tools.commands import RunPython, RunShell
-from sessions.tools.files import EditFile, ReadFile, WriteFile
+from sessions.tools.files import EditFile, WriteFile
 from sessions.tools.mcp.tools import McpCall, McpDescribe
+from sessions.tools.reading import ReadFile
 from sessions.tools.search import Search
 from sessions.tools.tool import Tool
 

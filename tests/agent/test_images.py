@@ -112,3 +112,9 @@ def test_too_many_pixels_are_refused_unread():
     Image.new("1", (9000, 9000)).save(vast := io.BytesIO(), "PNG")
     with pytest.raises(AgentViewError, match="80 million pixels"):
         images.fit(vast.getvalue(), "vast.png")
+
+
+def test_a_wrong_checksum_on_an_optional_part_is_passed_over_as_browsers_do():
+    sound, after_header = picture(), 33
+    damaged = sound[:after_header] + b"\0\0\0\3tEXta\0b" + b"\0\0\0\0" + sound[after_header:]
+    assert images.fit(damaged, "shot.png")[1] == sound

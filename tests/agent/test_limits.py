@@ -1,3 +1,7 @@
+from sessions.agent.limits import cost_warning
+from sessions.config import Config
+from sessions.events import Notice
+from sessions.providers.catalog import resolve_model
 from tests.support.scripts import Turn, finish, shell, write
 
 
@@ -16,6 +20,33 @@ def test_a_cost_limit(lone):
     script = lone.model.script(lambda seen: Turn(calls=write(f"{len(seen.results)}.txt").calls, input_tokens=2000))
     task = lone.rest(lone.start(script, max_cost=5), "needs_input")
     assert (task.pending.kind, task.usage.cost) == ("limit", 6)
+
+
+def test_a_limit_on_cost_that_cannot_hold_is_announced_at_dispatch(lone):
+    lone.configure("[models.priced]\nprices = { input = 1, output = 1 }")
+    said = {
+        options: lone.cli("run", lone.model.script(finish()).prompt, "--wait", *options.split()).stderr
+        for options in ("--max-cost 1", "--max-cost 1 --model priced", "")
+    }
+    assert ["$1 cannot hold" in text for text in said.values()] == [True, False, False]
+    assert [len(lone.events(task, Notice)) for task in lone.client.tasks()] == [1, 0, 0]
+
+
+def test_so_is_the_default_limit_for_a_model_elsewhere():
+    def warning(address):
+        model = resolve_model(Config(), {"OPENAI_BASE_URL": address, "OPENAI_API_KEY": "dummy"}, "house-model")
+        return cost_warning(model, 25, chosen=False)
+
+    assert "$25 cannot hold" in warning("https://gateway.example.invalid/v1")
+    assert warning("https://openrouter.ai/api/v1") is None
+
+
+def test_a_change_to_a_model_with_no_price_is_announced_too(lone):
+    lone.configure("[models.priced]\nprices = { input = 1, output = 1 }")
+    task = lone.done(finish(), models=("priced",), max_cost=2)
+    assert task.cost_warning is None
+    task = lone.rest(lone.client.continue_(task.id, "More", model="scripted"))
+    assert "$2 cannot hold" in task.cost_warning and task.cost_warning in lone.cli("show", task.id).stdout
 
 
 def test_a_time_limit(project):

@@ -106,6 +106,7 @@ class Agent:
     async def initialize(self, **_):
         note("starts", {"pid": os.getpid(), "env": dict(os.environ)})
         can = schema.AgentCapabilities(load_session=SCRIPT["sessions"] != "unsupported")
+        can.prompt_capabilities = schema.PromptCapabilities(image=not (STAGE / "blind").exists())
         return schema.InitializeResponse(protocol_version=acp.PROTOCOL_VERSION, agent_capabilities=can)
 
     async def new_session(self, **_):
@@ -123,6 +124,7 @@ class Agent:
     async def prompt(self, session_id, prompt, **_):
         turn = self.turn = Turn(self.client, session_id)
         number = note("prompts", prompt[0].text)
+        note("images", [block.data for block in prompt[1:]])
         for step, *arguments in SCRIPT["turns"][min(number, len(SCRIPT["turns"])) - 1]:
             await getattr(turn, step)(*arguments)
             if turn.cancelled.is_set():

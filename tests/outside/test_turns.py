@@ -1,7 +1,9 @@
+import base64
 from pathlib import Path
 
 from sessions.events import Reply, ToolResult
 from sessions.task import Usage
+from tests.support.pictures import picture
 from tests.support.project import KEY, eventually
 
 
@@ -120,3 +122,18 @@ def test_it_gets_a_key_only_if_its_config_names_it(stage):
     plain, configured = (start["env"] for start in stage.noted("starts"))
     assert KEY not in plain.values()
     assert (configured["OPENAI_API_KEY"], configured["COLOUR"]) == (KEY, "red")
+
+
+def test_an_image_is_sent_to_an_agent_that_takes_one_and_named_to_another(stage):
+    (stage.folder / "shot.png").write_bytes(shot := picture())
+    stage.rest(stage.play([("say", "Done")], attach=("../shot.png",)))
+    (stage.folder / "blind").touch()
+    task = stage.rest(stage.play([("say", "Done")], attach=("../shot.png",)))
+    assert stage.noted("images") == [[base64.b64encode(shot).decode()], []]
+    assert f"it is at {stage.client.home.outputs(task.id) / task.attachments[0].file}" in stage.noted("prompts")[1]
+
+
+def test_claudes_token_reaches_the_agent(stage):
+    stage.env["ANTHROPIC_AUTH_TOKEN"] = "dummy-token-0000000000"
+    stage.rest(stage.play([("say", "Done")]))
+    assert stage.noted("starts")[0]["env"]["ANTHROPIC_AUTH_TOKEN"] == "dummy-token-0000000000"

@@ -9,7 +9,8 @@ from pydantic import BaseModel
 from sessions.plugins import Plugins
 from sessions.tools.file_tool import MAX_TEXT_BYTES
 from sessions.tools.files import EditFile, WriteFile
-from sessions.tools.paths import open_real, replace_file, writable
+from sessions.tools.opening import open_real, replace_file
+from sessions.tools.paths import writable
 from sessions.tools.reading import ReadFile
 from sessions.tools.schema import spec
 from sessions.tools.search import Search

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from agent_view.tui.dialogs.doctor import DoctorDialog
 from tests.support.dashboard import dashboard
 
 SKILL = "---\nname: release\n---\n"
@@ -55,7 +54,7 @@ def test_doctor_says_what_was_found_and_what_was_passed_over(furnished):
 
 async def test_the_dashboard_shows_the_same_as_text(furnished):
     async with dashboard(furnished, size=(160, 70)) as user:
-        user.app.push_screen(DoctorDialog(furnished.client))
+        await user.app.run_action("doctor")
         await user.sees("[red]manual.mdc", "Always: AGENTS.md", "is not trusted")
         await user.press("escape")
         await user.app.run_action("trust")

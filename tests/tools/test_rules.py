@@ -5,8 +5,8 @@ from msgspec.structs import replace
 
 from sessions.agent.rules import Rules, rules_not_in_worktree
 from sessions.events import Notice
-from sessions.tools.files import ReadFile
 from sessions.tools.guidance.wording import MAX_RULES_CHARACTERS, SKILL_INDEX_CHARACTERS
+from sessions.tools.reading import ReadFile
 from sessions.tools.tool import ToolError
 from tests.support.project import KEY
 from tests.support.scripts import finish

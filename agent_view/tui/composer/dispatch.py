@@ -45,6 +45,8 @@ class ComposerFlow:
         else:
             if self._list.cursor == selected:
                 self._list.select(tasks[0])
+            for warning in {task.cost_warning for task in tasks if task.cost_warning}:
+                tell(self._app, warning, "warning")
         await call(self._session.history.add, draft.prompt)
 
     async def _dispatch(self, draft: TaskDraft) -> list[Task]:

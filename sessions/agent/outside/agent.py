@@ -4,7 +4,7 @@ import secrets
 
 from acp import schema
 
-from sessions.agent import limits
+from sessions.agent import inbox, limits
 from sessions.agent.outside.catalog import resolve_agent
 from sessions.agent.outside.checklist import HOW_TO_TICK, Checklist
 from sessions.agent.outside.link import Link, PermissionAnswer, PermissionRequest, SilentError
@@ -98,7 +98,7 @@ class _Dialogue:
             case schema.ToolCallStart() | schema.ToolCallProgress():
                 call, task = await recorder.track(item), self._job.task
                 # A message can wait for the other calls to end. A limit cannot: one of them may be a server.
-                if call.over and (limits.reached(task) or (task.waiting and not recorder.busy)):
+                if call.over and (limits.reached(task) or (inbox.has_mail(self._job) and not recorder.busy)):
                     await self._end_turn_early()
             case schema.AgentPlanUpdate():
                 recorder.end_message()

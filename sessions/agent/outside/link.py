@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator, Awaitable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast
@@ -11,10 +11,13 @@ import acp
 from acp import schema
 from pydantic import ValidationError
 
+from sessions.agent.pictures import Pictures, images_in, without
 from sessions.config import AgentConfig
 from sessions.errors import AgentViewError
+from sessions.events import UserMessage
 from sessions.text import one_line, well_formed
-from sessions.tools.paths import explained, replace_file, writable
+from sessions.tools.opening import replace_file
+from sessions.tools.paths import explained, writable
 from sessions.tools.round_context import RoundContext
 from sessions.tools.tool import ToolError
 from sessions.version import __version__
@@ -79,7 +82,7 @@ class Link:
         self._agent = acp.connect_to_agent(cast(acp.Client, self._inbox), process.stdin, process.stdout)
         self._turn: asyncio.Task[schema.PromptResponse] | None = None
         self._session = ""
-        self._can_load = False
+        self._can_load = self._can_see = False
         self._watcher = asyncio.create_task(self._notice_exit())
 
     @classmethod
@@ -112,10 +115,15 @@ class Link:
                 await asyncio.wait_for(self._inbox.queue.get(), _REPLAY_GAP_SECONDS)
         return self._session == session
 
-    def prompt(self, text: str) -> None:
+    def prompt(self, messages: Sequence[UserMessage]) -> None:
         """Begin a turn. The last thing that `receive` gives for it is a `PromptResponse`."""
-        block = schema.TextContentBlock(text=text)
-        self._turn = asyncio.create_task(self._agent.prompt(session_id=self._session, prompt=[block]))
+        outputs = self._job.outputs
+        if not self._can_see:
+            messages = [without(each, lambda image: f"it is at {outputs / image.file}") for each in messages]
+        sent, data = Pictures(outputs).load(messages, blind=False)
+        text = schema.TextContentBlock(text="\n\n".join(each.text for each in sent))
+        images = [schema.ImageContentBlock(data=data[each.file], mime_type=each.media_type) for each in images_in(sent)]
+        self._turn = asyncio.create_task(self._agent.prompt(session_id=self._session, prompt=[text, *images]))
         self._turn.add_done_callback(self._inbox.queue.put_nowait)
 
     async def receive(self) -> object:
@@ -147,7 +155,9 @@ class Link:
                 f"{self._name} speaks ACP version {hello.protocol_version}, and Agent View version "
                 f"{acp.PROTOCOL_VERSION}. Upgrade the older of the two."
             )
-        self._can_load = bool(hello.agent_capabilities and hello.agent_capabilities.load_session)
+        can = hello.agent_capabilities or schema.AgentCapabilities()
+        self._can_load = bool(can.load_session)
+        self._can_see = bool(can.prompt_capabilities and can.prompt_capabilities.image)
 
     async def _answer(self, request: Awaitable[_T]) -> _T:
         seconds = min(_START_SECONDS, self._silence)
@@ -192,7 +202,8 @@ class Link:
 
 
 async def _spawn(job: RoundContext, config: AgentConfig) -> asyncio.subprocess.Process:
-    env = {name: job.env[name] for name in config.keys if name in job.env} | config.env
+    keys = (*config.keys, "ANTHROPIC_AUTH_TOKEN")  # people set that one for Claude Code, whatever starts it
+    env = {name: job.env[name] for name in keys if name in job.env} | config.env
     _log_of(job).parent.mkdir(parents=True, exist_ok=True)
     with _log_of(job).open("wb") as log:
         try:

@@ -1,6 +1,7 @@
 """The agent's session: which one it is, and what it has yet to be told."""
 
 from goals.markdown import write_numbered
+from sessions.agent import inbox
 from sessions.agent.briefing import briefing
 from sessions.agent.outside.checklist import HOW_TO_TICK
 from sessions.agent.outside.link import Link
@@ -12,6 +13,7 @@ from sessions.store.facts import OutsideSession
 from sessions.task import Usage
 from sessions.tools.round_context import RoundContext
 
+_ATTACHMENT_CHARACTERS = 50_000
 _GROUND_RULES = (
     "You work unattended in a git worktree of your own. Leave your changes in its files: they are committed for you. "
     "Do not switch branches, stash or push. End your turn only when the work is finished, with a short summary. "
@@ -52,15 +54,15 @@ class AgentSession:
 
     @property
     def has_news(self) -> bool:
-        return bool(self._job.task.waiting or self._untold())
+        return inbox.has_mail(self._job) or bool(self._untold())
 
-    def begin_turn(self) -> str:
+    def begin_turn(self) -> list[UserMessage]:
         """Take the user's waiting messages, and return the prompt."""
-        self._job.record(*(UserMessage(text=text) for text in self._job.task.waiting), waiting=())
-        parts = [*self._untold(), *([_CUT_SHORT] if self._memory.in_turn else [])]
+        inbox.deliver(self._job, _ATTACHMENT_CHARACTERS)
+        parts = [*self._untold(), *([UserMessage(text=_CUT_SHORT)] if self._memory.in_turn else [])]
         self._sent, self._memory.in_turn = self._job.store.last_seq(self._job.task.id), True
         self._save()
-        return "\n\n".join(parts) or "Go on with the task."
+        return parts or [UserMessage(text="Go on with the task.")]
 
     def end_turn(self) -> None:
         self._memory.told, self._memory.in_turn = self._sent, False
@@ -73,18 +75,19 @@ class AgentSession:
         self._memory.cost = total
         self._save()
 
-    def _untold(self) -> list[str]:
+    def _untold(self) -> list[UserMessage]:
         events = self._job.store.events(self._job.task.id, after=self._memory.told)
-        parts = [event.text for event in events if isinstance(event, UserMessage)]
+        parts = [event for event in events if isinstance(event, UserMessage)]
         if any(isinstance(event, GoalChanged) and event.by == "user" for event in events):
             goal = self._job.task.goal
-            parts += [
+            texts = (
                 "The user has changed the Goal. It is now:",
                 goal.objective,
                 write_numbered(goal.items),
                 goal.notes,
-            ]
-        return [part for part in parts if part]
+            )
+            parts += [UserMessage(text=text) for text in texts]
+        return [part for part in parts if part.text]
 
     def _save(self) -> None:
         self._job.store.put(facts.OUTSIDE_SESSION, self._job.task.id, self._memory)

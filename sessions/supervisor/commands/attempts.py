@@ -15,7 +15,7 @@ from sessions.providers.catalog import resolve_model
 from sessions.rpc import calls
 from sessions.rpc.call import Caller
 from sessions.supervisor.commands import attaching
-from sessions.supervisor.commands.dispatch import Dispatcher, Work, require_attempts
+from sessions.supervisor.commands.dispatch import Commission, Dispatcher, require_attempts
 from sessions.supervisor.core.naming import slug_for
 from sessions.supervisor.core.services import Core
 from sessions.supervisor.worktrees.services import Worktrees
@@ -56,7 +56,7 @@ class Attempts:
         folder = Path(task.repo, task.folder)
         caller = Caller(folder if folder.is_dir() else Path(task.repo), env)
         attached = await asyncio.to_thread(attaching.read_again, task.attachments, self.core.home.outputs(task.id))
-        siblings = await self.dispatcher.launch(caller, Work(task.title, goals, attached), options, group)
+        siblings = await self.dispatcher.launch(caller, Commission(task.title, goals, attached), options, group)
         for sibling in siblings:  # so that they too know of any secret that was lost
             self.core.environments.inherit(sibling.id, task)
         self._note(task, f"Retried as {', '.join(sibling.id for sibling in siblings)}.", usage, group)

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from itertools import cycle
 from typing import NamedTuple
 
@@ -9,10 +10,11 @@ from msgspec import structs
 
 from goals import Goal
 from goals.markdown import read_goal
+from sessions.agent.limits import cost_warning
 from sessions.agent.outside.catalog import resolve_agent
 from sessions.config import Config, load_config
 from sessions.errors import AgentViewError
-from sessions.events import UserMessage
+from sessions.events import Notice, UserMessage
 from sessions.providers.catalog import resolve_model
 from sessions.rpc import calls
 from sessions.rpc.call import Caller
@@ -26,7 +28,7 @@ from sessions.task import MAX_ATTEMPTS, Limits, Options, Permissions, Task, with
 from sessions.workspace.execution.sandbox import default_permissions, sandbox_problem
 
 
-class Work(NamedTuple):
+class Commission(NamedTuple):
     title: str
     goals: list[Goal]  # a task for each; several are attempts at the same thing
     attached: list[attaching.Copy]
@@ -45,10 +47,10 @@ class Dispatcher:
         require_attempts(call.options.attempts)
         goal = await asyncio.to_thread(_first_goal, call.prompt.strip(), call.options)
         attached = await asyncio.to_thread(attaching.read_all, call.options.attach, caller)
-        work = Work(title_for(call.prompt), [goal] * call.options.attempts, attached)
+        work = Commission(title_for(call.prompt), [goal] * call.options.attempts, attached)
         return await self.launch(caller, work, call.options)
 
-    async def launch(self, caller: Caller, work: Work, options: Options, group: str | None = None) -> list[Task]:
+    async def launch(self, caller: Caller, work: Commission, options: Options, group: str | None = None) -> list[Task]:
         title, goals, attached = work
         _refuse_contradictions(options, len(goals))
         config = load_config(self.core.home, caller.env)
@@ -59,12 +61,12 @@ class Dispatcher:
         if after and (after.git_dir != places[0].git_dir or after.state == "discarded"):
             raise AgentViewError(f"Task {after.id} will never merge into this repository. Name another with --after.")
         agent = options.agent or (None if options.models else config.agent)
-        models = _models(config, caller, options, agent)
+        models = await asyncio.to_thread(_models, config, caller, options, agent)
         permissions = await asyncio.to_thread(_permissions, config, caller, options, agent)
 
         self.scheduler.max_running = config.max_running
         tasks = []
-        for task_id, goal, place, model in zip(ids, goals, places, cycle(models)):
+        for task_id, goal, place, (model, warning) in zip(ids, goals, places, cycle(models)):
             task = Task(
                 id=task_id,
                 title=title,
@@ -78,11 +80,13 @@ class Dispatcher:
                 attachments=attaching.store(attached, self.core.home.outputs(task_id)),
                 limits=limits,
                 ceiling=limits,
+                cost_warning=warning,
                 **asdict(place),
             )
             self.core.environments.adopt(task_id, caller.env)
             told = list(filter(None, [base_failures.warning_for(self.core.tasks.store, task)]))
             task = structs.replace(task, fails_on_base=bool(told))
+            told += [Notice(text=warning, level="warning")] if warning else []
             tasks.append(self.core.tasks.add(task, UserMessage(text=goal.objective), *told))
         return tasks
 
@@ -131,11 +135,15 @@ def _limits(config: Config, options: Options) -> Limits:
     )
 
 
-def _models(config: Config, caller: Caller, options: Options, agent: str | None) -> list[str | None]:
+def _models(config: Config, caller: Caller, options: Options, agent: str | None) -> list[tuple[str | None, str | None]]:
+    """Each model's name, and why the limit on cost may not hold for it."""
+    limit = options.max_cost or config.limits.cost
+    warning = partial(cost_warning, limit=limit, chosen=bool(options.max_cost) or limit != Limits().cost)
     if agent:
         resolve_agent(config, caller.env, agent)
-        return [None]
-    return [resolve_model(config, caller.env, name).name for name in options.models or [None]]
+        return [(None, warning(agent))]
+    models = [resolve_model(config, caller.env, name) for name in options.models or [None]]
+    return [(model.name, warning(model)) for model in models]
 
 
 def _permissions(config: Config, caller: Caller, options: Options, agent: str | None) -> Permissions:

@@ -50,3 +50,16 @@ class RoundGuidance:
         """It blocks, unless the last survey still holds."""
         self._survey = self.current() or Survey(self._places, self._subfolders)
         return self._survey
+
+
+def readable_places(job: RoundContext) -> list[Path]:
+    """What may be read outside the worktree: the folder of each skill on offer, and the file of each rule."""
+    survey = RoundGuidance.of(job).survey()
+    places = [rule.file.real for rule in survey.rules]
+    for folder, found in survey.found.items():
+        for skill in found.skills:
+            # A repository's link must not open some other folder of the checkout, with its ignored files.
+            real = skill.file.real
+            whole = folder is None or real.parent.parent.name == "skills" or str(real).endswith(f"/{skill.file.name}")
+            places.append(real.parent if whole else real)
+    return places

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sessions.decoding import decode
 from sessions.tools.guidance.watch import ChangeDetector
+from sessions.tools.opening import open_real
 from sessions.tools.tool import ToolError
 from sessions.workspace.git.gateway import Git
 
@@ -143,8 +144,6 @@ SourceFiles = UserFiles | RepositoryFiles
 
 
 def read(file: SourceFile) -> str:
-    from sessions.tools.paths import open_real  # that module asks this package what may be read
-
     try:
         with open(file.real, "rb", opener=open_real) as opened:
             data = opened.read(_MAX_BYTES + 1)
