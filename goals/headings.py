@@ -44,6 +44,11 @@ _FORBIDS = re.compile(
     r"|(the following|these|those|this|what)( \w+){0,2} (is|are) (\w+ly )?(out of scope|not in scope|non goals)( .*)?"
     rf"){_NOW}"
 )
+# These forbid whatever follows them, as in "Out of scope for phase 1" and "Non-goals and constraints".
+_FORBIDS_AT_THE_START = re.compile(
+    r"((things|items|features|work|what)( that| which)?( is| are)? )?(explicitly |currently )?"
+    r"(out of scope|not in scope|non ?goals?)( (for|in|of|until|at|on|by|this|per|but) .*)?"
+)
 _INFORMS = re.compile(
     r"((additional|other|more|further|general|key|important|technical|design|implementation|testing|open|known|related"
     r"|relevant|useful|external|online|current|executive|project) )?"
@@ -120,7 +125,7 @@ def says_done(heading: str) -> bool:
 
 def _forbids(parts: list[list[str]]) -> bool:
     """As "Phase 3 (deferred)" does, and "Goals and non-goals" does not."""
-    return any(all(map(_FORBIDS.fullmatch, names)) for names in parts)
+    return any(_FORBIDS_AT_THE_START.fullmatch(names[0]) or all(map(_FORBIDS.fullmatch, names)) for names in parts)
 
 
 def _parts(heading: str) -> list[list[str]]:

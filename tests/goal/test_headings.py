@@ -19,6 +19,8 @@ FORBIDDING = [
     *("Out of scope", "OUT-OF-SCOPE", "🚫 Non-goals", "5. Non-Goals (Out of Scope)", "Do not", "Don’t", "Won't do"),
     *("What we're NOT doing", "What's not in scope", "Not in this PR", "Future work", "Do not touch these files"),
     *("Phase 3 (deferred)", "Task 4: Coupons (out of scope)", "The following are out of scope for now", "Later"),
+    *("Out of Scope for Phase 1", "Out of scope / Follow-ups", "Things that are out of scope"),
+    "Non-goals and constraints",
     *("Out of scope / future work", "Things to avoid", "Do NOT do any of the following", "We will not"),
 ]
 INFORMING = ["Background", "References", "Files", "Files to modify", "Risks & mitigations", "Steps to reproduce"]
