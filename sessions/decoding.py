@@ -48,13 +48,20 @@ def decode(data: bytes) -> Decoded:
     import chardet  # its tables take 35 MB, so only a process that reads a file pays for them
 
     found = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=_LIKELY, compat_names=False)["encoding"]
-    if found in (None, "ascii") or data.startswith(codecs.BOM_UTF8):
-        encoding = "utf-8"
-    elif found in ("utf-16", "utf-32"):
+    if found in ("utf-16", "utf-32"):
         encoding = f"{found}-le" if data.startswith(codecs.BOM_UTF16_LE) else f"{found}-be"
+    elif found in (None, "ascii", "utf-8") or _is_damaged_utf8(data):
+        encoding = "utf-8"
     else:
         encoding = str(found)
     return Decoded(data.decode(encoding, _errors(encoding)), encoding)
+
+
+def _is_damaged_utf8(data: bytes) -> bool:
+    """One stray byte rules UTF-8 out for chardet, and an edit would then bring a second encoding into the file."""
+    text = data.decode(errors="ignore")
+    stray, sound = len(data) - len(text.encode()), len(text) - len(text.encode("ascii", "ignore"))
+    return text.startswith(BOM) or sound > 2 * stray
 
 
 def _errors(encoding: str) -> str:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from goals import Author, Goal
-from sessions.task import DiffStat, Image, Pending, State, Task, Usage
+from sessions.task import Attachment, DiffStat, Image, Pending, State, Task, Usage
 from sessions.text import snake_case
 
 CheckPurpose = Literal["finish", "item", "merge", "setup", "teardown"]
@@ -116,6 +116,7 @@ class Checkpoint(_LogEntry, frozen=True):
     planning: bool = False
     plan: str | None = None
     instruction: str | None = None
+    attachments: tuple[Attachment, ...] = ()
     first_kept: bool = False  # `clean` has deleted those before it
 
 
@@ -142,6 +143,7 @@ class Compacted(_LogEntry, frozen=True):
     tokens_before: int = 0
     tokens_after: int = 0
     account: str = ""  # the part of `text` that tells of the earlier work
+    seen: tuple[FileSight, ...] = ()  # kept here, since the results that had them are not read again
 
 
 class Notice(_LogEntry, frozen=True):

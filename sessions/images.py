@@ -70,7 +70,10 @@ def _fitted(data: bytes, name: str) -> tuple[bytes, str, tuple[int, int]]:
             upright = opened.getexif().get(_ORIENTATION, 1) == 1
             if small and upright and opened.format in ("PNG", "JPEG") and opened.mode != "CMYK":
                 return data, opened.format.lower(), opened.size
-            picture = ImageOps.exif_transpose(opened).convert("RGBA")
+            picture = ImageOps.exif_transpose(opened)
+            if picture.mode.startswith("I;16"):  # converting would clip it
+                picture = picture.convert("I").point(lambda level: level / 257)
+            picture = picture.convert("RGBA")
     except Pillow.DecompressionBombError:
         limits = f"{MAX_IMAGE_BYTES // 10**6} MB or {_MAX_PIXELS // 10**6} million pixels"
         raise AgentViewError(f"{name} is over the limit of {limits}. Save a smaller copy.") from None

@@ -83,7 +83,7 @@ def wait(
     timeout: Annotated[float | None, typer.Option(metavar="SECONDS", min=0, help="Give up, with status 124.")] = None,
     json: JsonFlag = False,
 ) -> None:
-    """Wait until no task is queued or running.
+    """Wait until none of the named tasks is queued or running.
 
     The exit status is 0 when all are done or merged, 3 when one needs input, and 1 otherwise.
     """

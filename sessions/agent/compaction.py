@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from itertools import starmap
 
 from msgspec.structs import replace
 
@@ -9,7 +10,7 @@ from sessions.agent import compaction_cost, pictures, prompts
 from sessions.agent.briefing import excerpt
 from sessions.agent.context import Context
 from sessions.agent.conversation import BYTES_PER_TOKEN, Exchange, estimate
-from sessions.events import Compacted, CompactionWeighed, Reply, UserMessage
+from sessions.events import Compacted, CompactionWeighed, FileSight, Reply, UserMessage
 from sessions.providers.request import ModelError
 from sessions.text import head_and_tail, one_line
 
@@ -133,6 +134,7 @@ class Compactor:
                 kept_from=self._after(old),
                 text=text,
                 account=account,
+                seen=tuple(starmap(FileSight, self._conversation.seen.items())),
                 tokens_before=context.tokens,
                 tokens_after=context.tokens - freed,
             )

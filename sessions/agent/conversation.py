@@ -140,6 +140,7 @@ class Conversation:
             summary = UserMessage(text=event.text, source="reminder")
             old = [Exchange(summary, tokens=estimate(summary), account=event.account or event.text)]
         self.exchanges = old + recent
+        self.seen |= {file.path: file.digest for file in event.seen}
         self.tokens = sum(exchange.tokens for exchange in self.exchanges)
 
     def _with_pointers(self, exchange: Exchange) -> Exchange:

@@ -18,11 +18,14 @@ def surroundings(job: RoundContext) -> str:
     """It changes with the day, the base and the settings, and not with the work. It blocks."""
     task, sandbox = job.task, job.shell.sandbox
     root = sandbox.root if sandbox else job.worktree
-    copy = "" if root == Path(task.repo) else f" It is your own copy of {task.repo}, which you must leave alone."
+    if root == Path(task.repo):
+        copy = "It is your own copy, shown at the path of the user's checkout."
+    else:
+        copy = f"It is your own copy of {task.repo}, which you must leave alone."
     target = f" of {task.target}" if task.target else ""
     lines = [
         "[Where you are]",
-        f"Worktree: {root}, where commands start.{copy}",
+        f"Worktree: {root}, where commands start. {copy}",
         f"Branch: {task.branch}, from commit {task.base[:12]}{target}. `git diff {task.base[:12]}` shows your edits.",
         f"System: {_system()}. Today is {time.strftime('%Y-%m-%d')}.",
         _dependencies(job),

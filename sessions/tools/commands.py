@@ -1,5 +1,7 @@
 """Running commands, under the task's permissions."""
 
+import asyncio
+import contextlib
 import re
 import secrets
 import shutil
@@ -10,7 +12,7 @@ from pathlib import Path
 from pydantic import Field
 
 from sessions.events import Delta
-from sessions.text import one_line
+from sessions.text import as_displayed, one_line
 from sessions.tools.grants import is_granted, offered_grant, only_reads
 from sessions.tools.round_context import RoundContext
 from sessions.tools.tool import Approval, Effect, Outcome, Tool
@@ -18,6 +20,7 @@ from sessions.workspace.execution.executor import Finished
 
 DEFAULT_SECONDS, MAX_SECONDS = 300, 3600
 _START_UP_SECONDS = 2  # how long a background command is watched, so that a failure to start is seen
+_NOTES = 500  # characters, for the status and any hint
 _LAST_OUTPUT = 1500  # characters
 _GIT_REFUSED = re.compile(r"/worktrees/.*\.lock'?: (Read-only file system|Permission denied|Operation not permitted)")
 READ_ONLY_GIT = (
@@ -26,11 +29,47 @@ READ_ONLY_GIT = (
 )
 
 
-class RunShell(Tool):
-    """Run a bash command in the worktree's root, with no input. `cd` and variables do not carry over."""
+class _Command(Tool):
+    effect = "run"
+    _room: int = 30_000
+
+    async def _run(
+        self,
+        job: RoundContext,
+        call_id: str,
+        command: str | Sequence[str],
+        seconds: float,
+        confined: bool = True,
+        background: bool = False,
+    ) -> Outcome:
+        output = job.outputs / f"command-{secrets.token_hex(4)}.txt"
+        done = await job.shell.run(
+            command,
+            output=output,
+            timeout=seconds,
+            on_output=lambda text: job.emit(Delta(kind="output", text=text, call_id=call_id)),
+            confined=confined,
+            background=background,
+        )
+        whole = await asyncio.to_thread(_whole, output, self._room - _NOTES)
+        lines = [(whole or done.text).rstrip("\n"), _ending(done, seconds, output)]
+        if job.shell.sandbox and confined and _GIT_REFUSED.search(done.text):
+            lines.append(f"[{READ_ONLY_GIT}]")
+        elif done.blocked:
+            lines.append(f"[{done.blocked} If it is needed now, ask with shell's `outside_sandbox`.]")
+        text, status = "\n".join(filter(None, lines)), None if done.running or done.timed_out else done.status
+        return Outcome(
+            text or "[No output.]", ok=not done.status, output=output.name, exit_status=status, fitted=bool(whole)
+        )
+
+
+class RunShell(_Command):
+    """Run a bash command in the worktree's root, with no input. `cd` and variables do not carry over.
+
+    Output past 30 kB loses its middle.
+    """
 
     name = "shell"
-    effect = "run"
 
     command: str
     timeout: float | None = Field(None, gt=0, description=f"Seconds, default {DEFAULT_SECONDS}")
@@ -57,14 +96,13 @@ class RunShell(Tool):
         if self.stop_background:
             await job.shell.end_background()
         seconds = _START_UP_SECONDS if self.background else min(self.timeout or DEFAULT_SECONDS, MAX_SECONDS)
-        return await _run(job, call_id, self.command, seconds, not self.outside_sandbox, self.background)
+        return await self._run(job, call_id, self.command, seconds, not self.outside_sandbox, self.background)
 
 
-class RunPython(Tool):
+class RunPython(_Command):
     """Run Python code in the worktree's root, in a new process. Print what you want to see."""
 
     name = "run_python"
-    effect = "run"
 
     code: str
 
@@ -79,33 +117,15 @@ class RunPython(Tool):
         # By its name, since a sandbox may show it at another place.
         python = "python3" if shutil.which("python3", path=path) or "VIRTUAL_ENV" in job.shell.env else sys.executable
         python = shutil.which("python", path=f"{job.worktree}/venv/bin") or python
-        return await _run(job, call_id, [python, "-c", self.code], DEFAULT_SECONDS)
+        return await self._run(job, call_id, [python, "-c", self.code], DEFAULT_SECONDS)
 
 
-async def _run(
-    job: RoundContext,
-    call_id: str,
-    command: str | Sequence[str],
-    seconds: float,
-    confined: bool = True,
-    background: bool = False,
-) -> Outcome:
-    output = job.outputs / f"command-{secrets.token_hex(4)}.txt"
-    done = await job.shell.run(
-        command,
-        output=output,
-        timeout=seconds,
-        on_output=lambda text: job.emit(Delta(kind="output", text=text, call_id=call_id)),
-        confined=confined,
-        background=background,
-    )
-    lines = [done.text.rstrip("\n"), _ending(done, seconds, output)]
-    if job.shell.sandbox and confined and _GIT_REFUSED.search(done.text):
-        lines.append(f"[{READ_ONLY_GIT}]")
-    elif done.blocked:
-        lines.append(f"[{done.blocked} If it is needed now, ask with shell's `outside_sandbox`.]")
-    text, status = "\n".join(filter(None, lines)), None if done.running or done.timed_out else done.status
-    return Outcome(text or "[No output.]", ok=not done.status, output=output.name, exit_status=status)
+def _whole(output: Path, room: int) -> str | None:
+    """All of it, if it fits."""
+    with contextlib.suppress(OSError):
+        if output.stat().st_size <= room:
+            return as_displayed(output.read_bytes().decode(errors="replace"))
+    return None
 
 
 def _ending(done: Finished, seconds: float, output: Path) -> str:

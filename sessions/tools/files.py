@@ -5,7 +5,7 @@ The model writes plain text with "\\n". A file keeps its encoding, its byte orde
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from sessions.decoding import BOM, Decoded, decode, plain
@@ -19,7 +19,6 @@ from sessions.tools.round_context import RoundContext
 from sessions.tools.tool import Outcome, ToolError
 
 _Span = tuple[int, int]
-_LINE_END = re.compile(r"\r?\n")
 
 
 class _Change(FileTool):
@@ -114,11 +113,11 @@ class EditFile(_Change):
             raise ToolError("`old` and `new` are the same. Put the changed text in `new`.")
         before = decode(data := self._load(path))
         spans = self._spans(before)
-        replace_file(path, edited := self._spliced(data, before, spans))
-        line = before.exact.count(before.line_end[-1], 0, spans[0][0]) + 1
+        edited, after = self._spliced(data, before, spans)
+        replace_file(path, edited)
         return Outcome(
-            f"Edited {self.path} in {count(len(spans), 'place')}, from line {line}.",
-            diff=self._diff(job, path, before.exact, edited.decode(before.encoding, before.errors)),
+            f"Edited {self.path} in {count(len(spans), 'place')} ({_places(before, spans)}).",
+            diff=self._diff(job, path, before.exact, after),
             seen=sight_of(path, edited) if self._is_as_read(path, data) else None,
         )
 
@@ -132,24 +131,40 @@ class EditFile(_Change):
         if not spans:
             raise ToolError(f"`old` is not in {self.path}. {nearest(plain(self.old), file.text)}")
         if len(spans) > 1 and not self.all:
-            lines = ", ".join(str(text.count(file.line_end[-1], 0, start) + 1) for start, _ in spans[:10])
             raise ToolError(
-                f"`old` is in {self.path} {len(spans)} times (lines {lines}). "
+                f"`old` is in {self.path} {len(spans)} times ({_places(file, spans)}). "
                 "Add nearby lines to make it unique, or set `all`."
             )
         return spans
 
-    def _spliced(self, data: bytes, file: Decoded, spans: Sequence[_Span]) -> bytes:
+    def _spliced(self, data: bytes, file: Decoded, spans: Sequence[_Span]) -> tuple[bytes, str]:
         """The other bytes are copied, since an encoding may have two ways to write one character."""
-        new, pieces = _lines(self.new), []
+        new, pieces, texts = _lines(self.new), [], []
         offset = position = 0
-        for start, end in spans:
-            gap = file.size_of(position, start)
-            ending = _LINE_END.search(file.exact, start)  # in a file that mixes them, this line's own
-            replacement = (ending[0] if ending and file.line_end != "\r" else file.line_end).join(new)
+        for (start, end), line_end in zip(spans, _line_ends(file, spans), strict=True):
+            gap, replacement = file.size_of(position, start), line_end.join(new)
             pieces += [data[offset : offset + gap], self._encoded(replacement, file.encoding)]
+            texts += [file.exact[position:start], replacement]
             offset, position = offset + gap + file.size_of(start, end), end
-        return b"".join([*pieces, data[offset:]])
+        edited, after = b"".join([*pieces, data[offset:]]), "".join([*texts, file.exact[position:]])
+        if edited.decode(file.encoding, file.errors) != after:
+            raise ToolError(f"{self.path} would not read back right in {file.encoding}. Change it with a command.")
+        return edited, after
+
+
+def _line_ends(file: Decoded, spans: Sequence[_Span]) -> Iterator[str]:
+    """For each place, that of its own line, since a file may mix them."""
+    usual, following = file.line_end, file.exact.find("\n")
+    for start, _ in spans:
+        if 0 <= following < start:
+            following = file.exact.find("\n", start)
+        yield usual if following < 0 else "\r\n" if file.exact.endswith("\r", 0, following) else "\n"
+
+
+def _places(file: Decoded, spans: Sequence[_Span]) -> str:
+    end = file.line_end[-1]
+    numbers = [str(file.exact.count(end, 0, start) + 1) for start, _ in spans[:10]]
+    return f"{'lines' if spans[1:] else 'line'} {', '.join(numbers)}{' and more' if spans[10:] else ''}"
 
 
 def _lines(text: str) -> list[str]:

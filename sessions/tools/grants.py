@@ -30,14 +30,18 @@ _LOOKS = re.compile(
     r"rev-parse|rev-list|merge-base|describe))( |$)"
 )
 _WRITES = ("--ou", "--ext")  # git's --output and --ext-diff, however they are shortened
+_LONGEST_LOOK = 4000  # characters
 _CHAIN = re.compile(rf"({_PLAIN.pattern})(?:(?<= 2)>(?:&1|/dev/null) *)?(?:\|\|?|&&|;|\Z)")
 
 
 def only_reads(command: str) -> bool:
     """Whether it is git's history or a look at files, alone or in a chain of such commands."""
-    if _CHAIN.sub("", command := command.strip()):
-        return False
-    parts = [shlex.split(part) for part in _CHAIN.findall(command) if part.strip()]
+    parts: list[list[str]] = []
+    command, position = command.strip(), 0
+    while position < len(command):
+        if len(command) > _LONGEST_LOOK or not (link := _CHAIN.match(command, position)):
+            return False
+        parts, position = [*parts, shlex.split(link[1])], link.end()
     return all(_LOOKS.match(shlex.join(words)) and not any(w.startswith(_WRITES) for w in words) for words in parts)
 
 

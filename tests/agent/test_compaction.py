@@ -36,6 +36,14 @@ def test_the_goal_and_the_latest_instruction_outlive_every_compaction(small, sum
     assert len(small.events(task, Reply)) == len(script.seen)
 
 
+def test_a_read_from_before_a_summary_still_guards_the_users_edit(small):
+    script = small.model.script(use("read_file", path="one.txt"), *BULKY_WRITES, finish(), write("one.txt"), ask())
+    task = small.rest(small.start(script))
+    (file := Path(task.worktree, "one.txt")).write_text("by hand\n")
+    small.rest(small.client.continue_(task.id, "More"), "needs_input")
+    assert small.events(task, Compacted) and file.read_text() == "by hand\n"
+
+
 def test_the_summarys_request_shares_the_cached_prefix(small):
     pairs = []
     script = small.model.script(*BULKY_WRITES[:10], finish())

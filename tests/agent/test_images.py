@@ -47,6 +47,18 @@ def test_continue_attaches_to_an_answer_and_to_a_new_round(project, model):
     assert "shot.png, error.log" in project.cli("show", task.id).stdout
 
 
+def test_a_rewind_or_a_fork_has_what_was_attached_by_then(project, model):
+    script = model.script(finish())
+    first, later = picture(), picture(colour="blue")
+    task = project.rest(project.start(script, attach=(put(project, "first.png", first),)))
+    project.rest(project.client.continue_(task.id, attach=[put(project, "later.png", later)]))
+    fork = project.client.fork(task.id, 1)
+    project.client.rewind(task.id, 1)
+    for each in (task, fork):
+        project.rest(project.client.continue_(each.id))
+        assert script.seen[-1].images == [first] and "later.png" not in script.seen[-1].text
+
+
 def test_attempts_and_retries_get_the_attachments(project, model):
     script = model.script(Turn(status=400, error="No"))
     file = put(project, "shot.png", shot := picture())
@@ -118,3 +130,8 @@ def test_a_wrong_checksum_on_an_optional_part_is_passed_over_as_browsers_do():
     sound, after_header = picture(), 33
     damaged = sound[:after_header] + b"\0\0\0\3tEXta\0b" + b"\0\0\0\0" + sound[after_header:]
     assert images.fit(damaged, "shot.png")[1] == sound
+
+
+def test_sixteen_bits_of_grey_keep_their_shade():
+    Image.new("I;16", (2000, 10), 100 * 257).save(deep := io.BytesIO(), "PNG")
+    assert opened(images.fit(deep.getvalue(), "scan.png")[1]).getpixel((0, 0))[0] == 100

@@ -103,3 +103,7 @@ async def test_git_that_would_write_in_the_sandbox_is_told_a_way_that_works(job,
 )
 def test_what_only_reads(command, reads):
     assert only_reads(command) is reads
+
+
+async def test_output_that_fits_comes_whole(job):
+    assert (await job.use(RunShell, command="seq 5000")).text.split() == [str(number) for number in range(1, 5001)]

@@ -80,3 +80,16 @@ async def test_names_that_look_the_same_are_one_file(job, on_disk, typed):
     await job.use(WriteFile, path=typed, content="new\n")
     await job.use(WriteFile, path=f"{typed}.2", content="")
     assert file.read_text() == "new\n" and len(list(file.parent.iterdir())) == 2
+
+
+async def test_utf_8_with_a_stray_byte_stays_utf_8(job):
+    file = job.put("f", before := "# José María\n".encode() * 20 + b"caf\xe9\n")
+    await job.use(EditFile, path="f", old="caf", new="Größe caf")
+    assert file.read_bytes() == before.replace(b"caf", "Größe caf".encode())
+
+
+async def test_an_edit_that_cannot_be_placed_among_the_bytes_changes_nothing(job):
+    file = job.put("f", before := "// 商品の価格を計算する".encode("euc_jp") + b"\x8f\xa2\xb7\nvalue = old;\n")
+    with pytest.raises(ToolError, match="would not read back"):
+        await job.use(EditFile, path="f", old="old", new="NEW")
+    assert file.read_bytes() == before

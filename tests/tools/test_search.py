@@ -101,3 +101,40 @@ async def test_a_large_folder_does_not_crowd_the_others_out_of_a_list(job):
 async def test_saved_output_can_be_searched(job):
     path = job.put("command.txt", "ok\nFAILED a\n", under=job.outputs)
     assert await text(job, Search, pattern="FAILED", path=str(path)) == f"{path}:2:FAILED a"
+
+
+@pytest.mark.parametrize("permissions", ["full", "sandbox"])
+async def test_what_read_file_shows_can_be_found(job, permissions, request):
+    if permissions == "sandbox":
+        request.getfixturevalue("bubblewrap")
+    job.set_up(permissions)
+    job.put("a.cs", "\ufeffusing X;\r\nclass Foo {\r\n")
+    job.put("menu.pas", "title := 'Crème brûlée';\n".encode("cp1252"))
+    job.put("long.txt", "漢" * 2000 + "needle École" + "字" * 2000)
+    job.put(".gitattributes", "*.lock -diff\n")
+    job.put("é.lock", "left-pad\n")
+    job.put("blob", "\0left-pad\n")
+    job.project.git("add", "é.lock", cwd=job.worktree)
+    assert await text(job, Search, pattern=r"^using|Foo \{$") == "a.cs:1:using X;\na.cs:2:class Foo {"
+    assert await text(job, Search, pattern="title.*;") == "menu.pas:1:title := 'Crème brûlée';"
+    assert await text(job, Search, pattern="left-pad\n", literal=True) == "é.lock:1:left-pad"
+    for pattern in ("needle", "école", r"\p{Han}n"):
+        assert "漢needle" in await text(job, Search, pattern=pattern, ignore_case=True)
+    with pytest.raises(ToolError, match="within one line"):
+        await job.use(Search, pattern="a\nb")
+
+
+@pytest.mark.parametrize(
+    ("glob", "found"),
+    [("{app,lib}/**/*.{ts,js}", "app/[id]/a.ts lib/b.js"), ("app/[id]/*.ts", "app/[id]/a.ts"), ("!*.ts", "lib/b.js")],
+)
+async def test_globs_as_models_write_them(job, glob, found):
+    for name in ("app/[id]/a.ts", "lib/b.js"):
+        job.put(name, "needle\n")
+    assert (await text(job, Search, pattern="needle", glob=glob)).replace(":1:needle", "").split() == found.split()
+
+
+async def test_context_that_does_not_fit_says_where_it_ends(job):
+    job.put("f", "needle\n" + f"{'x' * 100}\n" * 1000)
+    *_, last, note = (await text(job, Search, pattern="needle", context=1000)).splitlines()
+    assert note == f"[Cut short before line {int(last.split('-')[1]) + 1} of f.]"

@@ -1,6 +1,6 @@
 """Copies what the user attaches, so that the task has it whatever becomes of the original. All of it blocks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,6 +37,10 @@ def store(copies: Sequence[Copy], folder: Path) -> tuple[Attachment, ...]:
     for copy in copies:
         images.store(copy.data, folder / copy.attachment.file)
     return tuple(copy.attachment for copy in copies)
+
+
+def joined(earlier: Iterable[Attachment], later: Iterable[Attachment]) -> tuple[Attachment, ...]:
+    return tuple({each.file: each for each in (*earlier, *later)}.values())
 
 
 def _copy(path: Path) -> Copy:

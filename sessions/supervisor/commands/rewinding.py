@@ -14,6 +14,7 @@ from sessions.lifecycle import transitions
 from sessions.lifecycle.changes import Changes
 from sessions.rpc import calls
 from sessions.rpc.call import Caller
+from sessions.supervisor.commands import attaching
 from sessions.supervisor.core.naming import new_task_id
 from sessions.supervisor.core.services import Core
 from sessions.supervisor.running.scheduler import Scheduler
@@ -23,10 +24,7 @@ from sessions.task import Task
 from sessions.workspace.worktree import rewinding, snapshots
 from sessions.workspace.worktree.worktree import Worktree
 
-_INHERITED = (
-    *("title", "repo", "folder", "git_dir", "target", "check"),
-    *("model", "agent", "permissions", "limits", "attachments"),
-)
+_INHERITED = ("title", "repo", "folder", "git_dir", "target", "check", "model", "agent", "permissions", "limits")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,6 +48,8 @@ class Rewinding:
                 next_id = max(tasks.get(task.id).goal.next_id, target.goal.next_id)
                 changes = _as_at(target, figures)
                 changes["goal"] = dataclasses.replace(target.goal, next_id=next_id)
+                unread = (each for each in tasks.get(task.id).attachments if each.waiting)  # as their message stays
+                changes["attachments"] = attaching.joined(target.attachments, unread)
                 told = Rewound(checkpoint=target.number, upto=target.upto, undo=undo.number)
                 tasks.transition(task.id, transitions.rewound, told, **changes)
             return undo
@@ -62,7 +62,8 @@ class Rewinding:
         source = self.core.tasks.get(task.id)
         point = self._numbered(source, call.checkpoint)
         if call.checkpoint is None and source.closed:  # it has no worktree to take a checkpoint of
-            point = replace(point, goal=source.goal, upto=self.core.tasks.store.last_seq(source.id))
+            upto = self.core.tasks.store.last_seq(source.id)
+            point = replace(point, goal=source.goal, attachments=source.attachments, upto=upto)
         fork = await self._sibling(source, point)
         commit, figures = await asyncio.to_thread(self._copy, self.worktrees.git_worker.worktree(source), fork, point)
 
@@ -121,6 +122,7 @@ def _as_at(point: Checkpoint, figures: Figures) -> Changes:
         planning=point.planning,
         plan=point.plan,
         instruction=point.instruction,
+        attachments=point.attachments,
         diff=figures.diff,
         changed_tests=figures.changed_tests,
     )

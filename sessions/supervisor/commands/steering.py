@@ -47,7 +47,7 @@ class Steering:
             changes = self._connection(caller, task, call.model)
             if attached:
                 new = attaching.store(attached, self.core.home.outputs(task.id))
-                changes["attachments"] = tuple({each.file: each for each in (*task.attachments, *new)}.values())
+                changes["attachments"] = attaching.joined(task.attachments, new)
             if asked and asked.kind in ("question", "approval", "plan"):
                 return self._answer(task, asked, message, changes)
             if asked and asked.variables:

@@ -148,6 +148,7 @@ class Checkpoints:
             planning=task.planning,
             plan=task.plan,
             instruction=task.instruction,
+            attachments=task.attachments,
             first_kept=moment.first_kept,
         )
         found: Changes = {"tree": tree, "missing": False, "diff": figures.diff, "changed_tests": figures.changed_tests}

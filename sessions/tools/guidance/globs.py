@@ -19,12 +19,12 @@ def split(values: Iterable[str]) -> tuple[str, ...]:
 def matches(patterns: Sequence[str], path: str) -> bool:
     matched = False
     for pattern in patterns:
-        if any(_matches(each, path.split("/")) for each in _spelled_out(pattern.removeprefix("!"))):
+        if any(_matches(each, path.split("/")) for each in alternatives(pattern.removeprefix("!"))):
             matched = not pattern.startswith("!")
     return matched
 
 
-def _spelled_out(pattern: str) -> list[str]:
+def alternatives(pattern: str) -> list[str]:
     waiting, done = [pattern], list[str]()
     while waiting and len(done) < _MAX_PATTERNS:
         if choice := _CHOICE.search(each := waiting.pop()):
