@@ -38,13 +38,14 @@ def writable(job: RoundContext, path: str) -> Path:
 
 def readable(job: RoundContext, path: str) -> Path:
     """Like `writable`, but saved output, skills and borrowed dependencies may be read too."""
-    real = as_commands_see(job, path)
+    root, real = job.worktree.resolve(), as_commands_see(job, path)
     if real.is_relative_to(job.outputs.resolve()):
         return real
-    if not real.is_relative_to(job.worktree.resolve()) and any(
-        real.is_relative_to(folder.resolve()) for folder in readable_places(job)
-    ):
-        return real
+    if not (real.is_relative_to(root) and real.exists()):
+        # A skill that is not committed is in the checkout alone, and the sandbox gives that path to the worktree.
+        other = _real(job.task.repo / real.relative_to(root)) if real.is_relative_to(root) else real
+        if any(other.is_relative_to(place.resolve()) for place in readable_places(job)):
+            return other
     return borrowed(job, real) or writable(job, path)
 
 

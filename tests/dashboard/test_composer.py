@@ -43,6 +43,7 @@ async def test_a_dropped_image_is_attached_to_a_new_task_and_to_a_reply(project)
         await user.press("enter")
         await user.sees("nothing to land")
     assert [seen.images for seen in script.seen] == [[red], [red, blue]]
+    assert project.client.tasks()[0].title == script.prompt
 
 
 @pytest.mark.parametrize(

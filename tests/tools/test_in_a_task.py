@@ -99,6 +99,16 @@ def test_pages_and_search_results_fit_a_small_window(project):
     assert "left out" not in found.text and "more, in long.txt" in found.text
 
 
+def test_a_skill_that_only_the_checkout_has_can_be_read_from_the_sandbox(project, model, bubblewrap):
+    skill = ".claude/skills/release/SKILL.md"
+    project.write({skill: "---\nname: release\n---\nTag it.\n", ".env": "SECRET=1\n"})
+    paths = (skill, f"{project.repo}/{skill}", ".env", f"{project.repo}/.env")
+    script = model.script(*(use("read_file", path=path) for path in paths), finish())
+    project.rest(project.start(script, permissions="sandbox"))
+    assert ["Tag it." in result for result in script.seen[-1].results] == [True, True, False, False]
+    assert "SECRET" not in script.seen[-1].text
+
+
 def test_rules_are_appended_as_the_agent_moves(project, model):
     project.commit({"AGENTS.md": "Root rule.", "web/AGENTS.md": "Web rule.", "web/page.html": ""})
     script = model.script(use("read_file", path="web/page.html"), use("search", pattern="x"), finish())

@@ -47,7 +47,7 @@ class Dispatcher:
         require_attempts(call.options.attempts)
         goal = await asyncio.to_thread(_first_goal, call.prompt.strip(), call.options)
         attached = await asyncio.to_thread(attaching.read_all, call.options.attach, caller)
-        work = Commission(title_for(call.prompt), [goal] * call.options.attempts, attached)
+        work = Commission(title_for(call.prompt, call.options.attach), [goal] * call.options.attempts, attached)
         return await self.launch(caller, work, call.options)
 
     async def launch(self, caller: Caller, work: Commission, options: Options, group: str | None = None) -> list[Task]:

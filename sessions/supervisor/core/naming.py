@@ -3,6 +3,7 @@
 import re
 import secrets
 import unicodedata
+from collections.abc import Sequence
 
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.text import one_line
@@ -21,14 +22,21 @@ def new_task_id(tasks: TaskRegistry) -> str:
             return task_id
 
 
-def title_for(prompt: str) -> str:
-    """The prompt's first line, cut at a word where it is long."""
+def title_for(prompt: str, attached: Sequence[str] = ()) -> str:
+    """The prompt's first line, cut at a word where it is long. It lands in a commit, so dropped paths are left out."""
+    for path in attached:
+        prompt = re.sub(_however_quoted(path), "", prompt)
     lines = (one_line(line.lstrip("# "), MAX_TITLE * 2) for line in prompt.splitlines())
     line = next(filter(None, lines), "Untitled")
     if len(line) <= MAX_TITLE:
         return line
     cut = line[: MAX_TITLE - 1]
     return (cut.rpartition(" ")[0] if " " in cut[MAX_TITLE // 2 :] else cut).rstrip(",;:") + "…"
+
+
+def _however_quoted(path: str) -> str:
+    letters = (r"(?:\\?\s|%20)" if letter.isspace() else rf"\\?{re.escape(letter)}" for letter in path)
+    return rf"""['"]?(?:file://)?{"".join(letters)}['"]?""" if path.startswith("/") else "(?!)"
 
 
 def slug_for(title: str) -> str:

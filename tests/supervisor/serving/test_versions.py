@@ -47,11 +47,11 @@ def copy(lone):
 def later(copy):
     """It has a new option, a new kind of event, and a new value in an old kind."""
     copy.edit("sessions/task.py", "    attempts: int = 1\n", "    attempts: int = 1\n    colour: str = ''\n")
-    copy.edit(DISPATCH, "title_for(call.prompt)", "call.options.colour or title_for(call.prompt)")
+    copy.edit(DISPATCH, "title_for(call.prompt", "call.options.colour or title_for(call.prompt")
     copy.edit("sessions/events.py", "Message = ", "class Novelty(_LogEntry, frozen=True):\n    pass\n\nMessage = ")
     copy.edit("sessions/events.py", "    | Notice\n", "    | Notice\n    | Novelty\n")
     copy.edit("sessions/events.py", '"warning", "error"]', '"warning", "error", "cheer"]')
-    copy.edit(DISPATCH, "import UserMessage", "import Notice, Novelty, UserMessage")
+    copy.edit(DISPATCH, "import Notice, UserMessage", "import Notice, Novelty, UserMessage")
     copy.edit(DISPATCH, ", *told)", ", Novelty(), Notice(text='Hi', level='cheer'), *told)")
     return copy
 
