@@ -9,7 +9,7 @@ _STRAY = re.compile("[\ud800-\udfff]")
 
 # Those that editors save in. Rarer ones would only win wrongly on a file with a few accents.
 _LIKELY = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *("ascii", "utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
     *("cp932", "euc_jp", "gb18030", "big5hkscs", "cp949"),
 )
@@ -44,24 +44,26 @@ class Decoded(NamedTuple):
         return "\r\n" if self.exact.count("\r\n") * 2 > self.exact.count("\n") else "\n"
 
 
-def decode(data: bytes) -> Decoded:
-    import chardet  # its tables take 35 MB, so only a process that reads a file pays for them
-
-    found = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=_LIKELY, compat_names=False)["encoding"]
-    if found in ("utf-16", "utf-32"):
-        encoding = f"{found}-le" if data.startswith(codecs.BOM_UTF16_LE) else f"{found}-be"
-    elif found in (None, "ascii", "utf-8") or _is_damaged_utf8(data):
-        encoding = "utf-8"
-    else:
-        encoding = str(found)
+def decode(data: bytes, *, as_declared: bool = False) -> Decoded:
+    """ASCII counts as UTF-8. With `as_declared` it has any encoding that it names, as in `coding: latin-1`."""
+    encoding = "utf-8" if _is_utf8(data) and not (as_declared and data.isascii()) else _guess(data)
     return Decoded(data.decode(encoding, _errors(encoding)), encoding)
 
 
-def _is_damaged_utf8(data: bytes) -> bool:
-    """One stray byte rules UTF-8 out for chardet, and an edit would then bring a second encoding into the file."""
+def _is_utf8(data: bytes) -> bool:
+    """One stray byte would rule it out for chardet, and an edit would then bring a second encoding into the file."""
     text = data.decode(errors="ignore")
     stray, sound = len(data) - len(text.encode()), len(text) - len(text.encode("ascii", "ignore"))
-    return text.startswith(BOM) or sound > 2 * stray
+    return data.startswith(codecs.BOM_UTF8) or ("\0" not in text and (not stray or sound > 2 * stray))
+
+
+def _guess(data: bytes) -> str:
+    import chardet  # its tables take 35 MB
+
+    found = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=_LIKELY, compat_names=False)["encoding"]
+    if found in ("utf-16", "utf-32"):
+        return f"{found}-le" if data.startswith(codecs.BOM_UTF16_LE) else f"{found}-be"
+    return "utf-8" if found is None or found == "ascii" else found
 
 
 def _errors(encoding: str) -> str:

@@ -76,7 +76,7 @@ class WriteFile(_Change):
                     f"{self.path} has changed since you read it, and this would erase that change. Read it again, "
                     "then write it; or use edit_file."
                 )
-            before = decode(data)
+            before = decode(data, as_declared=not after.isascii())
             after = self._in_the_manner_of(before, after, job)
         replace_file(path, data := self._encoded(after, before.encoding if before else "utf-8"))
         seen = sight_of(path, data)
@@ -111,7 +111,7 @@ class EditFile(_Change):
             raise ToolError("`old` is empty. Give the text to replace, or use write_file for a whole file.")
         if self.old == self.new:
             raise ToolError("`old` and `new` are the same. Put the changed text in `new`.")
-        before = decode(data := self._load(path))
+        before = decode(data := self._load(path), as_declared=not self.new.isascii())
         spans = self._spans(before)
         edited, after = self._spliced(data, before, spans)
         replace_file(path, edited)

@@ -18,12 +18,15 @@ _MAX_COMPARED = 5000
 
 def writable(job: RoundContext, path: str) -> Path:
     """The real path that `path` leads to, which must be one of the task's own files, or a temporary one of its own."""
-    root, real = job.worktree.resolve(), as_commands_see(job, path)
-    if borrowed(job, real):
+    if borrowed(job, real := as_commands_see(job, path)):
         raise ToolError(
             f"{path} is among the user's installed dependencies, where no change would land. Change the project's "
             "own files."
         )
+    return _own(job, path, real, job.worktree.resolve())
+
+
+def _own(job: RoundContext, path: str, real: Path, root: Path) -> Path:
     if real.is_relative_to(root):
         if ".git" in map(str.lower, real.parts[len(root.parts) :]):
             raise ToolError(f"{path} is git's own data, which the file tools do not touch. Run git with shell.")
@@ -39,14 +42,14 @@ def writable(job: RoundContext, path: str) -> Path:
 def readable(job: RoundContext, path: str) -> Path:
     """Like `writable`, but saved output, skills and borrowed dependencies may be read too."""
     root, real = job.worktree.resolve(), as_commands_see(job, path)
-    if real.is_relative_to(job.outputs.resolve()):
-        return real
     if not (real.is_relative_to(root) and real.exists()):
+        if real.is_relative_to(job.outputs.resolve()):
+            return real
         # A skill that is not committed is in the checkout alone, and the sandbox gives that path to the worktree.
         other = _real(job.task.repo / real.relative_to(root)) if real.is_relative_to(root) else real
         if any(other.is_relative_to(place.resolve()) for place in readable_places(job)):
             return other
-    return borrowed(job, real) or writable(job, path)
+    return borrowed(job, real) or _own(job, path, real, root)
 
 
 def as_commands_see(job: RoundContext, path: str) -> Path:

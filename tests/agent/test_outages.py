@@ -58,8 +58,8 @@ def test_tasks_wait_for_a_proxy_that_is_down(hasty, scheme):
     (gone := Proxy(0)).close()
     hasty.env |= {"OPENAI_BASE_URL": f"http://{HOST}/v1", "ALL_PROXY": f"{scheme}://{gone.address}"}
     tasks = [hasty.start(hasty.model.script(finish())) for _ in range(2)]
-    eventually(lambda: all(hasty.events(task, Notice) for task in tasks))
-    assert f"the proxy {gone.address} from ALL_PROXY" in hasty.events(tasks[0], Notice)[-1].text
+    cause = f"the proxy {gone.address} from ALL_PROXY"
+    eventually(lambda: all(any(cause in notice.text for notice in hasty.events(task, Notice)) for task in tasks))
     back = Proxy(hasty.model.server_port, gone.port)
     assert [hasty.rest(task).state for task in tasks] == ["done", "done"]
     back.close()

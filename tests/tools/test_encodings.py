@@ -93,3 +93,10 @@ async def test_an_edit_that_cannot_be_placed_among_the_bytes_changes_nothing(job
     with pytest.raises(ToolError, match="would not read back"):
         await job.use(EditFile, path="f", old="old", new="NEW")
     assert file.read_bytes() == before
+
+
+@pytest.mark.parametrize(("first_line", "encoding"), [("# coding: latin-1", "latin-1"), ("# Prices", "utf-8")])
+async def test_the_first_accent_in_a_file_takes_the_encoding_that_it_declares(job, first_line, encoding):
+    file = job.put("f.py", f"{first_line}\nname = 'cafe'\n")
+    await job.use(EditFile, path="f.py", old="cafe", new="café")
+    assert file.read_bytes() == f"{first_line}\nname = 'café'\n".encode(encoding)

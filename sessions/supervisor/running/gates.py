@@ -85,7 +85,8 @@ async def failing_check(claim: Claim) -> str | None:
     ran = await claim.worktrees.proof.verify(claim.task_id)
     if not ran or ran.passed:
         return None
-    return f"The check failed. Fix the cause, without weakening the check.\n$ {ran.command}\n{ran.text}"
+    advice = "Fix the cause, without weakening the check. If it has nothing to do with your work, ask the user."
+    return f"The check failed. {advice}\n$ {ran.command}\n{ran.text}"
 
 
 # The cheap ones first

@@ -132,7 +132,7 @@ def test_a_dashboard_of_the_first_release_is_sent_only_what_it_knows(lone, later
 
 def test_a_supervisor_is_replaced_when_its_code_is(lone, copy):
     copy.cli(lone, "list")
-    copy.edit(DISPATCH, "title_for(call.prompt)", "'From the new code'")
+    copy.edit(DISPATCH, "title_for(call.prompt", "title_for('From the new code'")
     assert lone.done(finish()).title == "From the new code"
     assert runs_from(lone) == copy.python
 
