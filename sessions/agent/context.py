@@ -134,6 +134,7 @@ class Context:
             return await self.job.models.complete(self.job.model, self._request(purpose, more), hear, **retries)
 
     def _request(self, purpose: Literal["step", "summary"], more: Sequence[UserMessage]) -> ModelRequest:
-        blind = self.job.model.origin in self._blind
-        messages, images = self._pictures.load([*self.conversation.messages(), *more], blind=blind)
+        messages, images = [*self.conversation.messages(), *more], dict[str, str]()
+        if self.conversation.images:
+            messages, images = self._pictures.load(messages, blind=self.job.model.origin in self._blind)
         return ModelRequest(self._system, messages, self._specs, purpose, images)

@@ -57,6 +57,7 @@ class Conversation:
         self._outputs, self._explorer = outputs, explorer
         self.exchanges: list[Exchange] = []
         self.tokens = 0  # an estimate
+        self.images = 0  # how many it holds
         self.seq = 0  # of the last event seen
         self.latest: Exchange | None = None  # the last reply
         self.started: set[str] = set()  # its calls that began to have an effect
@@ -83,10 +84,6 @@ class Conversation:
     def interruption(self, call: ToolCall) -> ToolResult:
         text = prompts.INTERRUPTED if call.id in self.started else prompts.NOT_RUN
         return ToolResult(call_id=call.id, text=text, ok=False)
-
-    @property
-    def images(self) -> int:
-        return sum(len(exchange.images) for exchange in self.exchanges)
 
     @property
     def unseen(self) -> list[Exchange]:
@@ -117,6 +114,7 @@ class Conversation:
                 self.latest.results.append(event)
                 self.latest.tokens += estimate(event)
                 self.tokens += estimate(event)
+                self.images += len(event.images)
                 self.seen |= {event.seen.path: event.seen.digest} if event.seen else {}
             case GoalChanged(by="user"):
                 self.goal_edited = True
@@ -128,6 +126,7 @@ class Conversation:
     def _append(self, head: UserMessage | Reply) -> Exchange:
         self.exchanges.append(exchange := Exchange(head, tokens=estimate(head)))
         self.tokens += exchange.tokens
+        self.images += len(exchange.images)
         return exchange
 
     def _compact(self, event: Compacted) -> None:
@@ -142,6 +141,7 @@ class Conversation:
         self.exchanges = old + recent
         self.seen |= {file.path: file.digest for file in event.seen}
         self.tokens = sum(exchange.tokens for exchange in self.exchanges)
+        self.images = sum(len(exchange.images) for exchange in self.exchanges)
 
     def _with_pointers(self, exchange: Exchange) -> Exchange:
         bulky = exchange.bulky_results

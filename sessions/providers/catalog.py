@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from sessions.config import Api, Config, ModelConfig, ProviderConfig, web_address
@@ -67,7 +68,7 @@ class Model:
     settings: ModelConfig = field(default_factory=ModelConfig)
     assumed_window: int = _ASSUMED_WINDOW
 
-    @property
+    @cached_property
     def api(self) -> Api:
         chosen = self.settings.api or self.provider.settings.api
         return chosen or ("responses" if needs_responses(self.base_url, self.id) else self.provider.api)
@@ -76,7 +77,7 @@ class Model:
     def base_url(self) -> str:
         return self.provider.base_url
 
-    @property
+    @cached_property
     def origin(self) -> str:
         """Marks the replies whose signed or encrypted parts may be sent back to this model."""
         return f"{self.api} {self.base_url} {self.id}"

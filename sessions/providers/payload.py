@@ -20,7 +20,7 @@ class RequestPayload:
     @classmethod
     def of(cls, model: Model, request: ModelRequest) -> "RequestPayload":
         body = _encode(request_body(model, request))
-        pictures = [picture for message in request.messages for picture in request.pictures(message)]
+        pictures = [picture for message in request.messages if request.images for picture in request.pictures(message)]
         text_bytes = len(body) - sum(len(picture.base64) for picture in pictures)
         return cls(body, request.purpose, bool(pictures), text_bytes // BYTES_PER_TOKEN + IMAGE_TOKENS * len(pictures))
 

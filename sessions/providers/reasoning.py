@@ -24,7 +24,7 @@ class ReasoningFilter:
         Claude refuses thinking once anything before it has changed, as it has after a compaction.
         """
         bound = model.api == "messages" and claude_version(model.id) >= (5, 1)
-        digest = hashlib.sha256(ascii((request.system, list(request.tools))).encode())
+        digest = hashlib.sha256(ascii((request.system, list(request.tools))).encode() if bound else b"")
         messages = []
         for message in request.messages:
             if isinstance(message, Reply) and (reasoning := own_reasoning(message, model)):
