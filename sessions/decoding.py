@@ -10,7 +10,7 @@ _STRAY = re.compile("[\ud800-\udfff]")
 # Those that editors save in. Rarer ones would only win wrongly on a file with a few accents.
 _LIKELY = (
     *("ascii", "utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
-    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874", "latin-1"),
     *("cp932", "euc_jp", "gb18030", "big5hkscs", "cp949"),
 )
 

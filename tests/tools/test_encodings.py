@@ -95,7 +95,10 @@ async def test_an_edit_that_cannot_be_placed_among_the_bytes_changes_nothing(job
     assert file.read_bytes() == before
 
 
-@pytest.mark.parametrize(("first_line", "encoding"), [("# coding: latin-1", "latin-1"), ("# Prices", "utf-8")])
+@pytest.mark.parametrize(
+    ("first_line", "encoding"),
+    [("# coding: latin-1", "latin-1"), ("# coding: cp1252", "cp1252"), ("# a+AGE- ~{ab~}", "utf-8"), ("#", "utf-8")],
+)
 async def test_the_first_accent_in_a_file_takes_the_encoding_that_it_declares(job, first_line, encoding):
     file = job.put("f.py", f"{first_line}\nname = 'cafe'\n")
     await job.use(EditFile, path="f.py", old="cafe", new="café")
