@@ -5,7 +5,10 @@ import re
 import sys
 from pathlib import Path
 
+import pytest
+
 from sessions.events import ToolResult
+from tests.support.modes import SANDBOXES, enter
 from tests.support.project import eventually, is_running
 from tests.support.scripts import ask, finish, shell, use, write
 
@@ -107,6 +110,18 @@ def test_a_skill_that_only_the_checkout_has_can_be_read_from_the_sandbox(project
     project.rest(project.start(script, permissions="sandbox"))
     assert ["Tag it." in result for result in script.seen[-1].results] == [True, True, False, False]
     assert "SECRET" not in script.seen[-1].text
+
+
+@pytest.mark.parametrize("mode", SANDBOXES)
+def test_search_temporary_files_and_gits_hint_in_each_sandbox(project, model, mode):
+    def read_it(seen):
+        return use("read_file", path=seen.results[-1])
+
+    made = shell("echo made > $TMPDIR/a; echo $TMPDIR/a")
+    script = model.script(made, read_it, use("search", pattern="two"), shell("git mv one.txt uno.txt"), finish())
+    project.rest(project.start(script, permissions=enter(project, mode)))
+    _, read, found, refused = script.seen[-1].results
+    assert read.startswith("1\tmade") and found == "two.txt:1:two" and "Use mv and rm" in refused
 
 
 def test_rules_are_appended_as_the_agent_moves(project, model):
