@@ -56,9 +56,9 @@ def read_text(source: BinaryIO, name: str) -> str:
         raise AgentViewError(f"{name} is over the limit of 1 MB. Leave the bulk in a file, and name that file instead.")
     from sessions.decoding import decode  # most commands read no file
 
-    if "\0" in (text := decode(data).text):
+    if (decoded := decode(data)).binary:
         raise AgentViewError(f"{name} is not text. Save it as plain text or Markdown, and try again.")
-    return text
+    return decoded.text
 
 
 def confirm(question: str, yes: bool) -> None:

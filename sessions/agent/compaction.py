@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from sessions.agent import compaction_cost, pictures, prompts
 from sessions.agent.briefing import excerpt
 from sessions.agent.context import Context
-from sessions.agent.conversation import BYTES_PER_TOKEN, Exchange, estimate
+from sessions.agent.conversation import Exchange, estimate
 from sessions.events import Compacted, CompactionWeighed, FileSight, Reply, UserMessage
-from sessions.providers.request import ModelError
+from sessions.providers.request import BYTES_PER_TOKEN, ModelError
 from sessions.text import head_and_tail, one_line
 
 RECENT_TOKENS = 8000  # kept word for word

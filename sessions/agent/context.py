@@ -6,11 +6,11 @@ from typing import Literal, Unpack
 
 import msgspec
 
-from sessions.agent.conversation import BYTES_PER_TOKEN, Conversation, in_force
+from sessions.agent.conversation import Conversation, in_force
 from sessions.agent.pictures import Pictures
 from sessions.events import Delta, Event, Notice, Reply, UserMessage
 from sessions.lifecycle.changes import Changes
-from sessions.providers.request import BlindModelError, ModelRequest, Retrying, Wasted
+from sessions.providers.request import BYTES_PER_TOKEN, BlindModelError, ModelRequest, Retrying, Wasted
 from sessions.store import facts
 from sessions.tools.round_context import RoundContext
 from sessions.tools.schema import spec

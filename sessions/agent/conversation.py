@@ -21,9 +21,9 @@ from sessions.events import (
     ToolStarted,
     UserMessage,
 )
+from sessions.providers.request import BYTES_PER_TOKEN
 from sessions.task import Image
 
-BYTES_PER_TOKEN = 4
 _FRAME_BYTES = 60  # the role, ids and punctuation around a message or a call
 _WORTH_A_POINTER = 400  # characters
 

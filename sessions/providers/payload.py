@@ -6,8 +6,8 @@ import msgspec
 
 from sessions.providers.apis import request_body
 from sessions.providers.catalog import Model
-from sessions.providers.reply_builder import BYTES_PER_TOKEN, storable
-from sessions.providers.request import IMAGE_TOKENS, ModelRequest
+from sessions.providers.reply_builder import storable
+from sessions.providers.request import BYTES_PER_TOKEN, IMAGE_TOKENS, ModelRequest
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ import msgspec
 from sessions.events import Delta, Reply, ToolCall
 from sessions.providers.catalog import Model
 from sessions.providers.prices import Tokens
+from sessions.providers.request import BYTES_PER_TOKEN
 from sessions.task import Usage
 
 Json = dict[str, Any]
 
-BYTES_PER_TOKEN = 4
 _MAX_DEPTH = 50
 _MAX_CHARACTERS = 8_000_000  # far past any output limit, so only a server that never stops gets here
 

@@ -8,6 +8,7 @@ from sessions.errors import AgentViewError
 from sessions.events import Message, Reply
 from sessions.task import Usage
 
+BYTES_PER_TOKEN = 4
 IMAGE_TOKENS = 1000  # about what providers count for one, however many bytes it has
 
 

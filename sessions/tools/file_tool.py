@@ -8,7 +8,7 @@ from sessions.events import FileSight
 from sessions.images import digest
 from sessions.tools.tool import Tool
 
-MAX_TEXT_BYTES = 10_000_000
+MAX_LOADED_BYTES = 10_000_000
 
 
 class FileTool(Tool):

@@ -12,7 +12,7 @@ from sessions.decoding import BOM, Decoded, decode, plain
 from sessions.masking import HIDDEN
 from sessions.text import count, well_formed
 from sessions.tools.compare import nearest, unified_hunks
-from sessions.tools.file_tool import MAX_TEXT_BYTES, FileTool, sight_of
+from sessions.tools.file_tool import MAX_LOADED_BYTES, FileTool, sight_of
 from sessions.tools.opening import read_start, replace_file
 from sessions.tools.paths import explained, writable
 from sessions.tools.round_context import RoundContext
@@ -32,8 +32,8 @@ class _Change(FileTool):
         raise NotImplementedError
 
     def _load(self, path: Path) -> bytes:
-        if len(data := read_start(path, MAX_TEXT_BYTES + 1)) > MAX_TEXT_BYTES:
-            raise ToolError(f"{self.path} is over {MAX_TEXT_BYTES // 10**6} MB. Change it with a command.")
+        if len(data := read_start(path, MAX_LOADED_BYTES + 1)) > MAX_LOADED_BYTES:
+            raise ToolError(f"{self.path} is over {MAX_LOADED_BYTES // 10**6} MB. Change it with a command.")
         return data
 
     def _is_as_read(self, path: Path, data: bytes) -> bool | None:

@@ -10,7 +10,7 @@ from sessions.decoding import decode
 from sessions.errors import AgentViewError
 from sessions.task import MAX_IMAGE_BYTES
 from sessions.text import as_displayed, count
-from sessions.tools.file_tool import MAX_TEXT_BYTES, FileTool, sight_of
+from sessions.tools.file_tool import MAX_LOADED_BYTES, FileTool, sight_of
 from sessions.tools.opening import read_start
 from sessions.tools.paths import explained, readable
 from sessions.tools.round_context import RoundContext
@@ -40,7 +40,7 @@ class ReadFile(FileTool):
         with explained(job, self.path):
             path = readable(job, self.path)
             data = read_start(path, MAX_IMAGE_BYTES + 1)
-        decoded = decode(data[:MAX_TEXT_BYTES])
+        decoded = decode(data[:MAX_LOADED_BYTES])
         is_output = path.is_relative_to(job.outputs)
         if decoded.binary and not (is_output and path.suffix == ".txt"):
             return self._image(job, data)
@@ -48,8 +48,8 @@ class ReadFile(FileTool):
         page, place = self._page(lines if lines[-1] else lines[:-1])
         if decoded.encoding != "utf-8":
             place += f" It is in {decoded.encoding}, which edits keep."
-        if len(data) > MAX_TEXT_BYTES:
-            place += f" That counts only its first {MAX_TEXT_BYTES // 10**6} MB: for the rest, use search or shell."
+        if len(data) > MAX_LOADED_BYTES:
+            place += f" That counts only its first {MAX_LOADED_BYTES // 10**6} MB: for the rest, use search or shell."
         return Outcome(f"{page}[{place}]", fitted=True, seen=sight_of(path, data))
 
     def _image(self, job: RoundContext, data: bytes) -> Outcome:

@@ -7,7 +7,7 @@ import pytest
 from pydantic import BaseModel
 
 from sessions.plugins import Plugins
-from sessions.tools.file_tool import MAX_TEXT_BYTES
+from sessions.tools.file_tool import MAX_LOADED_BYTES
 from sessions.tools.files import EditFile, WriteFile
 from sessions.tools.opening import open_real, replace_file
 from sessions.tools.paths import writable
@@ -53,7 +53,7 @@ async def test_saved_output_can_be_read_to_the_end_of_a_long_line(job):
 
 
 async def test_only_the_start_of_a_huge_file_is_counted(job):
-    job.put("f", "line\n" * (MAX_TEXT_BYTES // 5 + 1))
+    job.put("f", "line\n" * (MAX_LOADED_BYTES // 5 + 1))
     assert "only its first 10 MB" in await text(job, ReadFile, path="f", limit=1)
 
 
@@ -175,7 +175,7 @@ async def test_an_edit_deep_in_a_long_file_shows_its_own_lines(job):
 
 
 async def test_a_huge_file_is_not_edited(job):
-    job.put("f", b"x" * (MAX_TEXT_BYTES + 1))
+    job.put("f", b"x" * (MAX_LOADED_BYTES + 1))
     with pytest.raises(ToolError, match="over 10 MB"):
         await job.use(EditFile, path="f", old="x", new="y")
 

@@ -60,7 +60,7 @@ class Checklist:
 
     def _follow_entry(self, goal: Goal, entry: _PlanEntry, status: Status) -> Goal:
         key = _key(entry.text)
-        alike = [item for item in goal.items if key in (_key(item.text), _key(f"{item.group}: {item.text}"))]
+        alike = [item for item in goal.items if key in (_key(item.text), _key(item.full_text))]
         if not alike and len(goal.items) < MAX_ITEMS:
             goal = goal.add(entry.text, by="agent")
             alike = [goal.items[-1]]

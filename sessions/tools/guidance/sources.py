@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sessions.decoding import decode
 from sessions.tools.guidance.watch import ChangeDetector
-from sessions.tools.opening import open_real
+from sessions.tools.opening import read_start
 from sessions.tools.tool import ToolError
 from sessions.workspace.git.gateway import Git
 
@@ -145,15 +145,14 @@ SourceFiles = UserFiles | RepositoryFiles
 
 def read(file: SourceFile) -> str:
     try:
-        with open(file.real, "rb", opener=open_real) as opened:
-            data = opened.read(_MAX_BYTES + 1)
+        data = read_start(file.real, _MAX_BYTES + 1)
     except (OSError, ToolError) as error:
         raise PassedOverError(f"cannot be read: {getattr(error, 'strerror', 'it is not a file')}.") from error
     if len(data) > _MAX_BYTES:
         raise PassedOverError(f"is over {_MAX_BYTES // 10**6} MB. Split it up.")
-    if "\0" in (text := decode(data).text if data else ""):
+    if (decoded := decode(data)).binary:
         raise PassedOverError("is not text: it has a NUL byte.")
-    return text
+    return decoded.text
 
 
 def _real(path: Path) -> Path:
