@@ -104,6 +104,15 @@ def test_a_transcript():
     assert [entry.label for entry in entries if entry.faint] == ["briefing", "compact", "check"]
 
 
+def test_a_log_that_arrives_in_parts_appears_at_once_so_that_no_choice_moves_under_the_pointer():
+    transcript = Transcript()
+    transcript.opens_at = 2
+    transcript.take(log.Notice(text="First", seq=1), watching_the_end=True)
+    assert transcript.entries(TASK) == []
+    transcript.take(log.Notice(text="Second", seq=2), watching_the_end=True)
+    assert [entry.text for entry in transcript.entries(TASK)] == ["First", "Second"]
+
+
 def test_markdown():
     text = "# Plan\nUse `Vec<T>` or <b>, see [it](http://x.invalid).\n\n"
     text += "1. one\n   - two\n\n> so\n\n|a|b|\n|-|-|\n|1|long words|"

@@ -79,7 +79,8 @@ class TranscriptView(LineView):
         def subscribe() -> Subscription:
             if not transcript.latest:
                 last = self._client.events(task.id, last=1)
-                return self._client.follow(task.id, after=max(last[0].seq - PAGE, 0) if last else 0)
+                transcript.opens_at = last[0].seq if last else 0
+                return self._client.follow(task.id, after=max(transcript.opens_at - PAGE, 0))
             return self._client.follow(task.id, after=transcript.latest)
 
         await feed(subscribe, partial(self._take, transcript), lambda _: transcript.forget_stream())
@@ -152,7 +153,7 @@ class TranscriptView(LineView):
         self.call_next(self._page_if_near_an_edge)
 
     def _page_if_near_an_edge(self) -> None:
-        if self._paging or not self.size.height:
+        if self._paging or self.transcript.opening or not self.size.height:
             return
         held = self.transcript.events
         if self.transcript.has_later and self.scroll_y >= self.max_scroll_y:
