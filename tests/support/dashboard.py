@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import threading
 import time
 
 from textual import events
@@ -55,7 +56,12 @@ class User:
 
 @contextlib.asynccontextmanager
 async def dashboard(project, size=(160, 45)):
+    earlier = set(threading.enumerate())
     async with Dashboard(project.client).run_test(size=size) as pilot:
         user = User(pilot)
         await user.until(lambda: user.app.main.list.loaded)
         yield user
+    # Quitting ends the process and its calls with it. Here, a late one would restart a supervisor that was stopped.
+    for thread in set(threading.enumerate()) - earlier:
+        if thread.name == "call":
+            await asyncio.to_thread(thread.join, 10)

@@ -21,5 +21,5 @@ async def call(function: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwarg
         except Exception as error:
             outcome.set_exception(error)
 
-    threading.Thread(target=run, daemon=True).start()
+    threading.Thread(target=run, name="call", daemon=True).start()
     return await asyncio.wrap_future(outcome)
