@@ -27,6 +27,7 @@ from sessions.task import Limits, Permissions
 
 Api = Literal["chat", "responses", "messages"]
 
+BEARER_VARIABLE = "ANTHROPIC_AUTH_TOKEN"  # a key that the Messages API takes in `Authorization`
 _DEFAULT = Limits()
 _MAX_BYTES = 1_000_000
 _OVERRIDES = {
@@ -155,7 +156,7 @@ class Config(_Table):
         """The variables that hold keys of ours, which commands never see."""
         named = [provider.key_variable for provider in self.providers.values()]
         named += [server.key_variable for server in self.mcp.values()]
-        return frozenset({"OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", *filter(None, named)})
+        return frozenset({"OPENAI_API_KEY", "ANTHROPIC_API_KEY", BEARER_VARIABLE, *filter(None, named)})
 
 
 def load_config(home: Home, env: Mapping[str, str]) -> Config:

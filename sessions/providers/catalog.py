@@ -5,14 +5,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from sessions.config import Api, Config, ModelConfig, ProviderConfig, web_address
+from sessions.config import BEARER_VARIABLE, Api, Config, ModelConfig, ProviderConfig, web_address
 from sessions.config_mistakes import suggestion
 from sessions.errors import NoModelError
 from sessions.providers.prices import Prices, Tokens, listed_prices, listed_window
 from sessions.providers.quirks import is_openai, is_openrouter, needs_responses
 from sessions.providers.route import Route, route_to
 
-BEARER_VARIABLE = "ANTHROPIC_AUTH_TOKEN"  # a key that the Messages API takes in `Authorization`
 _ASSUMED_WINDOW = 128_000  # until the server says otherwise
 _HOW_TO_CONNECT = (
     "No model is set up. Set ANTHROPIC_API_KEY or OPENAI_API_KEY; or, for another server, OPENAI_BASE_URL and "

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 
+from sessions.config import BEARER_VARIABLE
 from sessions.masking import HIDDEN
 from sessions.providers import wordings
 from sessions.providers.catalog import Provider
@@ -140,7 +141,7 @@ def _advice(provider: Provider, status: int) -> str:
     if status in (401, 403):
         if provider.key:
             return f"Check the key in {provider.key_variable}, and that it may use this model."
-        other = " or ANTHROPIC_AUTH_TOKEN" if provider.key_variable == "ANTHROPIC_API_KEY" else ""
+        other = f" or {BEARER_VARIABLE}" if provider.key_variable == "ANTHROPIC_API_KEY" else ""
         variable = provider.key_variable or "`key_variable` for this provider in config.toml"
         return f"No key was sent. Set {variable}{other}."
     if status in (404, 405, 501) or status < 400:

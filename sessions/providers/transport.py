@@ -8,9 +8,10 @@ from dataclasses import replace
 
 import httpx2
 
+from sessions.config import BEARER_VARIABLE
 from sessions.events import Delta, Reply
 from sessions.providers.apis import DIALECTS
-from sessions.providers.catalog import BEARER_VARIABLE, Model, Provider
+from sessions.providers.catalog import Model, Provider
 from sessions.providers.connections import CONNECTION_ERRORS, Connections, connection_failure
 from sessions.providers.failures import AbortedError, TransientError, redacted, refusal
 from sessions.providers.payload import RequestPayload

@@ -12,7 +12,7 @@ from acp import schema
 from pydantic import ValidationError
 
 from sessions.agent.pictures import Pictures, images_in, without
-from sessions.config import AgentConfig
+from sessions.config import BEARER_VARIABLE, AgentConfig
 from sessions.errors import AgentViewError
 from sessions.events import UserMessage
 from sessions.text import one_line, well_formed
@@ -202,7 +202,7 @@ class Link:
 
 
 async def _spawn(job: RoundContext, config: AgentConfig) -> asyncio.subprocess.Process:
-    keys = (*config.keys, "ANTHROPIC_AUTH_TOKEN")  # people set that one for Claude Code, whatever starts it
+    keys = (*config.keys, BEARER_VARIABLE)  # people set that one for Claude Code, whatever starts it
     env = {name: job.env[name] for name in keys if name in job.env} | config.env
     _log_of(job).parent.mkdir(parents=True, exist_ok=True)
     with _log_of(job).open("wb") as log:

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from sessions.decoding import decode
+from sessions.spelling import names_in
 from sessions.tools.guidance.watch import ChangeDetector
 from sessions.tools.opening import read_start
 from sessions.tools.tool import ToolError
@@ -166,7 +167,4 @@ def _refuse_broken_link(path: Path) -> None:
 
 def _listed(folder: Path, watch: ChangeDetector) -> list[str]:
     watch.add(folder)
-    try:
-        return [path.name for path in folder.iterdir() if not path.name.startswith(".")]
-    except OSError:
-        return []
+    return [name for name in names_in(folder) if not name.startswith(".")]
