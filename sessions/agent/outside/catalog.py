@@ -2,32 +2,19 @@
 
 import shutil
 from collections.abc import Mapping
-from typing import NamedTuple
+from pathlib import PurePath
 
+from sessions.agent.outside.profiles import WELL_KNOWN, Profile
 from sessions.config import AgentConfig, Config
 from sessions.errors import AgentViewError
 from sessions.text import one_line
 
 
-class _WellKnown(NamedTuple):
-    command: tuple[str, ...]
-    package: str  # on npm
-    vendors: tuple[str, ...] = ()  # whose API keys it can use in place of a log-in
-
-
-_WELL_KNOWN = {
-    "claude": _WellKnown(("claude-agent-acp",), "@agentclientprotocol/claude-agent-acp", ("ANTHROPIC",)),
-    "codex": _WellKnown(("codex-acp",), "@zed-industries/codex-acp"),
-    "gemini": _WellKnown(("gemini", "--acp"), "@google/gemini-cli"),
-    "opencode": _WellKnown(("opencode", "acp"), "opencode-ai", ("ANTHROPIC", "OPENAI")),
-}
-
-
 def known_agents(config: Config, env: Mapping[str, str]) -> dict[str, AgentConfig]:
     installed = {
-        name: AgentConfig(command=agent.command, keys=_keys_for(agent, env))
-        for name, agent in _WELL_KNOWN.items()
-        if shutil.which(agent.command[0], path=env.get("PATH", ""))
+        name: AgentConfig(command=profile.command, keys=profile.keys(env))
+        for name, profile in WELL_KNOWN.items()
+        if shutil.which(profile.command[0], path=env.get("PATH", ""))
     }
     return installed | config.agents
 
@@ -36,12 +23,16 @@ def resolve_agent(config: Config, env: Mapping[str, str], name: str) -> AgentCon
     agents = known_agents(config, env)
     if name in agents:
         return agents[name]
-    if agent := _WELL_KNOWN.get(name):
-        raise AgentViewError(f"`{agent.command[0]}` is not on PATH. Install it: npm install --global {agent.package}")
+    if known := WELL_KNOWN.get(name):
+        raise AgentViewError(f"`{known.command[0]}` is not on PATH. Install it: npm install --global {known.package}")
     choose = f"Choose from {', '.join(agents)}, or add" if agents else "Add"
     raise AgentViewError(f"There is no agent named '{one_line(name)}'. {choose} it under [agents] in config.toml.")
 
 
-def _keys_for(agent: _WellKnown, env: Mapping[str, str]) -> tuple[str, ...]:
-    # A key that came with another endpoint is not the vendor's, and the agent might send it there.
-    return tuple(f"{vendor}_API_KEY" for vendor in agent.vendors if not env.get(f"{vendor}_BASE_URL"))
+def profile_of(name: str, agent: AgentConfig) -> Profile:
+    """By its program or npm package, or else by its name, as for a wrapper."""
+    for profile in WELL_KNOWN.values():
+        for word in agent.command:
+            if PurePath(word).name == profile.command[0] or profile.package in (word, word.rpartition("@")[0]):
+                return profile
+    return WELL_KNOWN.get(name) or Profile()

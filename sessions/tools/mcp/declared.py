@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from sessions import jsonc
 from sessions.decoding import decode
 from sessions.text import one_line
 from sessions.tools.guidance.sources import Omission, PassedOverError
@@ -19,9 +20,6 @@ from sessions.tools.mcp.entries import CODEX_FILE, FILES, server_of
 
 _CLAUDE_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
 _MAX_BYTES = 1_000_000
-_STRING = r'("(?:[^"\\\n]|\\.)*")'
-_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?\*/", re.DOTALL)
-_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[]}}])")
 
 
 @dataclass
@@ -100,7 +98,7 @@ def _document(path: Path) -> dict[str, Any]:
         if path.stat().st_size > _MAX_BYTES:
             raise PassedOverError("is over 1 MB, which is too large for such a file.")
         text = decode(path.read_bytes()).text
-        document = tomllib.loads(text) if path.suffix == ".toml" else json.loads(_strict(text))
+        document = tomllib.loads(text) if path.suffix == ".toml" else jsonc.loads(text)
         msgspec.json.encode(document)  # `\ud800` is JSON, but cannot be sent to a client
     except OSError as error:
         raise PassedOverError(f"cannot be read: {error.strerror}.") from error
@@ -109,10 +107,3 @@ def _document(path: Path) -> dict[str, Any]:
     if not isinstance(document, dict):
         raise PassedOverError('should be an object, as in {"mcpServers": {}}.')
     return document
-
-
-def _strict(text: str) -> str:
-    """Less the comments and last commas that Cursor and Gemini CLI allow. Lines keep their numbers."""
-    text = _COMMENT.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
-    text = _LAST_COMMA.sub(lambda found: found[1] or " ", text)
-    return text if text.strip() else "{}"

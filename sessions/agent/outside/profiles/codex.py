@@ -1,0 +1,31 @@
+"""Codex, through its ACP adapter."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from sessions.agent.outside.profiles.profile import SERVER_NAME, Profile, Start, Terms, on_top_of, place
+
+
+class Codex(Profile):
+    command = ("codex-acp",)
+    package = "@agentclientprotocol/codex-acp"
+    program = "codex"
+    log_in = "Run `codex login` in a terminal"
+    can_be_held = keeps_cancelled_turns = True
+    cost = "never"
+    patience = 540
+    settings = (".codex/config.toml", ".codex/hooks.json", ".codex/rules/*")
+
+    def state(self, env: Mapping[str, str]) -> list[Path]:
+        return [place(env, "CODEX_HOME", ".codex")]
+
+    def start(self, terms: Terms) -> Start:
+        # A server that comes with the session can have no time-out of its own, so it is named here too.
+        server = {"command": terms.server[0], "args": terms.server[1:], "tool_timeout_sec": 3600, "required": True}
+        # Its own goals go on after a turn. None of its modes asks before every command, so it gets our shell.
+        features = {"goals": False} | ({"shell_tool": False} if terms.strict else {})
+        return Start(
+            env=on_top_of(terms.env, "CODEX_CONFIG", {"features": features, "mcp_servers": {SERVER_NAME: server}}),
+            modes=("read-only",) if terms.strict else ("agent-full-access", "full-access"),
+            tools=("shell", "read_file", "search", "write_file", "edit_file") if terms.strict else (),
+        )

@@ -1,0 +1,61 @@
+"""Gemini CLI."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+import tomlkit
+
+from sessions.agent.outside.profiles.profile import Profile, Start, Terms, dig, place, read_settings
+
+_TRUST = "GEMINI_CLI_TRUST_WORKSPACE"
+_SHELL = "run_shell_command"
+
+
+class Gemini(Profile):
+    command = ("gemini", "--acp")
+    package = "@google/gemini-cli"
+    log_in = "Run `gemini` in a terminal and sign in, or set GEMINI_API_KEY"
+    can_be_held = True
+    cost = "never"
+    patience = 540
+    settings = (".gemini/settings.json", ".gemini/.env", ".gemini/agents/*", ".gemini/policies/*")
+
+    def state(self, env: Mapping[str, str]) -> list[Path]:
+        return [_home(env)]
+
+    def without_tools(self, checkout: Path, env: Mapping[str, str]) -> str | None:
+        if _trusts(checkout, env):
+            return None
+        return f"It does not trust {checkout}, so it ignores GEMINI.md and MCP servers. Run `gemini` there to trust it."
+
+    def start(self, terms: Terms) -> Start:
+        withheld = ["enter_plan_mode", *([_SHELL] if terms.sandboxed else [])]
+        rules = [{"toolName": withheld, "decision": "deny", "priority": 901}]
+        if terms.strict:
+            rules += [{"toolName": [_SHELL, "write_file", "replace"], "decision": "ask_user", "priority": 900}]
+        policy = terms.folder / "policy.toml"
+        policy.write_text(tomlkit.dumps({"rule": rules}))
+        return Start(
+            arguments=("--admin-policy", str(policy), "--debug"),  # only then does it tell a command's exit status
+            env={_TRUST: "true" if _trusts(terms.checkout, terms.env) else "false"},
+            modes=("default",),
+        )
+
+
+def _home(env: Mapping[str, str]) -> Path:
+    return place(env, "GEMINI_CLI_HOME", "") / ".gemini"
+
+
+def _trusts(folder: Path, env: Mapping[str, str]) -> bool:
+    """As it would decide for itself, if it were started there: the longest rule that covers the folder holds."""
+    if env.get(_TRUST) in ("true", "false"):
+        return env[_TRUST] == "true"
+    if dig(read_settings(_home(env) / "settings.json"), "security", "folderTrust", "enabled") is False:
+        return True
+    rules = read_settings(Path(env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or _home(env) / "trustedFolders.json"))
+    for path in sorted(rules, key=len, reverse=True):
+        covered = Path(path).parent if rules[path] == "TRUST_PARENT" else Path(path)
+        if folder.resolve().is_relative_to(os.path.realpath(covered)):
+            return rules[path] in ("TRUST_FOLDER", "TRUST_PARENT")
+    return False

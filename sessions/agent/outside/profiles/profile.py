@@ -1,0 +1,110 @@
+"""What can be taken for granted of any ACP agent. A well-known one has a subclass."""
+
+import contextlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from sessions import jsonc
+from sessions.decoding import decode
+from sessions.task import Permissions
+
+SERVER_NAME = "agentview"  # letters alone, since agents make tools' names of it
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What an agent's process is started for."""
+
+    permissions: Permissions
+    planning: bool
+    budget: float  # US dollars, until the task's limit
+    checkout: Path
+    worktree: Path
+    folder: Path  # for files of ours that the agent must read
+    env: Mapping[str, str]
+    server: tuple[str, ...]  # the command of our MCP server
+
+    @property
+    def strict(self) -> bool:
+        """Whether it must ask before every command and edit, whatever its settings allow."""
+        return self.permissions != "full" or self.planning
+
+    @property
+    def sandboxed(self) -> bool:
+        """Its own shell is then withheld. It has ours, which runs in the sandbox."""
+        return self.permissions == "sandbox"
+
+
+@dataclass(frozen=True)
+class Start:
+    """How it is told of those terms."""
+
+    arguments: tuple[str, ...] = ()
+    env: dict[str, str] = field(default_factory=dict)
+    meta: dict[str, Any] = field(default_factory=dict)  # of its session
+    modes: tuple[str, ...] = ()  # the first that it offers is set
+    tools: tuple[str, ...] = ()  # of our working tools, in place of those that it lacks
+
+
+class Profile:
+    command: tuple[str, ...] = ()
+    package: str | None = None  # on npm
+    program: str | None = None  # what people run in a terminal, where `command` is only its adapter
+    log_in = "Log in to it in a terminal"
+    can_be_held = False  # to asking, and so to a plan or the sandbox
+    cost: Literal["holds", "late", "unknown", "never"] = "unknown"  # how it reports it
+    keeps_cancelled_turns = False
+    patience: float = 50  # seconds that it is sure to wait for one of our tools
+    settings: tuple[str, ...] = ()  # globs of a project's files by which it could be made to run things
+
+    def keys(self, env: Mapping[str, str]) -> tuple[str, ...]:
+        """Those of ours that it can use in place of a log-in."""
+        return ()
+
+    def state(self, env: Mapping[str, str]) -> list[Path]:
+        """Where it keeps its log-in and sessions, and so must be able to write."""
+        return []
+
+    def without_tools(self, checkout: Path, env: Mapping[str, str]) -> str | None:
+        """Why it would ignore our MCP server, and what to do about it."""
+        return None
+
+    def start(self, terms: Terms) -> Start:
+        return Start(modes=("default",) if terms.strict else ())
+
+
+def place(env: Mapping[str, str], variable: str, in_home: str) -> Path:
+    return Path(env.get(variable) or Path(env.get("HOME") or Path.home(), in_home))
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """A file that is broken is for the agent to complain of."""
+    with contextlib.suppress(OSError):
+        return parse_settings(decode(path.read_bytes()).text)
+    return {}
+
+
+def parse_settings(text: str) -> dict[str, Any]:
+    with contextlib.suppress(ValueError):
+        return document if isinstance(document := jsonc.loads(text), dict) else {}
+    return {}
+
+
+def dig(document: object, *keys: str) -> Any:
+    for key in keys:
+        document = document.get(key) if isinstance(document, dict) else None
+    return document
+
+
+def on_top_of(env: Mapping[str, str], variable: str, settings: dict[str, Any]) -> dict[str, str]:
+    """A variable that holds JSON, with whatever the user had in it."""
+    return {variable: json.dumps(_merged(parse_settings(env.get(variable, "")), settings))}
+
+
+def _merged(under: object, over: object) -> object:
+    if not (isinstance(under, dict) and isinstance(over, dict)):
+        return over
+    return under | {key: _merged(under.get(key), value) for key, value in over.items()}
