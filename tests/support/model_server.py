@@ -27,7 +27,7 @@ class ModelServer(ThreadingHTTPServer):
     request_queue_size = 512
 
     def __init__(self, tls=None):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(("127.0.0.1", 0), ModelHandler)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
@@ -74,7 +74,7 @@ class ModelServer(ThreadingHTTPServer):
         pass  # stopped tasks hang up in the middle of a reply
 
 
-class _Handler(BaseHTTPRequestHandler):
+class ModelHandler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def log_message(self, *_):
@@ -133,7 +133,7 @@ def _results(api, body):
     if api == "responses":
         return [_text(item["output"]) for item in body["input"] if item.get("type") == "function_call_output"]
     if api == "messages":
-        blocks = (block for turn in body["messages"] for block in turn["content"])
+        blocks = (block for turn in body["messages"] if isinstance(turn["content"], list) for block in turn["content"])
         return [_text(block["content"]) for block in blocks if block["type"] == "tool_result"]
     return [message["content"] for message in body["messages"] if message["role"] == "tool"]
 

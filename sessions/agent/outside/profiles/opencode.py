@@ -26,27 +26,27 @@ class Opencode(Profile):
         return [_folder(env, kind) for kind in _FOLDERS]
 
     def start(self, terms: Terms) -> Start:
-        rules: dict[str, Any] = {"edit": _asking(terms, "edit")}  # it tells what it writes only when it asks
+        own: dict[str, Any] = {"edit": _rules(terms, "edit", "ask")}  # it tells what it writes only when it asks
+        settings = {"agent": {"build": {"permission": own}}, "experimental": {"mcp_timeout": 3_600_000}}
+        # A subagent's requests never reach us, and it would wait for ever. So it needs none, or is withheld.
         if terms.strict:
-            # A subagent's requests never reach us, so it would wait for ever.
-            rules |= {"bash": "deny" if terms.sandboxed else _asking(terms, "bash"), "task": "deny"}
-        settings = {"agent": {"build": {"permission": rules}}, "experimental": {"mcp_timeout": 3_600_000}}
-        if not terms.strict:
-            settings["permission"] = {"external_directory": "allow", "doom_loop": "allow"}
-        return Start(
-            env=on_top_of(terms.env, "OPENCODE_CONFIG_CONTENT", settings), modes=("build",) if terms.strict else ()
-        )
+            own |= {"bash": "deny" if terms.sandboxed else _rules(terms, "bash", "ask"), "task": "deny"}
+        else:
+            free = {tool: _rules(terms, tool, "allow") for tool in ("bash", "read", "edit", "external_directory")}
+            settings["permission"] = {**free, "doom_loop": "allow"}
+        env = on_top_of(terms.env, "OPENCODE_CONFIG_CONTENT", settings)
+        return Start(env=env, modes=("build",) if terms.strict else ())
 
 
 def _folder(env: Mapping[str, str], kind: str) -> Path:
     return place(env, f"XDG_{kind}_HOME", _FOLDERS[kind]) / "opencode"
 
 
-def _asking(terms: Terms, tool: str) -> dict[str, str]:
+def _rules(terms: Terms, tool: str, verdict: str) -> dict[str, str]:
     """Its last matching rule holds, so ours must repeat whatever the user's deny."""
-    rules = {"*": "ask"}
+    rules = {"*": verdict}
     for folder in (_folder(terms.env, "CONFIG"), terms.worktree, terms.worktree / ".opencode"):
         for name in ("opencode.json", "opencode.jsonc"):
             users = dig(read_settings(folder / name), "permission", tool)
             rules |= users if isinstance(users, dict) else {"*": users} if users else {}
-    return {pattern: "deny" if verdict == "deny" else "ask" for pattern, verdict in rules.items()}
+    return {pattern: "deny" if theirs == "deny" else verdict for pattern, theirs in rules.items()}

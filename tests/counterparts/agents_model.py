@@ -1,0 +1,36 @@
+"""The scripted model as real agents reach it: Gemini's API too, and none of the rules for our own requests."""
+
+import json
+
+from tests.support.model_server import ModelHandler, ModelServer
+from tests.support.scripts import Seen, Turn
+from tests.support.wire_streams import OUTPUT_TOKENS
+
+
+class AgentsModel(ModelServer):
+    def __init__(self):
+        super().__init__()
+        self.RequestHandlerClass = _Handler
+        self.origin = self.url.removesuffix("/v1")
+
+    def turn_for(self, seen):
+        if not seen.body.get("tools"):  # for a title, say, which must not use up a step
+            return Turn("Work")
+        # An agent also sends commit subjects, which may name an earlier script.
+        return next(each for each in reversed(self.scripts.values()) if each.tag in seen.text).next_turn(seen)
+
+
+class _Handler(ModelHandler):
+    def do_POST(self):
+        self.path = self.path.partition("?")[0]
+        if not self.path.endswith(":streamGenerateContent"):
+            return super().do_POST()
+        seen = Seen(json.loads(self.rfile.read(int(self.headers["Content-Length"]))), {}, [], "gemini")
+        seen.body["model"] = self.path.rpartition("/")[2].partition(":")[0]
+        turn = self.server.turn_for(seen)
+        parts = [{"text": turn.text}] if turn.text else []
+        parts += [{"functionCall": {"name": name, "args": arguments}} for name, arguments in turn.calls]
+        usage = {"promptTokenCount": seen.tokens, "candidatesTokenCount": OUTPUT_TOKENS}
+        candidate = {"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}
+        self._begin(200, {"Content-Type": "text/event-stream"})
+        return self._stream(turn, [{"candidates": [candidate], "usageMetadata": usage}])
