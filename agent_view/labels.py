@@ -94,3 +94,12 @@ def _scaled(number: float, step: int, units: tuple[str, ...]) -> str:
     while round(number) >= step and power < len(units) - 1:
         number, power = number / step, power + 1
     return f"{number:.{1 if power and number < 9.95 else 0}f}{units[power]}"
+
+
+def worker(task: Task) -> str:
+    return " · ".join(filter(None, (task.agent, task.model)))
+
+
+def dispatch_warnings(tasks: Sequence[Task]) -> list[str]:
+    """What new tasks cannot be held to, once each."""
+    return list(dict.fromkeys(text for task in tasks for text in (task.cost_warning, *task.agent_warnings) if text))

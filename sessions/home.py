@@ -60,6 +60,10 @@ class Home(NamedTuple):
             return path
         return Path(f"/tmp/agent-view-{os.getuid()}-{zlib.crc32(bytes(path)):08x}", path.name)
 
+    def tool_socket(self, task_id: str) -> Path:
+        """Where the task's outside agent reaches our tools."""
+        return self.socket.with_name(f"{task_id}.sock")
+
     @property
     def worktrees(self) -> Path:
         return (self.spaceless or self.data) / "worktrees"

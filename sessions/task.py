@@ -181,6 +181,7 @@ class Task(Struct, frozen=True, kw_only=True):
     limits: Limits = Limits()  # how much each start or `continue` grants
     ceiling: Limits = Limits()  # the totals at which it pauses next
     cost_warning: str | None = None  # why its limit on cost may not hold
+    agent_warnings: tuple[str, ...] = ()  # what else its outside agent cannot be held to
     created_at: float = 0.0
     changed_at: float = 0.0  # when the state last changed
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from agent_view import labels
 from agent_view.cli.arguments import JsonFlag, TaskId, TaskIds, read_text, text_or_stdin
 from agent_view.cli.describe import next_step, standing
 from agent_view.cli.output import print_json, say, tell
@@ -68,7 +69,7 @@ def run(
         announce(tasks)
     if tasks[0].fails_on_base:
         tell(f"Its check already fails where it starts. See the output with: agent-view logs {tasks[0].id}")
-    for warning in dict.fromkeys(task.cost_warning for task in tasks if task.cost_warning):
+    for warning in labels.dispatch_warnings(tasks):
         tell(warning)
     if wait:
         tasks = client.wait(*(task.id for task in tasks))

@@ -60,7 +60,7 @@ def show(task: TaskId, json: JsonFlag = False) -> None:
     for name, value in _facts(found).items():
         if value:
             print(styled(f"{name:<12}", "dim") + printable(value))
-    for warning in filter(None, (*describe.warnings(found), None if found.closed else found.cost_warning)):
+    for warning in (*describe.warnings(found), *([] if found.closed else labels.dispatch_warnings([found]))):
         say(f"⚠ {warning}", "yellow")
     sections = {
         "Objective": found.goal.objective if found.goal.objective != found.title else None,
@@ -130,7 +130,7 @@ def _facts(task: Task) -> dict[str, str | None]:
         "Branch": f"{task.branch} → {task.target}" if task.target else task.branch,
         "Published": task.pull_request.url if task.pull_request else None,
         "Worktree": None if task.closed else task.worktree,
-        "Agent": f"{task.agent or task.model} · permissions {task.permissions}",
+        "Agent": f"{labels.worker(task)} · permissions {task.permissions}",
         "Changes": f"{count(task.diff.files, 'file')} {labels.diff(task.diff)}" if task.diff.files else None,
         "Check": task.check,
         "Used": " · ".join(filter(None, (count(task.steps, "step"), labels.usage(task.usage)))),

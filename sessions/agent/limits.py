@@ -26,12 +26,9 @@ def fresh_ceiling(task: Task) -> Limits:
     return Limits(task.steps + limits.steps, (task.usage.cost or 0) + limits.cost, task.seconds / 60 + limits.minutes)
 
 
-def cost_warning(worker: Model | str, limit: float, *, chosen: bool) -> str | None:
-    """Why the limit may not hold for a model, or an outside agent. It blocks."""
-    if isinstance(worker, Model):
-        return None if worker.cost_is_known else unpriced(worker, limit, chosen=chosen)
-    why = f"{worker} may report its cost late, or not at all. Set --max-minutes too."
-    return f"The limit of ${limit:g} may not hold: {why}" if chosen else None
+def cost_warning(model: Model, limit: float, *, chosen: bool) -> str | None:
+    """Why the limit may not hold. It blocks."""
+    return None if model.cost_is_known else unpriced(model, limit, chosen=chosen)
 
 
 def unpriced(model: Model, limit: float, *, chosen: bool) -> str | None:

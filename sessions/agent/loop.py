@@ -18,7 +18,7 @@ from sessions.errors import AgentViewError
 from sessions.events import Notice, Reply, UserMessage
 from sessions.providers.request import ContextOverflowError, OutageError, QuotaError
 from sessions.task import Limits, Pending, PendingKind
-from sessions.tools.control import AskUser, GoalUpdate, SubmitPlan, TaskFinish
+from sessions.tools.control import CONTROL_TOOLS, TaskFinish
 from sessions.tools.round_context import RoundContext
 from sessions.tools.tool import Tool
 
@@ -29,7 +29,7 @@ _OUTAGE_MINUTES = 60
 class Agent:
     def __init__(self, job: RoundContext, tools: Sequence[type[Tool]]) -> None:
         self._job = job
-        self._context = Context(job, prompts.SYSTEM, (*tools, Explore, GoalUpdate, AskUser, SubmitPlan, TaskFinish))
+        self._context = Context(job, prompts.SYSTEM, (*tools, Explore, *CONTROL_TOOLS))
         self._conversation = self._context.conversation
         self._calls, self._compactor = CallRunner(self._context), Compactor(self._context)
         self._rules, self._stalls = Rules(job), StallDetector()

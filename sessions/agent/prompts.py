@@ -27,6 +27,7 @@ WHILE_PLANNING = (
     "blame or status, ls, cat, grep, head, tail and wc. Then call submit_plan."
 )
 PLANNING = f"Plan first. {WHILE_PLANNING}"
+NOT_WHILE_PLANNING = f"Not allowed while planning. {WHILE_PLANNING}"
 
 NO_CALL = "That reply had no tool call. Go on with the work, or call ask_user or task_finish."
 CALL_AS_TEXT = "You wrote a tool call as text, so it did not run. Make it as a real tool call."

@@ -128,6 +128,9 @@ class TaskFinish(_Control):
         return Outcome("Finished.")
 
 
+CONTROL_TOOLS: tuple[type[Tool], ...] = (GoalUpdate, AskUser, SubmitPlan, TaskFinish)  # outside agents have them too
+
+
 def _with_steps(goal: Goal, steps: list[str]) -> Goal:
     """The plan's steps take the place of whatever the agent had drafted, and count as the user's."""
     for item in goal.open_items:

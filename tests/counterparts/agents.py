@@ -1,10 +1,12 @@
 """The four real agents: how each is pointed at the scripted model, and what its model calls its tools."""
 
 import json
+import os
 from pathlib import Path
 
 import tomlkit
 
+from sessions.client import Options
 from tests.support.scripts import use
 
 MODULES = Path(__file__).with_name("node_modules")
@@ -25,11 +27,24 @@ def _write(path, text):
 class RealAgent:
     """Its settings are a new user's, apart from the model's address and whatever would call home."""
 
+    free = False  # its task has full permissions, and no plan to make
+
     def set_up(self, project):
-        self.root = None  # the worktree, since some of its tools take only whole paths
+        self.project = project
+        programs = [*map(str, MODULES.resolve().glob("opencode-*[0-9]/bin")), str(MODULES.resolve() / ".bin")]
         (project.folder / "tmp").mkdir(exist_ok=True)
         project.env |= _QUIET | {"TMPDIR": str(project.folder / "tmp"), "HTTPS_PROXY": project.model.origin}
+        project.env["PATH"] = os.pathsep.join([*programs, project.env["PATH"]])
         project.env |= self.connect(Path(project.env["HOME"]), project.model, project.repo)
+
+    def start(self, turns, **options):
+        """`turns` is a function, as what its model may call depends on the options."""
+        self.free = options.get("permissions") == "full" and not options.get("plan")
+        self.script = self.project.model.script(*turns())
+        return self.project.client.run(self.script.prompt, Options(agent=self.name, **options))
+
+    def finish(self, summary="Did the work"):
+        return self.ours("task_finish", summary=summary)
 
     def ours(self, tool, /, **arguments):
         return use(self.prefix + tool, **arguments)
@@ -76,7 +91,7 @@ class Gemini(RealAgent):
 
 
 class Codex(RealAgent):
-    name, prefix, settings = "codex", "mcp__agentview__", ".codex/config.toml"
+    name, prefix, settings = "codex", "mcp__agentview.", ".codex/config.toml"
     other_model, sent_as = "gpt-5.5", "gpt-5.5"
 
     def connect(self, home, model, repo):
@@ -95,14 +110,14 @@ class Codex(RealAgent):
         _write(home / ".codex/config.toml", tomlkit.dumps(settings))
         return {"SCRIPTED_KEY": "dummy"}
 
-    def run(self, command, **more):
-        return use("exec_command", cmd=command, sandbox_permissions="require_escalated", justification="To", **more)
+    def run(self, command):
+        return use("exec_command", cmd=command) if self.free else self.ours("shell", command=command)
 
     def write(self, path, text):
+        if not self.free:
+            return self.ours("write_file", path=path, content=text)
         lines = "".join(f"+{line}\n" for line in text.splitlines())
-        return use(
-            "exec_command", cmd=f"apply_patch <<'END'\n*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch\nEND"
-        )
+        return self.run(f"apply_patch <<'END'\n*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch\nEND")
 
 
 class Opencode(RealAgent):

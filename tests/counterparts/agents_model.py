@@ -21,6 +21,12 @@ class AgentsModel(ModelServer):
 
 
 class _Handler(ModelHandler):
+    def _send(self, event):
+        item = event.get("item", {}) if isinstance(event, dict) else {}
+        if "." in item.get("name", ""):  # Codex keeps each server's tools in a namespace
+            item["namespace"], item["name"] = item["name"].split(".")
+        super()._send(event)
+
     def do_POST(self):
         self.path = self.path.partition("?")[0]
         if not self.path.endswith(":streamGenerateContent"):

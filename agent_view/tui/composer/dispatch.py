@@ -5,6 +5,7 @@ from typing import Any
 
 from textual.app import App
 
+from agent_view import labels
 from agent_view.tui.composer.new_task import NewTaskScreen
 from agent_view.tui.panes.tasks.list import TaskListView
 from agent_view.tui.support.calls import call
@@ -45,7 +46,7 @@ class ComposerFlow:
         else:
             if self._list.cursor == selected:
                 self._list.select(tasks[0])
-            for warning in {task.cost_warning for task in tasks if task.cost_warning}:
+            for warning in labels.dispatch_warnings(tasks):
                 tell(self._app, warning, "warning")
         await call(self._session.history.add, draft.prompt)
 

@@ -47,13 +47,14 @@ class ReplyEditor(InlineEditor):
             files=partial(session.client.files, task.id),
         )
         hint = f"Another model, in place of {one_line(task.model or 'the default')}"
-        self._model = TextLine(placeholder=hint, suggester=SuggestFromList(session.settings.models), compact=True)
+        known = () if task.agent else session.settings.models
+        self._model = TextLine(placeholder=hint, suggester=SuggestFromList(known), compact=True)
 
     def compose(self) -> ComposeResult:
         yield from (self.editor, self._model)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return not (self.addressee.agent or self._denies)
+        return not self._denies
 
     def action_model(self) -> None:
         self._model.display = True

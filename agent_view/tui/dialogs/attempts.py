@@ -112,7 +112,7 @@ class _Card(Static):
             "Diff": size or muted("none"),
             "Cost": Content(labels.cost(task.usage.cost) or tokens),
             "Time": Content(labels.age(task.seconds)) + muted(f" · {count(task.steps, 'step')}"),
-            "Model": Content(one_line(task.agent or task.model or "")),
+            "Model": Content(one_line(labels.worker(task))),
         }
         yield Static(lines(*(muted(f"{name:6}") + fact for name, fact in facts.items())), classes="facts")
         yield Static(Content.styled(one_line(_approach(task)), "italic"), classes="approach")

@@ -70,7 +70,7 @@ class Detail(Vertical):
         tabs = [tab for tab in _TABS if tab != "goal" or self.has_goal_tab]
         task = self._shown
         state = badge(labels.state(task), rows.tone(task)) if task else BLANK
-        worker = styled(one_line(task.agent or task.model or "", 30), MUTED) if task else BLANK
+        worker = styled(one_line(labels.worker(task), 30), MUTED) if task else BLANK
         self._tabs.show([clickable(self._tab_label(tab), f"screen.tab('{tab}')") for tab in tabs], [state, worker])
 
     def _update(self) -> None:

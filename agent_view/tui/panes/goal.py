@@ -96,7 +96,7 @@ class GoalView(LineView):
     def _facts(self, task: Task) -> list[Content]:
         facts = {
             "Id": task.id,
-            "Agent" if task.agent else "Model": task.agent or task.model,
+            "Agent" if task.agent else "Model": labels.worker(task),
             "Access": task.permissions,
             "Steps": task.steps and f"{task.steps:,} in {labels.age(task.seconds)}",
             "Used": labels.usage(task.usage),

@@ -14,8 +14,8 @@ from sessions.text import well_formed
 from sessions.tools.round_context import RoundContext
 
 HOW_TO_TICK = (
-    "To close a checklist item, copy its text into your plan or to-do list and complete it there. Or write a line "
-    "like `Item 2: done` or `Item 2: skipped, because ...` in your last message."
+    "Close a checklist item with the tool goal_update. If you lack it, write a line like `Item 2: done` or "
+    "`Item 2: skipped, because ...` in your last message."
 )
 
 _CLAIM = re.compile(r"^[ \t>*`-]*item (\d{1,9})[*`]*:[ *`]*(done|skipped)\b[ *`,.:–—-]*(.*?)`?$", re.I | re.M)
@@ -35,6 +35,8 @@ class Checklist:
 
     def follow(self, entries: Sequence[schema.PlanEntry]) -> None:
         """Each update is the whole plan. Only what changed in it is applied, so the user's own edits stand."""
+        if self._job.task.planning:  # the steps of an approved plan become the checklist
+            return
         plan = _plan((well_formed(entry.content), _STATUS[entry.status]) for entry in entries if _key(entry.content))
         goal = self._job.task.goal
         dropped = {_key(entry.text) for entry in self._plan} - {_key(entry.text) for entry in plan}
@@ -49,7 +51,7 @@ class Checklist:
 
     async def settle(self, messages: Sequence[str]) -> list[str]:
         """At the end of a turn, apply its claims and run the items' checks. Returns the failures, for the agent."""
-        for number, verdict, reason in _CLAIM.findall("\n".join(messages)):
+        for number, verdict, reason in _CLAIM.findall("" if self._job.task.planning else "\n".join(messages)):
             if not (item := self._open_item(int(number))):
                 continue
             if verdict.lower() == "done":

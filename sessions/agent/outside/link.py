@@ -1,94 +1,59 @@
-"""An outside agent's process and the ACP connection to it. All that it sends arrives through `receive`, in order."""
+"""The ACP connection to an outside agent's process. All that it sends arrives through `receive`, in order."""
 
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import acp
 from acp import schema
 from pydantic import ValidationError
 
+from sessions.agent.outside.incoming import Incoming
+from sessions.agent.outside.launch import AgentLaunch
+from sessions.agent.outside.profiles import SERVER_NAME
 from sessions.agent.pictures import Pictures, images_in, without
-from sessions.config import BEARER_VARIABLE, AgentConfig
 from sessions.errors import AgentViewError
 from sessions.events import UserMessage
-from sessions.text import one_line, well_formed
-from sessions.tools.opening import replace_file
-from sessions.tools.paths import explained, writable
-from sessions.tools.round_context import RoundContext
-from sessions.tools.tool import ToolError
+from sessions.text import listing, one_line
 from sessions.version import __version__
-
-PermissionAnswer = Literal["allow", "reject", "cancelled"]
 
 _T = TypeVar("_T")
 _START_SECONDS = 120
 _PARTING_SECONDS = 2
+_HEEDING_SECONDS = 20
 _REPLAY_GAP_SECONDS = 0.25
 _NEEDS_LOG_IN = acp.RequestError.auth_required().code
-
-
-@dataclass(frozen=True)
-class PermissionRequest:
-    call: schema.ToolCallUpdate
-    verdict: asyncio.Future[PermissionAnswer]
+# Without notices, Claude and Codex would put their warnings among the model's words.
+_WE_CAN = schema.ClientCapabilities(session=schema.ClientSessionCapabilities(notices=schema.NoticeCapabilities()))
 
 
 class SilentError(Exception):
     """The agent has said nothing for longer than its config allows."""
 
 
-class _Inbox:
-    """Our side of the protocol: the methods that the agent calls."""
-
-    def __init__(self, job: RoundContext) -> None:
-        self._job = job
-        self.queue: asyncio.Queue[object] = asyncio.Queue()
-
-    async def session_update(self, update: object, **_: Any) -> None:
-        self.queue.put_nowait(update)
-
-    async def request_permission(
-        self, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption], **_: Any
-    ) -> schema.RequestPermissionResponse:
-        request = PermissionRequest(tool_call, asyncio.Future())
-        self.queue.put_nowait(request)
-        verdict, offered = await request.verdict, {option.kind: option.option_id for option in reversed(options)}
-        # "Always" is ours to remember: the agent would write it into its own settings.
-        allow = offered.get("allow_once") or offered.get("allow_always")
-        option = {"allow": allow, "reject": offered.get("reject_once"), "cancelled": None}[verdict]
-        outcome = schema.AllowedOutcome(option_id=option) if option else schema.DeniedOutcome()
-        return schema.RequestPermissionResponse(outcome=outcome)
-
-    async def write_text_file(self, path: str, content: str, **_: Any) -> None:
-        """We do not offer this, but opencode calls it all the same."""
-        try:
-            with explained(self._job, path):
-                await asyncio.to_thread(replace_file, writable(self._job, path), well_formed(content).encode())
-        except ToolError as error:
-            raise acp.RequestError.invalid_params({"details": str(error)}) from error
+class UnheedingError(Exception):
+    """The agent goes on with a turn that was cancelled."""
 
 
 class Link:
     """Whatever goes wrong with the agent is raised as an `AgentViewError` that says what to do."""
 
-    def __init__(self, job: RoundContext, config: AgentConfig, process: asyncio.subprocess.Process) -> None:
-        self._job, self._process = job, process
-        self._name, self._silence = job.task.agent, config.silence_minutes * 60
-        self._inbox = _Inbox(job)
-        self._agent = acp.connect_to_agent(cast(acp.Client, self._inbox), process.stdin, process.stdout)
+    def __init__(self, launch: AgentLaunch, process: asyncio.subprocess.Process, incoming: Incoming) -> None:
+        self._launch, self._job, self._process, self._inbox = launch, launch.job, process, incoming
+        self._name, self._silence = launch.job.task.agent, launch.config.silence_minutes * 60
+        self._agent = acp.connect_to_agent(cast(acp.Client, incoming), process.stdin, process.stdout)
         self._turn: asyncio.Task[schema.PromptResponse] | None = None
-        self._session = ""
+        self._session, self._model = "", ""
+        self._choices: dict[str, schema.SessionConfigOptionSelect] = {}  # by what they choose
         self._can_load = self._can_see = False
+        self._heed_by: float | None = None
         self._watcher = asyncio.create_task(self._notice_exit())
 
     @classmethod
     @contextlib.asynccontextmanager
-    async def start(cls, job: RoundContext, config: AgentConfig) -> AsyncIterator["Link"]:
-        link = cls(job, config, await _spawn(job, config))
+    async def start(cls, launch: AgentLaunch, incoming: Incoming) -> AsyncIterator["Link"]:
+        link = cls(launch, await launch.spawn(), incoming)
         try:
             await link._greet()
             yield link
@@ -96,7 +61,8 @@ class Link:
             await link._close()
 
     async def new_session(self) -> str:
-        self._session = (await self._answer(self._agent.new_session(cwd=str(self._job.worktree)))).session_id
+        opened = await self._answer(self._agent.new_session(**self._setting))
+        await self._enter(opened.session_id, opened)
         return self._session
 
     async def load_session(self, session: str) -> bool:
@@ -104,20 +70,55 @@ class Link:
         if not self._can_load:
             return False
         try:
-            await self._answer(self._agent.load_session(cwd=str(self._job.worktree), session_id=session))
+            opened = await self._answer(self._agent.load_session(session_id=session, **self._setting))
         except AgentViewError as error:
-            if not isinstance(error.__cause__, acp.RequestError) or error.__cause__.code == _NEEDS_LOG_IN:
+            if not _was_refused(error):
                 raise
         else:
-            self._session = session
+            await self._enter(session, opened)
         with contextlib.suppress(TimeoutError):  # some agents answer first and replay afterwards
             while True:
                 await asyncio.wait_for(self._inbox.queue.get(), _REPLAY_GAP_SECONDS)
         return self._session == session
 
+    async def use_model(self, model: str | None) -> None:
+        """A model that the agent refuses is taken off the task, which can then go on."""
+        if not model or model == self._model:
+            return
+        choice = self._choices.get("model")
+        if choice:
+            asking = self._agent.set_config_option(config_id=choice.id, session_id=self._session, value=model)
+        else:  # Gemini has only this older method, which the SDK has dropped
+            asking = self._agent._conn.send_request("session/set_model", {"sessionId": self._session, "modelId": model})
+        try:
+            await self._answer(asking)
+        except AgentViewError as error:
+            if not _was_refused(error):
+                raise
+            self._job.record(model=None)
+            others = f", or with --model and one of: {listing(_values(choice), 20)}" if choice else ""
+            refused = f"{self._name} does not take --model {one_line(model)}."
+            raise AgentViewError(f"{refused} Continue the task to use its own model{others}.") from error
+        self._model = model
+
+    @property
+    def _setting(self) -> dict[str, Any]:
+        program, *arguments = self._launch.server.command
+        server = schema.McpServerStdio(name=SERVER_NAME, command=program, args=arguments, env=[])
+        return {"cwd": str(self._job.worktree), "mcp_servers": [server], **self._launch.start.meta}
+
+    async def _enter(self, session: str, opened: schema.NewSessionResponse | schema.LoadSessionResponse) -> None:
+        self._session = session
+        selects = [each for each in opened.config_options or () if isinstance(each, schema.SessionConfigOptionSelect)]
+        self._choices = {each.category or each.id: each for each in reversed(selects)}
+        choice = self._choices.get("mode")
+        offered = [each.id for each in opened.modes.available_modes] if opened.modes else _values(choice)
+        if mode := next((each for each in self._launch.start.modes if each in offered), None):
+            await self._answer(self._agent.set_session_mode(session_id=session, mode_id=mode))
+
     def prompt(self, messages: Sequence[UserMessage]) -> None:
         """Begin a turn. The last thing that `receive` gives for it is a `PromptResponse`."""
-        outputs = self._job.outputs
+        outputs, self._heed_by = self._job.outputs, None
         if not self._can_see:
             messages = [without(each, lambda image: f"it is at {outputs / image.file}") for each in messages]
         sent, data = Pictures(outputs).load(messages, blind=False)
@@ -127,16 +128,17 @@ class Link:
         self._turn.add_done_callback(self._inbox.queue.put_nowait)
 
     async def receive(self) -> object:
-        """The next session update, `PermissionRequest` or `PromptResponse`."""
+        """The next session update, `PermissionRequest`, `ToolRequest` or `PromptResponse`."""
         try:
-            async with asyncio.timeout(self._silence):
+            async with asyncio.timeout_at(self._heed_by or asyncio.get_running_loop().time() + self._silence):
                 item = await self._inbox.queue.get()
         except TimeoutError:
-            raise SilentError from None
+            raise (UnheedingError if self._heed_by else SilentError) from None
         return await self._answer(item) if isinstance(item, asyncio.Task) else item
 
     async def cancel(self) -> None:
         """Ask the agent to end its turn."""
+        self._heed_by = asyncio.get_running_loop().time() + min(_HEEDING_SECONDS, self._silence)
         with contextlib.suppress(OSError):
             async with asyncio.timeout(_PARTING_SECONDS):
                 await self._agent.cancel(session_id=self._session)
@@ -149,7 +151,8 @@ class Link:
 
     async def _greet(self) -> None:
         us = schema.Implementation(name="agent-view", title="Agent View", version=__version__)
-        hello = await self._answer(self._agent.initialize(protocol_version=acp.PROTOCOL_VERSION, client_info=us))
+        greeting = self._agent.initialize(acp.PROTOCOL_VERSION, client_capabilities=_WE_CAN, client_info=us)
+        hello = await self._answer(greeting)
         if hello.protocol_version != acp.PROTOCOL_VERSION:
             raise AgentViewError(
                 f"{self._name} speaks ACP version {hello.protocol_version}, and Agent View version "
@@ -166,7 +169,7 @@ class Link:
                 return await request
         except (TimeoutError, ValidationError) as error:
             fault = f"no answer in {seconds:g} seconds" if isinstance(error, TimeoutError) else "a malformed answer"
-            hint = f"Check that its command starts an ACP agent, and see {_log_of(self._job)}."
+            hint = f"Check that its command starts an ACP agent, and see {self._launch.log}."
             raise AgentViewError(f"{self._name} gave {fault}. {hint}") from error
         except ConnectionError as error:
             raise AgentViewError(await self._last_words()) from error
@@ -177,13 +180,16 @@ class Link:
         details = error.data.get("message") or error.data.get("details") if isinstance(error.data, dict) else error.data
         said = one_line(f"{error}: {details}" if details else str(error), 500).rstrip(".")
         if error.code == _NEEDS_LOG_IN:
-            return f"{self._name} needs a log-in ({said}). Log in to it in a terminal, then continue the task."
+            hidden = " The sandbox hides a log-in that is in a keyring." if self._launch.terms.sandboxed else ""
+            return (
+                f"{self._name} needs a log-in ({said}). {self._launch.profile.log_in}, then continue the task.{hidden}"
+            )
         return f"{self._name} reported an error: {said}. Continue the task to try again."
 
     async def _last_words(self) -> str:
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._process.wait(), _PARTING_SECONDS)
-        status, log = self._process.returncode, _log_of(self._job)
+        status, log = self._process.returncode, self._launch.log
         how = "closed its output" if status is None else f"exited with status {status}"
         lines = (await asyncio.to_thread(log.read_text, errors="replace")).strip().splitlines()
         said = f" It last wrote: {one_line(lines[-1], 300)} (see {log})." if lines else ""
@@ -201,17 +207,11 @@ class Link:
         await self._job.shell.end(self._process)
 
 
-async def _spawn(job: RoundContext, config: AgentConfig) -> asyncio.subprocess.Process:
-    keys = (*config.keys, BEARER_VARIABLE)  # people set that one for Claude Code, whatever starts it
-    env = {name: job.env[name] for name in keys if name in job.env} | config.env
-    _log_of(job).parent.mkdir(parents=True, exist_ok=True)
-    with _log_of(job).open("wb") as log:
-        try:
-            return await job.shell.spawn(config.command, env, stderr=log)
-        except OSError as error:
-            hint = f"Install it, or mend `command` under [agents.{job.task.agent}] in config.toml."
-            raise AgentViewError(f"Cannot start `{config.command[0]}`: {error.strerror}. {hint}") from error
+def _was_refused(error: AgentViewError) -> bool:
+    return isinstance(error.__cause__, acp.RequestError) and error.__cause__.code != _NEEDS_LOG_IN
 
 
-def _log_of(job: RoundContext) -> Path:
-    return job.home.task_folder(job.task.id) / "agent.log"
+def _values(choice: schema.SessionConfigOptionSelect | None) -> list[str]:
+    entries = choice.options if choice else []
+    groups = (each.options if isinstance(each, schema.SessionConfigSelectGroup) else [each] for each in entries)
+    return [option.value for group in groups for option in group]

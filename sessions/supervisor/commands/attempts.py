@@ -37,7 +37,8 @@ class Attempts:
         self.core.environments.reconnect(task, caller.env, move=task.state == "failed")
         env = self.core.environments.of(task)
         trace = failure_trace(task, self.core.tasks.store.events(task.id, last=400))
-        model = None if task.agent else resolve_model(load_config(self.core.home, env), env, task.model)
+        config = load_config(self.core.home, env)
+        model = None if task.agent else resolve_model(config, env, task.model)
         approaches, usage = await propose_approaches(self.core.models, model, task.goal, trace, call.attempts)
 
         options = Options(
@@ -48,7 +49,7 @@ class Attempts:
             permissions=task.permissions,
             plan=task.planning,
             max_steps=task.limits.steps,
-            max_cost=task.limits.cost,
+            max_cost=None if task.limits.cost == config.limits.cost else task.limits.cost,
             max_minutes=task.limits.minutes,
         )
         goals = [_afresh(task, approach, trace) for approach in approaches]

@@ -2,30 +2,27 @@
 
 import asyncio
 from dataclasses import asdict, dataclass, replace
-from functools import partial
 from itertools import cycle
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import structs
 
 from goals import Goal
 from goals.markdown import read_goal
-from sessions.agent.limits import cost_warning
-from sessions.agent.outside.catalog import resolve_agent
 from sessions.config import Config, load_config
 from sessions.errors import AgentViewError
 from sessions.events import Notice, UserMessage
-from sessions.providers.catalog import resolve_model
 from sessions.rpc import calls
 from sessions.rpc.call import Caller
 from sessions.supervisor.commands import attaching
+from sessions.supervisor.commands.workers import choose_worker
 from sessions.supervisor.core.naming import new_task_id, title_for
 from sessions.supervisor.core.services import Core
 from sessions.supervisor.running.scheduler import Scheduler
 from sessions.supervisor.worktrees import base_failures
 from sessions.supervisor.worktrees.services import Worktrees
-from sessions.task import MAX_ATTEMPTS, Limits, Options, Permissions, Task, within_limit
-from sessions.workspace.execution.sandbox import default_permissions, sandbox_problem
+from sessions.task import MAX_ATTEMPTS, Limits, Options, Task, within_limit
 
 
 class Commission(NamedTuple):
@@ -60,20 +57,18 @@ class Dispatcher:
         places = [await self.worktrees.allocator.place(caller, task_id, title, options) for task_id in ids]
         if after and (after.git_dir != places[0].git_dir or after.state == "discarded"):
             raise AgentViewError(f"Task {after.id} will never merge into this repository. Name another with --after.")
-        agent = options.agent or (None if options.models else config.agent)
-        models = await asyncio.to_thread(_models, config, caller, options, agent)
-        permissions = await asyncio.to_thread(_permissions, config, caller, options, agent)
+        worker = await asyncio.to_thread(choose_worker, config, caller.env, options, Path(places[0].repo))
 
         self.scheduler.max_running = config.max_running
         tasks = []
-        for task_id, goal, place, (model, warning) in zip(ids, goals, places, cycle(models)):
+        for task_id, goal, place, (model, warning) in zip(ids, goals, places, cycle(worker.models)):
             task = Task(
                 id=task_id,
                 title=title,
                 goal=goal,
                 model=model,
-                agent=agent,
-                permissions=permissions,
+                agent=worker.agent,
+                permissions=worker.permissions,
                 planning=options.plan,
                 after=after.id if after else None,
                 group=group or (ids[0] if len(ids) > 1 else None),
@@ -81,12 +76,13 @@ class Dispatcher:
                 limits=limits,
                 ceiling=limits,
                 cost_warning=warning,
+                agent_warnings=worker.warnings,
                 **asdict(place),
             )
             self.core.environments.adopt(task_id, caller.env)
             told = list(filter(None, [base_failures.warning_for(self.core.tasks.store, task)]))
             task = structs.replace(task, fails_on_base=bool(told))
-            told += [Notice(text=warning, level="warning")] if warning else []
+            told += [Notice(text=text, level="warning") for text in (warning, *worker.warnings) if text]
             tasks.append(self.core.tasks.add(task, UserMessage(text=goal.objective), *told))
         return tasks
 
@@ -122,8 +118,6 @@ def _refuse_contradictions(options: Options, attempts: int) -> None:
         raise AgentViewError("Attempts cannot share one branch. Leave out --branch, and each gets its own.")
     if len(options.models) > attempts:
         raise AgentViewError(f"Several models need as many attempts. Add --attempts {len(options.models)}.")
-    if options.agent and options.models:
-        raise AgentViewError("An outside agent chooses its own model. Give --agent or --model, not both.")
 
 
 def _limits(config: Config, options: Options) -> Limits:
@@ -133,28 +127,3 @@ def _limits(config: Config, options: Options) -> Limits:
     return Limits(
         options.max_steps or usual.steps, options.max_cost or usual.cost, options.max_minutes or usual.minutes
     )
-
-
-def _models(config: Config, caller: Caller, options: Options, agent: str | None) -> list[tuple[str | None, str | None]]:
-    """Each model's name, and why the limit on cost may not hold for it."""
-    limit = options.max_cost or config.limits.cost
-    warning = partial(cost_warning, limit=limit, chosen=bool(options.max_cost) or limit != Limits().cost)
-    if agent:
-        resolve_agent(config, caller.env, agent)
-        return [(None, warning(agent))]
-    models = [resolve_model(config, caller.env, name) for name in options.models or [None]]
-    return [(model.name, warning(model)) for model in models]
-
-
-def _permissions(config: Config, caller: Caller, options: Options, agent: str | None) -> Permissions:
-    if agent and (options.plan or options.permissions == "sandbox"):
-        raise AgentViewError(
-            f"{agent} runs its own tools, so neither plan mode nor the sandbox can hold it. Use --permissions ask, "
-            "or the built-in agent."
-        )
-    if agent:
-        return options.permissions or ("full" if config.permissions == "full" else "ask")
-    permissions = options.permissions or default_permissions(config, caller.env)
-    if permissions == "sandbox" and (problem := sandbox_problem(caller.env)):
-        raise AgentViewError(f"The sandbox cannot be used here. {problem} Or choose --permissions ask.")
-    return permissions

@@ -123,8 +123,8 @@ class Steering:
         """A task keeps its endpoint and key, unless it is in trouble with them or is given another model."""
         changes = Changes()
         if model and task.agent:
-            raise AgentViewError(f"Task {task.id} runs on {task.agent}, which chooses its own model.")
-        if model:
+            changes["model"] = model  # only the agent can tell whether it has one of that name
+        elif model:
             changes["model"] = resolve_model(load_config(self.core.home, caller.env), caller.env, model).name
         if model or task.state == "failed" or (task.pending and task.pending.kind == "limit"):
             self.core.environments.reconnect(task, caller.env, move=bool(model) or task.state == "failed")

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 import shlex
 import tomllib
 from dataclasses import dataclass, field

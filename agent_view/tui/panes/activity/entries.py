@@ -17,6 +17,7 @@ EntryStatus = Literal["", "ok", "failed", "open", "warning"]
 _Results = dict[tuple[str | None, str], log.ToolResult]  # by explorer and call
 
 _VERBS = {
+    "execute": "shell",
     "read_file": "read",
     "write_file": "write",
     "edit_file": "edit",

@@ -201,6 +201,6 @@ class TaskListView(LineView):
 
 
 def _matches(task: Task, words: list[str]) -> bool:
-    about = (task.title, task.branch, task.id, labels.state(task), task.agent or task.model, PurePath(task.repo).name)
+    about = (task.title, task.branch, task.id, labels.state(task), labels.worker(task), PurePath(task.repo).name)
     text = " ".join(filter(None, about)).casefold()
     return all(word in text for word in words)

@@ -93,6 +93,25 @@ class Sandbox:
             env = command_environment(self._worktree, self.root) | {"PWD": str(self.root)}
             return Launch([*entry, self._bubblewrap.bwrap, *options, "--", *argv], env)
 
+    def enclose(self, argv: Sequence[str], *, writable: Sequence[Path], readable: Sequence[Path]) -> list[str] | None:
+        """For an outside agent itself: a command's files and those given, with the network. None without bubblewrap."""
+        with self._lock:
+            if not self._bubblewrap:
+                return None
+            mounts, lent = self._mounts(self._bubblewrap, writable, readable)
+            start = [*lent.namespaces.entry(loopback=False), self._bubblewrap.bwrap, *ISOLATION, *BASE]
+            return [
+                *start,
+                *mounts.options(),
+                "--setenv",
+                "TMPDIR",
+                "/tmp",
+                "--chdir",
+                str(self._worktree.path),
+                "--",
+                *argv,
+            ]
+
     def borrowed(self, path: Path) -> Path | None:
         """For a path in a lent folder, the file that commands find there."""
         provided = self._worktree.provided
@@ -160,13 +179,20 @@ class Sandbox:
             self._proxy = self._lent = None
 
     def _with_bubblewrap(self, programs: Programs, env: dict[str, str]) -> list[str]:
-        mounts, lent = self._view.with_mounts(), self._mounted(programs)
-        mounts.write(*(place for place in lent.writable if not place.is_relative_to(self._worktree.path)))
-        self._repository.arrange(mounts, self.root, "read")
+        mounts, lent = self._mounts(programs)
         env |= confined_variables(self._view, env, cache_is_lent=self._view.own / "cache" in lent.writable)
         env["TMPDIR"] = "/tmp"
         entry = lent.namespaces.entry(loopback=not self.config.network)
         return [*entry, programs.bwrap, *ISOLATION, *BASE, *mounts.options(), "--chdir", str(self.root), "--"]
+
+    def _mounts(
+        self, programs: Programs, writable: Sequence[Path] = (), readable: Sequence[Path] = ()
+    ) -> tuple[Mounts, overlays.Lent]:
+        mounts, lent = self._view.with_mounts(), self._mounted(programs)
+        mounts.read(*readable)
+        mounts.write(*writable, *(place for place in lent.writable if not place.is_relative_to(self._worktree.path)))
+        self._repository.arrange(mounts, self.root, "read")
+        return mounts, lent
 
     def _mounted(self, programs: Programs) -> overlays.Lent:
         if not self._lent:

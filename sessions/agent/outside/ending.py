@@ -1,0 +1,69 @@
+"""What follows a turn that the agent ended by itself: done, a question for the user, or back to work."""
+
+import re
+import secrets
+
+from sessions.agent.outside.checklist import HOW_TO_TICK
+from sessions.agent.outside.permissions import PermissionJudge
+from sessions.agent.outside.turn import AgentTurn
+from sessions.errors import AgentViewError
+from sessions.events import UserMessage
+from sessions.task import Pending
+from sessions.text import head_and_tail, listing, one_line
+from sessions.tools.round_context import RoundContext
+
+MAX_SEND_BACKS = 3
+_MAX_WORDS = 4000  # characters
+# In its last paragraph, or followed only by a list of choices.
+_ASKS = re.compile(r"[?？][*_)\"'`]*(?: [^\n]*)?(?:\n[^\n]+|\n\n+ *(?:[-*]|\w[.)]) [^\n]+)*\Z")
+
+
+class Umpire:
+    def __init__(self, job: RoundContext, judge: PermissionJudge) -> None:
+        self._job, self._judge = job, judge
+        self._send_backs = 0
+        self._told_to_wait = False
+
+    async def is_done(self, turn: AgentTurn, failures: list[str]) -> bool:
+        job = self._job
+        last = head_and_tail(turn.recorder.said[-1], _MAX_WORDS) if turn.recorder.said else ""
+        if turn.stop == "refusal":
+            raise AgentViewError(f"{job.task.agent} refused to go on. Continue the task in other words.")
+        if turn.stop == "end_turn" and not turn.finished and _ASKS.search(last) and await self._cannot_be_a_summary():
+            await self._judge.ask(Pending(id=secrets.token_hex(8), kind="question", text=last))
+            self._send_backs = 0
+            return False
+        if not (why := await self._objection(turn, failures)):
+            job.record(summary=job.task.summary if turn.finished else last or None)
+            return True
+        job.record(UserMessage(text=why, source="reminder"))
+        self._send_backs += 1
+        if self._send_backs > MAX_SEND_BACKS:
+            said = f"\n\nIt last said: {one_line(last, 500)}" if last else ""
+            await stall(job, f"{job.task.agent} was sent back {MAX_SEND_BACKS} times and is not done. {why}{said}")
+            self._send_backs = 0
+        return False
+
+    async def _cannot_be_a_summary(self) -> bool:
+        """Agents also like to end finished work with an offer of more."""
+        task = self._job.task
+        return bool(task.planning or task.goal.open_items or self._send_backs or not await self._job.changed_files())
+
+    async def _objection(self, turn: AgentTurn, failures: list[str]) -> str | None:
+        job = self._job
+        if turn.stop != "end_turn":
+            return f"The turn ended early ({turn.stop}). Go on with the task."
+        if job.task.planning:
+            return "The user has yet to approve a plan. Call submit_plan."
+        if turn.recorder.left_running and not (turn.finished or self._told_to_wait):
+            self._told_to_wait = True
+            running = listing([f"`{one_line(command)}`" for command in turn.recorder.left_running])
+            return (
+                f"You left {running} running, and it ends with the task. If you need its result, wait for that first."
+            )
+        why = await job.why_not_done()
+        return why and "\n\n".join([*failures, why, *([HOW_TO_TICK] if job.task.goal.open_items else [])])
+
+
+async def stall(job: RoundContext, why: str) -> None:
+    await job.ask(Pending(id=secrets.token_hex(8), kind="stalled", text=why))

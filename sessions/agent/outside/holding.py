@@ -1,0 +1,51 @@
+"""What an outside agent cannot be held to. It is refused by name, or said before the task starts. It blocks."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from sessions.agent.outside.catalog import profile_of, resolve_agent
+from sessions.config import Config
+from sessions.errors import AgentViewError
+from sessions.task import Limits, Options, Permissions
+from sessions.workspace.execution.sandbox.choice import bubblewrap_here
+
+
+class Hold:
+    def __init__(self, config: Config, env: Mapping[str, str], name: str, checkout: Path) -> None:
+        agent = resolve_agent(config, env, name)
+        self._config, self._env, self._name, self._profile = config, env, name, profile_of(name, agent)
+        self._without_tools = self._profile.without_tools(checkout, {**env, **agent.env})
+        self._loose = self._without_tools
+        if not self._profile.can_be_held:
+            self._loose = "Its own settings decide which of its tools ask first."
+
+    def permissions(self, options: Options) -> Permissions:
+        """The sandbox is never taken unasked, since it hides some of the ways in which agents log in."""
+        configured = None if self._config.permissions == "sandbox" and self._loose else self._config.permissions
+        permissions = options.permissions or configured or "ask"
+        if self._loose and (options.plan or permissions == "sandbox"):
+            option = "--plan" if options.plan else "--permissions sandbox"
+            raise AgentViewError(f"{self._name} cannot be held to {option}. {self._loose} Or use another agent.")
+        return permissions
+
+    def warnings(self, permissions: Permissions) -> tuple[str, ...]:
+        found = [f"{self._name} will not have this task's tools. {self._without_tools}"] if self._without_tools else []
+        if permissions == "ask" and not self._profile.can_be_held:
+            found += [f"{self._name} may run commands without asking, even under `ask`. {self._loose}"]
+        if permissions == "sandbox" and not bubblewrap_here(self._env):
+            found += [f"The sandbox holds {self._name}'s commands, but without bubblewrap not its own process."]
+        return tuple(found)
+
+    def cost_warning(self, given: float | None) -> str | None:
+        """Only of a limit that the user chose. One that was `given` for this task, and can never hold, is refused."""
+        name, cost, limit = self._name, self._profile.cost, given or self._config.limits.cost
+        if cost == "holds" or not (given or limit != Limits().cost):
+            return None
+        if cost == "never" and given:
+            raise AgentViewError(f"--max-cost cannot hold: {name} never reports its cost. Use --max-minutes instead.")
+        why = {
+            "never": f"cannot hold: {name} never reports its cost",
+            "late": f"cannot hold within a turn, which may be the whole task: {name} reports its cost only after one",
+            "unknown": f"may not hold: {name} may report its cost late, or not at all",
+        }
+        return f"The limit of ${limit:g} {why[cost]}. Set --max-minutes too."

@@ -1,0 +1,102 @@
+"""Runs an outside agent's calls of our tools: the built-in agent's own, behind the same gates."""
+
+import asyncio
+import json
+import secrets
+from collections.abc import Collection, Sequence
+
+from sessions.agent import tool_runner
+from sessions.agent.outside import own_settings
+from sessions.agent.outside.profiles import Terms
+from sessions.events import Decided, ToolCall, ToolResult, ToolStarted, UserMessage
+from sessions.task import Pending
+from sessions.text import head_and_tail, listing, one_line, well_formed
+from sessions.tools.commands import RunShell, background_news
+from sessions.tools.control import CONTROL_TOOLS, SubmitPlan
+from sessions.tools.file_tool import FileTool
+from sessions.tools.files import EditFile, WriteFile
+from sessions.tools.reading import ReadFile
+from sessions.tools.round_context import RECENT_DECISIONS, RoundContext
+from sessions.tools.search import Search
+from sessions.tools.tool import Outcome, Tool, ToolError
+
+_ROOM = 30_000  # characters
+
+
+class OurTools:
+    def __init__(self, job: RoundContext, terms: Terms, lacking: Collection[str], settings: Sequence[str]) -> None:
+        self._job, self._settings = job, settings
+        wanted = {*lacking, *([RunShell.name] if terms.sandboxed else [])}
+        working = [tool for tool in (RunShell, ReadFile, Search, WriteFile, EditFile) if tool.name in wanted]
+        control = [tool for tool in CONTROL_TOOLS if terms.planning or tool is not SubmitPlan]
+        self.offered: dict[str, type[Tool]] = {tool.name: tool for tool in (*control, *working)}
+        self._seen: dict[str, str] = {}
+
+    async def answer(self, call: ToolCall) -> ToolResult:
+        """The call is in the log already. So is its result, on return."""
+        job, label = self._job, None
+        try:
+            tool = tool_runner.parse(call, self.offered).within(_ROOM)
+            tool = tool.knowing(self._seen) if isinstance(tool, FileTool) else tool
+            harmless = await tool.effect_on(job) in ("read", "control")
+            denial = next((each for each in self._decisions(call) if not (harmless or each.approved)), None)
+            await tool_runner.admit(job, tool, call, harmless=harmless, denial=denial)
+            if isinstance(tool, WriteFile | EditFile) and self._guards and own_settings.is_setting(job, tool.path):
+                await self._get_leave(tool_runner.approval_id(call), tool.label())
+            if not harmless:
+                label = one_line(tool.label(), 120)
+                await job.checkpointed()
+                job.record(ToolStarted(call_id=call.id), activity=label)
+                await job.make_durable()
+            outcome = await self._run(tool, call)
+        except ToolError as error:
+            outcome = Outcome(str(error), ok=False)
+        result = await tool_runner.result_of(job, call, outcome, _ROOM, background_news(job))
+        self._seen |= {result.seen.path: result.seen.digest} if result.seen else {}
+        job.record(result, activity=None)
+        if label:
+            job.checkpoint(label)
+        return result
+
+    def was_decided(self, call: ToolCall) -> bool:
+        return call.name in self.offered and bool(self._decisions(call))
+
+    @property
+    def _guards(self) -> bool:
+        return self._job.task.permissions != "full"
+
+    def _decisions(self, call: ToolCall) -> list[Decided]:
+        latest = self._job.store.events_of(self._job.task.id, Decided, last=RECENT_DECISIONS)
+        return [each for each in latest if each.pending_id in (call.id, tool_runner.approval_id(call))]
+
+    async def _run(self, tool: Tool, call: ToolCall) -> Outcome:
+        job = self._job
+        if not (isinstance(tool, RunShell) and job.shell.sandbox) or tool.outside_sandbox:
+            return await tool_runner.run(job, tool, call)
+        # Nobody has seen this command, so what it does to the settings is taken back until the user allows it.
+        before = await asyncio.to_thread(own_settings.contents, job.worktree, self._settings)
+        try:
+            outcome = await tool_runner.run(job, tool, call)
+        finally:
+            after = own_settings.contents(job.worktree, self._settings)
+            own_settings.put(own_settings.changes(after, before))
+        if changed := own_settings.changes(before, after):
+            names = listing([well_formed(str(path.relative_to(job.worktree.resolve()))) for path in changed])
+            try:
+                await self._get_leave(secrets.token_hex(8), f"{tool.command}\n(changes {names})")
+            except ToolError as error:
+                raise ToolError(f"{outcome.text}\n[Its change to {names} was taken back. {error}]") from None
+            await asyncio.to_thread(own_settings.put, changed)
+        return outcome
+
+    async def _get_leave(self, pending_id: str, text: str) -> None:
+        decision = await self._job.ask(Pending(id=pending_id, kind="approval", text=text, reason=own_settings.REASON))
+        if not decision.approved:
+            raise tool_runner.refusal(decision)
+
+
+def as_message(call: ToolCall, result: ToolResult) -> UserMessage:
+    """For a result that comes after the turn in which it was called for."""
+    given = head_and_tail(json.dumps(call.arguments, ensure_ascii=False), 1000)
+    text = f"Your call of {call.name} {given} has {'ended' if result.ok else 'failed'}:\n{result.text}"
+    return UserMessage(text=text, source="reminder")
