@@ -7,6 +7,7 @@ from pathlib import Path
 import tomlkit
 
 from sessions.client import Options
+from sessions.events import Reply, ToolResult
 from tests.support.scripts import use
 
 MODULES = Path(__file__).with_name("node_modules")
@@ -27,21 +28,31 @@ def _write(path, text):
 class RealAgent:
     """Its settings are a new user's, apart from the model's address and whatever would call home."""
 
-    free = False  # its task has full permissions, and no plan to make
-
     def set_up(self, project):
-        self.project = project
+        self.project, self.home = project, Path(project.env["HOME"])
         programs = [*map(str, MODULES.resolve().glob("opencode-*[0-9]/bin")), str(MODULES.resolve() / ".bin")]
         (project.folder / "tmp").mkdir(exist_ok=True)
         project.env |= _QUIET | {"TMPDIR": str(project.folder / "tmp"), "HTTPS_PROXY": project.model.origin}
         project.env["PATH"] = os.pathsep.join([*programs, project.env["PATH"]])
-        project.env |= self.connect(Path(project.env["HOME"]), project.model, project.repo)
+        project.env |= self.connect(self.home, project.model, project.repo)
 
     def start(self, turns, **options):
-        """`turns` is a function, as what its model may call depends on the options."""
-        self.free = options.get("permissions") == "full" and not options.get("plan")
-        self.script = self.project.model.script(*turns())
+        self.script = self.project.model.script(*turns)
         return self.project.client.run(self.script.prompt, Options(agent=self.name, **options))
+
+    def go_on(self, *turns):
+        """Replace the rest of the script. Returns the number of the next request."""
+        self.script.turns[:] = [*self.script.seen, *turns]
+        return len(self.script.seen)
+
+    def steps(self, task):
+        """Each logged call's first argument, with its result."""
+        results = {result.call_id: result for result in self.project.events(task, ToolResult)}
+        calls = [call for reply in self.project.events(task, Reply) for call in reply.calls]
+        return [(str(next(iter(call.arguments.values()))), results.get(call.id)) for call in calls]
+
+    def run(self, command):
+        return self.own_shell(command)
 
     def finish(self, summary="Did the work"):
         return self.ours("task_finish", summary=summary)
@@ -59,7 +70,10 @@ class Claude(RealAgent):
         off += ("DISABLE_TELEMETRY", "DISABLE_ERROR_REPORTING", "DISABLE_AUTOUPDATER")
         return {"ANTHROPIC_BASE_URL": model.origin, "ANTHROPIC_API_KEY": "sk-ant-dummy", **dict.fromkeys(off, "1")}
 
-    def run(self, command, **more):
+    def allow_everything(self):
+        _write(self.home / ".claude/settings.json", {"permissions": {"allow": ["Bash", "Edit", "Write"]}})
+
+    def own_shell(self, command, **more):
         return use("Bash", command=command, **more)
 
     def write(self, path, text):
@@ -83,7 +97,13 @@ class Gemini(RealAgent):
         _write(home / ".gemini/trustedFolders.json", {str(repo): "TRUST_FOLDER"})
         return {"GOOGLE_GEMINI_BASE_URL": model.origin, "GEMINI_API_KEY": "dummy"}
 
-    def run(self, command, **more):
+    def allow_everything(self):
+        _write(self.home / ".gemini/policies/all.toml", '[[rule]]\ntoolName = "*"\ndecision = "allow"\npriority = 999')
+
+    def ours(self, tool, /, **arguments):
+        return super().ours(tool.replace("ask_user", "ask_user_question"), **arguments)
+
+    def own_shell(self, command, **more):
         return use("run_shell_command", command=command, **more)
 
     def write(self, path, text):
@@ -92,12 +112,12 @@ class Gemini(RealAgent):
 
 class Codex(RealAgent):
     name, prefix, settings = "codex", "mcp__agentview.", ".codex/config.toml"
-    other_model, sent_as = "gpt-5.5", "gpt-5.5"
+    other_model, sent_as = "gpt-6.2-astra", "astra"
 
     def connect(self, home, model, repo):
         provider = {"name": "scripted", "base_url": model.url, "env_key": "SCRIPTED_KEY", "wire_api": "responses"}
         settings = {
-            "model": "scripted",
+            "model": "gpt-6.2-sol",
             "model_provider": "scripted",
             "check_for_update_on_startup": False,
             "web_search": "disabled",
@@ -110,14 +130,19 @@ class Codex(RealAgent):
         _write(home / ".codex/config.toml", tomlkit.dumps(settings))
         return {"SCRIPTED_KEY": "dummy"}
 
+    def allow_everything(self):
+        _write(self.home / ".codex/rules/default.rules", 'prefix_rule(pattern = ["touch"], decision = "allow")')
+
+    def own_shell(self, command):
+        return use("exec", input=f"text(await tools.exec_command({json.dumps({'cmd': command})}))")
+
     def run(self, command):
-        return use("exec_command", cmd=command) if self.free else self.ours("shell", command=command)
+        return self.ours("shell", command=command)
 
     def write(self, path, text):
-        if not self.free:
-            return self.ours("write_file", path=path, content=text)
         lines = "".join(f"+{line}\n" for line in text.splitlines())
-        return self.run(f"apply_patch <<'END'\n*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch\nEND")
+        patch = f"*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch"
+        return use("exec", input=f"text(await tools.apply_patch({json.dumps(patch)}))")
 
 
 class Opencode(RealAgent):
@@ -150,7 +175,10 @@ class Opencode(RealAgent):
         offline = {"npm_config_offline": "true", "npm_config_registry": f"{model.origin}/npm/"}
         return {"OPENCODE_PURE": "1", **offline, **dict.fromkeys(off, "1")}
 
-    def run(self, command, **more):
+    def allow_everything(self):
+        self.project.env["OPENCODE_PERMISSION"] = json.dumps({"bash": "allow", "edit": "allow"})
+
+    def own_shell(self, command, **more):
         return use("bash", command=command, **more)
 
     def write(self, path, text):

@@ -14,7 +14,8 @@ class AgentsModel(ModelServer):
         self.origin = self.url.removesuffix("/v1")
 
     def turn_for(self, seen):
-        if not seen.body.get("tools"):  # for a title, say, which must not use up a step
+        is_step = "format" not in seen.body.get("text", {}) if seen.api == "responses" else seen.body.get("tools")
+        if not is_step:  # but for a title, say
             return Turn("Work")
         # An agent also sends commit subjects, which may name an earlier script.
         return next(each for each in reversed(self.scripts.values()) if each.tag in seen.text).next_turn(seen)
@@ -25,6 +26,8 @@ class _Handler(ModelHandler):
         item = event.get("item", {}) if isinstance(event, dict) else {}
         if "." in item.get("name", ""):  # Codex keeps each server's tools in a namespace
             item["namespace"], item["name"] = item["name"].split(".")
+        if item.get("name") == "exec":  # and its models reach its own tools through JavaScript
+            item |= {"type": "custom_tool_call", **json.loads(item.pop("arguments"))}
         super()._send(event)
 
     def do_POST(self):

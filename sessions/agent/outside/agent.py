@@ -22,11 +22,11 @@ async def work(job: RoundContext) -> None:
         await job.between_steps()
         job.record(activity=f"starting {job.task.agent}")
         launch, incoming = await AgentLaunch.prepare(job), Incoming(job, judge.may_write)
-        tools = OurTools(job, launch.terms, launch.start.tools, launch.profile.settings)
+        tools = OurTools(launch)
         await _close_abandoned_calls(job, tools)
         try:
             async with (
-                launch.server.serving(tools.offered.values(), incoming.queue.put_nowait),
+                launch.server.serving(tools.offered, incoming.queue.put_nowait),
                 Link.start(launch, incoming) as link,
             ):
                 session = await AgentSession.open(job, link)

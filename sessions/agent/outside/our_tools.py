@@ -3,11 +3,10 @@
 import asyncio
 import json
 import secrets
-from collections.abc import Collection, Sequence
 
 from sessions.agent import tool_runner
 from sessions.agent.outside import own_settings
-from sessions.agent.outside.profiles import Terms
+from sessions.agent.outside.launch import AgentLaunch
 from sessions.events import Decided, ToolCall, ToolResult, ToolStarted, UserMessage
 from sessions.task import Pending
 from sessions.text import head_and_tail, listing, one_line, well_formed
@@ -16,7 +15,7 @@ from sessions.tools.control import CONTROL_TOOLS, SubmitPlan
 from sessions.tools.file_tool import FileTool
 from sessions.tools.files import EditFile, WriteFile
 from sessions.tools.reading import ReadFile
-from sessions.tools.round_context import RECENT_DECISIONS, RoundContext
+from sessions.tools.round_context import RECENT_DECISIONS
 from sessions.tools.search import Search
 from sessions.tools.tool import Outcome, Tool, ToolError
 
@@ -24,19 +23,20 @@ _ROOM = 30_000  # characters
 
 
 class OurTools:
-    def __init__(self, job: RoundContext, terms: Terms, lacking: Collection[str], settings: Sequence[str]) -> None:
-        self._job, self._settings = job, settings
-        wanted = {*lacking, *([RunShell.name] if terms.sandboxed else [])}
+    def __init__(self, launch: AgentLaunch) -> None:
+        self._job, self._settings, terms = launch.job, launch.profile.settings, launch.terms
+        wanted = {*launch.start.tools, *([RunShell.name] if terms.sandboxed else [])}
         working = [tool for tool in (RunShell, ReadFile, Search, WriteFile, EditFile) if tool.name in wanted]
         control = [tool for tool in CONTROL_TOOLS if terms.planning or tool is not SubmitPlan]
-        self.offered: dict[str, type[Tool]] = {tool.name: tool for tool in (*control, *working)}
+        self._tools: dict[str, type[Tool]] = {tool.name: tool for tool in (*control, *working)}
+        self.offered = {launch.profile.renames.get(name, name): tool for name, tool in self._tools.items()}
         self._seen: dict[str, str] = {}
 
     async def answer(self, call: ToolCall) -> ToolResult:
         """The call is in the log already. So is its result, on return."""
         job, label = self._job, None
         try:
-            tool = tool_runner.parse(call, self.offered).within(_ROOM)
+            tool = tool_runner.parse(call, self._tools).within(_ROOM)
             tool = tool.knowing(self._seen) if isinstance(tool, FileTool) else tool
             harmless = await tool.effect_on(job) in ("read", "control")
             denial = next((each for each in self._decisions(call) if not (harmless or each.approved)), None)
@@ -59,7 +59,7 @@ class OurTools:
         return result
 
     def was_decided(self, call: ToolCall) -> bool:
-        return call.name in self.offered and bool(self._decisions(call))
+        return call.name in self._tools and bool(self._decisions(call))
 
     @property
     def _guards(self) -> bool:

@@ -5,7 +5,7 @@ import contextlib
 import os
 import sys
 import time
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
@@ -57,7 +57,9 @@ class ToolServer:
         self.command = (str(PYTHON), "-I", "-S", "-c", _BRIDGE, str(socket))
 
     @contextlib.asynccontextmanager
-    async def serving(self, tools: Iterable[type[Tool]], on_call: Callable[[ToolRequest], None]) -> AsyncIterator[None]:
+    async def serving(
+        self, tools: Mapping[str, type[Tool]], on_call: Callable[[ToolRequest], None]
+    ) -> AsyncIterator[None]:
         server, connections = self._server(tools, on_call), set[asyncio.Task[None]]()
 
         def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -73,17 +75,18 @@ class ToolServer:
                 connection.cancel()
             await asyncio.gather(*connections, return_exceptions=True)
 
-    def _server(self, tools: Iterable[type[Tool]], on_call: Callable[[ToolRequest], None]) -> Server[Any]:
+    def _server(self, tools: Mapping[str, type[Tool]], on_call: Callable[[ToolRequest], None]) -> Server[Any]:
         listed = [
-            types.Tool(name=each.name, description=each.description, input_schema=each.parameters, _meta=_ALWAYS_LOADED)
-            for each in map(spec, tools)
+            types.Tool(name=name, description=each.description, input_schema=each.parameters, _meta=_ALWAYS_LOADED)
+            for name, each in zip(tools, map(spec, tools.values()), strict=True)
         ]
 
         async def list_tools(_: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
             return types.ListToolsResult(tools=listed)
 
         async def call_tool(_: ServerRequestContext[Any], call: types.CallToolRequestParams) -> types.CallToolResult:
-            on_call(request := ToolRequest(call.name, call.arguments or {}))
+            name = tools[call.name].name if call.name in tools else call.name
+            on_call(request := ToolRequest(name, call.arguments or {}))
             result = await request.result
             _sent, data = Pictures(self._outputs).load([result], blind=False)
             images = [types.ImageContent(data=data[each.file], mime_type=each.media_type) for each in result.images]

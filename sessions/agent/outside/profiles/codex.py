@@ -22,8 +22,11 @@ class Codex(Profile):
     def start(self, terms: Terms) -> Start:
         # A server that comes with the session can have no time-out of its own, so it is named here too.
         server = {"command": terms.server[0], "args": terms.server[1:], "tool_timeout_sec": 3600, "required": True}
-        # Its own goals go on after a turn. None of its modes asks before every command, so it gets our shell.
-        features = {"goals": False} | ({"shell_tool": False} if terms.strict else {})
+        features = {
+            "goals": False,  # its own, which go on after a turn
+            "code_mode": {"direct_only_tool_namespaces": [f"mcp__{SERVER_NAME}"]},  # or its model would not see ours
+            **({"shell_tool": False} if terms.strict else {}),  # no mode asks before every command, so it gets ours
+        }
         return Start(
             env=on_top_of(terms.env, "CODEX_CONFIG", {"features": features, "mcp_servers": {SERVER_NAME: server}}),
             modes=("read-only",) if terms.strict else ("agent-full-access", "full-access"),

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from types import MappingProxyType
 
 import tomlkit
 
@@ -19,6 +20,7 @@ class Gemini(Profile):
     can_be_held = True
     cost = "never"
     patience = 540
+    renames = MappingProxyType({"ask_user": "ask_user_question"})  # it drops any tool of that name, as it does its own
     settings = (".gemini/settings.json", ".gemini/.env", ".gemini/agents/*", ".gemini/policies/*")
 
     def state(self, env: Mapping[str, str]) -> list[Path]:

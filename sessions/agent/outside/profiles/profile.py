@@ -58,6 +58,7 @@ class Profile:
     cost: Literal["holds", "late", "unknown", "never"] = "unknown"  # how it reports it
     keeps_cancelled_turns = False
     patience: float = 50  # seconds that it is sure to wait for one of our tools
+    renames: Mapping[str, str] = {}  # those of our tools that it must know by another name
     settings: tuple[str, ...] = ()  # globs of a project's files by which it could be made to run things
 
     def keys(self, env: Mapping[str, str]) -> tuple[str, ...]:
