@@ -282,6 +282,10 @@ class Client:
         """Make one small request, and raise unless the model answers it with a tool call."""
         self._send(calls.TryModel(endpoint, model))
 
+    def try_agent(self, agent: str) -> reports.Finding:
+        """Start an outside agent, with no prompt. The finding is an error if it cannot start or needs a log-in."""
+        return self._send(calls.TryAgent(agent))
+
     def save_settings(
         self,
         *,

@@ -25,7 +25,7 @@ def demo() -> None:
 
 
 def doctor(json: JsonFlag = False) -> None:
-    """Check git, the config, the model, the sandbox, rules, skills, MCP servers and this repository's commands."""
+    """Check git, the config, the model, agents, the sandbox, rules, skills, MCP servers and the project's commands."""
     findings = Client().doctor()
     if json:
         print_json(findings)

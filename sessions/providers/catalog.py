@@ -13,7 +13,7 @@ from sessions.providers.quirks import is_openai, is_openrouter, needs_responses
 from sessions.providers.route import Route, route_to
 
 _ASSUMED_WINDOW = 128_000  # until the server says otherwise
-_HOW_TO_CONNECT = (
+HOW_TO_CONNECT = (
     "No model is set up. Set ANTHROPIC_API_KEY or OPENAI_API_KEY; or, for another server, OPENAI_BASE_URL and "
     "AGENT_VIEW_MODEL. `agent-view` on its own guides you through it."
 )
@@ -189,7 +189,7 @@ def _default_model(config: Config, env: Mapping[str, str]) -> str:
             f"No model is chosen for {own[0].base_url}. Set AGENT_VIEW_MODEL, or `model` in config.toml."
         )
     if not (names := model_names(config, env)):
-        raise NoModelError(_HOW_TO_CONNECT)
+        raise NoModelError(HOW_TO_CONNECT)
     return names[0]
 
 

@@ -264,6 +264,10 @@ class TryModel(Call[None], frozen=True):
     model: str
 
 
+class TryAgent(Call[reports.Finding], frozen=True):
+    agent: str
+
+
 class SaveSettings(Call[reports.Settings], frozen=True):
     endpoint: reports.Endpoint | None = None
     model: str | None = None

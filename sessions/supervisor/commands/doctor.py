@@ -1,11 +1,14 @@
-"""`doctor`: whether git, the config, the model, the sandbox and the repository work."""
+"""`doctor`: whether git, the config, the model, the agents, the sandbox and the repository work."""
 
 import asyncio
-import shutil
+import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
-from sessions.agent.outside.catalog import resolve_agent
+from msgspec.structs import replace
+
+from sessions.agent.outside.catalog import known_agents, missing_adapters
 from sessions.config import Config, ConfigError, load_config
 from sessions.errors import AgentViewError, NoModelError
 from sessions.events import UserMessage
@@ -15,6 +18,8 @@ from sessions.providers.request import ModelError, ModelRequest, ToolSpec
 from sessions.reports import Finding
 from sessions.rpc import calls
 from sessions.rpc.call import Caller
+from sessions.supervisor.commands.agent_findings import examine_agent
+from sessions.supervisor.commands.agent_offers import instead_of_a_model
 from sessions.supervisor.commands.initialising import Initialising
 from sessions.supervisor.commands.inventory import inventory
 from sessions.supervisor.core.services import Core
@@ -52,7 +57,7 @@ class Doctor:
             findings.append(Finding("config", "error", str(error)))
         else:
             findings.append(Finding("config", "ok", str(path) if path.exists() else f"None needed. It would be {path}"))
-            findings += await self._examine_workers(config, caller.env)
+            findings += await self._examine_workers(config, caller)
         findings += [Finding("plugin", "warning", problem) for problem in self.core.plugins.problems]
         if sandbox := await asyncio.to_thread(sandbox_problem, caller.env):
             findings.append(Finding("sandbox", "warning", sandbox))
@@ -64,10 +69,34 @@ class Doctor:
         findings += await inventory(self.initialising.worktrees.repositories, caller, config)
         return findings + await self.initialising.examine(caller)
 
-    async def _examine_workers(self, config: Config, env: Mapping[str, str]) -> list[Finding]:
-        if config.agent:
-            return [examine_agent(config, env, config.agent)]
-        findings = [await self._examine_model(config, env)]
+    @calls.TryAgent.handler
+    async def try_agent(self, call: calls.TryAgent, caller: Caller) -> Finding:
+        config = load_config(self.core.home, caller.env)
+        return await examine_agent(self.core.home, config, caller.env, call.agent, await self._checkout(caller))
+
+    async def _checkout(self, caller: Caller) -> Path | None:
+        with contextlib.suppress(AgentViewError):
+            return (await self.initialising.worktrees.repositories.checkout(caller)).root
+        return None
+
+    async def _examine_workers(self, config: Config, caller: Caller) -> list[Finding]:
+        env, checkout = caller.env, await self._checkout(caller)
+        default = [config.agent] if config.agent else []
+        names = list(dict.fromkeys([*default, *known_agents(config, env), *missing_adapters(config, env)]))
+        found = await asyncio.gather(*(examine_agent(self.core.home, config, env, name, checkout) for name in names))
+        agents = dict(zip(names, found, strict=True))
+        return ([] if default else await self._examine_models(config, env, agents)) + [
+            replace(finding, level="warning") if finding.level == "error" and name != config.agent else finding
+            for name, finding in agents.items()
+        ]
+
+    async def _examine_models(
+        self, config: Config, env: Mapping[str, str], agents: dict[str, Finding]
+    ) -> list[Finding]:
+        try:
+            findings = [await self._examine_model(resolve_model(config, env, None))]
+        except NoModelError as error:
+            findings = [instead_of_a_model(str(error), agents, self.core.home.config_file)]
         if config.title_model:
             try:
                 resolve_model(config, env, config.title_model)
@@ -75,9 +104,8 @@ class Doctor:
                 findings.append(Finding("title model", "warning", str(error)))
         return findings
 
-    async def _examine_model(self, config: Config, env: Mapping[str, str]) -> Finding:
+    async def _examine_model(self, model: Model) -> Finding:
         try:
-            model = resolve_model(config, env, None)
             if not await calls_tools(self.core.models, model):
                 return Finding("model", "warning", f"{model.name} {NO_CALL}")
         except AgentViewError as error:
@@ -93,13 +121,3 @@ async def calls_tools(models: Models, model: Model) -> bool:
             return bool((await models.complete(model, _TRIAL, lambda _: None, attempts=1)).calls)
     except TimeoutError:
         raise ModelError(f"{model.name} did not answer in {_TRIAL_SECONDS} seconds. Check its server.") from None
-
-
-def examine_agent(config: Config, env: Mapping[str, str], name: str) -> Finding:
-    try:
-        program = resolve_agent(config, env, name).command[0]
-    except AgentViewError as error:
-        return Finding("agent", "error", str(error))
-    if found := shutil.which(program, path=env.get("PATH", "")):
-        return Finding("agent", "ok", f"{name} is {found}")
-    return Finding("agent", "error", f"`{program}` is not on PATH. Install it, or mend [agents.{name}] in config.toml.")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from sessions.agent.outside.catalog import known_agents, resolve_agent
+from sessions.agent.outside.catalog import known_agents, missing_adapters, resolve_agent
 from sessions.config import Config, ConfigError, ProviderConfig, load_config, provider_config
 from sessions.errors import NoModelError
 from sessions.home import Home
@@ -23,8 +23,9 @@ from sessions.providers.request import ModelError
 from sessions.reports import Endpoint, Settings
 from sessions.rpc import calls
 from sessions.rpc.call import Caller
+from sessions.supervisor.commands.agent_findings import why_missing
 from sessions.supervisor.commands.config_editing import edit_config
-from sessions.supervisor.commands.doctor import NO_CALL, calls_tools, examine_agent
+from sessions.supervisor.commands.doctor import NO_CALL, calls_tools
 from sessions.workspace.execution.sandbox import default_permissions, sandbox_problem
 
 
@@ -94,8 +95,7 @@ def _settings(home: Home, env: Mapping[str, str]) -> Settings:
     except (ConfigError, NoModelError) as error:
         problem = str(error)
     if config.agent:
-        finding = examine_agent(config, env, config.agent)
-        problem = None if finding.level == "ok" else finding.text
+        problem = why_missing(config, env, config.agent)
     return Settings(
         config_file=str(home.config_file),
         model=model,
@@ -108,6 +108,7 @@ def _settings(home: Home, env: Mapping[str, str]) -> Settings:
         sandbox_problem=sandbox_problem(env),
         theme=config.dashboard.theme,
         keys=config.dashboard.keys,
+        missing_adapters=missing_adapters(config, env),
     )
 
 

@@ -40,7 +40,7 @@ class Environments:
     def adopt(self, task_id: str, env: Env, lost: Mapping[str, str] | None = None) -> None:
         """`lost` has the marks of secrets that the task should have too."""
         keys = self._key_variables(env) & env.keys()
-        seen = _without(keys, env)
+        seen = without_keys(keys, env)
         secret = {name for name, value in seen.items() if _SECRET_NAME.search(name) or _SECRET_VALUE.search(value)}
         plain = {name: value for name, value in seen.items() if name not in secret}
         marks = {**(lost or {}), **{name: _mark(env[name]) for name in secret}}
@@ -68,7 +68,7 @@ class Environments:
 
     def keyless(self, task: Task) -> Env:
         env = self.of(task)
-        return _without(self._key_variables(env) | set(self._stored(task).keys), env)
+        return without_keys(self._key_variables(env) | set(self._stored(task).keys), env)
 
     def mask(self, task: Task) -> Mask:
         env = self.of(task)
@@ -171,7 +171,7 @@ def _differs(stored: StoredEnvironment, name: str, value: str) -> bool:
     return not _OF_THE_TERMINAL.fullmatch(name) and not _mark(value).startswith(_marks(stored).get(name, ""))
 
 
-def _without(keys: frozenset[str], env: Env) -> Env:
+def without_keys(keys: frozenset[str], env: Mapping[str, str]) -> Env:
     """The environment less the keys, and less any copy of one under another name."""
     values = [env[name] for name in keys if len(env.get(name, "")) >= _SHORTEST_KEY]
     return {name: value for name, value in env.items() if name not in keys and not any(key in value for key in values)}

@@ -1,0 +1,133 @@
+"""Starts an agent to see whether it could take a task. It is sent no prompt, so nothing is spent."""
+
+import asyncio
+import contextlib
+import tempfile
+from asyncio.subprocess import Process
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import acp
+from acp.connection import Connection
+
+from sessions.agent.outside.profiles.claude import Claude
+from sessions.agent.outside.profiles.codex import Codex
+from sessions.agent.outside.profiles.gemini import Gemini
+from sessions.agent.outside.profiles.profile import Profile, dig, read_settings
+from sessions.config import BEARER_VARIABLE, AgentConfig
+from sessions.home import Home
+from sessions.text import one_line
+from sessions.version import __version__
+from sessions.workspace.execution.shell import Shell
+
+_START_SECONDS = 120  # as long as a task allows
+_STATUS_SECONDS = 10  # Claude Code gives up on reading its own log-in after five
+_PARTING_SECONDS = 2
+_NEEDS_LOG_IN = acp.RequestError.auth_required().code
+_REFUSE_WHEN_LOGGED_OUT = (Codex, Gemini)  # others open a session regardless, and fail at its first prompt
+_GEMINI_NOT_SIGNED_IN = 41  # its exit status
+
+
+class Outcome(NamedTuple):
+    state: Literal["logged_in", "logged_out", "untold", "broken"]
+    detail: str = ""  # the agent's words for its log-in, the model that it would use, or what it did wrong
+    log: str = ""  # its standard error, if it is broken
+
+
+async def try_agent(
+    home: Home, agent: AgentConfig, profile: Profile, env: Mapping[str, str], *, trusted: bool
+) -> Outcome:
+    """`trusted` is whether it would trust a task's worktree."""
+    # Gemini CLI would open a browser to renew its log-in, and reads ~/.gemini/.env only in a folder that it trusts.
+    more = {"NO_BROWSER": "true", "GEMINI_CLI_TRUST_WORKSPACE": "true" if trusted else "false"}
+    # Among the tasks' folders, so that the successor of a killed supervisor ends what is left running.
+    home.tasks.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="trial-", dir=home.tasks, ignore_cleanup_errors=True) as name:
+        folder, log = Path(name), Path(name, "agent.log")
+        shell = Shell(folder, env, folder, None)
+        try:
+            with log.open("wb") as errors:
+                process = await shell.spawn(agent.command, more, stderr=errors)
+            outcome = await _Interview(process, profile).hold(folder, min(_START_SECONDS, agent.silence_minutes * 60))
+        except OSError as error:
+            return Outcome("broken", f"cannot start: {error.strerror}")
+        finally:
+            await shell.close()
+        if outcome.state == "logged_out" and isinstance(profile, Claude) and (token := _claudes_token(profile, env)):
+            return Outcome("logged_in", token)
+        return outcome._replace(log=log.read_text(errors="replace")) if outcome.state == "broken" else outcome
+
+
+class _Interview:
+    def __init__(self, process: Process, profile: Profile) -> None:
+        self._process, self._profile = process, profile
+        self._status: object = None
+        self._has_status = asyncio.Event()
+
+    async def hold(self, folder: Path, seconds: float) -> Outcome:
+        assert self._process.stdin
+        agent = Connection(self._hear, self._process.stdin, self._process.stdout)
+        try:
+            async with asyncio.timeout(seconds):
+                return await self._ask(agent, folder)
+        except acp.RequestError as error:
+            details = dig(error.data, "message") or dig(error.data, "details")
+            said = _words(f"{error}: {details}" if details else error)
+            return Outcome("logged_out", said) if error.code == _NEEDS_LOG_IN else Outcome("broken", f"failed: {said}")
+        except (ConnectionError, TimeoutError) as error:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._process.wait(), _PARTING_SECONDS)
+            status = self._process.returncode
+            if status == _GEMINI_NOT_SIGNED_IN and isinstance(self._profile, Gemini):
+                return Outcome("logged_out")
+            if status is not None:
+                return Outcome("broken", f"exited with status {status} as it started")
+            silent = isinstance(error, TimeoutError)
+            return Outcome("broken", f"gave no answer in {seconds:g} seconds" if silent else "closed its output")
+        finally:
+            with contextlib.suppress(ConnectionError):
+                await agent.close()
+
+    async def _ask(self, agent: Connection, folder: Path) -> Outcome:
+        ours, us = acp.PROTOCOL_VERSION, {"name": "agent-view", "title": "Agent View", "version": __version__}
+        hello = await agent.send_request(
+            "initialize", {"protocolVersion": ours, "clientCapabilities": {}, "clientInfo": us}
+        )
+        if (theirs := dig(hello, "protocolVersion")) != ours:
+            return Outcome("broken", f"speaks ACP version {_words(theirs)}, and Agent View version {ours}")
+        session = await agent.send_request("session/new", {"cwd": str(folder), "mcpServers": []})
+        if not dig(session, "sessionId"):
+            return Outcome("broken", "gave a malformed answer")
+        if dig(hello, "agentCapabilities", "_meta", "authStatus") is not None:  # it will tell, maybe after the session
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._has_status.wait(), _STATUS_SECONDS)
+        if (kind := dig(self._status, "kind")) == "none":
+            return Outcome("logged_out")
+        if kind or isinstance(self._profile, _REFUSE_WHEN_LOGGED_OUT):
+            return Outcome("logged_in", _words(dig(self._status, "label")))
+        return Outcome("untold", _words(_model(session)))
+
+    async def _hear(self, method: str, params: Any, is_notification: bool) -> None:
+        if not is_notification:
+            raise acp.RequestError.method_not_found(method)
+        if method == "_auth/status_update":
+            self._status = dig(params, "authStatus")
+            self._has_status.set()
+
+
+def _claudes_token(claude: Claude, env: Mapping[str, str]) -> str | None:
+    """The variable that holds one. Its adapter says "Not logged in" even then."""
+    places = (dict(env), dig(read_settings(claude.state(env)[0] / "settings.json"), "env"))
+    names = ("CLAUDE_CODE_OAUTH_TOKEN", BEARER_VARIABLE)
+    return next((name for name in names for place in places if dig(place, name)), None)
+
+
+def _model(session: object) -> object:
+    options = dig(session, "configOptions")
+    models = (each for each in options if dig(each, "id") == "model") if isinstance(options, list) else ()
+    return next((dig(each, "currentValue") for each in models), None)
+
+
+def _words(said: object) -> str:
+    return one_line(str(said or ""), 300).rstrip(".")
