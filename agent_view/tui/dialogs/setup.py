@@ -11,18 +11,21 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Input, OptionList, Static
 
+from agent_view.tui.dialogs.project import finding_lines
 from agent_view.tui.support.calls import call
-from agent_view.tui.support.wording import muted, problem
-from agent_view.tui.widgets.dialog import Dialog, DialogHint, Pick
+from agent_view.tui.support.wording import caution, lines, muted, problem
+from agent_view.tui.widgets.dialog import Confirm, Dialog, DialogHint, Pick
 from sessions.client import Client
 from sessions.errors import AgentViewError
 from sessions.reports import Endpoint, Settings
 from sessions.text import one_line
 
+_WHAT = "Agent View runs your tasks on a coding agent or a model, each in its own git worktree.\n"
 _HOW = (
-    "To connect a model, set OPENAI_API_KEY or ANTHROPIC_API_KEY and start again, or enter an endpoint. "
-    "Agents on your PATH show here too."
+    "Claude Code, Codex, Gemini CLI and opencode show here once installed. They use their own log-in, so you need no "
+    "API key. If you have one, set OPENAI_API_KEY or ANTHROPIC_API_KEY and start again."
 )
+_AGAIN = "Use another terminal, then choose it again. Restart if you set a variable."
 
 
 class SetupDialog(Dialog[Literal["saved", "demo"] | None]):
@@ -31,7 +34,7 @@ class SetupDialog(Dialog[Literal["saved", "demo"] | None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("j", "move(1)", show=False), Binding("k", "move(-1)", show=False)]
 
     def __init__(self, client: Client) -> None:
-        super().__init__("Connect a model")
+        super().__init__("Choose an agent or a model")
         self._client = client
         self._steps: list[Callable[[], Awaitable[None]]] = []
         self._typed: Endpoint | None = None
@@ -39,7 +42,7 @@ class SetupDialog(Dialog[Literal["saved", "demo"] | None]):
         self._status = Static(classes="gap")
 
     def body(self) -> ComposeResult:
-        yield Static(Content("Agent View hands your tasks to a model, each in its own git worktree.\n") + muted(_HOW))
+        yield Static(Content(_WHAT) + muted(_HOW))
         yield self._list
         yield self._status
 
@@ -74,21 +77,32 @@ class SetupDialog(Dialog[Literal["saved", "demo"] | None]):
             for endpoint in settings.endpoints:
                 self._offer(endpoint.name, _where(endpoint), partial(self._choose_model, endpoint))
             for agent in settings.agents:
-                self._offer(agent, "an outside agent, with its own log-in", partial(self._choose_agent, agent))
+                self._offer(agent, "an agent, with its own log-in", partial(self._choose_agent, agent))
+            for agent, command in settings.missing_adapters.items():
+                self._offer(agent, "installed, but needs an adapter:", partial(self._choose_agent, agent), command)
             self._offer("Enter an endpoint…", "Ollama, llama.cpp, vLLM, OpenRouter and more", self._enter_endpoint)
             self._offer("Try the demo", "a scripted tour; no key, no network", self._choose_demo)
             self._list.highlighted = 0
 
-    def _offer(self, name: str, about: str, step: Callable[[], Awaitable[None]]) -> None:
+    def _offer(self, name: str, about: str, step: Callable[[], Awaitable[None]], command: str = "") -> None:
         self._steps.append(step)
-        self._list.add_option(Content.assemble((f"{one_line(name):20} ", "bold"), muted(one_line(about))))
+        row = Content.assemble((f"{one_line(name):20} ", "bold"), muted(one_line(about)))
+        self._list.add_option(row + f"\n  {one_line(command)}" if command else row)
 
     async def _choose_demo(self) -> None:
         self.answer("demo")
 
     async def _choose_agent(self, agent: str) -> None:
-        await call(self._client.save_settings, agent=agent)
-        self.answer("saved")
+        self._status.update(muted(f"Starting {one_line(agent)} to check its log-in. It is sent no prompt…"))
+        found = await call(self._client.try_agent, agent)
+        if found.level == "error":
+            self._status.update(lines(finding_lines(found), muted(_AGAIN)))
+            self.call_after_refresh(self._frame.scroll_end, animate=False)  # on a small screen it is below the list
+            return
+        self._status.update("")
+        if found.level == "ok" or await self.ask(Confirm(f"Use {agent}?", caution(found.text), verb="Use it")):
+            await call(self._client.save_settings, agent=agent)
+            self.answer("saved")
 
     async def _enter_endpoint(self) -> None:
         if endpoint := await self.ask(_EndpointForm(self._typed)):
