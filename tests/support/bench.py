@@ -46,7 +46,7 @@ class Bench:
         self.mask = Mask()
         self.resources = AsyncExitStack()
         self.grants, self.deltas, self.events = [], [], []
-        self.emit, self.record = self.deltas.append, self.events.append
+        self.emit = self.deltas.append
         self.set_up("full")
 
     def set_up(self, permissions, **config):
@@ -57,6 +57,10 @@ class Bench:
         self.shell = Shell(self.worktree, command_environment(worktree), worktree.folder, sandbox)
         self.users_env, self.servers = users_environment(worktree), all_servers(self.config, {})
         self.model = resolve_model(self.config, self.env, "scripted")
+
+    def record(self, *events, **changes):
+        self.events.extend(events)
+        self.task = replace(self.task, **changes)
 
     def warn(self, text):
         self.record(Notice(text=text, level="warning"))

@@ -71,6 +71,13 @@ async def test_only_a_read_only_tool_runs_unasked(job, notes, permissions):
     assert await acting.approval(job) is None
 
 
+@pytest.mark.parametrize("notes", ["stdio"], indirect=True)
+async def test_a_read_only_call_is_shown_as_the_activity(job, notes):
+    job.set_up("ask", mcp={"notes": notes})
+    await call(job, "add", left=1, right=1)
+    assert job.task.activity == "notes add"
+
+
 async def test_a_crash_fails_that_call(job, notes):
     job.set_up("full", mcp={"notes": notes})
     with pytest.raises(ToolError, match="'notes' failed"):

@@ -58,7 +58,8 @@ class McpCall(Tool):
         return Approval(well_formed(text), reason="To call this MCP tool", grant=grant)
 
     async def run(self, job: RoundContext, call_id: str) -> Outcome:
-        await _find(job, self.server, self.tool)
+        if (await _find(job, self.server, self.tool)).read_only:  # other reads are too quick to be shown
+            job.record(activity=one_line(self.label(), 120))
         return await Servers.of(job).named(self.server).call(self.tool, self.arguments)
 
 
