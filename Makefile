@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+ONLY_LOOPBACK := unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' -
 
 .PHONY: run test lint counterparts real benchmarks screenshots
 
@@ -17,7 +18,9 @@ lint: .venv/ready
 
 counterparts: .venv/ready
 	npm install --prefix tests/counterparts --ignore-scripts --no-package-lock --no-audit --no-fund
-	$(BIN)/pytest -m counterparts tests/counterparts
+	$(PYTHON) -m venv tests/counterparts/.venv
+	tests/counterparts/.venv/bin/pip install --quiet mcp-server-git==2026.10.19
+	$(ONLY_LOOPBACK) $(BIN)/pytest -n 2 -m counterparts tests/counterparts
 
 real: .venv/ready
 	$(BIN)/pytest -n 2 -m real tests/real

@@ -105,6 +105,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     sandbox_problem: str | None = None
     theme: str | None = None
     keys: dict[str, str] = {}  # dashboard action to key
+    agent_permissions: dict[str, Permissions] = {}  # what each agent gets in place of `permissions`
     missing_adapters: dict[str, str] = {}  # an agent that is installed without its adapter, to the install command
 
 

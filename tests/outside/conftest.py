@@ -18,12 +18,14 @@ class Stage(Project):
         self.env["STAGE"] = str(folder)
         self.set_up_agent()
 
-    def set_up_agent(self, more="", command=AGENT):
-        self.configure(f"[agents.scripted]\ncommand = {json.dumps(command)}\n{more}")
+    def set_up_agent(self, more="", command=AGENT, name="scripted"):
+        """With a well-known `name`, it is taken for that agent."""
+        self.agent = name
+        self.configure(f"[agents.{name}]\ncommand = {json.dumps(command)}\n{more}")
 
     def play(self, *turns, sessions="kept", **options):
         (self.folder / "script.json").write_text(json.dumps({"turns": turns, "sessions": sessions}))
-        return self.client.run("Mend the fence", Options(agent="scripted", **options))
+        return self.client.run("Mend the fence", Options(agent=self.agent, **options))
 
     def noted(self, kind):
         path = self.folder / f"{kind}.jsonl"

@@ -4,6 +4,7 @@ A script is a list of turns, of which the last repeats. A turn is a list of step
 """
 
 import asyncio
+import contextlib
 import json
 import os
 import subprocess
@@ -16,6 +17,14 @@ from acp import schema
 STAGE = Path(os.environ["STAGE"])
 SCRIPT = json.loads((STAGE / "script.json").read_text())
 KINDS = ("allow_always", "allow_once", "reject_once")
+MODELS = ("small", "large")
+CHOICES = {
+    "modes": {"currentModeId": "auto", "availableModes": [{"id": mode, "name": mode} for mode in ("auto", "default")]},
+    "config_options": [
+        {"id": "model", "name": "Model", "type": "select", "currentValue": "small"}
+        | {"options": [{"value": model, "name": model} for model in MODELS]}
+    ],
+}
 
 
 def note(kind, value):
@@ -25,8 +34,8 @@ def note(kind, value):
 
 
 class Turn:
-    def __init__(self, client, session):
-        self.client, self.session = client, session
+    def __init__(self, client, session, server=None):
+        self.client, self.session, self.server = client, session, server
         self.cancelled = asyncio.Event()
         self.response = schema.PromptResponse(stop_reason="end_turn")
         self.calls = 0
@@ -63,6 +72,28 @@ class Turn:
             path.write_text(text)
             await self.send(schema.ToolCallProgress(tool_call_id=call, status="completed"))
 
+    async def update(self, update):
+        await self.send(schema.SessionNotification.model_validate({"sessionId": "", "update": update}).update)
+
+    async def request(self, call):
+        options = [schema.PermissionOption(option_id=kind, name=kind, kind=kind) for kind in KINDS]
+        answer = await self.client.request_permission(session_id=self.session, tool_call=call, options=options)
+        chosen = getattr(answer.outcome, "option_id", "cancelled")
+        note("answers", chosen)
+        return chosen
+
+    async def tool(self, name, arguments, patience=None):
+        """Call one of the client's tools, as any MCP client would."""
+        import mcp
+
+        async with mcp.Client(mcp.StdioServerParameters(command=self.server.command, args=self.server.args)) as server:
+            note("tools", [tool.name for tool in (await server.list_tools()).tools])
+            with contextlib.suppress(TimeoutError):
+                result = await asyncio.wait_for(server.call_tool(name, arguments), patience)
+                return note("results", [not result.is_error, result.content[0].text])
+        note("results", None)
+        return await self.cancelled.wait()
+
     async def write_through_client(self, name, text):
         try:
             await self.client.write_text_file(session_id=self.session, path=str(Path(name).absolute()), content=text)
@@ -91,11 +122,7 @@ class Turn:
         self.calls += 1
         call = f"call-{self.calls}"
         await self.send(schema.ToolCallStart(tool_call_id=call, title="Working", status="pending"))
-        options = [schema.PermissionOption(option_id=kind, name=kind, kind=kind) for kind in KINDS]
-        asked = schema.ToolCallUpdate(tool_call_id=call, **details)
-        answer = await self.client.request_permission(session_id=self.session, tool_call=asked, options=options)
-        chosen = getattr(answer.outcome, "option_id", "cancelled")
-        note("answers", chosen)
+        chosen = await self.request(schema.ToolCallUpdate(tool_call_id=call, **details))
         return call if chosen.startswith("allow") else None
 
 
@@ -109,20 +136,31 @@ class Agent:
         can.prompt_capabilities = schema.PromptCapabilities(image=not (STAGE / "blind").exists())
         return schema.InitializeResponse(protocol_version=acp.PROTOCOL_VERSION, agent_capabilities=can)
 
-    async def new_session(self, **_):
+    async def new_session(self, mcp_servers, **_):
+        (self.server,) = mcp_servers
         if (STAGE / "logged-out").exists():
             raise acp.RequestError.auth_required()
-        return schema.NewSessionResponse(session_id=f"session-{note('sessions', 'new')}")
+        return schema.NewSessionResponse(session_id=f"session-{note('sessions', 'new')}", **CHOICES)
 
-    async def load_session(self, session_id, **_):
+    async def set_session_mode(self, mode_id, **_):
+        note("choices", mode_id)
+
+    async def set_config_option(self, value, **_):
+        if value not in MODELS:
+            raise acp.RequestError.invalid_params()
+        note("choices", value)
+        return schema.SetSessionConfigOptionResponse(config_options=[])
+
+    async def load_session(self, session_id, mcp_servers, **_):
+        (self.server,) = mcp_servers
         if SCRIPT["sessions"] == "lost":
             raise acp.RequestError.resource_not_found()
         note("sessions", "loaded")
         await Turn(self.client, session_id).say("A replay")
-        return schema.LoadSessionResponse()
+        return schema.LoadSessionResponse(**CHOICES)
 
     async def prompt(self, session_id, prompt, **_):
-        turn = self.turn = Turn(self.client, session_id)
+        turn = self.turn = Turn(self.client, session_id, self.server)
         number = note("prompts", prompt[0].text)
         note("images", [block.data for block in prompt[1:]])
         for step, *arguments in SCRIPT["turns"][min(number, len(SCRIPT["turns"])) - 1]:

@@ -1,6 +1,9 @@
+from pathlib import Path
+
 import pytest
 
-from sessions.agent.outside.catalog import known_agents, resolve_agent
+from sessions.agent.outside.catalog import known_agents, profile_of, resolve_agent
+from sessions.agent.outside.profiles import WELL_KNOWN
 from sessions.config import AgentConfig, Config
 from sessions.errors import AgentViewError
 
@@ -22,10 +25,24 @@ def test_the_config_wins_over_path(env):
     assert resolve_agent(Config(agents={"claude": own}), env, "claude") == own
 
 
-def test_an_agent_gets_its_vendors_key_unless_that_is_for_another_endpoint(env):
-    assert resolve_agent(Config(), env, "claude").keys == ("ANTHROPIC_API_KEY",)
-    assert resolve_agent(Config(), env, "gemini").keys == ()
-    assert resolve_agent(Config(), env | {"ANTHROPIC_BASE_URL": "http://127.0.0.1:1"}, "claude").keys == ()
+def test_an_agent_gets_its_vendors_key_unless_it_might_send_that_to_another_endpoint(env):
+    Path(env["PATH"], "opencode").touch(mode=0o755)
+    env |= {"ANTHROPIC_BASE_URL": "http://127.0.0.1:1"}
+    keys = {name: agent.keys for name, agent in known_agents(Config(), env).items()}
+    assert keys == {"claude": ("ANTHROPIC_API_KEY",), "gemini": (), "opencode": ("OPENAI_API_KEY",)}
+
+
+@pytest.mark.parametrize(
+    ("name", "command", "known_as"),
+    [
+        ("work", ["/opt/bin/claude-agent-acp"], "claude"),
+        ("work", ["npx", "-y", "@google/gemini-cli@latest", "--acp"], "gemini"),
+        ("codex", ["my-wrapper"], "codex"),
+        ("claude", ["opencode", "acp"], "opencode"),
+    ],
+)
+def test_a_well_known_agent_is_recognised_however_it_is_started(name, command, known_as):
+    assert profile_of(name, AgentConfig(command=command)) is WELL_KNOWN[known_as]
 
 
 @pytest.mark.parametrize(("name", "hint"), [("codex", "npm install"), ("other", "Choose from claude, gemini")])

@@ -103,9 +103,11 @@ class NewTaskScreen(Dialog[bool]):
         """How the task will run, in one line."""
         settings, repository = self._session.settings, self._session.repository
         chosen = {name: text.strip() for name, text in self._draft.fields.items() if text.strip()}
-        worker = chosen.get("agent") or chosen.get("models") or settings.agent or settings.model or "no model yet"
+        agent = chosen.get("agent") or (None if "models" in chosen and settings.model else settings.agent)
+        model = chosen.get("models") or (None if agent else settings.model or "no model yet")
+        permissions = chosen.get("permissions") or settings.agent_permissions.get(agent or "", settings.permissions)
         base = chosen.get("base") or (repository and repository.branch) or "HEAD"
-        usual = [f"from {base}", worker, f"permissions: {chosen.get('permissions', settings.permissions)}"]
+        usual = [f"from {base}", *filter(None, (agent, model)), f"permissions: {permissions}"]
         special = [wording.format(chosen[name]) for name, wording in _SUMMARY.items() if name in chosen]
         special += [count(len(chosen["checklist"].splitlines()), "item")] if "checklist" in chosen else []
         special += [f"attach: {path.name}" for path in image_paths(self._draft.prompt)]

@@ -54,7 +54,7 @@ class OptionsForm(VerticalGroup):
             Agent=self._choice("agent", settings.agent or "built in", agents),
         )
         yield _row(
-            Permissions=self._choice("permissions", settings.permissions, permissions),
+            Permissions=self._choice("permissions", "as usual" if agents else settings.permissions, permissions),
             After=self._choice("after", "start now", [(task.title, task.id) for task in self._tasks]),
         )
         yield _row(Attempts=self._text("attempts", "1"), Max_steps=self._text("max_steps", "as configured"))

@@ -19,10 +19,14 @@ class Hold:
         if not self._profile.can_be_held:
             self._loose = "Its own settings decide which of its tools ask first."
 
-    def permissions(self, options: Options) -> Permissions:
+    @property
+    def usual_permissions(self) -> Permissions:
         """The sandbox is never taken unasked, since it hides some of the ways in which agents log in."""
-        configured = None if self._config.permissions == "sandbox" and self._loose else self._config.permissions
-        permissions = options.permissions or configured or "ask"
+        configured = self._config.permissions or "ask"
+        return "ask" if configured == "sandbox" and self._loose else configured
+
+    def permissions(self, options: Options) -> Permissions:
+        permissions = options.permissions or self.usual_permissions
         if self._loose and (options.plan or permissions == "sandbox"):
             option = "--plan" if options.plan else "--permissions sandbox"
             raise AgentViewError(f"{self._name} cannot be held to {option}. {self._loose} Or use another agent.")

@@ -7,12 +7,14 @@ from asyncio.subprocess import Process
 from dataclasses import dataclass
 from pathlib import Path
 
-from sessions.agent.outside.catalog import profile_of, resolve_agent
+from sessions.agent.outside.catalog import given_variables, profile_of, resolve_agent
 from sessions.agent.outside.profiles import Profile, Start, Terms
 from sessions.agent.outside.tool_server import PYTHON, ToolServer
-from sessions.config import BEARER_VARIABLE, AgentConfig
+from sessions.config import AgentConfig
 from sessions.errors import AgentViewError
 from sessions.tools.round_context import RoundContext
+
+_NO_LIMIT = 1e9  # dollars; JSON has no infinity
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class AgentLaunch:
         terms = Terms(
             permissions=task.permissions,
             planning=task.planning,
-            budget=task.ceiling.cost - (task.usage.cost or 0),
+            budget=min(task.ceiling.cost - (task.usage.cost or 0), _NO_LIMIT),
             checkout=Path(task.repo),
             worktree=job.worktree,
             folder=job.home.task_folder(task.id) / "agent",
@@ -50,8 +52,7 @@ class AgentLaunch:
 
     async def spawn(self) -> Process:
         job, config = self.job, self.config
-        keys = (*config.keys, BEARER_VARIABLE)  # people set that one for Claude Code, whatever starts it
-        env = {name: job.env[name] for name in keys if name in job.env} | config.env | self.start.env
+        env = given_variables(config, job.env) | self.start.env
         # A task's own PATH leads to programs that the agent can write.
         path = config.env.get("PATH") or job.users_env["PATH"]
         argv = [shutil.which(config.command[0], path=path) or config.command[0], *config.command[1:]]

@@ -180,17 +180,20 @@ class Link:
         details = error.data.get("message") or error.data.get("details") if isinstance(error.data, dict) else error.data
         said = one_line(f"{error}: {details}" if details else str(error), 500).rstrip(".")
         if error.code == _NEEDS_LOG_IN:
-            hidden = " The sandbox hides a log-in that is in a keyring." if self._launch.terms.sandboxed else ""
-            return (
-                f"{self._name} needs a log-in ({said}). {self._launch.profile.log_in}, then continue the task.{hidden}"
-            )
+            return self._log_in(said)
         return f"{self._name} reported an error: {said}. Continue the task to try again."
+
+    def _log_in(self, said: str) -> str:
+        hidden = " The sandbox hides a log-in that is in a keyring." if self._launch.terms.sandboxed else ""
+        return f"{self._name} needs a log-in ({said}). {self._launch.profile.log_in}, then continue the task.{hidden}"
 
     async def _last_words(self) -> str:
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._process.wait(), _PARTING_SECONDS)
         status, log = self._process.returncode, self._launch.log
         how = "closed its output" if status is None else f"exited with status {status}"
+        if status is not None and status == self._launch.profile.logged_out_status:
+            return self._log_in(f"it {how}")
         lines = (await asyncio.to_thread(log.read_text, errors="replace")).strip().splitlines()
         said = f" It last wrote: {one_line(lines[-1], 300)} (see {log})." if lines else ""
         return f"{self._name} {how} before it had finished.{said} Continue the task to start it again."

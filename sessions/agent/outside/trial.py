@@ -11,11 +11,9 @@ from typing import Any, Literal, NamedTuple
 import acp
 from acp.connection import Connection
 
-from sessions.agent.outside.profiles.claude import Claude
-from sessions.agent.outside.profiles.codex import Codex
-from sessions.agent.outside.profiles.gemini import Gemini
-from sessions.agent.outside.profiles.profile import Profile, dig, read_settings
-from sessions.config import BEARER_VARIABLE, AgentConfig
+from sessions.agent.outside.profiles.gemini import unattended
+from sessions.agent.outside.profiles.profile import Profile, dig
+from sessions.config import AgentConfig
 from sessions.home import Home
 from sessions.text import one_line
 from sessions.version import __version__
@@ -25,8 +23,6 @@ _START_SECONDS = 120  # as long as a task allows
 _STATUS_SECONDS = 10  # Claude Code gives up on reading its own log-in after five
 _PARTING_SECONDS = 2
 _NEEDS_LOG_IN = acp.RequestError.auth_required().code
-_REFUSE_WHEN_LOGGED_OUT = (Codex, Gemini)  # others open a session regardless, and fail at its first prompt
-_GEMINI_NOT_SIGNED_IN = 41  # its exit status
 
 
 class Outcome(NamedTuple):
@@ -39,8 +35,7 @@ async def try_agent(
     home: Home, agent: AgentConfig, profile: Profile, env: Mapping[str, str], *, trusted: bool
 ) -> Outcome:
     """`trusted` is whether it would trust a task's worktree."""
-    # Gemini CLI would open a browser to renew its log-in, and reads ~/.gemini/.env only in a folder that it trusts.
-    more = {"NO_BROWSER": "true", "GEMINI_CLI_TRUST_WORKSPACE": "true" if trusted else "false"}
+    more = unattended(trusted=trusted)  # Gemini CLI reads ~/.gemini/.env only in a folder that it trusts
     # Among the tasks' folders, so that the successor of a killed supervisor ends what is left running.
     home.tasks.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="trial-", dir=home.tasks, ignore_cleanup_errors=True) as name:
@@ -54,7 +49,7 @@ async def try_agent(
             return Outcome("broken", f"cannot start: {error.strerror}")
         finally:
             await shell.close()
-        if outcome.state == "logged_out" and isinstance(profile, Claude) and (token := _claudes_token(profile, env)):
+        if outcome.state == "logged_out" and (token := profile.token(env)):
             return Outcome("logged_in", token)
         return outcome._replace(log=log.read_text(errors="replace")) if outcome.state == "broken" else outcome
 
@@ -79,7 +74,7 @@ class _Interview:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._process.wait(), _PARTING_SECONDS)
             status = self._process.returncode
-            if status == _GEMINI_NOT_SIGNED_IN and isinstance(self._profile, Gemini):
+            if status is not None and status == self._profile.logged_out_status:
                 return Outcome("logged_out")
             if status is not None:
                 return Outcome("broken", f"exited with status {status} as it started")
@@ -104,7 +99,7 @@ class _Interview:
                 await asyncio.wait_for(self._has_status.wait(), _STATUS_SECONDS)
         if (kind := dig(self._status, "kind")) == "none":
             return Outcome("logged_out")
-        if kind or isinstance(self._profile, _REFUSE_WHEN_LOGGED_OUT):
+        if kind or self._profile.refuses_when_logged_out:
             return Outcome("logged_in", _words(dig(self._status, "label")))
         return Outcome("untold", _words(_model(session)))
 
@@ -114,13 +109,6 @@ class _Interview:
         if method == "_auth/status_update":
             self._status = dig(params, "authStatus")
             self._has_status.set()
-
-
-def _claudes_token(claude: Claude, env: Mapping[str, str]) -> str | None:
-    """The variable that holds one. Its adapter says "Not logged in" even then."""
-    places = (dict(env), dig(read_settings(claude.state(env)[0] / "settings.json"), "env"))
-    names = ("CLAUDE_CODE_OAUTH_TOKEN", BEARER_VARIABLE)
-    return next((name for name in names for place in places if dig(place, name)), None)
 
 
 def _model(session: object) -> object:

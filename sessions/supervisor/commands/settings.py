@@ -3,9 +3,11 @@
 import asyncio
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from sessions.agent.outside.catalog import known_agents, missing_adapters, resolve_agent
+from sessions.agent.outside.holding import Hold
 from sessions.config import Config, ConfigError, ProviderConfig, load_config, provider_config
 from sessions.errors import NoModelError
 from sessions.home import Home
@@ -36,7 +38,7 @@ class SettingsCommands:
 
     @calls.GetSettings.handler
     async def settings(self, call: calls.GetSettings, caller: Caller) -> Settings:
-        return await asyncio.to_thread(_settings, self._home, caller.env)
+        return await asyncio.to_thread(_settings, self._home, caller.env, caller.folder)
 
     @calls.ListModels.handler
     async def list_models(self, call: calls.ListModels, caller: Caller) -> list[str]:
@@ -81,7 +83,7 @@ class SettingsCommands:
         return provider
 
 
-def _settings(home: Home, env: Mapping[str, str]) -> Settings:
+def _settings(home: Home, env: Mapping[str, str], folder: Path) -> Settings:
     config, problem = Config(), None
     model: str | None = None
     names: list[str] = []
@@ -96,18 +98,20 @@ def _settings(home: Home, env: Mapping[str, str]) -> Settings:
         problem = str(error)
     if config.agent:
         problem = why_missing(config, env, config.agent)
+    agents = tuple(known_agents(config, env))
     return Settings(
         config_file=str(home.config_file),
         model=model,
         agent=config.agent,
         problem=problem,
         models=tuple(dict.fromkeys(filter(None, [model, *names]))),
-        agents=tuple(known_agents(config, env)),
+        agents=agents,
         endpoints=tuple(endpoints),
         permissions=default_permissions(config, env),
         sandbox_problem=sandbox_problem(env),
         theme=config.dashboard.theme,
         keys=config.dashboard.keys,
+        agent_permissions={name: Hold(config, env, name, folder).usual_permissions for name in agents},
         missing_adapters=missing_adapters(config, env),
     )
 

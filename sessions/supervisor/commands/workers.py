@@ -8,7 +8,7 @@ from sessions.agent.limits import cost_warning
 from sessions.agent.outside.holding import Hold
 from sessions.config import Config
 from sessions.errors import AgentViewError, NoModelError
-from sessions.providers.catalog import resolve_model
+from sessions.supervisor.commands.agent_offers import model_or_offer
 from sessions.task import Limits, Options, Permissions
 from sessions.workspace.execution.sandbox import default_permissions, sandbox_problem
 
@@ -35,7 +35,7 @@ def choose_worker(config: Config, env: Mapping[str, str], options: Options, chec
 def _built_in(config: Config, env: Mapping[str, str], options: Options) -> Worker:
     limit = options.max_cost or config.limits.cost
     chosen = bool(options.max_cost) or limit != Limits().cost
-    models = [resolve_model(config, env, name) for name in options.models or [None]]
+    models = [model_or_offer(config, env, name) for name in options.models or [None]]
     permissions = _possible(options.permissions or default_permissions(config, env), env)
     return Worker(None, [(model.name, cost_warning(model, limit, chosen=chosen)) for model in models], permissions)
 

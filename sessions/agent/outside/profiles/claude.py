@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from sessions.agent.outside.profiles.profile import Profile, Start, Terms, place
+from sessions.agent.outside.profiles.profile import Profile, Start, Terms, dig, place, read_settings
+from sessions.config import BEARER_VARIABLE
 
 _WITHHELD = (
     *("EnterWorktree", "ExitWorktree", "Agent(isolation:worktree)"),  # they work under the user's checkout
@@ -28,6 +29,11 @@ class Claude(Profile):
 
     def state(self, env: Mapping[str, str]) -> list[Path]:
         return [place(env, "CLAUDE_CONFIG_DIR", ".claude"), place(env, "CLAUDE_CONFIG_DIR", "") / ".claude.json"]
+
+    def token(self, env: Mapping[str, str]) -> str | None:
+        places = (dict(env), dig(read_settings(self.state(env)[0] / "settings.json"), "env"))
+        names = ("CLAUDE_CODE_OAUTH_TOKEN", BEARER_VARIABLE)
+        return next((name for name in names for variables in places if dig(variables, name)), None)
 
     def start(self, terms: Terms) -> Start:
         options = {

@@ -11,7 +11,7 @@ class Codex(Profile):
     package = "@agentclientprotocol/codex-acp"
     program = "codex"
     log_in = "Run `codex login` in a terminal"
-    can_be_held = keeps_cancelled_turns = True
+    refuses_when_logged_out = can_be_held = keeps_cancelled_turns = True
     cost = "never"
     patience = 540
     settings = (".codex/config.toml", ".codex/hooks.json", ".codex/rules/*")

@@ -17,7 +17,8 @@ class Gemini(Profile):
     command = ("gemini", "--acp")
     package = "@google/gemini-cli"
     log_in = "Run `gemini` in a terminal and sign in, or set GEMINI_API_KEY"
-    can_be_held = True
+    logged_out_status = 41
+    refuses_when_logged_out = can_be_held = True
     cost = "never"
     patience = 540
     renames = MappingProxyType({"ask_user": "ask_user_question"})  # it drops any tool of that name, as it does its own
@@ -40,9 +41,14 @@ class Gemini(Profile):
         policy.write_text(tomlkit.dumps({"rule": rules}))
         return Start(
             arguments=("--admin-policy", str(policy), "--debug"),  # only then does it tell a command's exit status
-            env={_TRUST: "true" if _trusts(terms.checkout, terms.env) else "false"},
+            env=unattended(trusted=_trusts(terms.checkout, terms.env)),
             modes=("default",),
         )
+
+
+def unattended(*, trusted: bool) -> dict[str, str]:
+    """It would otherwise open a browser to renew its log-in, and distrust every worktree."""
+    return {"NO_BROWSER": "true", _TRUST: "true" if trusted else "false"}
 
 
 def _home(env: Mapping[str, str]) -> Path:

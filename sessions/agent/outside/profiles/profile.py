@@ -54,6 +54,8 @@ class Profile:
     package: str | None = None  # on npm
     program: str | None = None  # what people run in a terminal, where `command` is only its adapter
     log_in = "Log in to it in a terminal"
+    refuses_when_logged_out = False  # others open a session regardless, and fail at its first prompt
+    logged_out_status: int | None = None  # with which it exits when its log-in has lapsed
     can_be_held = False  # to asking, and so to a plan or the sandbox
     cost: Literal["holds", "late", "unknown", "never"] = "unknown"  # how it reports it
     keeps_cancelled_turns = False
@@ -68,6 +70,10 @@ class Profile:
     def state(self, env: Mapping[str, str]) -> list[Path]:
         """Where it keeps its log-in and sessions, and so must be able to write."""
         return []
+
+    def token(self, env: Mapping[str, str]) -> str | None:
+        """The variable that logs it in, though it says that it is logged out."""
+        return None
 
     def without_tools(self, checkout: Path, env: Mapping[str, str]) -> str | None:
         """Why it would ignore our MCP server, and what to do about it."""
