@@ -50,7 +50,8 @@ def test_its_mode_is_set_in_every_session_and_an_unasked_command_is_reported(sta
 def test_a_model_is_set_changed_or_refused_by_name(stage):
     task = stage.rest(stage.play([], models=("large",), permissions="full"))
     stage.client.continue_(task.id, "More", model="huge")
-    assert "--model huge" in (task := stage.rest(task, "failed")).error
+    task = stage.rest(task, "failed")
+    assert "--model huge" in task.error
     assert "small, large" in task.error
     stage.client.continue_(task.id, model="small")
     assert (stage.rest(task).model, stage.noted("choices")) == ("small", ["large", "small"])
@@ -70,7 +71,7 @@ def test_the_limit_on_time_ends_a_turn_even_if_the_agent_will_not(stage):
 
 def test_a_task_on_an_agent_without_costs_can_be_retried(stage):
     stage.set_up_agent(name="codex")
-    (again,) = stage.client.retry(stage.rest(stage.play([("crash", "No")]), "failed").id, 1)
+    (again,) = stage.client.retry(stage.rest(stage.play([("crash", "No")]), "failed").id, attempts=1)
     assert again.agent == "codex"
 
 

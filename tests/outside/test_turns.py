@@ -37,7 +37,7 @@ def test_its_messages_stay_apart_and_the_last_is_the_summary(stage):
 
 
 def test_long_output_is_kept_whole_and_broken_text_is_stored(stage):
-    task = stage.rest(stage.play([("run", "seq 20000"), ("say", "Half \ud83d")], permissions="full"))
+    task = stage.rest(stage.play([("run", "seq 20000 | tee all"), ("say", "Half \ud83d")], permissions="full"))
     (result,) = stage.events(task, ToolResult)
     assert len(result.text) < 20_000
     assert stage.client.output(task.id, result.output).count("\n") == 20_000

@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path, PurePath
 
 from sessions.tools.file_tool import MAX_LOADED_BYTES
@@ -53,12 +54,13 @@ def changes(before: Contents, after: Contents) -> Contents:
 
 
 def put(files: Contents) -> None:
+    for path, content in sorted(files.items(), reverse=True):  # what is in a folder goes before the folder
+        if path.parent.resolve() == path.parent and (path.is_symlink() or (content is None and path.is_file())):
+            path.unlink()
     for path, content in files.items():
-        if path.parent.resolve() == path.parent and (path.is_symlink() or not isinstance(content, bytes)):
-            if path.is_dir() and not path.is_symlink():
-                continue  # it took the place of a link, and may hold other work
-            path.unlink(missing_ok=True)
-            if isinstance(content, str):
-                path.symlink_to(content)
         if isinstance(content, bytes):
             replace_file(path, content)
+        elif content and path.parent.resolve() == path.parent:
+            with contextlib.suppress(OSError):  # a folder in the link's place stays if it holds other work
+                (path.rmdir if path.is_dir() else partial(path.unlink, missing_ok=True))()
+                path.symlink_to(content)

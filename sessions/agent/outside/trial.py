@@ -25,7 +25,7 @@ _PARTING_SECONDS = 2
 _NEEDS_LOG_IN = acp.RequestError.auth_required().code
 
 
-class Outcome(NamedTuple):
+class AgentTrial(NamedTuple):
     state: Literal["logged_in", "logged_out", "untold", "broken"]
     detail: str = ""  # the agent's words for its log-in, the model that it would use, or what it did wrong
     log: str = ""  # its standard error, if it is broken
@@ -33,7 +33,7 @@ class Outcome(NamedTuple):
 
 async def try_agent(
     home: Home, agent: AgentConfig, profile: Profile, env: Mapping[str, str], *, trusted: bool
-) -> Outcome:
+) -> AgentTrial:
     """`trusted` is whether it would trust a task's worktree."""
     more = unattended(trusted=trusted)  # Gemini CLI reads ~/.gemini/.env only in a folder that it trusts
     # Among the tasks' folders, so that the successor of a killed supervisor ends what is left running.
@@ -46,11 +46,11 @@ async def try_agent(
                 process = await shell.spawn(agent.command, more, stderr=errors)
             outcome = await _Interview(process, profile).hold(folder, min(_START_SECONDS, agent.silence_minutes * 60))
         except OSError as error:
-            return Outcome("broken", f"cannot start: {error.strerror}")
+            return AgentTrial("broken", f"cannot start: {error.strerror}")
         finally:
             await shell.close()
         if outcome.state == "logged_out" and (token := profile.token(env)):
-            return Outcome("logged_in", token)
+            return AgentTrial("logged_in", token)
         return outcome._replace(log=log.read_text(errors="replace")) if outcome.state == "broken" else outcome
 
 
@@ -60,7 +60,7 @@ class _Interview:
         self._status: object = None
         self._has_status = asyncio.Event()
 
-    async def hold(self, folder: Path, seconds: float) -> Outcome:
+    async def hold(self, folder: Path, seconds: float) -> AgentTrial:
         assert self._process.stdin
         agent = Connection(self._hear, self._process.stdin, self._process.stdout)
         try:
@@ -69,39 +69,43 @@ class _Interview:
         except acp.RequestError as error:
             details = dig(error.data, "message") or dig(error.data, "details")
             said = _words(f"{error}: {details}" if details else error)
-            return Outcome("logged_out", said) if error.code == _NEEDS_LOG_IN else Outcome("broken", f"failed: {said}")
+            return (
+                AgentTrial("logged_out", said)
+                if error.code == _NEEDS_LOG_IN
+                else AgentTrial("broken", f"failed: {said}")
+            )
         except (ConnectionError, TimeoutError) as error:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._process.wait(), _PARTING_SECONDS)
             status = self._process.returncode
             if status is not None and status == self._profile.logged_out_status:
-                return Outcome("logged_out")
+                return AgentTrial("logged_out")
             if status is not None:
-                return Outcome("broken", f"exited with status {status} as it started")
+                return AgentTrial("broken", f"exited with status {status} as it started")
             silent = isinstance(error, TimeoutError)
-            return Outcome("broken", f"gave no answer in {seconds:g} seconds" if silent else "closed its output")
+            return AgentTrial("broken", f"gave no answer in {seconds:g} seconds" if silent else "closed its output")
         finally:
             with contextlib.suppress(ConnectionError):
                 await agent.close()
 
-    async def _ask(self, agent: Connection, folder: Path) -> Outcome:
+    async def _ask(self, agent: Connection, folder: Path) -> AgentTrial:
         ours, us = acp.PROTOCOL_VERSION, {"name": "agent-view", "title": "Agent View", "version": __version__}
         hello = await agent.send_request(
             "initialize", {"protocolVersion": ours, "clientCapabilities": {}, "clientInfo": us}
         )
         if (theirs := dig(hello, "protocolVersion")) != ours:
-            return Outcome("broken", f"speaks ACP version {_words(theirs)}, and Agent View version {ours}")
+            return AgentTrial("broken", f"speaks ACP version {_words(theirs)}, and Agent View version {ours}")
         session = await agent.send_request("session/new", {"cwd": str(folder), "mcpServers": []})
         if not dig(session, "sessionId"):
-            return Outcome("broken", "gave a malformed answer")
+            return AgentTrial("broken", "gave a malformed answer")
         if dig(hello, "agentCapabilities", "_meta", "authStatus") is not None:  # it will tell, maybe after the session
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._has_status.wait(), _STATUS_SECONDS)
         if (kind := dig(self._status, "kind")) == "none":
-            return Outcome("logged_out")
+            return AgentTrial("logged_out")
         if kind or self._profile.refuses_when_logged_out:
-            return Outcome("logged_in", _words(dig(self._status, "label")))
-        return Outcome("untold", _words(_model(session)))
+            return AgentTrial("logged_in", _words(dig(self._status, "label")))
+        return AgentTrial("untold", _words(_model(session)))
 
     async def _hear(self, method: str, params: Any, is_notification: bool) -> None:
         if not is_notification:

@@ -18,7 +18,7 @@ from sessions.supervisor.core.environments import without_keys
 from sessions.text import head_and_tail
 
 if TYPE_CHECKING:
-    from sessions.agent.outside.trial import Outcome
+    from sessions.agent.outside.trial import AgentTrial
 
 _LOG_CHARACTERS = 1000
 
@@ -53,7 +53,7 @@ async def examine_agent(
     return Finding("agent", level, mask.hide(text), head_and_tail(mask.hide(found.output), _LOG_CHARACTERS))
 
 
-def _finding(name: str, profile: Profile, outcome: "Outcome") -> Finding:
+def _finding(name: str, profile: Profile, outcome: "AgentTrial") -> Finding:
     detail = f" ({outcome.detail})" if outcome.detail else ""
     match outcome.state:
         case "logged_in":
