@@ -122,13 +122,18 @@ class OutsideCall:
     def label(self) -> str:
         return well_formed(self.command or self._shortened(self.title) or self.kind)
 
+    @property
+    def summary(self) -> str:
+        return f"{self.kind} {self._files}" if self._files else self.label
+
     def as_logged(self) -> ToolCall:
         """With the one argument that says the most."""
-        if self.paths and self.kind in _ON_FILES:
-            name, text = "path", well_formed(", ".join(map(self._shortened, self.paths)))
-        else:
-            name, text = "command" if self.command else "title", self.label
-        return ToolCall(self.id, self.kind, {name: head_and_tail(text, _MAX_ARGUMENT)})
+        name = "path" if self._files else "command" if self.command else "title"
+        return ToolCall(self.id, self.kind, {name: head_and_tail(self._files or self.label, _MAX_ARGUMENT)})
+
+    @property
+    def _files(self) -> str:
+        return well_formed(", ".join(map(self._shortened, self.paths))) if self.kind in _ON_FILES else ""
 
     @property
     def outcome(self) -> tuple[str, int | None]:

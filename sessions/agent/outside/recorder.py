@@ -63,7 +63,7 @@ class Recorder:
             self._job.record(await asyncio.to_thread(self._result, call, self._job.mask), activity=None)
             self._open.remove(call.id)
             if call.may_change_files:
-                self._job.checkpoint(one_line(call.label, 60))
+                self._job.checkpoint(one_line(call.summary, 60))
         return call
 
     def asked_about(self, update: schema.ToolCallUpdate) -> OutsideCall:
@@ -99,7 +99,7 @@ class Recorder:
             self._logged.add(call.id)
             self._open.add(call.id)
             self.end_message(call.as_logged())
-            self._job.record(steps=self._job.task.steps + 1, activity=one_line(call.label, 80))
+            self._job.record(steps=self._job.task.steps + 1, activity=one_line(call.summary, 80))
 
     def _result(self, call: OutsideCall, mask: Mask) -> ToolResult:
         output, status = call.outcome
