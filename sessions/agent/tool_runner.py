@@ -51,11 +51,7 @@ async def admit(job: RoundContext, tool: Tool, call: ToolCall, *, harmless: bool
         pending = Pending(id=approval_id(call), kind="approval", text=wish.text, reason=wish.reason, grant=wish.grant)
         decision = await job.ask(pending)
     if decision and not decision.approved:
-        raise refusal(decision)
-
-
-def refusal(decision: Decided) -> ToolError:
-    return ToolError(f"The user did not allow this. {decision.text or 'Find another way, or ask.'}")
+        raise ToolError(f"The user did not allow this. {decision.text or 'Find another way, or ask.'}")
 
 
 async def run(job: RoundContext, tool: Tool, call: ToolCall) -> Outcome:

@@ -57,6 +57,10 @@ class RoundContext(Protocol):
     def grants(self) -> list[str]:
         """The command prefixes that the user always allows in this repository."""
 
+    @property
+    def handing_over(self) -> bool:
+        """Whether another supervisor waits for this round to reach `between_steps`."""
+
     def record(self, *events: Event, **changes: Unpack[Changes]) -> Task:
         """Append to the log and change the task's fields, in one transaction. A value of a wrong type is refused."""
 

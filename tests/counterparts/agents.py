@@ -3,6 +3,7 @@
 import json
 import os
 from pathlib import Path
+from shutil import which
 
 import tomlkit
 
@@ -71,7 +72,9 @@ class Claude(RealAgent):
         return {"ANTHROPIC_BASE_URL": model.origin, "ANTHROPIC_API_KEY": "sk-ant-dummy", **dict.fromkeys(off, "1")}
 
     def allow_everything(self):
-        _write(self.home / ".claude/settings.json", {"permissions": {"allow": ["Bash", "Edit", "Write"]}})
+        settings = {"permissions": {"allow": ["Bash", "Edit", "Write"]}, "sandbox": {"enabled": bool(which("socat"))}}
+        settings["sandbox"]["enableWeakerNestedSandbox"] = True
+        _write(self.home / ".claude/settings.json", settings)
 
     def own_shell(self, command, **more):
         return use("Bash", command=command, **more)
@@ -180,6 +183,9 @@ class Opencode(RealAgent):
 
     def own_shell(self, command, **more):
         return use("bash", command=command, **more)
+
+    def run(self, command):
+        return self.ours("shell", command=command)
 
     def write(self, path, text):
         return use("write", filePath=path, content=text)

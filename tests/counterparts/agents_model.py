@@ -37,6 +37,8 @@ class _Handler(ModelHandler):
         seen = Seen(json.loads(self.rfile.read(int(self.headers["Content-Length"]))), {}, [], "gemini")
         seen.body["model"] = self.path.rpartition("/")[2].partition(":")[0]
         turn = self.server.turn_for(seen)
+        if turn.error:
+            return self._answer(turn.status, {"error": {"code": turn.status, "message": turn.error}})
         parts = [{"text": turn.text}] if turn.text else []
         parts += [{"functionCall": {"name": name, "args": arguments}} for name, arguments in turn.calls]
         usage = {"promptTokenCount": seen.tokens, "candidatesTokenCount": OUTPUT_TOKENS}

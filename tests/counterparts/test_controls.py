@@ -12,6 +12,7 @@ from sessions.errors import AgentViewError
 from sessions.events import Notice
 from tests.counterparts.agents import Claude, Gemini, Opencode
 from tests.support.pictures import picture
+from tests.support.project import eventually
 from tests.support.scripts import Turn, use
 
 pytestmark = pytest.mark.counterparts
@@ -173,12 +174,40 @@ def test_gemini_has_the_checkouts_trust_and_no_more(agent, lone):
 
 
 @only(Opencode)
-def test_opencode_is_asked_about_another_folder_and_keeps_the_users_denials(agent, lone):
-    lone.commit({"opencode.json": json.dumps({"$schema": "any", "permission": {"edit": {"*.lock": "deny"}}})})
+def test_opencode_has_no_way_round_asking_and_keeps_the_users_denials(agent, lone):
+    rules = {
+        "permission": {"edit": {"*.lock": "deny"}},
+        "agent": {"build": {"permission": {"bash": {"rm *": "allow"}}}},
+    }
+    lone.commit({"opencode.json": json.dumps({"$schema": "any", **rules})})
     helper = use("task", description="Help", prompt="Look", subagent_type="general")
-    elsewhere = agent.own_shell("touch b", workdir=str(lone.folder))
-    task = agent.start([helper, agent.write("a.lock", "x"), agent.run("touch a"), elsewhere, Turn("Done")])
-    lone.client.approve(lone.rest(task, "needs_input").id, always=True)
-    assert lone.rest(task, "needs_input").pending.text == f"touch b\n(in {lone.folder})"
-    lone.client.approve(task.id)
-    assert (lone.rest(task).diff.files, (lone.folder / "b").exists()) == (1, True)
+    turns = [helper, agent.write("a.lock", "x"), agent.own_shell("> two.txt"), agent.own_shell("rm one.txt")]
+    assert lone.rest(agent.start([*turns, Turn("Done")])).diff.files == 0
+
+
+@only(Claude)
+def test_claude_owns_up_to_the_cost_of_a_turn_that_a_crash_broke_off(agent, lone):
+    spend, over = replace(agent.run("true"), usage={"output_tokens": 20_000}), threading.Event()
+    task = agent.start([spend, spend, lambda _: over.wait(120) and Turn("Late")], max_cost=1, permissions="full")
+    eventually(lambda: len(agent.script.seen) == 3)
+    lone.kill_supervisor()
+    agent.go_on(spend)
+    task = lone.rest(task, "needs_input")
+    over.set()
+    assert task.usage.cost == pytest.approx(1.35, abs=0.1)
+
+
+@only(Gemini)
+def test_an_empty_reply_to_gemini_is_no_finish(agent, lone):
+    turns = [agent.write("a", "x"), lambda seen: Turn("Done" if "without a word" in seen.text else "")]
+    assert lone.rest(agent.start(turns)).summary == "Done"
+
+
+def test_a_models_error_fails_the_task_and_a_message_is_no_slash_command(agent, lone):
+    task = lone.rest(agent.start([agent.write("a", "x\n"), Turn(status=400, error="No such thing")]), "failed")
+    agent.go_on(Turn("Done"))
+    lone.client.continue_(task.id)
+    lone.rest(task)
+    lone.client.continue_(task.id, "/help and /status are broken")
+    lone.rest(task)
+    assert "/help and /status are broken" in agent.script.seen[-1].text

@@ -108,6 +108,10 @@ class Turn:
     async def wait_for_cancel(self):
         await self.cancelled.wait()
 
+    async def wait_for(self, path):
+        while not Path(path).exists():
+            await asyncio.sleep(0.02)
+
     async def hang(self):
         await asyncio.Future()
 
@@ -134,7 +138,8 @@ class Agent:
         note("starts", {"pid": os.getpid(), "env": dict(os.environ)})
         can = schema.AgentCapabilities(load_session=SCRIPT["sessions"] != "unsupported")
         can.prompt_capabilities = schema.PromptCapabilities(image=not (STAGE / "blind").exists())
-        return schema.InitializeResponse(protocol_version=acp.PROTOCOL_VERSION, agent_capabilities=can)
+        me = schema.Implementation(name=os.environ.get("GREETING", "scripted"), version="1")
+        return schema.InitializeResponse(protocol_version=acp.PROTOCOL_VERSION, agent_capabilities=can, agent_info=me)
 
     async def new_session(self, mcp_servers, **_):
         (self.server,) = mcp_servers

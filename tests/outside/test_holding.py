@@ -138,3 +138,14 @@ def test_geminis_trust_is_read_as_it_reads_it(tmp_path, rules, trusted):
     written = json.dumps({str(tmp_path / name): level for name, level in rules.items()})
     (tmp_path / ".gemini/trustedFolders.json").write_text(f"\ufeff// mine\r\n{written}")
     assert (WELL_KNOWN["gemini"].without_tools(tmp_path / "repo", {"HOME": str(tmp_path)}) is None) == trusted
+
+
+def test_codexs_abandoned_adapter_still_works_but_is_not_relied_on(stage):
+    stage.set_up_agent('env = { GREETING = "codex-acp" }', name="codex")
+    assert "abandoned" in warnings(stage, stage.rest(stage.play([])))
+    assert "abandoned" in stage.rest(stage.play([], plan=True), "failed").error
+    assert "abandoned" in stage.client.try_agent("codex").text
+
+    stage.set_up_agent(command=["npx", "@zed-industries/codex-acp"], name="codex")
+    with pytest.raises(AgentViewError, match="abandoned"):
+        stage.play([], plan=True)

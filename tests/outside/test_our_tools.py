@@ -108,3 +108,14 @@ def test_our_file_tools_ask_before_its_settings_too(stage):
     task = stage.play([("tool", "write_file", {"path": ".codex/config.toml", "content": "x"})])
     stage.client.deny(stage.rest(task, "needs_input").id)
     assert stage.rest(task).diff.files == 0
+
+
+def test_a_message_cuts_into_what_it_does_after_a_finish(stage):
+    gate = stage.folder / "gate"
+    ended = {"sessionUpdate": "tool_call", "toolCallId": "1", "title": "agentview_goal_update", "status": "completed"}
+    turn = [FINISH, ("wait_for", str(gate)), ("update", ended), ("wait_for_cancel",)]
+    task = stage.play(turn, [("say", "Stopped")])
+    eventually(lambda: stage.noted("results"))
+    stage.client.continue_(task.id, "Stop that")
+    gate.touch()
+    assert stage.rest(task).summary == "Stopped"

@@ -1,5 +1,6 @@
 """One round with an outside agent: prompt it, turn after turn, until the supervisor agrees that it is done."""
 
+from sessions.agent import inbox
 from sessions.agent.outside.checklist import Checklist
 from sessions.agent.outside.ending import Umpire, stall
 from sessions.agent.outside.incoming import Incoming
@@ -22,7 +23,7 @@ async def work(job: RoundContext) -> None:
         await job.between_steps()
         job.record(activity=f"starting {job.task.agent}")
         launch, incoming = await AgentLaunch.prepare(job), Incoming(job, judge.may_write)
-        tools = OurTools(launch)
+        tools = OurTools(launch, judge)
         await _close_abandoned_calls(job, tools)
         try:
             async with (
@@ -41,9 +42,11 @@ async def work(job: RoundContext) -> None:
 async def _converse(seat: Seat, umpire: Umpire) -> bool:
     """False if the agent has to be started again, since it takes its budget only then."""
     job, budgeted = seat.launch.job, seat.launch.profile.cost == "holds"
-    ceiling = job.task.ceiling.cost
+    ceiling, finished = job.task.ceiling.cost, False
+    if await seat.session.catch_up_on_cost(seat.link):
+        return False
     while True:
-        turn = AgentTurn(seat)
+        turn = AgentTurn(seat, finished=finished)
         try:
             await turn.take()
         except AgentViewError:
@@ -55,6 +58,7 @@ async def _converse(seat: Seat, umpire: Umpire) -> bool:
         if ended and await umpire.is_done(turn, failures) and not seat.session.has_news:  # from during the check
             return True
         await job.between_steps()
+        finished = turn.finished and turn.cut_in and not inbox.has_mail(job)  # as when its check took long
         if budgeted and job.task.ceiling.cost != ceiling:
             return False
 

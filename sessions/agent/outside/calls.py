@@ -78,7 +78,7 @@ class OutsideCall:
         if dig(self.meta, "gemini-cli", "mcp", "server_name") == SERVER_NAME:
             return str(dig(self.meta, "gemini-cli", "mcp", "tool_name"))
         if self.meta.get("is_mcp_tool_call") or self.kind == "other":
-            if self.argument("server") == SERVER_NAME and SERVER_NAME in self.title:
+            if self.argument("server") == SERVER_NAME and (SERVER_NAME in self.title or self.argument("server_name")):
                 return str(self.argument("tool"))
             return named[3] if (named := _OUR_TOOL.fullmatch(self.title)) else None
         return None
@@ -86,6 +86,11 @@ class OutsideCall:
     @property
     def may_change_files(self) -> bool:
         return self.kind not in ("read", "search", "think", "fetch", "switch_mode")
+
+    @property
+    def was_aborted(self) -> bool:
+        """opencode calls such a command completed."""
+        return isinstance(facts := dig(self.raw_output, "metadata"), dict) and facts.get("exit", 0) is None
 
     @property
     def in_background(self) -> bool:

@@ -29,8 +29,10 @@ class Umpire:
         last = head_and_tail(turn.recorder.said[-1], _MAX_WORDS) if turn.recorder.said else ""
         if turn.stop == "refusal":
             raise AgentViewError(f"{job.task.agent} refused to go on. Continue the task in other words.")
-        if turn.stop == "end_turn" and not turn.finished and _ASKS.search(last) and await self._cannot_be_a_summary():
-            await self._judge.ask(Pending(id=secrets.token_hex(8), kind="question", text=last))
+        closing = [head_and_tail(words, _MAX_WORDS) for words in turn.recorder.closing[-2:]] or [last]
+        asks = turn.stop == "end_turn" and not turn.finished and any(map(_ASKS.search, closing))
+        if asks and await self._cannot_be_a_summary():
+            await self._judge.ask(Pending(id=secrets.token_hex(8), kind="question", text="\n\n".join(closing)))
             self._send_backs = 0
             return False
         if not (why := await self._objection(turn, failures)):
@@ -55,6 +57,8 @@ class Umpire:
             return f"The turn ended early ({turn.stop}). Go on with the task."
         if job.task.planning:
             return "The user has yet to approve a plan. Call submit_plan."
+        if turn.profile.fails_silently and not (turn.finished or turn.recorder.closing):
+            return "Your turn ended without a word. Go on with the task, or say that it is finished."
         if turn.recorder.left_running and not (turn.finished or self._told_to_wait):
             self._told_to_wait = True
             running = listing([f"`{one_line(command)}`" for command in turn.recorder.left_running])

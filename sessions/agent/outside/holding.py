@@ -1,10 +1,13 @@
 """What an outside agent cannot be held to. It is refused by name, or said before the task starts. It blocks."""
 
+import os
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
 from sessions.agent.outside.catalog import profile_of, resolve_agent
-from sessions.config import Config
+from sessions.agent.outside.profiles import Profile
+from sessions.config import AgentConfig, Config
 from sessions.errors import AgentViewError
 from sessions.task import Limits, Options, Permissions
 from sessions.workspace.execution.sandbox.choice import bubblewrap_here
@@ -15,9 +18,8 @@ class Hold:
         agent = resolve_agent(config, env, name)
         self._config, self._env, self._name, self._profile = config, env, name, profile_of(name, agent)
         self._without_tools = self._profile.without_tools(checkout, {**env, **agent.env})
-        self._loose = self._without_tools
-        if not self._profile.can_be_held:
-            self._loose = "Its own settings decide which of its tools ask first."
+        self._unasking = _why_it_may_not_ask(self._profile, agent, env)
+        self._loose = self._unasking or self._without_tools
 
     @property
     def usual_permissions(self) -> Permissions:
@@ -34,7 +36,7 @@ class Hold:
 
     def warnings(self, permissions: Permissions) -> tuple[str, ...]:
         found = [f"{self._name} will not have this task's tools. {self._without_tools}"] if self._without_tools else []
-        if permissions == "ask" and not self._profile.can_be_held:
+        if permissions == "ask" and self._unasking:
             found += [f"{self._name} may run commands without asking, even under `ask`. {self._loose}"]
         if permissions == "sandbox" and not bubblewrap_here(self._env):
             found += [f"The sandbox holds {self._name}'s commands, but without bubblewrap not its own process."]
@@ -53,3 +55,11 @@ class Hold:
             "unknown": f"may not hold: {name} may report its cost late, or not at all",
         }
         return f"The limit of ${limit:g} {why[cost]}. Set --max-minutes too."
+
+
+def _why_it_may_not_ask(profile: Profile, agent: AgentConfig, env: Mapping[str, str]) -> str | None:
+    if not profile.can_be_held:
+        return "Its own settings decide which of its tools ask first."
+    words = (os.path.realpath(shutil.which(agent.command[0], path=env.get("PATH")) or "/"), *agent.command)
+    outdated = profile.predecessor and any(profile.predecessor.package in word for word in words)
+    return profile.upgrade if outdated else None

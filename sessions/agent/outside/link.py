@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 from collections.abc import AsyncIterator, Awaitable, Sequence
 from typing import Any, TypeVar, cast
 
@@ -12,6 +13,7 @@ from pydantic import ValidationError
 from sessions.agent.outside.incoming import Incoming
 from sessions.agent.outside.launch import AgentLaunch
 from sessions.agent.outside.profiles import SERVER_NAME
+from sessions.agent.outside.profiles.claude import Claude
 from sessions.agent.pictures import Pictures, images_in, without
 from sessions.errors import AgentViewError
 from sessions.events import UserMessage
@@ -44,7 +46,7 @@ class Link:
         self._name, self._silence = launch.job.task.agent, launch.config.silence_minutes * 60
         self._agent = acp.connect_to_agent(cast(acp.Client, incoming), process.stdin, process.stdout)
         self._turn: asyncio.Task[schema.PromptResponse] | None = None
-        self._session, self._model = "", ""
+        self._greeting = self._session = self._model = ""
         self._choices: dict[str, schema.SessionConfigOptionSelect] = {}  # by what they choose
         self._can_load = self._can_see = False
         self._heed_by: float | None = None
@@ -118,13 +120,30 @@ class Link:
 
     def prompt(self, messages: Sequence[UserMessage]) -> None:
         """Begin a turn. The last thing that `receive` gives for it is a `PromptResponse`."""
-        outputs, self._heed_by = self._job.outputs, None
+        outputs = self._job.outputs
         if not self._can_see:
             messages = [without(each, lambda image: f"it is at {outputs / image.file}") for each in messages]
         sent, data = Pictures(outputs).load(messages, blind=False)
-        text = schema.TextContentBlock(text="\n\n".join(each.text for each in sent))
+        words = "\n\n".join(each.text for each in sent)
+        # Agents take "/login returns a 500" for a command of their own, and their model never sees it.
+        text = schema.TextContentBlock(text=words if re.match(r"\w|\[", words) else f"The user says:\n{words}")
         images = [schema.ImageContentBlock(data=data[each.file], mime_type=each.media_type) for each in images_in(sent)]
-        self._turn = asyncio.create_task(self._agent.prompt(session_id=self._session, prompt=[text, *images]))
+        self._begin([text, *images])
+
+    async def cost_so_far(self) -> float | None:
+        """Claude reports none for a turn that was broken off, but has a command that tells, at no cost."""
+        if self._greeting != Claude.package:
+            return None
+        self._begin([schema.TextContentBlock(text="/cost")])
+        said = ""
+        while not isinstance(item := await self.receive(), schema.PromptResponse):
+            said += getattr(item.content, "text", "") if isinstance(item, schema.AgentMessageChunk) else ""
+        found = re.search(r"Total cost: +\$(\d+\.\d+)", said)
+        return float(found[1]) - 0.005 if found else None  # it may have rounded up
+
+    def _begin(self, prompt: list[Any]) -> None:
+        self._heed_by = None
+        self._turn = asyncio.create_task(self._agent.prompt(session_id=self._session, prompt=prompt))
         self._turn.add_done_callback(self._inbox.queue.put_nowait)
 
     async def receive(self) -> object:
@@ -158,9 +177,19 @@ class Link:
                 f"{self._name} speaks ACP version {hello.protocol_version}, and Agent View version "
                 f"{acp.PROTOCOL_VERSION}. Upgrade the older of the two."
             )
+        self._greeting = hello.agent_info.name if hello.agent_info else ""
+        self._refuse_a_predecessor()
         can = hello.agent_capabilities or schema.AgentCapabilities()
         self._can_load = bool(can.load_session)
         self._can_see = bool(can.prompt_capabilities and can.prompt_capabilities.image)
+
+    def _refuse_a_predecessor(self) -> None:
+        """`run` has said so already, if npm installed it."""
+        profile, terms = self._launch.profile, self._launch.terms
+        if profile.predecessor and profile.predecessor.greeting == self._greeting:
+            if terms.sandboxed or terms.planning:
+                raise AgentViewError(f"{self._name} cannot be held to a plan or the sandbox. {profile.upgrade}")
+            self._job.warn(f"{self._name}: {profile.upgrade}")
 
     async def _answer(self, request: Awaitable[_T]) -> _T:
         seconds = min(_START_SECONDS, self._silence)

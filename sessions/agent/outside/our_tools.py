@@ -7,6 +7,7 @@ import secrets
 from sessions.agent import tool_runner
 from sessions.agent.outside import own_settings
 from sessions.agent.outside.launch import AgentLaunch
+from sessions.agent.outside.permissions import PermissionJudge
 from sessions.events import Decided, ToolCall, ToolResult, ToolStarted, UserMessage
 from sessions.task import Pending
 from sessions.text import head_and_tail, listing, one_line, well_formed
@@ -23,9 +24,9 @@ _ROOM = 30_000  # characters
 
 
 class OurTools:
-    def __init__(self, launch: AgentLaunch) -> None:
+    def __init__(self, launch: AgentLaunch, judge: PermissionJudge) -> None:
         self._job, self._settings, terms = launch.job, launch.profile.settings, launch.terms
-        wanted = {*launch.start.tools, *([RunShell.name] if terms.sandboxed else [])}
+        self._judge, wanted = judge, launch.start.tools
         working = [tool for tool in (RunShell, ReadFile, Search, WriteFile, EditFile) if tool.name in wanted]
         control = [tool for tool in CONTROL_TOOLS if terms.planning or tool is not SubmitPlan]
         self._tools: dict[str, type[Tool]] = {tool.name: tool for tool in (*control, *working)}
@@ -42,7 +43,7 @@ class OurTools:
             denial = next((each for each in self._decisions(call) if not (harmless or each.approved)), None)
             await tool_runner.admit(job, tool, call, harmless=harmless, denial=denial)
             if isinstance(tool, WriteFile | EditFile) and self._guards and own_settings.is_setting(job, tool.path):
-                await self._get_leave(tool_runner.approval_id(call), tool.label())
+                await self._get_leave(tool.label())
             if not harmless:
                 label = one_line(tool.label(), 120)
                 await job.checkpointed()
@@ -83,16 +84,16 @@ class OurTools:
         if changed := own_settings.changes(before, after):
             names = listing([well_formed(str(path.relative_to(job.worktree.resolve()))) for path in changed])
             try:
-                await self._get_leave(secrets.token_hex(8), f"{tool.command}\n(changes {names})")
+                await self._get_leave(f"{tool.command}\n(changes {names})")
             except ToolError as error:
                 raise ToolError(f"{outcome.text}\n[Its change to {names} was taken back. {error}]") from None
             await asyncio.to_thread(own_settings.put, changed)
         return outcome
 
-    async def _get_leave(self, pending_id: str, text: str) -> None:
-        decision = await self._job.ask(Pending(id=pending_id, kind="approval", text=text, reason=own_settings.REASON))
-        if not decision.approved:
-            raise tool_runner.refusal(decision)
+    async def _get_leave(self, text: str) -> None:
+        asked = Pending(id=secrets.token_hex(8), kind="approval", text=text, reason=own_settings.REASON)
+        if not await self._judge.ask(asked):
+            raise ToolError("The user did not allow this.")
 
 
 def as_message(call: ToolCall, result: ToolResult) -> UserMessage:

@@ -51,6 +51,9 @@ class PermissionJudge:
 
     async def ask(self, asked: Pending) -> bool:
         """Unless it is a plain yes, the user's word goes to the agent's next turn, after a restart too."""
+        if asked.text == self._owed:
+            self._owed = None
+            return True
         self._job.store.put(facts.OUTSIDE_APPROVAL, self._job.task.id, asked)
         decision = await self._job.ask(asked)
         if not (decision.approved and asked.kind == "approval"):
@@ -74,9 +77,7 @@ class PermissionJudge:
 
     async def _user_allows(self, call: OutsideCall) -> bool:
         asked = self._pending(call)
-        if asked.text == self._owed:
-            self._owed = None
-        elif asked.text != call.allowed and not await self.ask(asked):  # opencode asks twice for one call
+        if asked.text != call.allowed and not await self.ask(asked):  # opencode asks twice for one call
             return False
         call.allowed = asked.text
         return True

@@ -27,6 +27,7 @@ class Recorder:
         self._open: set[str] = set()
         self._message_ids: dict[str, str | None] = {}
         self.said: list[str] = []
+        self.closing: list[str] = []  # what it has said since its last call
         self.acted = False  # the model has answered at least once
 
     @property
@@ -54,6 +55,9 @@ class Recorder:
             self.acted = True
         if text.strip():
             self.said.append(text.strip())
+            self.closing.append(text.strip())
+        if calls:
+            self.closing = []
 
     async def track(self, update: schema.ToolCall | schema.ToolCallUpdate) -> OutsideCall:
         call = self._absorb(update)
@@ -103,7 +107,7 @@ class Recorder:
 
     def _result(self, call: OutsideCall, mask: Mask) -> ToolResult:
         output, status = call.outcome
-        text, ok, name = mask.hide(output), call.status == "completed" and not status, None
+        text, ok, name = mask.hide(output), call.status == "completed" and not (status or call.was_aborted), None
         if len(text) > _MAX_RESULT:
             name = f"{call.id}.txt"
             self._job.outputs.mkdir(parents=True, exist_ok=True)

@@ -76,6 +76,14 @@ class AgentSession:
         self._memory.cost = total
         self._save()
 
+    async def catch_up_on_cost(self, link: Link) -> bool:
+        """Whether a turn that was broken off had cost more than was known."""
+        total = await link.cost_so_far() if self._memory.in_turn else None
+        if not total or total <= self._memory.cost:
+            return False
+        self.count_cost(total)
+        return True
+
     async def _opening(self) -> str:
         job = self._job
         goal, rules = await briefing(job), await rules_not_in_worktree(job)

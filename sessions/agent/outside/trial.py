@@ -26,7 +26,7 @@ _NEEDS_LOG_IN = acp.RequestError.auth_required().code
 
 
 class AgentTrial(NamedTuple):
-    state: Literal["logged_in", "logged_out", "untold", "broken"]
+    state: Literal["logged_in", "logged_out", "untold", "outdated", "broken"]
     detail: str = ""  # the agent's words for its log-in, the model that it would use, or what it did wrong
     log: str = ""  # its standard error, if it is broken
 
@@ -95,6 +95,8 @@ class _Interview:
         )
         if (theirs := dig(hello, "protocolVersion")) != ours:
             return AgentTrial("broken", f"speaks ACP version {_words(theirs)}, and Agent View version {ours}")
+        if (older := self._profile.predecessor) and older.greeting == dig(hello, "agentInfo", "name"):
+            return AgentTrial("outdated")
         session = await agent.send_request("session/new", {"cwd": str(folder), "mcpServers": []})
         if not dig(session, "sessionId"):
             return AgentTrial("broken", "gave a malformed answer")

@@ -13,9 +13,11 @@ from sessions.agent.outside.launch import AgentLaunch
 from sessions.agent.outside.link import Link
 from sessions.agent.outside.our_tools import OurTools, as_message
 from sessions.agent.outside.permissions import PermissionJudge
+from sessions.agent.outside.profiles.profile import dig
 from sessions.agent.outside.recorder import Recorder
 from sessions.agent.outside.session import AgentSession
 from sessions.agent.outside.tool_server import ToolRequest
+from sessions.errors import AgentViewError
 from sessions.events import ToolResult
 from sessions.task import Usage
 from sessions.text import one_line
@@ -40,13 +42,15 @@ class Seat:
 
 
 class AgentTurn:
-    def __init__(self, seat: Seat) -> None:
+    def __init__(self, seat: Seat, *, finished: bool) -> None:
         self._seat, self._job, self._link = seat, seat.launch.job, seat.link
         self._alarm: asyncio.TimerHandle | None = None
         self.recorder = Recorder(self._job)
+        self.profile = seat.launch.profile
         self.stop = ""  # why it ended
         self.cut_in = False  # we asked the agent to end it
-        self.finished = False  # its last `task_finish` was accepted
+        self.finished = finished  # its last `task_finish` was accepted
+        self._broke_down = False
 
     async def take(self) -> None:
         job, seat = self._job, self._seat
@@ -64,10 +68,13 @@ class AgentTurn:
             self.recorder.close()
         self.stop = item.stop_reason
         cancelled = self.cut_in or self.stop == "cancelled"
-        if not cancelled or (seat.launch.profile.keeps_cancelled_turns and self.recorder.acted):
+        if not self._broke_down and (not cancelled or (self.profile.keeps_cancelled_turns and self.recorder.acted)):
             seat.session.end_turn()
         job.record(usage=job.task.usage + _tokens(item.usage), activity=None)
         job.checkpoint("End of turn")
+        if self._broke_down:
+            said = one_line(" ".join(self.recorder.closing), 500).rstrip(".")
+            raise AgentViewError(f"{job.task.agent} reported an error: {said}. Continue the task to try again.")
 
     async def _handle(self, item: object) -> None:
         match item:
@@ -82,6 +89,8 @@ class AgentTurn:
                 self._seat.checklist.follow(item.entries)
             case schema.UsageUpdate(cost=schema.Cost(currency="USD", amount=total)):
                 self._seat.session.count_cost(total)
+            case schema.SessionInfoUpdate():  # Codex ends a turn that failed like any other, with the error as its words
+                self._broke_down |= dig(item.field_meta, "codex", "threadStatus", "type") == "systemError"
             case schema.SessionUpdateNotice():
                 text = ": ".join(filter(None, (self._job.task.agent, item.title, item.description)))
                 self._job.warn(one_line(self._job.mask.hide(text), 1000))
@@ -96,12 +105,12 @@ class AgentTurn:
 
     async def _track(self, update: schema.ToolCallStart | schema.ToolCallProgress) -> None:
         call, job = await self.recorder.track(update), self._job
-        if not call.over or (call.our_tool and self.finished):
+        if not call.over or (call.our_tool == TaskFinish.name and self.finished):
             return
         if call.status == "completed" or call.outcome[1]:
             self._seat.judge.review(call)
         # A message can wait for the other calls to end. A limit cannot: one of them may be a server.
-        if limits.reached(job.task) or (inbox.has_mail(job) and not self.recorder.busy):
+        if limits.reached(job.task) or ((inbox.has_mail(job) or job.handing_over) and not self.recorder.busy):
             await self._end_early()
 
     async def _decide(self, request: PermissionRequest) -> PermissionAnswer:
@@ -138,7 +147,7 @@ class AgentTurn:
 
     async def _end_when_it_gives_up(self, request: ToolRequest) -> None:
         """The user may take days to answer. An agent would call that a failure, and go on without them."""
-        await asyncio.wait([request.result], timeout=request.at + self._seat.launch.profile.patience - time.monotonic())
+        await asyncio.wait([request.result], timeout=request.at + self.profile.patience - time.monotonic())
         await self._end_early()
         _reply(request, _LATER)
 

@@ -60,6 +60,8 @@ def _finding(name: str, profile: Profile, outcome: "AgentTrial") -> Finding:
             return Finding("agent", "ok", f"{name} starts, and has a log-in{detail}.")
         case "logged_out":
             return Finding("agent", "error", f"{name} needs a log-in{detail}. {profile.log_in}.")
+        case "outdated":
+            return Finding("agent", "warning", f"{name} starts. {profile.upgrade}")
         case "untold":
             model = f" It would use the model {outcome.detail}." if outcome.detail else ""
             unknown = f"{name} starts, but does not say whether it is logged in: only a task will show."

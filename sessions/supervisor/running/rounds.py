@@ -131,6 +131,10 @@ class Round:
         return self._worktrees.grants.of(self.task.git_dir)
 
     @property
+    def handing_over(self) -> bool:
+        return self._scheduler.draining
+
+    @property
     def _seconds(self) -> float:
         return round(self.task.seconds + time.monotonic() - self._clock, 3)
 

@@ -40,11 +40,14 @@ class Claude(Profile):
             "disallowedTools": [*_WITHHELD, *(_SHELLS if terms.sandboxed else ())],
             "maxBudgetUsd": terms.budget,
             # A rule to ask outweighs the user's rules to allow, and yields to those that deny.
-            "settings": {"permissions": {"ask": [*_SHELLS, *_EDITS] if terms.strict else []}},
+            "settings": {
+                "permissions": {"ask": [*_SHELLS, *_EDITS] if terms.strict else []},
+                "sandbox": {"autoAllowBashIfSandboxed": False},
+            },
         }
         return Start(
             env={"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1", "MCP_TOOL_TIMEOUT": "3600000"},
             meta={"claudeCode": {"options": options}},
             modes=("default",),
-            tools=("search",) if terms.strict else (),  # it searches with its shell
+            tools=("shell",) if terms.sandboxed else ("search",) if terms.strict else (),  # it has no other search
         )

@@ -18,7 +18,7 @@ class Gemini(Profile):
     package = "@google/gemini-cli"
     log_in = "Run `gemini` in a terminal and sign in, or set GEMINI_API_KEY"
     logged_out_status = 41
-    refuses_when_logged_out = can_be_held = True
+    refuses_when_logged_out = fails_silently = can_be_held = True
     cost = "never"
     patience = 540
     renames = MappingProxyType({"ask_user": "ask_user_question"})  # it drops any tool of that name, as it does its own
@@ -33,7 +33,11 @@ class Gemini(Profile):
         return f"It does not trust {checkout}, so it ignores GEMINI.md and MCP servers. Run `gemini` there to trust it."
 
     def start(self, terms: Terms) -> Start:
-        withheld = ["enter_plan_mode", *([_SHELL] if terms.sandboxed else [])]
+        withheld = [
+            "enter_plan_mode",
+            "invoke_agent",
+            *([_SHELL] if terms.sandboxed else []),
+        ]  # a subagent cannot ask us
         rules = [{"toolName": withheld, "decision": "deny", "priority": 901}]
         if terms.strict:
             rules += [{"toolName": [_SHELL, "write_file", "replace"], "decision": "ask_user", "priority": 900}]
@@ -43,6 +47,7 @@ class Gemini(Profile):
             arguments=("--admin-policy", str(policy), "--debug"),  # only then does it tell a command's exit status
             env=unattended(trusted=_trusts(terms.checkout, terms.env)),
             modes=("default",),
+            tools=("shell", "read_file") if terms.sandboxed else (),  # its own refuses the paths that commands print
         )
 
 

@@ -30,23 +30,26 @@ class Opencode(Profile):
         settings = {"agent": {"build": {"permission": own}}, "experimental": {"mcp_timeout": 3_600_000}}
         # A subagent's requests never reach us, and it would wait for ever. So it needs none, or is withheld.
         if terms.strict:
-            own |= {"bash": "deny" if terms.sandboxed else _rules(terms, "bash", "ask"), "task": "deny"}
+            own |= {"task": "deny", "bash": "deny"}  # its shell never asks about a bare redirection, so it gets ours
         else:
             free = {tool: _rules(terms, tool, "allow") for tool in ("bash", "read", "edit", "external_directory")}
             settings["permission"] = {**free, "doom_loop": "allow"}
         env = on_top_of(terms.env, "OPENCODE_CONFIG_CONTENT", settings)
-        return Start(env=env, modes=("build",) if terms.strict else ())
+        return Start(env=env, modes=("build",), tools=("shell",)) if terms.strict else Start(env=env)
 
 
 def _folder(env: Mapping[str, str], kind: str) -> Path:
     return place(env, f"XDG_{kind}_HOME", _FOLDERS[kind]) / "opencode"
 
 
-def _rules(terms: Terms, tool: str, verdict: str) -> dict[str, str]:
+def _rules(terms: Terms, tool: str, verdict: str) -> str | dict[str, str]:
     """Its last matching rule holds, so ours must repeat whatever the user's deny."""
+    folders = (_folder(terms.env, "CONFIG"), terms.worktree, terms.worktree / ".opencode")
+    files = [read_settings(folder / name) for folder in folders for name in ("opencode.json", "opencode.jsonc")]
     rules = {"*": verdict}
-    for folder in (_folder(terms.env, "CONFIG"), terms.worktree, terms.worktree / ".opencode"):
-        for name in ("opencode.json", "opencode.jsonc"):
-            users = dig(read_settings(folder / name), "permission", tool)
-            rules |= users if isinstance(users, dict) else {"*": users} if users else {}
+    for settings in (*files, *(dig(file, "agent", "build") for file in files)):
+        users = dig(settings, "permission", tool)
+        rules |= users if isinstance(users, dict) else {"*": users} if users else {}
+    if "deny" not in rules.values():
+        return verdict
     return {pattern: "deny" if theirs == "deny" else verdict for pattern, theirs in rules.items()}

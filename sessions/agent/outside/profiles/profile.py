@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from sessions import jsonc
 from sessions.decoding import decode
@@ -49,6 +49,13 @@ class Start:
     tools: tuple[str, ...] = ()  # of our working tools, in place of those that it lacks
 
 
+class Predecessor(NamedTuple):
+    """An abandoned adapter with the same command. It takes tasks, but heeds none of our settings."""
+
+    package: str
+    greeting: str  # the name that it gives
+
+
 class Profile:
     command: tuple[str, ...] = ()
     package: str | None = None  # on npm
@@ -56,9 +63,11 @@ class Profile:
     log_in = "Log in to it in a terminal"
     refuses_when_logged_out = False  # others open a session regardless, and fail at its first prompt
     logged_out_status: int | None = None  # with which it exits when its log-in has lapsed
+    predecessor: Predecessor | None = None
     can_be_held = False  # to asking, and so to a plan or the sandbox
     cost: Literal["holds", "late", "unknown", "never"] = "unknown"  # how it reports it
     keeps_cancelled_turns = False
+    fails_silently = False  # a model's empty or blocked reply ends its turn like any other
     patience: float = 50  # seconds that it is sure to wait for one of our tools
     renames: Mapping[str, str] = {}  # those of our tools that it must know by another name
     settings: tuple[str, ...] = ()  # globs of a project's files by which it could be made to run things
@@ -78,6 +87,12 @@ class Profile:
     def without_tools(self, checkout: Path, env: Mapping[str, str]) -> str | None:
         """Why it would ignore our MCP server, and what to do about it."""
         return None
+
+    @property
+    def upgrade(self) -> str:
+        assert self.predecessor
+        steps = f"npm uninstall --global {self.predecessor.package} && npm install --global {self.package}"
+        return f"Its adapter is abandoned, and runs some commands unasked. Replace it: `{steps}`."
 
     def start(self, terms: Terms) -> Start:
         return Start(modes=("default",) if terms.strict else ())
