@@ -3,7 +3,9 @@ import sys
 import pytest
 
 from sessions.events import Reply, ToolResult
+from sessions.version import __version__
 from tests.outside.conftest import AGENT
+from tests.support.installs import Install
 from tests.support.project import eventually, is_running
 
 
@@ -111,3 +113,16 @@ def test_a_missing_log_in_is_named_and_loses_nothing(stage):
 def test_a_command_that_is_no_agent_fails_the_task(stage, command, cause):
     stage.set_up_agent("silence_minutes = 0.01", command)
     assert cause in stage.rest(stage.play([]), "failed").error
+
+
+def test_a_newer_supervisor_does_not_wait_for_the_end_of_a_turn(stage):
+    gate, newer = stage.folder / "gate", Install.of_this_code(stage.folder / "copy")
+    newer.edit("sessions/version.py", __version__, "999.0.0")
+    turn = [("wait_for", str(gate)), ("run", "true"), ("wait_for_cancel",)]
+    task = stage.play(turn, [("say", "Resumed")], permissions="full")
+    eventually(lambda: stage.noted("prompts"))
+    old = stage.client.supervisor_pid()
+    newer.cli(stage, "list")
+    gate.touch()
+    assert (stage.rest(task).summary, is_running(old)) == ("Resumed", False)
+    stage.client.stop_supervisor()

@@ -69,7 +69,7 @@ class PermissionJudge:
     def review(self, call: OutsideCall) -> None:
         """Tell the user of a call that has ended, if it should have waited for them and never asked."""
         task = self._job.task
-        if call.asked or not (call.command or call.kind in _WRITING):
+        if call.asked or call.our_tool or not (call.command or call.kind in _WRITING):
             return
         held = task.planning and not _only_looks(call)
         if held or not (task.permissions == "full" or self._is_free(call)):

@@ -26,6 +26,7 @@ class Recorder:
         self._logged: set[str] = set()
         self._open: set[str] = set()
         self._message_ids: dict[str, str | None] = {}
+        self._background: list[str] = []  # of our shell
         self.said: list[str] = []
         self.closing: list[str] = []  # what it has said since its last call
         self.acted = False  # the model has answered at least once
@@ -37,7 +38,7 @@ class Recorder:
     @property
     def left_running(self) -> list[str]:
         commands = (call for call in self._calls.values() if call.command)
-        return [call.label for call in commands if call.in_background or call.id in self._open]
+        return [*self._background, *(call.label for call in commands if call.in_background or call.id in self._open)]
 
     def hear(self, kind: Literal["text", "reasoning"], chunk: schema.ContentChunk) -> None:
         if isinstance(chunk.content, schema.TextContentBlock) and not chunk.content.text.startswith(_MODE_ECHO):
@@ -80,6 +81,7 @@ class Recorder:
         """A call of our own tools is logged as our server got it, and the agent's account of it is left out."""
         text = self._job.mask.hide(well_formed(json.dumps(arguments, ensure_ascii=False)))
         call = ToolCall(new_call_id(), well_formed(name), json.loads(text))
+        self._background += [str(call.arguments.get("command"))] if call.arguments.get("background") else []
         self.end_message(call)
         self._job.record(steps=self._job.task.steps + 1)
         return call

@@ -89,7 +89,7 @@ class AgentTurn:
                 self._seat.checklist.follow(item.entries)
             case schema.UsageUpdate(cost=schema.Cost(currency="USD", amount=total)):
                 self._seat.session.count_cost(total)
-            case schema.SessionInfoUpdate():  # Codex ends a turn that failed like any other, with the error as its words
+            case schema.SessionInfoUpdate():  # Codex ends a failed turn like any other, with the error as its words
                 self._broke_down |= dig(item.field_meta, "codex", "threadStatus", "type") == "systemError"
             case schema.SessionUpdateNotice():
                 text = ": ".join(filter(None, (self._job.task.agent, item.title, item.description)))
