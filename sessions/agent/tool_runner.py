@@ -50,6 +50,10 @@ async def admit(job: RoundContext, tool: Tool, call: ToolCall, *, harmless: bool
     if not decision and (wish := await tool.approval(job)):
         pending = Pending(id=approval_id(call), kind="approval", text=wish.text, reason=wish.reason, grant=wish.grant)
         decision = await job.ask(pending)
+    heed(decision)
+
+
+def heed(decision: Decided | None) -> None:
     if decision and not decision.approved:
         raise ToolError(f"The user did not allow this. {decision.text or 'Find another way, or ask.'}")
 

@@ -92,8 +92,7 @@ class OurTools:
 
     async def _get_leave(self, text: str) -> None:
         asked = Pending(id=secrets.token_hex(8), kind="approval", text=text, reason=own_settings.REASON)
-        if not await self._judge.ask(asked):
-            raise ToolError("The user did not allow this.")
+        tool_runner.heed(await self._judge.decision_on(asked))
 
 
 def as_message(call: ToolCall, result: ToolResult) -> UserMessage:

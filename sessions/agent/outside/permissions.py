@@ -50,16 +50,21 @@ class PermissionJudge:
         return None
 
     async def ask(self, asked: Pending) -> bool:
-        """Unless it is a plain yes, the user's word goes to the agent's next turn, after a restart too."""
-        if asked.text == self._owed:
-            self._owed = None
-            return True
-        self._job.store.put(facts.OUTSIDE_APPROVAL, self._job.task.id, asked)
-        decision = await self._job.ask(asked)
+        """Unless it is a plain yes, the user's word goes to the agent's next turn."""
+        decision = await self.decision_on(asked)
         if not (decision.approved and asked.kind == "approval"):
             self._remind(_answer(asked, decision))
-        self._job.store.drop(facts.OUTSIDE_APPROVAL, self._job.task.id)
         return decision.approved
+
+    async def decision_on(self, asked: Pending) -> Decided:
+        """If the supervisor restarts meanwhile, `recover` has it."""
+        if asked.text == self._owed:
+            self._owed = None
+            return Decided(pending_id=asked.id)
+        self._job.store.put(facts.OUTSIDE_APPROVAL, self._job.task.id, asked)
+        decision = await self._job.ask(asked)
+        self._job.store.drop(facts.OUTSIDE_APPROVAL, self._job.task.id)
+        return decision
 
     def may_write(self, path: str) -> bool:
         """For a write that the agent has us make."""
