@@ -3,7 +3,6 @@
 import json
 import os
 from pathlib import Path
-from shutil import which
 
 import tomlkit
 
@@ -71,10 +70,8 @@ class Claude(RealAgent):
         off += ("DISABLE_TELEMETRY", "DISABLE_ERROR_REPORTING", "DISABLE_AUTOUPDATER")
         return {"ANTHROPIC_BASE_URL": model.origin, "ANTHROPIC_API_KEY": "sk-ant-dummy", **dict.fromkeys(off, "1")}
 
-    def allow_everything(self):
-        settings = {"permissions": {"allow": ["Bash", "Edit", "Write"]}, "sandbox": {"enabled": bool(which("socat"))}}
-        settings["sandbox"]["enableWeakerNestedSandbox"] = True
-        _write(self.home / ".claude/settings.json", settings)
+    def allow_everything(self, **more):
+        _write(self.home / ".claude/settings.json", {"permissions": {"allow": ["Bash", "Edit", "Write"]}, **more})
 
     def own_shell(self, command, **more):
         return use("Bash", command=command, **more)

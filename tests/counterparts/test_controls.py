@@ -162,6 +162,13 @@ def test_claude_stays_in_its_worktree_and_leaves_nothing_running(agent, lone):
     assert (lone.git("worktree", "list").count("\n"), (lone.repo / ".claude").exists()) == (1, False)
 
 
+@only(Claude)
+def test_claude_asks_even_in_a_sandbox_of_its_own(agent, lone):
+    agent.allow_everything(sandbox={"enabled": True, "enableWeakerNestedSandbox": True})  # which needs socat
+    task = agent.start([agent.run("rm two.txt"), Turn("Done")])
+    assert lone.rest(task, "needs_input").pending.text == "rm two.txt"
+
+
 @only(Gemini)
 def test_gemini_has_the_checkouts_trust_and_no_more(agent, lone):
     lone.commit({"GEMINI.md": "Always use oak"})

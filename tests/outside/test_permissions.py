@@ -57,7 +57,8 @@ def test_a_request_that_was_stopped_is_not_taken_as_allowed(stage):
 def test_a_grant_does_not_cover_a_workdir_elsewhere_and_one_call_is_asked_about_once(stage):
     call = {"toolCallId": "b", "title": "bash", "kind": "execute", "rawInput": {"command": "touch b"}}
     announced = {**call, "sessionUpdate": "tool_call", "rawInput": {"command": "touch b", "workdir": "/usr"}}
-    task = stage.rest(stage.play([("run", "touch a"), ("update", announced), *[("request", call)] * 2]), "needs_input")
+    turn = [("run", "touch a"), ("update", announced), ("request", call), ("request", call)]
+    task = stage.rest(stage.play(turn, []), "needs_input")
     stage.client.approve(task.id, always=True)
     assert stage.rest(task, "needs_input").pending.text == "touch b\n(in /usr)"
     stage.client.approve(task.id)
