@@ -11,6 +11,7 @@ import pytest
 from sessions.errors import AgentViewError
 from sessions.events import Notice
 from tests.counterparts.agents import Claude, Gemini, Opencode
+from tests.support.modes import enter
 from tests.support.pictures import picture
 from tests.support.project import eventually
 from tests.support.scripts import Turn, use
@@ -81,6 +82,13 @@ def test_the_sandbox_holds_its_commands_and_its_process(agent, lone):
     lone.client.continue_(task.id, "Again")
     assert lone.rest(task).summary == "Once more"
     assert not any("could not load" in notice.text for notice in lone.events(task, Notice))
+
+
+def test_without_bubblewrap_its_commands_are_still_confined(agent, lone):
+    outside = Path(lone.env["HOME"], "outside")
+    turns = [agent.ours("shell", command=f"touch in.txt {outside}"), agent.own_shell(f"touch {outside}"), Turn("Done")]
+    task = lone.rest(agent.start(turns, permissions=enter(lone, "landlock")))
+    assert (task.diff.files, outside.exists(), "not its own process" in task.agent_warnings[0]) == (1, False, True)
 
 
 def test_nothing_changes_until_its_plan_is_approved(agent, lone):

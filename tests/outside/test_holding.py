@@ -10,6 +10,7 @@ from sessions.agent.outside.profiles import WELL_KNOWN
 from sessions.client import AgentViewError, Options
 from sessions.events import Notice
 from tests.outside.conftest import AGENT
+from tests.support.dashboard import dashboard
 
 
 def warnings(stage, task):
@@ -149,3 +150,10 @@ def test_codexs_abandoned_adapter_still_works_but_is_not_relied_on(stage):
     stage.set_up_agent(command=["npx", "@zed-industries/codex-acp"], name="codex")
     with pytest.raises(AgentViewError, match="abandoned"):
         stage.play([], plan=True)
+
+
+async def test_the_composer_shows_the_permissions_that_the_agent_will_get(stage):
+    stage.client.save_settings(agent="scripted")
+    async with dashboard(stage) as user:
+        await user.press("n")
+        await user.sees("scripted · permissions: ask")

@@ -33,7 +33,7 @@ link.connect(sys.argv[1])
 def send():
     while data := os.read(0, 65536):
         link.sendall(data)
-    os._exit(0)
+    link.shutdown(socket.SHUT_WR)
 threading.Thread(target=send, daemon=True).start()
 while data := link.recv(65536):
     sys.stdout.buffer.write(data)
