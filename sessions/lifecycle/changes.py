@@ -60,3 +60,4 @@ class Changes(TypedDict, total=False):
     limits: Limits
     ceiling: Limits
     cost_warning: str | None
+    agent_warnings: tuple[str, ...]

@@ -86,7 +86,7 @@ def test_a_silent_agent_is_ended_and_the_task_stalls(stage):
     stage.set_up_agent("silence_minutes = 0.2")
     task = stage.rest(stage.play([("hang",)], []), "needs_input")
     assert task.pending.kind == "stalled"
-    assert not is_running(stage.noted("starts")[0]["pid"])
+    eventually(lambda: not is_running(stage.noted("starts")[0]["pid"]))  # it may still be freeing its memory
 
     stage.client.continue_(task.id)
     stage.rest(task)
