@@ -14,18 +14,15 @@ from sessions.agent.outside.incoming import Incoming
 from sessions.agent.outside.launch import AgentLaunch
 from sessions.agent.outside.profiles import SERVER_NAME
 from sessions.agent.outside.profiles.claude import Claude
+from sessions.agent.outside.protocol import NEEDS_LOG_IN, PARTING_SECONDS, START_SECONDS, US, in_full
 from sessions.agent.pictures import Pictures, images_in, without
 from sessions.errors import AgentViewError
 from sessions.events import UserMessage
 from sessions.text import listing, one_line
-from sessions.version import __version__
 
 _T = TypeVar("_T")
-_START_SECONDS = 120
-_PARTING_SECONDS = 2
 _HEEDING_SECONDS = 20
 _REPLAY_GAP_SECONDS = 0.25
-_NEEDS_LOG_IN = acp.RequestError.auth_required().code
 # Without notices, Claude and Codex would put their warnings among the model's words.
 _WE_CAN = schema.ClientCapabilities(session=schema.ClientSessionCapabilities(notices=schema.NoticeCapabilities()))
 
@@ -159,18 +156,17 @@ class Link:
         """Ask the agent to end its turn."""
         self._heed_by = asyncio.get_running_loop().time() + min(_HEEDING_SECONDS, self._silence)
         with contextlib.suppress(OSError):
-            async with asyncio.timeout(_PARTING_SECONDS):
+            async with asyncio.timeout(PARTING_SECONDS):
                 await self._agent.cancel(session_id=self._session)
 
     async def _notice_exit(self) -> None:
         """A process that the agent left behind may hold its output open, and make a crash look like silence."""
         while self._process.returncode is None:  # `wait` also waits for the output to close
-            await asyncio.sleep(_PARTING_SECONDS)
+            await asyncio.sleep(PARTING_SECONDS)
         await self._job.shell.end(self._process)
 
     async def _greet(self) -> None:
-        us = schema.Implementation(name="agent-view", title="Agent View", version=__version__)
-        greeting = self._agent.initialize(acp.PROTOCOL_VERSION, client_capabilities=_WE_CAN, client_info=us)
+        greeting = self._agent.initialize(acp.PROTOCOL_VERSION, client_capabilities=_WE_CAN, client_info=US)
         hello = await self._answer(greeting)
         if hello.protocol_version != acp.PROTOCOL_VERSION:
             raise AgentViewError(
@@ -192,7 +188,7 @@ class Link:
             self._job.warn(f"{self._name}: {profile.upgrade}")
 
     async def _answer(self, request: Awaitable[_T]) -> _T:
-        seconds = min(_START_SECONDS, self._silence)
+        seconds = min(START_SECONDS, self._silence)
         try:
             async with asyncio.timeout(seconds):
                 return await request
@@ -206,9 +202,8 @@ class Link:
             raise AgentViewError(self._refusal(error)) from error
 
     def _refusal(self, error: acp.RequestError) -> str:
-        details = error.data.get("message") or error.data.get("details") if isinstance(error.data, dict) else error.data
-        said = one_line(f"{error}: {details}" if details else str(error), 500).rstrip(".")
-        if error.code == _NEEDS_LOG_IN:
+        said = one_line(in_full(error), 500).rstrip(".")
+        if error.code == NEEDS_LOG_IN:
             return self._log_in(said)
         return f"{self._name} reported an error: {said}. Continue the task to try again."
 
@@ -218,7 +213,7 @@ class Link:
 
     async def _last_words(self) -> str:
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._process.wait(), _PARTING_SECONDS)
+            await asyncio.wait_for(self._process.wait(), PARTING_SECONDS)
         status, log = self._process.returncode, self._launch.log
         how = "closed its output" if status is None else f"exited with status {status}"
         if status is not None and status == self._launch.profile.logged_out_status:
@@ -232,7 +227,7 @@ class Link:
         if turn := self._turn:
             if not turn.done():  # a moment to end its commands and save its session
                 await self.cancel()
-                await asyncio.wait([turn], timeout=_PARTING_SECONDS / 4)
+                await asyncio.wait([turn], timeout=PARTING_SECONDS / 4)
             turn.cancel()
             await asyncio.gather(turn, return_exceptions=True)
         await self._agent.close()
@@ -240,7 +235,7 @@ class Link:
 
 
 def _was_refused(error: AgentViewError) -> bool:
-    return isinstance(error.__cause__, acp.RequestError) and error.__cause__.code != _NEEDS_LOG_IN
+    return isinstance(error.__cause__, acp.RequestError) and error.__cause__.code != NEEDS_LOG_IN
 
 
 def _values(choice: schema.SessionConfigOptionSelect | None) -> list[str]:

@@ -13,16 +13,13 @@ from acp.connection import Connection
 
 from sessions.agent.outside.profiles.gemini import unattended
 from sessions.agent.outside.profiles.profile import Profile, dig
+from sessions.agent.outside.protocol import NEEDS_LOG_IN, PARTING_SECONDS, START_SECONDS, US, in_full
 from sessions.config import AgentConfig
 from sessions.home import Home
 from sessions.text import one_line
-from sessions.version import __version__
 from sessions.workspace.execution.shell import Shell
 
-_START_SECONDS = 120  # as long as a task allows
 _STATUS_SECONDS = 10  # Claude Code gives up on reading its own log-in after five
-_PARTING_SECONDS = 2
-_NEEDS_LOG_IN = acp.RequestError.auth_required().code
 
 
 class AgentTrial(NamedTuple):
@@ -44,7 +41,7 @@ async def try_agent(
         try:
             with log.open("wb") as errors:
                 process = await shell.spawn(agent.command, more, stderr=errors)
-            outcome = await _Interview(process, profile).hold(folder, min(_START_SECONDS, agent.silence_minutes * 60))
+            outcome = await _Interview(process, profile).hold(folder, min(START_SECONDS, agent.silence_minutes * 60))
         except OSError as error:
             return AgentTrial("broken", f"cannot start: {error.strerror}")
         finally:
@@ -67,16 +64,15 @@ class _Interview:
             async with asyncio.timeout(seconds):
                 return await self._ask(agent, folder)
         except acp.RequestError as error:
-            details = dig(error.data, "message") or dig(error.data, "details")
-            said = _words(f"{error}: {details}" if details else error)
+            said = _words(in_full(error))
             return (
                 AgentTrial("logged_out", said)
-                if error.code == _NEEDS_LOG_IN
+                if error.code == NEEDS_LOG_IN
                 else AgentTrial("broken", f"failed: {said}")
             )
         except (ConnectionError, TimeoutError) as error:
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._process.wait(), _PARTING_SECONDS)
+                await asyncio.wait_for(self._process.wait(), PARTING_SECONDS)
             status = self._process.returncode
             if status is not None and status == self._profile.logged_out_status:
                 return AgentTrial("logged_out")
@@ -89,7 +85,7 @@ class _Interview:
                 await agent.close()
 
     async def _ask(self, agent: Connection, folder: Path) -> AgentTrial:
-        ours, us = acp.PROTOCOL_VERSION, {"name": "agent-view", "title": "Agent View", "version": __version__}
+        ours, us = acp.PROTOCOL_VERSION, US.model_dump(exclude_none=True)
         hello = await agent.send_request(
             "initialize", {"protocolVersion": ours, "clientCapabilities": {}, "clientInfo": us}
         )
