@@ -42,7 +42,8 @@ class OurTools:
             harmless = await tool.effect_on(job) in ("read", "control")
             denial = next((each for each in self._decisions(call) if not (harmless or each.approved)), None)
             await tool_runner.admit(job, tool, call, harmless=harmless, denial=denial)
-            if isinstance(tool, WriteFile | EditFile) and self._guards and own_settings.is_setting(job, tool.path):
+            guarded = job.task.permissions != "full"
+            if guarded and isinstance(tool, WriteFile | EditFile) and own_settings.is_setting(job, tool.path):
                 await self._get_leave(tool.label())
             if not harmless:
                 label = one_line(tool.label(), 120)
@@ -61,10 +62,6 @@ class OurTools:
 
     def was_decided(self, call: ToolCall) -> bool:
         return call.name in self._tools and bool(self._decisions(call))
-
-    @property
-    def _guards(self) -> bool:
-        return self._job.task.permissions != "full"
 
     def _decisions(self, call: ToolCall) -> list[Decided]:
         latest = self._job.store.events_of(self._job.task.id, Decided, last=RECENT_DECISIONS)

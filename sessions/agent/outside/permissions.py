@@ -89,13 +89,14 @@ class PermissionJudge:
 
     def _is_free(self, call: OutsideCall) -> bool:
         if call.command:
-            return self._can_be_granted(call) and is_granted(call.command, self._job.grants)
+            return is_granted(call.command, self._job.grants) and self._can_be_granted(call)
         if call.kind in _READING:
             return bool(call.paths) and all(self._reaches(readable, path) for path in call.paths)
         inside = call.kind in _WRITING and bool(call.paths) and all(self._reaches(writable, p) for p in call.paths)
         return inside and not self._on_settings(call)
 
     def _can_be_granted(self, call: OutsideCall) -> bool:
+        """It looks on disk for each word of the command, so ask it last."""
         return self._job.task.permissions == "ask" and not (self._elsewhere(call) or self._on_settings(call))
 
     def _on_settings(self, call: OutsideCall) -> bool:
@@ -106,7 +107,8 @@ class PermissionJudge:
     def _pending(self, call: OutsideCall) -> Pending:
         text, why = call.label, call.argument("reason") or call.argument("description")
         reason = well_formed(why) if isinstance(why, str) else None
-        grant = offered_grant(text) if call.command and self._can_be_granted(call) else None
+        offered = offered_grant(text) if call.command else None
+        grant = offered if offered and self._can_be_granted(call) else None
         if not call.command:
             # The title is the agent's own account, so show what it acts on too.
             details = call.paths or ([json.dumps(call.raw_input, ensure_ascii=False)] if call.raw_input else [])
