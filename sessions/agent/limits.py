@@ -26,6 +26,11 @@ def fresh_ceiling(task: Task) -> Limits:
     return Limits(task.steps + limits.steps, (task.usage.cost or 0) + limits.cost, task.seconds / 60 + limits.minutes)
 
 
+def cost_limit(given: float | None, configured: float) -> tuple[float, bool]:
+    """A new task's limit, and whether the user chose it."""
+    return given or configured, bool(given) or configured != Limits().cost
+
+
 def cost_warning(model: Model, limit: float, *, chosen: bool) -> str | None:
     """Why the limit may not hold. It blocks."""
     return None if model.cost_is_known else unpriced(model, limit, chosen=chosen)

@@ -5,11 +5,12 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
+from sessions.agent.limits import cost_limit
 from sessions.agent.outside.catalog import profile_of, resolve_agent
 from sessions.agent.outside.profiles import Profile
 from sessions.config import AgentConfig, Config
 from sessions.errors import AgentViewError
-from sessions.task import Limits, Options, Permissions
+from sessions.task import Options, Permissions
 from sessions.workspace.execution.sandbox.choice import bubblewrap_here
 
 
@@ -44,8 +45,9 @@ class Hold:
 
     def cost_warning(self, given: float | None) -> str | None:
         """Only of a limit that the user chose. One that was `given` for this task, and can never hold, is refused."""
-        name, cost, limit = self._name, self._profile.cost, given or self._config.limits.cost
-        if cost == "holds" or not (given or limit != Limits().cost):
+        name, cost = self._name, self._profile.cost
+        limit, chosen = cost_limit(given, self._config.limits.cost)
+        if cost == "holds" or not chosen:
             return None
         if cost == "never" and given:
             raise AgentViewError(f"--max-cost cannot hold: {name} never reports its cost. Use --max-minutes instead.")

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from sessions.agent.limits import cost_warning
+from sessions.agent.limits import cost_limit, cost_warning
 from sessions.agent.outside.holding import Hold
 from sessions.config import Config
 from sessions.errors import AgentViewError, NoModelError
 from sessions.supervisor.commands.agent_offers import model_or_offer
-from sessions.task import Limits, Options, Permissions
+from sessions.task import Options, Permissions
 from sessions.workspace.execution.sandbox import default_permissions, sandbox_problem
 
 
@@ -33,8 +33,7 @@ def choose_worker(config: Config, env: Mapping[str, str], options: Options, chec
 
 
 def _built_in(config: Config, env: Mapping[str, str], options: Options) -> Worker:
-    limit = options.max_cost or config.limits.cost
-    chosen = bool(options.max_cost) or limit != Limits().cost
+    limit, chosen = cost_limit(options.max_cost, config.limits.cost)
     models = [model_or_offer(config, env, name) for name in options.models or [None]]
     permissions = _possible(options.permissions or default_permissions(config, env), env)
     return Worker(None, [(model.name, cost_warning(model, limit, chosen=chosen)) for model in models], permissions)
