@@ -5,12 +5,11 @@ import socket
 import subprocess
 from pathlib import Path
 
-import psutil
 import pytest
 import tomlkit
 
 from sessions.events import ToolResult
-from tests.support.project import KEY, eventually, is_running
+from tests.support.project import KEY, descendants, eventually, is_running
 from tests.support.scripts import finish, together, use
 
 pytestmark = pytest.mark.counterparts
@@ -144,10 +143,9 @@ def test_a_stop_in_a_long_operation_ends_the_server(lone, model):
     script = model.script(call("toggle-simulated-logging"), call("trigger-long-running-operation", duration=300))
     task = lone.start(script)
     eventually(lambda: lone.client.task(task.id).activity == "real trigger-long-running-operation")
-    children = psutil.Process(lone.client.supervisor_pid()).children(recursive=True)
-    (server,) = (child for child in children if EVERYTHING in child.cmdline())
+    (server,) = (pid for pid, words in descendants(lone.client.supervisor_pid()).items() if EVERYTHING in words)
     assert lone.client.stop(task.id).state == "stopped"
-    assert not is_running(server.pid)
+    assert not is_running(server)
 
 
 def test_the_filesystem_server_works_on_the_worktree(lone, model):

@@ -1,5 +1,6 @@
 """A scratch repository, and Agent View used on it as a user would."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -29,6 +30,16 @@ def is_running(pid):
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def descendants(pid):
+    """The command line of each process below this one, by its id. One that exits meanwhile is left out."""
+    found = {}
+    with contextlib.suppress(psutil.NoSuchProcess):
+        for child in psutil.Process(pid).children(recursive=True):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                found[child.pid] = child.cmdline()
+    return found
 
 
 class Project:

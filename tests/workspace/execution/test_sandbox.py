@@ -13,6 +13,7 @@ from sessions.errors import AgentViewError
 from sessions.tools.commands import RunPython, RunShell
 from sessions.workspace.execution.processes import MARK
 from sessions.workspace.execution.sandbox import choice
+from tests.support.project import descendants, is_running
 
 pytestmark = pytest.mark.usefixtures("bubblewrap")
 PYTHON = str(Path(sys.executable).resolve())
@@ -127,10 +128,10 @@ async def test_close_ends_what_hides_inside(job):
     marked = [
         p for p in psutil.process_iter(["environ"]) if str(job.home.tasks) in (p.info["environ"] or {}).get(MARK, "")
     ]
-    inside = [child for process in marked for child in process.children(recursive=True)]
+    inside = [pid for process in marked for pid in descendants(process.pid)]
     assert inside
     await job.shell.close()
-    assert not [process for process in inside if process.is_running() and process.status() != "zombie"]
+    assert not [pid for pid in inside if is_running(pid)]
 
 
 async def test_more_folders_can_be_made_writable_but_never_the_checkout(job):
