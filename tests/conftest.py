@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from sessions.client import Client
+from tests.support.installed_agents import Machine
 from tests.support.installs import Install
 from tests.support.model_server import ModelServer
 from tests.support.project import Project, eventually, is_running
@@ -48,6 +49,11 @@ def lone(tmp_path, model):
     project = Project(tmp_path, tmp_path / "home", model)
     yield project
     project.client.stop_supervisor()
+
+
+@pytest.fixture
+def machine(lone):
+    return Machine(lone)
 
 
 @pytest.fixture(scope="session")

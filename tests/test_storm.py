@@ -15,10 +15,9 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import psutil
-
 from sessions.errors import DisconnectedError
 from sessions.events import UserMessage
+from tests.support.project import processes_in
 from tests.support.scripts import finish, shell, spoilt, write
 
 KILLS = int(os.environ.get("STORM_KILLS", 6))
@@ -100,9 +99,7 @@ def test_a_storm_loses_nothing_and_repeats_nothing(lone):
             assert [event.text for event in lone.events(task, UserMessage)].count(message) == 1
     assert_the_repository_is_true(lone, tasks.values())
     assert max(Counter((lone.folder / "runs").read_text().split()).values()) == 1
-    assert not [
-        found for found in psutil.process_iter(["cwd"]) if f"{lone.home}/worktrees" in (found.info["cwd"] or "")
-    ]
+    assert not processes_in(lone.home / "worktrees")
     print(f"{KILLS} kills: {dict(Counter(task.state for task in tasks.values()))}")
 
 

@@ -26,8 +26,7 @@ def model(request, model):
 @pytest.fixture(params=AGENTS, ids=lambda kind: kind.name)
 def agent(request, lone):
     """A real agent on PATH, which no config names, for a user with no key of their own."""
-    for name in ("AGENT_VIEW_MODEL", "OPENAI_BASE_URL", "OPENAI_API_KEY"):
-        del lone.env[name]
+    lone.unset_model()
     agent = request.param()
     agent.set_up(lone)
     return agent

@@ -4,12 +4,11 @@ import json
 import shutil
 from pathlib import Path
 
-import psutil
 import pytest
 
 from sessions.agent.outside.profiles import WELL_KNOWN
 from tests.counterparts.agents import Claude, Gemini
-from tests.support.project import eventually
+from tests.support.project import eventually, processes_in
 
 pytestmark = pytest.mark.counterparts
 
@@ -21,18 +20,13 @@ def log_out(project):
         shutil.rmtree(Path(project.env["HOME"], folder), ignore_errors=True)
 
 
-def left_running(project):
-    folder = f"{project.home}/tasks/"
-    return [each for each in psutil.process_iter(["cwd"]) if (each.info["cwd"] or "").startswith(folder)]
-
-
 def test_logged_in(agent, lone):
     found = lone.client.try_agent(agent.name)
     if agent.name == "opencode":
         assert found.level == "warning" and "does not say" in found.text and "scripted/usual" in found.text
     else:
         assert found.level == "ok", found
-    eventually(lambda: not left_running(lone))
+    eventually(lambda: not processes_in(lone.home / "tasks"))
 
 
 def test_logged_out(agent, lone):
@@ -41,7 +35,7 @@ def test_logged_out(agent, lone):
     found = next(finding for finding in lone.client.doctor() if finding.subject == "agent")
     assert found.level == ("warning" if agent.name == "opencode" else "error"), found
     assert found.text.startswith(agent.name) and WELL_KNOWN[agent.name].log_in in found.text
-    eventually(lambda: not left_running(lone))
+    eventually(lambda: not processes_in(lone.home / "tasks"))
 
 
 @pytest.mark.parametrize("agent", [Claude], indirect=True)

@@ -8,15 +8,9 @@ from sessions.agent.outside.catalog import missing_adapters
 from sessions.config import AgentConfig, Config
 from sessions.errors import NoModelError
 from sessions.supervisor.commands.agent_offers import model_or_offer
-from tests.support.installed_agents import Machine
 from tests.support.project import KEY, is_running
 
 INSTALL_CODEX = "npm install --global @agentclientprotocol/codex-acp"
-
-
-@pytest.fixture
-def machine(lone):
-    return Machine(lone)
 
 
 def workers(project):

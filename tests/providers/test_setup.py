@@ -11,8 +11,7 @@ from tests.support.scripts import Turn, finish
 @pytest.fixture
 def bare(lone):
     """No model is set up, but there is a key in LAB_KEY."""
-    for name in ("AGENT_VIEW_MODEL", "OPENAI_BASE_URL", "OPENAI_API_KEY"):
-        del lone.env[name]
+    lone.unset_model()
     lone.env["LAB_KEY"] = KEY
     return lone
 

@@ -16,8 +16,7 @@ class Machine:
         self._notes.mkdir()
         (self.bin / "git").symlink_to(shutil.which("git"))
         project.env["PATH"] = str(self.bin)
-        for name in ("AGENT_VIEW_MODEL", "OPENAI_BASE_URL", "OPENAI_API_KEY"):
-            del project.env[name]
+        project.unset_model()
 
     def install(self, program, manner="quiet"):
         command = shlex.join([sys.executable, "-I", __file__, manner, str(self._notes / program)])

@@ -42,6 +42,10 @@ def descendants(pid):
     return found
 
 
+def processes_in(folder):
+    return [each for each in psutil.process_iter(["cwd"]) if str(folder) in (each.info["cwd"] or "")]
+
+
 class Project:
     def __init__(self, folder, home, model):
         self.folder, self.home, self.model = folder, home, model
@@ -66,6 +70,10 @@ class Project:
     @property
     def client(self):
         return Client(self.repo, self.env)
+
+    def unset_model(self):
+        for name in ("AGENT_VIEW_MODEL", "OPENAI_BASE_URL", "OPENAI_API_KEY"):
+            del self.env[name]
 
     def git(self, *args, cwd=None):
         done = subprocess.run(["git", *args], cwd=cwd or self.repo, env=self.env, capture_output=True, text=True)

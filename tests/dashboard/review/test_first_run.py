@@ -1,14 +1,6 @@
 """The set-up screen, for someone who has an agent and no key."""
 
-import pytest
-
 from agent_view.tui.dialogs.setup import SetupDialog
-from tests.support.installed_agents import Machine
-
-
-@pytest.fixture
-def machine(lone):
-    return Machine(lone)
 
 
 async def test_from_a_missing_adapter_through_a_log_in_to_a_saved_agent(machine, lone, opened):

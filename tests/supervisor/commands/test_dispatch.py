@@ -45,8 +45,7 @@ def test_bad_input_is_refused_and_leaves_nothing(project, prompt, options, messa
 
 
 def test_no_model_says_how_to_connect_one(project):
-    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "AGENT_VIEW_MODEL"):
-        del project.env[name]
+    project.unset_model()
     with pytest.raises(NoModelError, match="OPENAI_API_KEY"):
         project.client.run("Do it")
 
