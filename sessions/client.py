@@ -210,9 +210,14 @@ class Client:
         strategy: Strategy = "squash",
         message: str | None = None,
         resolve: bool = False,
+        one_by_one: bool = False,
     ) -> list[reports.MergeResult]:
-        """Land the tasks in order. Returns when each has landed or has a `refusal`."""
-        return self._send(calls.Merge(tasks, into, strategy, message, resolve))
+        """Land the tasks in order, as a batch unless `one_by_one`. Returns when each has landed or has a `refusal`."""
+        return self._send(calls.Merge(tasks, into, strategy, message, resolve, one_by_one))
+
+    def call_off(self, *tasks: str) -> list[Task]:
+        """End the tasks' merges, all at one moment. A task that has already landed stays merged."""
+        return self._send(calls.CallOff(tasks))
 
     def unmerge(self, task: str) -> Task:
         return self._send(calls.Unmerge(task))

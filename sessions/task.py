@@ -101,6 +101,25 @@ class MergeOrder(Struct, frozen=True, kw_only=True):
     strategy: Strategy = "squash"
     message: str | None = None
     resolve: bool = False
+    one_by_one: bool = False  # it shares its check with no other task
+    tree: str | None = None  # of an automatic merge: the only files that it may land
+
+
+class BatchPlace(Struct, frozen=True, kw_only=True):
+    """Where a task stands among those that are to land together."""
+
+    number: int  # from 1
+    size: int
+    # "checking": it is in the tree that is being checked. "waiting": that tree stops short of it.
+    stage: Literal["checking", "waiting", "passed"]
+    bisecting: bool = False  # the whole batch has failed, and the task that broke it is being looked for
+
+
+class ReviewFinding(Struct, frozen=True, kw_only=True):
+    path: str
+    line: int
+    text: str
+    blocking: bool = False
 
 
 class Landed(Struct, frozen=True, kw_only=True):
@@ -155,9 +174,12 @@ class Task(Struct, frozen=True, kw_only=True):
     verified: bool = False  # the check passed on exactly `tree`
     check_failed: bool = False  # it failed on exactly `tree`
     doubt: str | None = None  # why its passing proves nothing about this task
+    proven: bool = False  # verified, and the check fails on the base with only the task's test files added
+    review: tuple[ReviewFinding, ...] | None = None  # what a reviewer found in exactly `tree`
     fails_on_base: bool = False  # `init` or `doctor` had seen it fail where the task started
     ready: bool = False  # done, verified and whole, with nothing known against its landing; follows from the rest
     merging: MergeOrder | None = None
+    batch: BatchPlace | None = None  # while it is checked and committed together with others
     landed: Landed | None = None  # until it is taken back, or a follow-up starts
     pull_request: PullRequest | None = None
 
@@ -198,6 +220,7 @@ class Task(Struct, frozen=True, kw_only=True):
         skipped = any(item.status == "skipped" for item in self.goal.items)
         unproven = not self.verified or self.doubt or self.failed_at_merge or skipped
         conflicts = any(conflict.other == self.target for conflict in self.conflicts)
+        force_setattr(self, "batch", self.batch if self.merging else None)
         force_setattr(self, "resolvable", self.resolvable and self.refusal is not None)
         force_setattr(self, "ready", self.state == "done" and not (blocked or unproven or conflicts))
 

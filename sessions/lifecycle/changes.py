@@ -3,7 +3,19 @@
 from typing import TypedDict
 
 from goals import Goal
-from sessions.task import Attachment, Conflict, DiffStat, Landed, Limits, MergeOrder, Permissions, PullRequest, Usage
+from sessions.task import (
+    Attachment,
+    BatchPlace,
+    Conflict,
+    DiffStat,
+    Landed,
+    Limits,
+    MergeOrder,
+    Permissions,
+    PullRequest,
+    ReviewFinding,
+    Usage,
+)
 
 
 class Changes(TypedDict, total=False):
@@ -37,8 +49,11 @@ class Changes(TypedDict, total=False):
     verified: bool
     check_failed: bool
     doubt: str | None
+    proven: bool
+    review: tuple[ReviewFinding, ...] | None
     fails_on_base: bool
     merging: MergeOrder | None
+    batch: BatchPlace | None
     landed: Landed | None
     pull_request: PullRequest | None
     model: str | None

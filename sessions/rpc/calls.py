@@ -188,6 +188,11 @@ class Merge(Call[list[reports.MergeResult]], frozen=True):
     strategy: Strategy = "squash"
     message: str | None = None
     resolve: bool = False
+    one_by_one: bool = False
+
+
+class CallOff(Call[list[Task]], frozen=True):
+    tasks: tuple[str, ...]
 
 
 class Unmerge(Call[Task], frozen=True):

@@ -28,6 +28,7 @@ _UNPROVEN: Changes = {
     "check_failed": False,
     "failed_at_merge": False,
     "doubt": None,
+    "proven": False,
     "refusal": None,
 }
 

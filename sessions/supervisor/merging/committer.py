@@ -1,9 +1,11 @@
 """Makes the commits that land, through the hooks and the signing of the user's checkout."""
 
 import asyncio
+import contextlib
 import os
 import secrets
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -26,13 +28,30 @@ _SHOWN_CHARACTERS = 2000
 _TOOL_FOLDERS = ("node_modules/.bin", ".venv/bin")
 
 
+class HookRefusal(AgentViewError):
+    """A commit hook turned the commit down."""
+
+    def __init__(self, advice: str, complaint: str) -> None:
+        super().__init__(f"{advice}\n{complaint}")
+        self.complaint = complaint
+
+
+# Commits a task's drafts on top of a commit, on no branch, and returns the last of them
+Commit = Callable[[Task, str, list[CommitDraft]], Awaitable[str]]
+
+
 class Committer:
     def __init__(self, tasks: TaskRegistry, git_worker: GitWorker, shells: Shells) -> None:
         self._tasks, self._git_worker, self._shells = tasks, git_worker, shells
 
+    @contextlib.asynccontextmanager
+    async def committing(self, first: Task, into: str) -> AsyncIterator[Commit]:
+        """For the commits of one batch."""
+        yield lambda task, parent, drafts: self.commit(task, into, parent, drafts)
+
     async def commit(self, task: Task, into: str, tip: str, drafts: list[CommitDraft]) -> str:
         """Commit the drafts on top of `tip`, on no branch, and return the last commit."""
-        rules = await self._rules(task, into)
+        rules = await self.rules(task, into)
         self._tasks.record(task.id, activity="Running hooks" if rules.has_hooks else "Committing")
         self._tasks.store.put(facts.SCRATCH_WORKTREE, task.id, True)
         try:
@@ -54,19 +73,20 @@ class Committer:
 
     async def announce(self, task: Task, into: str) -> None:
         """Run the checkout's `post-merge` hook, as git would have."""
-        rules = await self._rules(task, into)
+        rules = await self.rules(task, into)
         if rules.checked_out and rules.has_hook("post-merge"):
             self._tasks.record(task.id, activity="Running hooks")
             if problem := await self._run(task, rules, rules.checkout, "hook", "run", "post-merge", "--", "0"):
                 self._tasks.record(task.id, Notice(text=f"The post-merge hook failed:\n{problem}", level="warning"))
 
-    async def _rules(self, task: Task, into: str) -> CommitRules:
+    async def rules(self, task: Task, into: str) -> CommitRules:
         return await asyncio.to_thread(CommitRules.of, self._git_worker.worktree(task), into)
 
     async def _in_scratch(self, task: Task, work: Callable[..., _T], *args: object) -> _T:
         return await self._git_worker.run(task.id, lambda worktree: work(Scratch(worktree), *args))
 
     async def _commit(self, task: Task, rules: CommitRules, draft: CommitDraft) -> None:
+        rules = replace(rules, identity={**rules.identity, **draft.authorship})
         git = Scratch(self._git_worker.worktree(task)).git
         options = await self._in_scratch(task, Scratch.stage, draft, rules.has_hooks)
         commands = [("commit", "--quiet", "--allow-empty", "--cleanup=whitespace", *options)]
@@ -74,6 +94,8 @@ class Committer:
             commands.insert(0, ("hook", "run", "pre-merge-commit"))
         for command in commands:
             if problem := await self._run(task, rules, git, *command):
+                if rules.has_hooks:
+                    raise HookRefusal(_advice(rules), problem)
                 raise AgentViewError(f"{_advice(rules)}\n{problem}")
 
     async def _run(self, task: Task, rules: CommitRules, git: Git, *args: str) -> str | None:

@@ -13,7 +13,7 @@ from sessions.store import facts
 from sessions.store.facts import TargetUpdate
 from sessions.supervisor.core.faults import describe
 from sessions.supervisor.core.registry import TaskRegistry
-from sessions.supervisor.merging import wording
+from sessions.supervisor.merging import messages, wording
 from sessions.supervisor.merging.committer import Committer
 from sessions.supervisor.merging.refusals import require_clear_way, require_resolved, target_of
 from sessions.supervisor.merging.target_updates import TargetUpdates
@@ -42,7 +42,7 @@ class Merger:
     updates: TargetUpdates
 
     async def preview(self, task: Task, into: str | None) -> MergePreview:
-        message, branch, plan, obstacle = wording.commit_message(task), into or task.target, None, None
+        message, branch, plan, obstacle = messages.commit_message(task), into or task.target, None, None
         try:
             lifecycle.require(task, "land", "It")
             task = await self.worktrees.checkpoints.refresh(task)
@@ -140,7 +140,7 @@ class Merger:
         return after
 
     async def _drafts(self, task: Task, order: MergeOrder, plan: Plan) -> list[CommitDraft]:
-        squash = CommitDraft(plan.merged.tree, order.message or wording.commit_message(task))
+        squash = CommitDraft(plan.merged.tree, order.message or messages.commit_message(task))
         if order.strategy == "squash":
             return [squash]
         await self.worktrees.checkpoints.commit_round(task.id)

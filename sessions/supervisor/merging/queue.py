@@ -65,12 +65,28 @@ class MergeQueue:
     async def merge(self, call: calls.Merge, caller: Caller) -> list[MergeResult]:
         tasks = [self._tasks.find(name) for name in call.tasks]
         text = printable(within_limit(call.message or "", "The message")).strip() or None
-        how = MergeOrder(into=call.into or "", strategy=call.strategy, message=text, resolve=call.resolve)
+        how = MergeOrder(
+            into=call.into or "", strategy=call.strategy, message=text, resolve=call.resolve, one_by_one=call.one_by_one
+        )
         self._calls.append(ids := [task.id for task in tasks])
         try:
             return await asyncio.gather(*(self._order(task_id, how, caller) for task_id in ids))
         finally:
             self._calls.remove(ids)
+
+    @calls.CallOff.handler
+    async def call_off_all(self, call: calls.CallOff, caller: Caller) -> list[Task]:
+        ids = [self._tasks.find(name).id for name in call.tasks]
+        await asyncio.gather(*map(self.call_off, ids))
+        return list(map(self._tasks.get, ids))
+
+    def place(self, task_id: str, how: MergeOrder) -> None:
+        """Open an order. Raises if the task cannot be merged now."""
+        task = lifecycle.require(self._tasks.get(task_id), "merge", "It")
+        order = replace(how, into=target_of(task, how.into))
+        self._tasks.store.put(facts.MERGE_TICKET, task_id, MergeTicket(time.time()))
+        self._tasks.record(task_id, merging=order, activity=_WAITING, refusal=None)
+        self._begin(task_id)
 
     @property
     def calls_awaiting_agents(self) -> int:
@@ -115,13 +131,9 @@ class MergeQueue:
         self._environments.replenish(task, caller.env)
         if task_id not in self._orders:
             try:
-                lifecycle.require(task, "merge", "It")
-                order = replace(how, into=target_of(task, how.into))
+                self.place(task_id, how)
             except AgentViewError as refusal:
                 return self._refuse(task_id, refusal)
-            self._tasks.store.put(facts.MERGE_TICKET, task_id, MergeTicket(time.time()))
-            self._tasks.record(task_id, merging=order, activity=_WAITING, refusal=None)
-            self._begin(task_id)
         elif task.merging and how.into not in ("", task.merging.into):
             return MergeResult(task=task, refusal=f"It is already being merged into {task.merging.into}.")
         return await self._outcome(task_id)

@@ -8,7 +8,7 @@ from sessions.events import Notice
 from sessions.lifecycle import transitions
 from sessions.store.facts import TargetUpdate
 from sessions.supervisor.core.registry import TaskRegistry
-from sessions.supervisor.merging import wording
+from sessions.supervisor.merging import messages
 from sessions.supervisor.merging.committer import Committer
 from sessions.supervisor.merging.target_updates import TargetUpdates
 from sessions.supervisor.running.archive import Archive
@@ -85,4 +85,4 @@ def _plan(worktree: Worktree, landed: Landed) -> tuple[str, str, CommitDraft | N
     if reverted.tree == tree_of(git, tip):
         return tip, tip, None
     target.require_room(tip, reverted.tree)
-    return tip, tip, CommitDraft(reverted.tree, wording.revert_message(worktree.task, landed.after))
+    return tip, tip, CommitDraft(reverted.tree, messages.revert_message(worktree.task, landed.after))

@@ -1,15 +1,11 @@
-"""What is written about a merge: for the history, for reviewers, and for the agent that must resolve it."""
+"""Why a merge is refused, in words for the user and for the agent that must resolve it."""
 
-import textwrap
-
-from goals import Item
 from sessions.errors import AgentViewError
 from sessions.events import CheckRan
 from sessions.task import Task
-from sessions.text import head_and_tail, listing, one_line, printable
+from sessions.text import head_and_tail, listing, printable
 from sessions.workspace.merging.plan import Plan
 
-_WIDTH = 72
 _SHOWN_CHARACTERS = 2000
 
 
@@ -19,16 +15,6 @@ class ResolvableRefusal(AgentViewError):
     def __init__(self, refusal: str, brief: str, tip: str) -> None:
         super().__init__(refusal)
         self.brief, self.tip = brief, tip
-
-
-def commit_message(task: Task) -> str:
-    summary = "" if task.summary == task.title else printable(task.summary or "")
-    items = "\n".join(f"- {_item(item)}" for item in task.goal.items)
-    return "\n\n".join(filter(None, (one_line(task.title), _wrapped(summary), _wrapped(printable(items)))))
-
-
-def revert_message(task: Task, commit: str) -> str:
-    return f'Revert "{one_line(task.title)}"\n\nThis takes back the merge that ended in {commit}.'
 
 
 def conflict(task: Task, into: str, plan: Plan, their_commits: str) -> ResolvableRefusal:
@@ -74,19 +60,3 @@ def failed_setup(into: str, ran: CheckRan) -> AgentViewError:
         f"The set-up fails on the tree that would land on {into}. Put it right, then merge again.\n"
         f"$ {ran.command}\n{head_and_tail(ran.text, _SHOWN_CHARACTERS)}".rstrip()
     )
-
-
-def _item(item: Item) -> str:
-    if item.status == "skipped":
-        return f"Skipped: {item.full_text} ({item.reason})"
-    return f"Not done: {item.full_text}" if item.open else item.full_text
-
-
-def _wrapped(text: str) -> str:
-    """Long lines of prose folded for `git log`. Indented lines are taken for code, and stay as they are."""
-    return "\n".join(line if line[:1].isspace() else _folded(line) for line in text.strip().splitlines())
-
-
-def _folded(line: str) -> str:
-    indent = "  " if line.startswith(("- ", "* ")) else ""
-    return textwrap.fill(line, _WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)

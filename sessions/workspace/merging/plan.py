@@ -1,7 +1,8 @@
 """What landing a task would come to, worked out without changing anything."""
 
 import contextlib
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sessions.task import MergeOrder, Task
@@ -31,7 +32,7 @@ class CommitDraft:
     tree: str
     message: str
     second_parent: str | None = None
-    authorship: tuple[str, ...] = ()  # options of `git commit` that keep an earlier commit's author and date
+    authorship: Mapping[str, str] = field(default_factory=dict)  # variables that keep an earlier author and date
 
 
 def checkout_git(worktree: Worktree) -> Git:
@@ -78,9 +79,10 @@ def _replay(git: Git, head: str, plan: Plan) -> list[CommitDraft]:
             return []
         if picked.tree != tree:
             tree = picked.tree
-            logged = git("log", "-1", "--encoding=UTF-8", "--format=%an <%ae>%n%aI%n%B", commit, "--")
-            author, date, message = logged.split("\n", 2)
-            drafts.append(CommitDraft(tree, message, authorship=(f"--author={author}", f"--date={date}")))
+            logged = git("log", "-1", "--encoding=UTF-8", "--format=%an%n%ae%n%aI%n%B", commit, "--")
+            name, email, date, message = logged.split("\n", 3)
+            authorship = {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email, "GIT_AUTHOR_DATE": date}
+            drafts.append(CommitDraft(tree, message, authorship=authorship))
     return drafts
 
 

@@ -48,6 +48,11 @@ class CommitRules:
     def has_hooks(self) -> bool:
         return any(map(self.has_hook, _COMMIT_HOOKS))
 
+    @property
+    def plain(self) -> bool:
+        """Whether `git commit-tree` makes the same commit as `git commit` would."""
+        return not (self.signs or self.has_hooks)
+
     def has_hook(self, name: str) -> bool:
         return os.access(self.hooks / name, os.X_OK)
 
@@ -75,7 +80,7 @@ class Scratch:
             self._link_dependencies()
         message = git_path(self.git, "LANDING_MESSAGE")
         message.write_bytes(os.fsencode(draft.message))
-        return [f"--file={message}", *draft.authorship]
+        return [f"--file={message}"]
 
     def last_commit(self, tip: str) -> str:
         commit = self.git("rev-parse", "HEAD")
