@@ -11,6 +11,7 @@ from sessions.errors import AgentViewError
 State = Literal["queued", "running", "needs_input", "done", "stopped", "failed", "merged", "discarded"]
 Permissions = Literal["ask", "sandbox", "full"]
 Strategy = Literal["squash", "merge", "rebase"]
+BatchStage = Literal["checking", "waiting", "passed"]
 PendingKind = Literal["question", "approval", "plan", "stalled", "limit"]
 
 MAX_TEXT_BYTES = 1_000_000  # a prompt, a message or a Goal file
@@ -111,7 +112,7 @@ class BatchPlace(Struct, frozen=True, kw_only=True):
     number: int  # from 1
     size: int
     # "checking": it is in the tree that is being checked. "waiting": that tree stops short of it.
-    stage: Literal["checking", "waiting", "passed"]
+    stage: BatchStage
     bisecting: bool = False  # the whole batch has failed, and the task that broke it is being looked for
 
 

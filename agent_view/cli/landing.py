@@ -9,7 +9,7 @@ from agent_view.cli.output import print_json, say, tell
 from agent_view.cli.running import report
 from sessions import lifecycle
 from sessions.client import AgentViewError, Client
-from sessions.task import Strategy
+from sessions.task import Landed, Strategy, Task
 from sessions.text import count, listing
 
 
@@ -21,16 +21,26 @@ def merge(
     into: Annotated[str | None, typer.Option(metavar="BRANCH", help="In place of the task's target.")] = None,
     strategy: Annotated[Strategy, typer.Option(help="How the work enters the target's history.")] = "squash",
     message: Annotated[str | None, typer.Option(metavar="TEXT", help="The commit's message.")] = None,
+    one_by_one: Annotated[
+        bool, typer.Option("--one-by-one", help="Check every commit, not only a batch's last.")
+    ] = False,
     json: JsonFlag = False,
 ) -> None:
     """Land tasks in order. Your uncommitted changes stay as they are, and a refusal changes nothing."""
-    results = Client().merge(*tasks, into=into, strategy=strategy, message=message, resolve=resolve)
+    client = Client()
+    try:
+        results = client.merge(
+            *tasks, into=into, strategy=strategy, message=message, resolve=resolve, one_by_one=one_by_one
+        )
+    except KeyboardInterrupt:
+        _call_off(client, tasks)
+        raise
     for result in results:
         task = result.task
         if result.refusal:
             tell(f"{task.id} was not merged. {result.refusal}")
         elif task.landed:
-            tell(f"Merged {task.id} into {task.landed.into} as {task.landed.after[:8]}: {task.title}")
+            tell(_landing(task, task.landed))
             if task.left_out:
                 tell(f"  It landed without {listing(task.left_out)}, which git does not take. That is in the trash.")
             if task.doubt:
@@ -38,6 +48,22 @@ def merge(
     if json:
         print_json(results)
     raise typer.Exit(1 if any(result.refusal for result in results) else 0)
+
+
+def _call_off(client: Client, names: list[str]) -> None:
+    try:
+        tasks = client.call_off(*names)
+    except KeyboardInterrupt:
+        tell(f"The merge may go on. To call it off: agent-view stop {' '.join(names)}")
+        raise
+    for task in tasks:
+        tell(_landing(task, task.landed) if task.landed else f"Called off the merge of {task.id}: {task.title}")
+
+
+def _landing(task: Task, landed: Landed) -> str:
+    if landed.before == landed.after:
+        return f"Closed {task.id} with no commit, as {landed.into} already had all of its work: {task.title}"
+    return f"Merged {task.id} into {landed.into} as {landed.after[:8]}: {task.title}"
 
 
 def unmerge(task: TaskId, json: JsonFlag = False) -> None:

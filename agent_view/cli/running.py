@@ -147,7 +147,10 @@ def deny(task: TaskId, reason: Annotated[str, typer.Argument(metavar="[REASON]")
 def stop(tasks: TaskIds, json: JsonFlag = False) -> None:
     """End a task's model request and all of its processes. Its work is kept."""
     client = Client()
-    stopped = [client.stop(task.id) for task in [client.task(name) for name in tasks]]
+    found = [client.task(name) for name in tasks]
+    if merging := [task.id for task in found if task.merging]:  # or the rest would land between two stops
+        client.call_off(*merging)
+    stopped = [client.stop(task.id) for task in found]
     report(stopped, json)
 
 
@@ -167,7 +170,10 @@ def report(tasks: Task | list[Task], json: bool) -> None:
     if json:
         print_json(tasks)
     else:
-        tell("\n".join(map(standing, tasks if isinstance(tasks, list) else [tasks])))
+        for task in tasks if isinstance(tasks, list) else [tasks]:
+            tell(standing(task))
+            if task.merging:
+                tell(f"  Its merge into {task.merging.into} goes on. To call that off: agent-view stop {task.id}")
 
 
 def _exit_by_state(tasks: Sequence[Task]) -> None:

@@ -39,12 +39,22 @@ class TrialCheckout(Struct, frozen=True):
     exact: bool = False  # nothing that is written meanwhile may stay
 
 
+class BatchMove(Struct, frozen=True):
+    """The one move of the target that lands several tasks."""
+
+    mover: str  # the task whose worktree's lock git holds meanwhile
+    before: str
+    after: str
+    size: int
+
+
 class TargetUpdate(Struct, frozen=True, kw_only=True):
     into: str
     before: str
     after: str
     strategy: Strategy = "squash"
     unmerge: bool = False
+    batch: BatchMove | None = None  # `before` and `after` are then this task's part of it
     begun_at: float = field(default_factory=time.time)
 
 
@@ -74,6 +84,7 @@ ARCHIVING = Fact("archiving", bool)  # its worktree is on the move; true if it i
 TRIAL_CHECKOUT = Fact("merge trial", TrialCheckout)  # its worktree holds files that are not its own
 SCRATCH_WORKTREE = Fact("scratch worktree", bool)
 TARGET_UPDATE = Fact("target move", TargetUpdate)  # from before the branch moves until the task has been dealt with
+UNTIDY = Fact("untidy", bool)  # it has landed, and has yet to be put away
 REHEARSAL = Fact("rehearsal", Task)  # the stand-in task of `init` or `doctor`
 
 # By git directory

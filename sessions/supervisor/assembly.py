@@ -13,6 +13,7 @@ from sessions.plugins import Plugins
 from sessions.providers.models import Models
 from sessions.store import Store
 from sessions.supervisor.commands.attempts import Attempts
+from sessions.supervisor.commands.discarding import Discarding
 from sessions.supervisor.commands.disk import Disk
 from sessions.supervisor.commands.dispatch import Dispatcher
 from sessions.supervisor.commands.doctor import Doctor
@@ -28,6 +29,7 @@ from sessions.supervisor.core.handlers import Handlers
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.core.services import Core
 from sessions.supervisor.merging.forecast import ForecastWatcher
+from sessions.supervisor.merging.preview import MergePreviews
 from sessions.supervisor.merging.publishing import Publishing
 from sessions.supervisor.merging.queue import MergeQueue
 from sessions.supervisor.merging.standing import Standing
@@ -66,14 +68,16 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
     dispatcher, lifetime = Dispatcher(core, worktrees, scheduler), Lifetime(scheduler, merges)
     handlers = Handlers(
         *(worktrees.repositories, worktrees.grants, worktrees.checkpoints),
-        *(archive, merges, rechecking, initialising, dispatcher, lifetime),
+        *(merges, rechecking, initialising, dispatcher, lifetime),
         Attempts(core, worktrees, dispatcher),
+        Discarding(tasks, worktrees, archive, merges),
         Disk(core, worktrees, archive),
         Doctor(core, initialising),
         GoalEdits(tasks),
+        MergePreviews(tasks, worktrees),
         Publishing(tasks, worktrees),
         Queries(tasks, home, worktrees.repositories, standing),
-        Rewinding(core, worktrees, scheduler),
+        Rewinding(core, worktrees, scheduler, merges),
         SettingsCommands(home, core.models),
         Steering(core, worktrees, scheduler, merges, rechecking),
     )

@@ -17,6 +17,7 @@ from sessions.rpc.call import Caller
 from sessions.supervisor.commands import attaching
 from sessions.supervisor.core.naming import new_task_id
 from sessions.supervisor.core.services import Core
+from sessions.supervisor.merging.queue import MergeQueue
 from sessions.supervisor.running.scheduler import Scheduler
 from sessions.supervisor.worktrees.checkpoints import Figures, Moment
 from sessions.supervisor.worktrees.services import Worktrees
@@ -32,12 +33,14 @@ class Rewinding:
     core: Core
     worktrees: Worktrees
     scheduler: Scheduler
+    merges: MergeQueue
 
     @calls.Rewind.handler
     async def rewind(self, call: calls.Rewind, caller: Caller) -> Checkpoint:
         tasks, git_worker, checkpoints = self.core.tasks, self.worktrees.git_worker, self.worktrees.checkpoints
         async with tasks.holding(call.task, "rewind") as task:
             target = self._numbered(task, call.checkpoint)
+            await self.merges.think_again(task, "rewound")
             await self.scheduler.halt(task.id)
             await self.worktrees.preparation.build(task.id)
             await checkpoints.take(task.id, "Before rewind", always=True)

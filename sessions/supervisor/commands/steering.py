@@ -87,7 +87,7 @@ class Steering:
     @calls.Stop.handler
     async def stop(self, call: calls.Stop, caller: Caller) -> Task:
         task = self.core.tasks.find(call.task)
-        await self.merges.call_off(task.id)
+        await self.merges.call_off([task.id], "stopped")
         await self.rechecking.call_off(task.id)
         async with self.core.tasks.lock(task.id):
             await self.scheduler.halt(task.id)
@@ -110,7 +110,9 @@ class Steering:
             if call.pending and not (task.pending and task.pending.id == call.pending):
                 raise AgentViewError("That has already been decided. Look at the task again.")
             self.core.environments.replenish(lifecycle.require(task, action), caller.env)
-            yield task
+            if not self.merges.is_with_agent(task_id):
+                await self.merges.think_again(task, "continued")
+            yield self.core.tasks.get(task_id)
 
     def _answer(self, task: Task, asked: Pending, text: str, changes: Changes) -> Task:
         if text:

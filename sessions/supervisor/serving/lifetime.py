@@ -48,7 +48,7 @@ class Lifetime:
 
     @property
     def is_working(self) -> bool:
-        return self._scheduler.busy
+        return self._scheduler.busy or self._merges.busy
 
     def must_finish(self, commands_under_way: int) -> bool:
         return commands_under_way > self._merges.calls_awaiting_agents

@@ -1,13 +1,13 @@
 """What landing a task would come to, worked out without changing anything."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sessions.task import MergeOrder, Task
 from sessions.workspace.git.gateway import Git
-from sessions.workspace.git.repository import is_ancestor
+from sessions.workspace.git.repository import HEADS, is_ancestor
 from sessions.workspace.merging import threeway
 from sessions.workspace.merging.threeway import Merged
 from sessions.workspace.worktree.worktree import Worktree
@@ -45,6 +45,30 @@ def work_commit(git: Git, task: Task) -> str:
     """The task's files as a commit that descends from whatever they include, an unfinished merge too."""
     parents = (threeway.tip_of(git, task.branch) or task.base, _merge_head(task))
     return threeway.throwaway_commit(git, task.tree or f"{task.base}^{{tree}}", *filter(None, parents))
+
+
+def plain_works(git: Git, tasks: Sequence[Task], tip: str) -> dict[str, str]:
+    """By task, the commit of each whose branch holds its files and leaves `tip` just at its base.
+
+    Git's own merge of such a commit is the right one. It takes two processes, however many tasks there are.
+    """
+    tasks = [task for task in tasks if not _merge_head(task)]
+    names = [f"{HEADS}{task.branch}{part}" for task in tasks for part in ("", "^{tree}")]
+    found = git.resolve(*names) if names else []
+    branches = zip(tasks, found[::2], found[1::2], strict=True)
+    heads = [(task, head) for task, head, tree in branches if head and tree == task.tree]
+    listed = git("rev-list", "--parents", "--stdin", stdin=f"^{tip}\n" + "".join(f"{head}\n" for _, head in heads))
+    parents = {commit: rest for commit, *rest in map(str.split, listed.splitlines())}
+    return {task.id: head for task, head in heads if _fork_of(head, parents) == task.base}
+
+
+def _fork_of(commit: str, parents: Mapping[str, list[str]]) -> str | None:
+    """Where a line of the listed commits begins, if there is no merge among them."""
+    while commit in parents:
+        if len(parents[commit]) != 1:
+            return None
+        commit = parents[commit][0]
+    return commit
 
 
 def plan_merge(worktree: Worktree, tip: str) -> Plan:

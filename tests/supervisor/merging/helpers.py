@@ -11,6 +11,18 @@ def wrote(project, files, **options):
     return project.done(together(*(write(*file) for file in files.items())), finish(), **options)
 
 
+def many(project, changes, **options):
+    """A finished task for each set of files. A name alone stands for a new file."""
+    files = [{change: "x\n"} if isinstance(change, str) else change for change in changes]
+    scripts = [project.model.script(together(*(write(*file) for file in one.items())), finish()) for one in files]
+    return [project.rest(task) for task in [project.start(script, **options) for script in scripts]]
+
+
+def merge_all(project, tasks, **how):
+    """Each task's refusal, or None."""
+    return [result.refusal for result in project.client.merge(*(task.id for task in tasks), **how)]
+
+
 def land(project, task, **how):
     (result,) = project.client.merge(task.id, **how)
     assert result.refusal is None, result.refusal

@@ -13,6 +13,8 @@ from tests.supervisor.merging.helpers import (
     in_background,
     is_tidy,
     land,
+    many,
+    merge_all,
     program,
     subjects,
     wrote,
@@ -83,6 +85,23 @@ def test_killed_while_git_updates_the_checkout(lone, git_too):
     lands_once(lone, task)
     assert {name: lone.read(name) for name in FILES} == FILES
     assert lone.git("status", "--porcelain") == " M two.txt"
+
+
+@pytest.mark.parametrize("place", ["check", "post-commit", "move", "move, with git", "post-merge"])
+def test_a_batch_that_is_killed_lands_each_task_once(lone, place):
+    gate = Gate(lone)
+    tasks = many(lone, ["a.txt", "m.slow", "z.txt"], check=gate.line if place == "check" else None)
+    slow_checkout(lone, gate) if place.startswith("move") else hook(lone, place, gate.line)
+    git = held_up(gate, merge_all, lone, tasks)
+    lone.kill_supervisor()
+    if place == "move, with git":
+        os.kill(git, signal.SIGKILL)
+    gate.open()
+    for task in tasks:
+        lands_once(lone, task)
+        landed = lone.client.task(task.id).landed
+        assert lone.git("log", "--format=%s", f"{landed.before}..{landed.after}") == task.title
+    assert lone.git("status", "--porcelain") == ""
 
 
 def test_an_edit_made_after_the_crash_is_kept(lone):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from sessions.supervisor.merging.queue import MAX_HAND_BACKS
+from sessions.supervisor.merging.orders import MAX_HAND_BACKS
 from tests.supervisor.merging.helpers import in_background, is_tidy, land, refused, wrote
 from tests.support.project import eventually
 from tests.support.scripts import ask, finish, shell, write
@@ -54,8 +54,9 @@ def test_the_agent_mends_a_check_that_fails_on_the_merged_tree(project):
 def test_the_queue_goes_on_while_an_agent_resolves_and_stop_ends_the_order(project):
     task, _ = in_conflict(project, shell("sleep 600"))
     other = wrote(project, {"new.txt": "x\n"})
-    merge = in_background(project.client.merge, task.id, other.id, resolve=True)
-    eventually(lambda: project.client.task(other.id).state == "merged")
+    merge = in_background(project.client.merge, task.id, resolve=True)
+    eventually(lambda: project.client.task(task.id).state == "running")
+    land(project, other)
     project.client.stop(task.id)
     assert "stopped before" in merge.result(120)[0].refusal
     assert [file.path for file in project.client.diff(task.id).files] == ["one.txt"]

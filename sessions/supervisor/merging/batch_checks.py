@@ -1,0 +1,155 @@
+"""Checks the top of a stack, and bisects it if that fails."""
+
+import contextlib
+import os
+import re
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from sessions.errors import AgentViewError
+from sessions.events import CheckRan, Delta
+from sessions.supervisor.core.registry import TaskRegistry
+from sessions.supervisor.merging import wording
+from sessions.supervisor.merging.members import Failure, Member
+from sessions.supervisor.merging.progress import Progress
+from sessions.supervisor.worktrees.doubts import TOOLCHAIN_VARIABLES
+from sessions.supervisor.worktrees.services import Worktrees
+from sessions.supervisor.worktrees.spares import Watcher
+from sessions.task import Task
+from sessions.workspace.merging.stack import Layer
+
+_Way = tuple[object, ...]  # a check, and what decides how it runs
+
+
+class TryAgain(Exception):
+    """A task of the stack has been refused, so the rest must be stacked anew."""
+
+
+@dataclass
+class Findings:
+    """What a lane's checks have shown. A stack that is made again often has the same trees."""
+
+    runs: dict[tuple[str, _Way], CheckRan] = field(default_factory=dict)  # by tree and way
+    broken_tip: str | None = None  # a commit of the target that fails the check with no task on it
+
+
+@dataclass
+class BatchChecks:
+    tasks: TaskRegistry
+    worktrees: Worktrees
+    findings: Findings
+    members: Mapping[str, Member]
+    progress: Progress
+    has_run: bool = False
+
+    async def passing(self, layers: list[Layer]) -> list[Layer]:
+        """As many from the bottom as may land. If that is none, the lowest has been refused."""
+        front = next((number for number, layer in enumerate(layers, 1) if layer.drafts), None)
+        if not front:
+            return layers
+        known = self.members[layers[front - 1].task_id].failure
+        if known and known.ran.tree == layers[front - 1].tree:
+            return await self._blame(layers[:front], known)
+        if not (failure := await self._failure(layers)):
+            return layers
+        good, bad = front - 1, len(layers)
+        while bad - good > 1:
+            self.progress.bisect(good)
+            middle = (good + bad) // 2
+            if found := await self._failure(layers[:middle]):
+                bad, failure = middle, found
+            else:
+                good = middle
+        failure = Failure(failure.ran, failure.owner, beneath=good, in_batch=len(layers) > front)
+        if bad == front:
+            return await self._blame(layers[:front], failure)
+        self.members[layers[good].task_id].failure = failure
+        return layers[:good]
+
+    async def _failure(self, layers: list[Layer]) -> Failure | None:
+        """Each distinct check of these layers, on the topmost."""
+        ways: dict[_Way, list[Task]] = {}
+        for layer in layers:
+            if layer.drafts and layer.task.check:
+                ways.setdefault(_way(layer), []).append(layer.task)
+        top = layers[-1]
+        for way, owners in ways.items():
+            if any(task.verified and task.tree == top.tree for task in owners):
+                continue
+            ran = self.findings.runs.get((top.tree, way))
+            # Whoever asks again wants the check run again.
+            if not ran or ran.at < max(self.members[task.id].asked_at for task in owners):
+                ran = self.findings.runs[top.tree, way] = await self._run(owners[-1], top.after, top.tree, layers)
+                await self._record_pass(ran, owners)
+            if not ran.passed:
+                return Failure(ran, owners[-1])
+        return None
+
+    async def _blame(self, layers: list[Layer], failure: Failure) -> list[Layer]:
+        """The topmost is the only one that changes the target."""
+        layer, ran, owner = layers[-1], failure.ran, failure.owner
+        member, task = self.members[layer.task_id], replace(layer.task, check=owner.check)
+        member.failure = None
+        second = await self.worktrees.spares.second_opinion(task, layer.after, layer.tree, self._watcher([layer]))
+        if second and second.passed:
+            await self._record_pass(second, [task])
+            if owner.check == layer.task.check:
+                self.findings.runs[layer.tree, _way(layer)] = replace(second, at=time.time())
+            return await self.passing(layers)
+        ran, owner = (second, task) if second else (ran, owner)
+        if failure.in_batch and not failure.beneath and self.findings.broken_tip != layer.before:
+            bare = await self._run(task, layer.before, layer.plan.tip_tree, [])
+            self.findings.broken_tip = None if bare.passed else layer.before
+        await self._log(ran, owner, layer.task)
+        self.tasks.record(task.id, failed_at_merge=True)  # the refusal lapses when the target moves, and this does not
+        already = self.findings.broken_tip == layer.before
+        member.refuse(wording.failed(layer, Failure(ran, failure.owner, failure.beneath, failure.in_batch), already))
+        return []
+
+    async def _run(self, task: Task, commit: str, tree: str, layers: Sequence[Layer]) -> CheckRan:
+        self.has_run = True
+        try:
+            if astray := await self.worktrees.proof.doubts.names_checkout(task):
+                self.tasks.record(task.id, failed_at_merge=True)
+                raise AgentViewError(f"{astray} Change it with `agent-view check {task.id} COMMAND`, then merge again.")
+            self.progress.check(layers, f"Checking: {task.check}")
+            ran = await self.worktrees.spares.check(task, commit, tree, self._watcher(layers))
+        except AgentViewError as fault:
+            self.members[task.id].refuse(fault)
+            raise TryAgain from None
+        finally:
+            for layer in layers:  # no event may follow to take the place of the live output
+                self.tasks.emit(layer.task_id, Delta(kind="reset"))
+        return replace(ran, tree=tree, at=time.time())
+
+    def _watcher(self, layers: Sequence[Layer]) -> Watcher:
+        def show(text: str) -> None:
+            for layer in layers:
+                self.tasks.emit(layer.task_id, Delta(kind="output", text=text))
+
+        return Watcher(lambda activity: self.progress.check(layers, activity), show)
+
+    async def _record_pass(self, ran: CheckRan, owners: list[Task]) -> None:
+        """A failure goes only into the log of the task that caused it."""
+        for task in owners if ran.passed else ():
+            await self._log(ran, owners[-1], task)
+
+    async def _log(self, ran: CheckRan, owner: Task, task: Task) -> None:
+        worktree = self.worktrees.git_worker.worktree(task)
+        if ran.output and owner.id != task.id:
+            with contextlib.suppress(OSError):
+                (outputs := worktree.home.outputs(task.id)).mkdir(exist_ok=True)
+                os.link(worktree.home.outputs(owner.id) / ran.output, outputs / ran.output)
+        self.tasks.record(task.id, replace(ran, at=0.0))
+        if ran.tree == task.tree and worktree.stage == "ready":  # so it says something of the task's own files
+            await self.worktrees.proof.look(task.id)
+            await self.worktrees.proof.conclude(task.id, ran)
+
+
+def _way(layer: Layer) -> _Way:
+    task, env = layer.task, layer.candidate.worktree.gateway.env
+    named = re.findall(r"\$\{?(\w+)", task.check or "")
+    return task.check, task.permissions, task.repo, *(env.get(name) for name in (*TOOLCHAIN_VARIABLES, *named))
