@@ -11,6 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 from sessions import lifecycle
 from sessions.client import Client
 from sessions.errors import AgentViewError
+from tests.supervisor.merging.helpers import many
 from tests.support.project import Project, eventually
 from tests.support.scripts import Turn, ask, finish, shell, together, use, write
 
@@ -51,8 +52,8 @@ class Life(RuleBasedStateMachine):
         else:
             assert not found or found.already_so, (action, before)
 
-    def merge(self):
-        if refusal := self.client.merge(self.id)[0].refusal:
+    def merge(self, *ahead):
+        if refusal := self.client.merge(*ahead, self.id)[-1].refusal:
             raise AgentViewError(refusal)
 
     @rule(ending=st.sampled_from(ENDINGS), message=st.sampled_from(["", "More"]))
@@ -77,7 +78,10 @@ class Life(RuleBasedStateMachine):
 
     @rule()
     def land(self):
-        self.take("merge", self.merge, "changed no files")
+        """In a batch, whenever there is a place for another task to run in."""
+        others = [] if self.blocker else many(self.project, [f"other-{next(self.names)}.txt"], check="true")
+        self.take("merge", lambda: self.merge(*(other.id for other in others)), "changed no files")
+        assert all(self.client.task(other.id).state == "merged" for other in others)
 
     @rule(action=st.sampled_from(["unmerge", "discard", "restore"]))
     def go_back_and_forth(self, action):
@@ -135,7 +139,7 @@ class Life(RuleBasedStateMachine):
         assert Path(task.worktree).is_dir() == bool(task.tree and not (task.closed or task.landed))
         assert (task.state != "merged" or task.landed) and not task.merging
         if task.landed:
-            assert self.project.git("rev-parse", "main") == task.landed.after
+            assert task.landed.after in self.project.git("rev-list", "main")
         assert self.project.git("status", "--porcelain", "--untracked-files=no") == ""
 
     def teardown(self):

@@ -92,7 +92,12 @@ class Gate:
         self.line = f"while [ -e {self._shut} ]; do echo $PPID > {self._reached}; sleep 0.05; done"
 
     def shut(self):
+        self._reached.unlink(missing_ok=True)
         self._shut.touch()
+
+    @property
+    def is_reached(self):
+        return self._reached.exists()
 
     def reached(self):
         """Wait for a process to be held up, and return its parent's pid."""
