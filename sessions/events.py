@@ -120,6 +120,14 @@ class Checkpoint(_LogEntry, frozen=True):
     first_kept: bool = False  # `clean` has deleted those before it
 
 
+class Summarised(_LogEntry, frozen=True):
+    """The task's `summaries` and `subject` from here on, so that a rewind can bring them back."""
+
+    summaries: tuple[str, ...] = ()
+    subject: str | None = None
+    title: str = ""  # that the subject stands in for
+
+
 class Rewound(_LogEntry, frozen=True):
     """The conversation goes on from event `upto`. What came between stays in the log."""
 
@@ -163,6 +171,7 @@ Event = (
     | GoalChanged
     | CheckRan
     | Checkpoint
+    | Summarised
     | Rewound
     | CompactionWeighed
     | Compacted

@@ -149,6 +149,8 @@ class Task(Struct, frozen=True, kw_only=True):
     ending: Ending | None = None  # how its last round ended by itself, until another begins or it is rewound
     goal: Goal
     summary: str | None = None  # what the agent said when it last finished
+    summaries: tuple[str, ...] = ()  # and each time that it tried to, of the work that has yet to land
+    subject: str | None = None  # the agent's own for the commit, until the task is renamed
 
     repo: str  # the checkout that it was dispatched from
     folder: str = ""  # and the folder in it, unless that was its root

@@ -17,6 +17,7 @@ from goals.markdown import write_numbered
 from sessions.client import Client, Task
 from sessions.errors import DisconnectedError
 from sessions.events import Delta, Event, TaskChanged, TaskList
+from sessions.summaries import whole_summary
 from sessions.text import count, one_line, printable, spelled_out
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
@@ -66,7 +67,7 @@ def show(task: TaskId, json: JsonFlag = False) -> None:
         "Objective": found.goal.objective if found.goal.objective != found.title else None,
         "Checklist": write_numbered(found.goal.items),
         "Notes": found.goal.notes,
-        "Summary": found.summary,
+        "Summary": found.summary and whole_summary(found),
         "Attached": ", ".join(each.name for each in found.attachments),
         "Messages for its next step": "\n".join(found.waiting),
         "Error": found.error,

@@ -5,6 +5,7 @@ import asyncio
 from goals import Goal
 from goals.markdown import write_goal, write_numbered
 from sessions.agent import prompts
+from sessions.summaries import whole_summary
 from sessions.text import head_and_tail, well_formed
 from sessions.tools.round_context import RoundContext
 
@@ -23,7 +24,7 @@ async def briefing(job: RoundContext, room: int = 100_000, *, first: bool = Fals
         "Notes": task.goal.notes,
         "Attached by the user, and kept for you to read again": _kept(job),
         "Check that must pass before you can finish, run by bash in the worktree's root": task.check,
-        "Already finished, so do not do it again": task.summary,
+        "Already finished, so do not do it again": task.summary and whole_summary(task),
         "Latest from the user": "" if first else task.instruction,
         "Files changed so far": "" if first else _some(await job.changed_files()),
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from sessions.summaries import whole_summary
 from sessions.task import Task
 from sessions.text import head_and_tail
 
@@ -12,7 +13,7 @@ def write_skill(name: str, task: Task, files: Sequence[str]) -> str:
     steps = (item.full_text for item in task.goal.items if item.status == "done")
     sections = {
         "The task": head_and_tail(task.goal.objective, 2000),
-        "What worked": task.summary,
+        "What worked": whole_summary(task),
         "Plan": task.plan,
         "Steps": "\n".join(f"{number}. {text}" for number, text in enumerate(steps, 1)),
         "Notes": task.goal.notes,

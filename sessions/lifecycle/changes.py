@@ -25,6 +25,8 @@ class Changes(TypedDict, total=False):
     error: str | None
     goal: Goal
     summary: str | None
+    summaries: tuple[str, ...]
+    subject: str | None
     repo: str
     folder: str
     git_dir: str

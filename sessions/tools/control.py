@@ -8,6 +8,7 @@ from goals import Goal, Item
 from goals.goal import MAX_ITEMS
 from goals.markdown import write_numbered
 from sessions.events import GoalChanged
+from sessions.summaries import with_summary
 from sessions.task import Pending
 from sessions.tools.round_context import RoundContext
 from sessions.tools.tool import Effect, Outcome, Tool, ToolError
@@ -122,10 +123,18 @@ class TaskFinish(_Control):
     async def run(self, job: RoundContext, call_id: str) -> Outcome:
         if job.task.planning:
             raise ToolError("Not finished: the user has yet to approve a plan. Call submit_plan.")
-        if why := await job.why_not_done():
+        why = await job.why_not_done()
+        keep_summary(job, self.summary, accepted=not why)
+        if why:
             raise ToolError(f"Not finished. {why}")
-        job.record(summary=self.summary.strip())
         return Outcome("Finished.")
+
+
+def keep_summary(job: RoundContext, summary: str, *, accepted: bool) -> None:
+    """One that was turned down counts too, since the next may tell only of what was mended."""
+    text, told = with_summary(job.task, summary)
+    latest = text if accepted and (text or not told.subject) else job.task.summary
+    job.record(told, summaries=told.summaries, subject=told.subject, summary=latest)
 
 
 CONTROL_TOOLS: tuple[type[Tool], ...] = (GoalUpdate, AskUser, SubmitPlan, TaskFinish)  # outside agents have them too

@@ -10,6 +10,7 @@ from sessions.errors import AgentViewError
 from sessions.events import UserMessage
 from sessions.task import Pending
 from sessions.text import head_and_tail, listing, one_line
+from sessions.tools.control import keep_summary
 from sessions.tools.round_context import RoundContext
 
 MAX_SEND_BACKS = 3
@@ -35,8 +36,9 @@ class Umpire:
             await self._judge.ask(Pending(id=secrets.token_hex(8), kind="question", text="\n\n".join(closing)))
             self._send_backs = 0
             return False
-        if not (why := await self._objection(turn, failures)):
-            job.record(summary=job.task.summary if turn.finished else last or None)
+        if not (why := await self._objection(turn, failures, last)):
+            if not turn.finished and last:
+                keep_summary(job, last, accepted=True)
             return True
         job.record(UserMessage(text=why, source="reminder"))
         self._send_backs += 1
@@ -51,7 +53,7 @@ class Umpire:
         task = self._job.task
         return bool(task.planning or task.goal.open_items or self._send_backs or not await self._job.changed_files())
 
-    async def _objection(self, turn: AgentTurn, failures: list[str]) -> str | None:
+    async def _objection(self, turn: AgentTurn, failures: list[str], last: str) -> str | None:
         job = self._job
         if turn.stop != "end_turn":
             return f"The turn ended early ({turn.stop}). Go on with the task."
@@ -66,6 +68,8 @@ class Umpire:
                 f"You left {running} running, and it ends with the task. If you need its result, wait for that first."
             )
         why = await job.why_not_done()
+        if why and last and not (turn.tried_to_finish or job.task.goal.open_items):
+            keep_summary(job, last, accepted=False)
         return why and "\n\n".join([*failures, why, *([HOW_TO_TICK] if job.task.goal.open_items else [])])
 
 

@@ -50,6 +50,7 @@ class AgentTurn:
         self.stop = ""  # why it ended
         self.cut_in = False  # we asked the agent to end it
         self.finished = finished  # its last `task_finish` was accepted
+        self.tried_to_finish = finished
         self._broke_down = False
 
     async def take(self) -> None:
@@ -139,7 +140,8 @@ class AgentTurn:
             result = await self._seat.tools.answer(call)
         finally:
             patience.cancel()
-        self.finished = result.ok if call.name == TaskFinish.name else self.finished
+        if call.name == TaskFinish.name:
+            self.finished, self.tried_to_finish = result.ok, True
         if self.cut_in:
             self._job.record(as_message(call, result))
             return _reply(request, _LATER)

@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import math
 import shutil
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 
 from sessions import lifecycle
 from sessions.errors import AgentViewError
-from sessions.events import Checkpoint, Notice, Rewound
+from sessions.events import Checkpoint, Notice, Rewound, StateChanged, Summarised
 from sessions.lifecycle import transitions
 from sessions.lifecycle.changes import Changes
 from sessions.rpc import calls
@@ -54,7 +55,9 @@ class Rewinding:
                 unread = (each for each in tasks.get(task.id).attachments if each.waiting)  # as their message stays
                 changes["attachments"] = attaching.joined(target.attachments, unread)
                 told = Rewound(checkpoint=target.number, upto=target.upto, undo=undo.number)
-                tasks.transition(task.id, transitions.rewound, told, **changes)
+                said = self._said_of(task.id, target)
+                changes |= Changes(summaries=said.summaries, subject=said.subject)
+                tasks.transition(task.id, transitions.rewound, told, said, **changes)
             return undo
 
     @calls.Fork.handler
@@ -71,17 +74,28 @@ class Rewinding:
         commit, figures = await asyncio.to_thread(self._copy, self.worktrees.git_worker.worktree(source), fork, point)
 
         self.core.environments.inherit(fork.id, source)
-        fork = replace(fork, **_as_at(point, figures))
+        said = self._said_of(source.id, point)
+        fork = replace(fork, **_as_at(point, figures), summaries=said.summaries, subject=said.subject)
         self.core.tasks.add(fork, *self.core.tasks.store.events(source.id, before=point.upto + 1))
         async with self.core.tasks.lock(fork.id):
             cleaned = self.worktrees.checkpoints.kept(source.id)[0].first_kept
             origin = f"Forked from {source.id}, checkpoint {point.number}"
-            self.core.tasks.record(fork.id, Notice(text=f"{origin}."))
+            self.core.tasks.record(fork.id, said, Notice(text=f"{origin}."))
             self.worktrees.checkpoints.record(
                 Moment(origin, fork, point.upto, cleaned), commit, point.tree, point.base, figures
             )
             await self.worktrees.preparation.build(fork.id)
         return self.core.tasks.get(fork.id)
+
+    def _said_of(self, task_id: str, point: Checkpoint) -> Summarised:
+        """The summaries up to the checkpoint, and any that its own round went on to give of the same files."""
+        store, title = self.core.tasks.store, self.core.tasks.get(task_id).title
+        ends = [each.seq for each in store.events_of(task_id, StateChanged) if each.state not in transitions.IN_A_ROUND]
+        ends += [each.seq for each in store.events_of(task_id, Rewound)]
+        ends += [each.seq for each in store.events_of(task_id, Checkpoint) if each.seq > point.seq]
+        end = min((seq for seq in ends if seq >= point.upto), default=math.inf)
+        said = [Summarised(), *(each for each in store.events_of(task_id, Summarised) if each.seq <= end)][-1]
+        return Summarised(summaries=said.summaries, subject=said.subject if said.title == title else None, title=title)
 
     def _numbered(self, task: Task, number: int | None) -> Checkpoint:
         """By default, the latest."""

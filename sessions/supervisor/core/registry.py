@@ -88,6 +88,8 @@ class TaskRegistry:
         before = self.get(task_id)
         if (changes.get("tree", before.tree), changes.get("check", before.check)) != (before.tree, before.check):
             changes = _UNPROVEN | changes
+        if "title" in changes:
+            changes = Changes(subject=None) | changes
         after = transition(replace(before, **changes))
         if after.state != before.state:
             after = replace(after, changed_at=time.time())

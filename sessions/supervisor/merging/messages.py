@@ -3,20 +3,27 @@
 import textwrap
 
 from goals import Item
+from sessions.summaries import whole_summary
 from sessions.task import Task
 from sessions.text import one_line, printable
 
 _WIDTH = 72
 
 
+def subject_of(task: Task) -> str:
+    return one_line(task.subject or task.title)
+
+
 def commit_message(task: Task) -> str:
-    summary = "" if task.summary == task.title else printable(task.summary or "")
+    subject = subject_of(task)
+    summary = printable(whole_summary(task)).partition("\n\n")
+    body = summary[2] if summary[0] == subject else "".join(summary)
     items = "\n".join(f"- {_item(item)}" for item in task.goal.items)
-    return "\n\n".join(filter(None, (one_line(task.title), _wrapped(summary), _wrapped(printable(items)))))
+    return "\n\n".join(filter(None, (subject, _wrapped(body), _wrapped(printable(items)))))
 
 
 def revert_message(task: Task, commit: str) -> str:
-    return f'Revert "{one_line(task.title)}"\n\nThis takes back the merge that ended in {commit}.'
+    return f'Revert "{subject_of(task)}"\n\nThis takes back the merge that ended in {commit}.'
 
 
 def _item(item: Item) -> str:

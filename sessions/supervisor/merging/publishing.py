@@ -14,7 +14,9 @@ from sessions.reports import Published
 from sessions.rpc import calls
 from sessions.rpc.call import Caller
 from sessions.store import facts
+from sessions.summaries import whole_summary
 from sessions.supervisor.core.registry import TaskRegistry
+from sessions.supervisor.merging.messages import subject_of
 from sessions.supervisor.worktrees.services import Worktrees
 from sessions.task import PullRequest, Task
 from sessions.text import head_and_tail, listing, one_line, printable
@@ -79,7 +81,7 @@ class Publishing:
             return None, "Open the pull request yourself, or install `gh` and publish again."
         self.tasks.record(task.id, activity="Opening a pull request")
         base = [f"--base={task.target}"] if task.target else []
-        words = (f"--head={task.branch}", *base, f"--title={one_line(task.title)}")
+        words = (f"--head={task.branch}", *base, f"--title={subject_of(task)}")
         body = self.worktrees.git_worker.worktree(task).folder / "pull-request.md"
         await asyncio.to_thread(body.write_text, _description(task), "utf-8")
         finished = await self._run(caller, task, git, gh, "pr", "create", *words, f"--body-file={body}")
@@ -121,7 +123,7 @@ def _require_presentable(git: Git, task: Task) -> None:
 def _description(task: Task) -> str:
     items = "\n".join(f"- {write_item(dataclasses.replace(item, text=item.full_text))}" for item in task.goal.items)
     proof = f"`{task.check}` passed on these files." if task.verified and not task.doubt else None
-    parts = (task.summary, "## Goal", task.goal.objective, items, proof)
+    parts = (whole_summary(task), "## Goal", task.goal.objective, items, proof)
     return head_and_tail(printable("\n\n".join(filter(None, parts))), _MAX_BODY_CHARACTERS) + "\n"
 
 

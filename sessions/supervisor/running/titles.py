@@ -48,7 +48,8 @@ class Titles:
             reply = await self._models.complete(model, request, hear, attempts=1)
             title, now = one_line(reply.text).strip("\"'`*#. "), self._tasks.get(task.id)
             fits = 0 < len(title) <= MAX_TITLE and now.title == task.title and not now.closed
-            self._tasks.record(task.id, title=title if fits else now.title, usage=now.usage + reply.usage)
+            title = title if fits else now.title
+            self._tasks.record(task.id, title=title, subject=now.subject, usage=now.usage + reply.usage)
 
 
 def _was_cut(task: Task) -> bool:

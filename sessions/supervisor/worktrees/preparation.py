@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sessions.events import Notice
+from sessions.events import Notice, Summarised
 from sessions.lifecycle.changes import Changes
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.worktrees.checkpoints import BY_HAND, Checkpoints
@@ -109,12 +109,13 @@ class Preparation:
             if aside:
                 text = f"{landed.into} tracks files that the task kept out of git. The task's copies are in {aside}."
                 self.tasks.record(task.id, Notice(text=text, level="warning"))
+            self.tasks.record(task.id, Summarised())
             moment = self.checkpoints.now(task.id, "Start, after the merge")
             for other in self.tasks.open_tasks(task.git_dir):
                 if other.after == task.id and other.tree is None:
                     self.tasks.record(other.id, after_landed=landed)
             fresh = Changes(base=base, target=landed.into, landed=None, summary=None, pull_request=None)
-            fresh |= Changes(verified=False, nothing_to_land=False)
+            fresh |= Changes(verified=False, nothing_to_land=False, summaries=(), subject=None)
             self.checkpoints.record(moment, base, tree, base, **fresh)
 
 
