@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from agent_view.verdict import verdict
 from goals import Status
+from sessions.events import REVIEWER, Event
 from sessions.reports import DiskEntry
 from sessions.task import DiffStat, Task, Usage
 
@@ -33,8 +34,18 @@ def state(task: Task) -> str:
     if task.pending:
         return _WAITS[task.pending.kind]
     if task.state == "done":
-        return "merging" if task.merging else verdict(task).word
+        return "merging" if task.merging else evidence(task)
     return "planning" if task.state == "running" and task.planning else task.state.replace("_", " ")
+
+
+def evidence(task: Task) -> str:
+    """The verdict's word, with "reviewed" beside it unless something graver is known."""
+    found = verdict(task)
+    return f"{found.word}, reviewed" if task.reviewed and not found.blocks else found.word
+
+
+def by_reviewer(event: Event) -> bool:
+    return (event.explorer or "").startswith(REVIEWER)
 
 
 def progress(task: Task) -> str:

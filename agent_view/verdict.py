@@ -24,7 +24,9 @@ def verdict(task: Task) -> Verdict:
 
 def reservations(task: Task) -> Iterator[Verdict]:
     yield from (found._replace(blocks=True) for found in _obstacles(task))
+    yield from _findings(task)
     yield from _gaps(task)
+    yield from _waits(task)
 
 
 def _obstacles(task: Task) -> Iterator[Verdict]:
@@ -57,6 +59,23 @@ def _obstacles(task: Task) -> Iterator[Verdict]:
     if task.target_missing:
         gist = f"{task.target} is gone" if task.target else "it began on a detached HEAD"
         yield Verdict("no target", gist, f"It has no branch to land on: {gist}.", f"{merge} --into BRANCH", "merge")
+
+
+def _findings(task: Task) -> Iterator[Verdict]:
+    if blocking := [finding for finding in task.review or () if finding.blocking]:
+        first = f"{blocking[0].place} {one_line(blocking[0].text)}".strip()
+        why = f"The reviewer has {count(len(blocking), 'blocking finding')}: {first}"
+        yield Verdict("review blocks", one_line(blocking[0].text), why, f"show {task.id}", "diff", blocks=True)
+
+
+def _waits(task: Task) -> Iterator[Verdict]:
+    if task.reviewer and task.review is None and task.diff.files:
+        gist = "the review failed" if task.review_error else "no review of these files"
+        why = f"The review was not completed. {task.review_error}" if task.review_error else f"There is {gist}."
+        yield Verdict("not reviewed", gist, why, f"review {task.id}", "review")
+    if task.held:
+        gist = one_line(task.held).partition(". ")[0].removeprefix("It ").rstrip(".")
+        yield Verdict("held", gist, f"It did not land by itself. {task.held}", f"diff {task.id}", "diff")
 
 
 def _gaps(task: Task) -> Iterator[Verdict]:

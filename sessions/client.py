@@ -81,7 +81,7 @@ class Client:
         return self._send(calls.GetDiff(task, since))
 
     def wait(self, *tasks: str, timeout: float | None = None) -> list[Task]:
-        """Return when none of the tasks is queued or running, or raise `TimeoutError`. Outlasts a crash."""
+        """Return when none of the tasks is at work or landing by itself, or raise `TimeoutError`. Outlasts a crash."""
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         while True:
             left = max(deadline - time.monotonic(), 0)
@@ -97,7 +97,7 @@ class Client:
                 if time.monotonic() < deadline:
                     continue
                 raise TimeoutError(str(error)) from None
-            if busy := [task.id for task in found if task.active]:
+            if busy := [task.id for task in found if task.under_way]:
                 raise TimeoutError(f"Still at work after {timeout:g} seconds: {', '.join(busy)}.")
             return found
 
@@ -144,6 +144,10 @@ class Client:
     def setup(self, task: str) -> CheckRan:
         """Run the repository's set-up in the task's worktree again."""
         return self._send(calls.RunSetup(task))
+
+    def review(self, task: str, *, model: str | None = None) -> Task:
+        """Have a task at rest reviewed, or raise. If a finding in its `review` blocks, it has begun a new round."""
+        return self._send(calls.Review(task, model))
 
     # The Goal
 
@@ -218,6 +222,10 @@ class Client:
     def call_off(self, *tasks: str) -> list[Task]:
         """End the tasks' merges, all at one moment. A task that has already landed stays merged."""
         return self._send(calls.CallOff(tasks))
+
+    def auto_merge(self, task: str, on: bool = True) -> Task:
+        """Let the task land by itself, or no longer. Turning it off calls off a merge that it has begun."""
+        return self._send(calls.SetAutoMerge(task, on))
 
     def unmerge(self, task: str) -> Task:
         return self._send(calls.Unmerge(task))

@@ -139,6 +139,7 @@ class DashboardConfig(_Table):
 class Config(_Table):
     model: str | None = None
     title_model: str | None = None
+    review_model: str | None = None
     agent: str | None = None
     permissions: Permissions | None = None
     max_running: PositiveInt = 16

@@ -9,6 +9,7 @@ from sessions.task import Attachment, DiffStat, Image, Pending, State, Task, Usa
 from sessions.text import snake_case
 
 CheckPurpose = Literal["finish", "item", "merge", "setup", "teardown"]
+REVIEWER = "review/"  # starts the `explorer` of a reviewer's events
 
 
 class _Tagged(Struct, frozen=True, kw_only=True, omit_defaults=True, tag=snake_case):

@@ -122,6 +122,13 @@ class ReviewFinding(Struct, frozen=True, kw_only=True):
     text: str
     blocking: bool = False
 
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" if self.path and self.line else self.path
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, ("Blocking" if self.blocking else "Note", self.place, self.text)))
+
 
 class Landed(Struct, frozen=True, kw_only=True):
     into: str
@@ -179,6 +186,11 @@ class Task(Struct, frozen=True, kw_only=True):
     doubt: str | None = None  # why its passing proves nothing about this task
     proven: bool = False  # verified, and the check fails on the base with only the task's test files added
     review: tuple[ReviewFinding, ...] | None = None  # what a reviewer found in exactly `tree`
+    reviewer: str | None = None  # the model that reviews it each time it finishes
+    review_error: str | None = None  # why the review of exactly `tree` could not be completed
+    review_rounds: int = 0  # how often findings have sent it back since it was last continued
+    auto_merge: bool = False
+    held: str | None = None  # why it did not land by itself when it last finished
     fails_on_base: bool = False  # `init` or `doctor` had seen it fail where the task started
     ready: bool = False  # done, verified and whole, with nothing known against its landing; follows from the rest
     merging: MergeOrder | None = None
@@ -218,14 +230,34 @@ class Task(Struct, frozen=True, kw_only=True):
     def closed(self) -> bool:
         return self.state in ("merged", "discarded")
 
+    @property
+    def review_blocks(self) -> bool:
+        return any(finding.blocking for finding in self.review or ())
+
+    @property
+    def reviewed(self) -> bool:
+        """A reviewer has read these files, and nothing blocks."""
+        return self.review is not None and not self.review_blocks
+
+    @property
+    def landing_by_itself(self) -> bool:
+        """From when it is done until it has landed or is held."""
+        return self.auto_merge and self.state == "done" and self.held is None
+
+    @property
+    def under_way(self) -> bool:
+        """Whether more will happen to it without the user."""
+        return self.active or self.landing_by_itself
+
     def __post_init__(self) -> None:
         blocked = self.refusal or self.obstacle or self.left_out or self.nothing_to_land or self.target_missing
         skipped = any(item.status == "skipped" for item in self.goal.items)
         unproven = not self.verified or self.doubt or self.failed_at_merge or skipped
+        withheld = self.held or self.review_blocks or (self.reviewer and not self.reviewed)
         conflicts = any(conflict.other == self.target for conflict in self.conflicts)
         force_setattr(self, "batch", self.batch if self.merging else None)
         force_setattr(self, "resolvable", self.resolvable and self.refusal is not None)
-        force_setattr(self, "ready", self.state == "done" and not (blocked or unproven or conflicts))
+        force_setattr(self, "ready", self.state == "done" and not (blocked or unproven or withheld or conflicts))
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -246,3 +278,6 @@ class Options(Struct, frozen=True, kw_only=True):
     max_cost: float | None = None
     max_minutes: float | None = None
     attach: tuple[str, ...] = ()  # the paths of images and text files for the model
+    review: bool = False
+    review_model: str | None = None  # implies `review`
+    auto_merge: bool = False

@@ -28,6 +28,8 @@ def next_step(task: Task) -> str | None:
             return f"Next: agent-view continue {task.id} [ADVICE], or agent-view retry {task.id}"
         case "limit" | "stopped":
             return f"Next: agent-view continue {task.id}"
+        case "done" if task.landing_by_itself:
+            return f"Next: agent-view wait {task.id}, while it lands by itself"
         case "done" if not task.ready:
             return f"Next: agent-view {verdict(task).command}"
         case "done":
@@ -80,6 +82,8 @@ def request(pending: Pending) -> str:
 def entry(event: events.Event) -> tuple[str, str] | None:
     """A log entry's kind and text, or None for the ones that only `--json` shows."""
     match event:
+        case events.UserMessage(source="briefing") if labels.by_reviewer(event):
+            return "review", "A reviewer is given the Goal and the diff."
         case events.UserMessage(source="user"):
             return "question" if event.explorer else "you", event.text
         case events.UserMessage():
@@ -88,7 +92,9 @@ def entry(event: events.Event) -> tuple[str, str] | None:
             calls = [
                 f"{call.name} {one_line(' '.join(map(str, call.arguments.values())), 120)}" for call in event.calls
             ]
-            return "agent", "\n".join([event.text, *(f"→ {call}" for call in calls)]).strip()
+            return "reviewer" if labels.by_reviewer(event) else "agent", "\n".join(
+                [event.text, *(f"→ {call}" for call in calls)]
+            ).strip()
         case events.ToolResult():
             return "result" if event.ok else "error", _first_lines(event.text)
         case events.Interrupted():

@@ -19,6 +19,7 @@ from sessions.task import Permissions
 
 _NEEDS_INPUT, _TIMED_OUT = 3, 124
 _ATTACH_HELP = "An image or a text file for the model. Repeatable."
+_AUTO_MERGE_HELP = "Land it once it is verified, has passed any review and has weakened no test."
 
 
 def _option(panel: str, metavar: str, text: str, *names: str) -> Any:
@@ -38,6 +39,9 @@ def run(
     agent: Annotated[str | None, _option("Agent", "NAME", "An outside agent, in place of the built-in one.")] = None,
     permissions: Annotated[Permissions | None, _option("Agent", "ask|sandbox|full", "How commands may run.")] = None,
     plan: Annotated[bool, typer.Option("--plan", help="Change nothing until you approve a plan.")] = False,
+    review: Annotated[bool, typer.Option("--review", help="Have a second agent read the finished work.")] = False,
+    review_model: Annotated[str | None, _option("Agent", "NAME", "The reviewer's model. Implies --review.")] = None,
+    auto_merge: Annotated[bool, typer.Option("--auto-merge", help=_AUTO_MERGE_HELP)] = False,
     attempts: Annotated[int | None, _option("Agent", "N", "Start N sibling tasks on the same Goal.")] = None,
     max_steps: Annotated[int | None, _option("Limits", "N", "Pause after this many model requests.")] = None,
     max_cost: Annotated[float | None, _option("Limits", "AMOUNT", "Pause after this many US dollars.")] = None,
@@ -57,6 +61,9 @@ def run(
         agent=agent,
         permissions=permissions,
         plan=plan,
+        review=review,
+        review_model=review_model,
+        auto_merge=auto_merge,
         attempts=1 if attempts is None else attempts,
         max_steps=max_steps,
         max_cost=max_cost,
@@ -84,7 +91,7 @@ def wait(
     timeout: Annotated[float | None, typer.Option(metavar="SECONDS", min=0, help="Give up, with status 124.")] = None,
     json: JsonFlag = False,
 ) -> None:
-    """Wait until none of the named tasks is queued or running.
+    """Wait until none of the named tasks is queued, running or landing by itself.
 
     The exit status is 0 when all are done or merged, 3 when one needs input, and 1 otherwise.
     """

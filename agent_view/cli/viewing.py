@@ -68,6 +68,7 @@ def show(task: TaskId, json: JsonFlag = False) -> None:
         "Checklist": write_numbered(found.goal.items),
         "Notes": found.goal.notes,
         "Summary": found.summary and whole_summary(found),
+        "Findings": "\n".join(map(str, found.review or ())),
         "Attached": ", ".join(each.name for each in found.attachments),
         "Messages for its next step": "\n".join(found.waiting),
         "Error": found.error,
@@ -118,7 +119,7 @@ def _follow(client: Client, task: str) -> Iterator[Event]:
     while True:
         with contextlib.suppress(DisconnectedError), client.follow(task, after=seen) as updates:
             for update in updates:
-                if isinstance(update, TaskChanged) and not update.task.active:
+                if isinstance(update, TaskChanged) and not update.task.under_way:
                     return
                 if not isinstance(update, TaskChanged | TaskList | Delta):
                     seen = update.seq
@@ -134,5 +135,7 @@ def _facts(task: Task) -> dict[str, str | None]:
         "Agent": f"{labels.worker(task)} · permissions {task.permissions}",
         "Changes": f"{count(task.diff.files, 'file')} {labels.diff(task.diff)}" if task.diff.files else None,
         "Check": task.check,
+        "Reviewer": task.reviewer,
+        "Auto-merge": "on" if task.auto_merge else None,
         "Used": " · ".join(filter(None, (count(task.steps, "step"), labels.usage(task.usage)))),
     }

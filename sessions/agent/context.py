@@ -10,6 +10,7 @@ from sessions.agent.conversation import Conversation, in_force
 from sessions.agent.pictures import Pictures
 from sessions.events import Delta, Event, Notice, Reply, UserMessage
 from sessions.lifecycle.changes import Changes
+from sessions.providers.catalog import Model
 from sessions.providers.request import BYTES_PER_TOKEN, BlindModelError, ModelRequest, Retrying, Wasted
 from sessions.store import facts
 from sessions.tools.round_context import RoundContext
@@ -17,14 +18,23 @@ from sessions.tools.schema import spec
 from sessions.tools.tool import Tool
 
 _MAX_RESULT = 20_000  # characters
+_Purpose = Literal["step", "summary", "review"]
 
 
 class Context:
-    """The task's own, or with `explorer`, that of one of its explorers."""
+    """The task's own, or with `explorer`, that of one of its explorers or reviewers."""
 
     def __init__(
-        self, job: RoundContext, system: str, tools: Sequence[type[Tool]], explorer: str | None = None
+        self,
+        job: RoundContext,
+        system: str,
+        tools: Sequence[type[Tool]],
+        explorer: str | None = None,
+        *,
+        model: Model | None = None,
+        purpose: _Purpose = "step",
     ) -> None:
+        self._model, self._purpose = model, purpose
         self.job, self._system, self.explorer = job, system, explorer
         self.tools = {tool.name: tool for tool in tools}
         self._specs = [spec(tool) for tool in tools]
@@ -38,6 +48,10 @@ class Context:
             self.conversation.seq = job.store.last_seq(job.task.id)
         else:
             self.conversation.extend(in_force(job.store.events_backwards(job.task.id)))
+
+    @property
+    def model(self) -> Model:
+        return self._model or self.job.model
 
     def record(self, *events: Event, **changes: Unpack[Changes]) -> None:
         if self.explorer:
@@ -68,7 +82,7 @@ class Context:
 
     @property
     def window(self) -> int:
-        model = self.job.model
+        model = self.model
         if model.origin not in self._windows:
             learned = None if model.settings.window else self.job.store.get(facts.WINDOW, model.origin)
             self._windows[model.origin] = learned or model.window
@@ -76,7 +90,7 @@ class Context:
 
     def overflowed(self, window: int | None) -> None:
         """Learn from a request that the server found too long."""
-        origin = self.job.model.origin
+        origin = self.model.origin
         self._windows[origin] = window or min(self.window, max(int(self.tokens * 0.9), 4 * self.fixed_tokens))
         if window:
             self.job.store.put(facts.WINDOW, origin, window)
@@ -95,7 +109,7 @@ class Context:
     async def reply(self) -> Reply:
         """The model's next reply, not yet recorded."""
         estimate = self.estimate
-        reply = await self._complete("step")
+        reply = await self._complete(self._purpose)
         if reply.usage.input_tokens:
             self._scale = min(max(reply.usage.input_tokens / estimate, 0.7), 3)
         return reply
@@ -108,7 +122,7 @@ class Context:
         task = self.job.task
         self.record(reply, steps=task.steps + 1, usage=task.usage + reply.usage, retry_at=None)
 
-    async def _complete(self, purpose: Literal["step", "summary"], *more: UserMessage, **retries: int) -> Reply:
+    async def _complete(self, purpose: _Purpose, *more: UserMessage, **retries: int) -> Reply:
         activity = self.job.task.activity
 
         def hear(news: Delta | Retrying | Wasted) -> None:
@@ -124,17 +138,15 @@ class Context:
                 self.job.emit(news)
 
         try:
-            return await self.job.models.complete(self.job.model, self._request(purpose, more), hear, **retries)
+            return await self.job.models.complete(self.model, self._request(purpose, more), hear, **retries)
         except BlindModelError as error:
-            self._blind.add(self.job.model.origin)
+            self._blind.add(self.model.origin)
             advice = "It goes on without them, and knows that. `continue --model` gives the task a model that can."
-            self.job.record(
-                Notice(text=f"{self.job.model.name} cannot see images. {advice} ({error})", level="warning")
-            )
-            return await self.job.models.complete(self.job.model, self._request(purpose, more), hear, **retries)
+            self.job.record(Notice(text=f"{self.model.name} cannot see images. {advice} ({error})", level="warning"))
+            return await self.job.models.complete(self.model, self._request(purpose, more), hear, **retries)
 
-    def _request(self, purpose: Literal["step", "summary"], more: Sequence[UserMessage]) -> ModelRequest:
+    def _request(self, purpose: _Purpose, more: Sequence[UserMessage]) -> ModelRequest:
         messages, images = [*self.conversation.messages(), *more], dict[str, str]()
         if self.conversation.images:
-            messages, images = self._pictures.load(messages, blind=self.job.model.origin in self._blind)
+            messages, images = self._pictures.load(messages, blind=self.model.origin in self._blind)
         return ModelRequest(self._system, messages, self._specs, purpose, images)

@@ -23,7 +23,7 @@ def failure_trace(task: Task, events: Sequence[Event]) -> str:
     failures = [
         f"- {call.name} {one_line(str(call.arguments), 160)}: {one_line(event.text[-300:], 300)}"
         for event in events
-        if isinstance(event, ToolResult) and not event.ok and (call := calls.get(event.call_id))
+        if isinstance(event, ToolResult) and not (event.ok or event.explorer) and (call := calls.get(event.call_id))
     ]
     lines = [task.error or (task.pending.text if task.pending else "It was stopped.")]
     lines += list(dict.fromkeys(failures))[-_FAILED_CALLS:]

@@ -15,6 +15,8 @@ Action = Literal[
     "change_check",
     "check",
     "setup",
+    "review",
+    "auto_merge",  # turn it on
     "open",  # its worktree, in an editor or a shell
     "merge",  # ask for one
     "land",  # carry that out, now
@@ -89,7 +91,7 @@ def _awaits_decision(task: Task) -> Obstacle | None:
 
 
 def _has_something_to_stop(task: Task) -> Obstacle | None:
-    under_way = task.active or task.pending or task.merging or task.activity
+    under_way = task.under_way or task.pending or task.merging or task.activity
     return None if under_way else Obstacle(f"is {task.state}, so there is nothing to stop", already_so=True)
 
 
@@ -133,6 +135,18 @@ def _has_finished(task: Task) -> Obstacle | None:
     return None if finished else Obstacle(f"is {task.state}", "Only a finished task's approach can be saved")
 
 
+def _not_asking(task: Task) -> Obstacle | None:
+    return Obstacle("waits for you", "Answer it, or stop it first", "stop") if task.pending else None
+
+
+def _could_land_by_itself(task: Task) -> Obstacle | None:
+    if not task.check:
+        return Obstacle("has no check, so nothing could verify it", "Give it one first", "check")
+    if task.group:
+        return Obstacle("is one of several attempts", "Choose among them, and merge one", "merge")
+    return None if task.target or task.after else Obstacle("has no branch to land on", "Merge it with --into")
+
+
 _WORK_AT_REST = (_not_discarded, _not_at_work, _not_landed, _has_started)
 _RULES: dict[Action, tuple[Callable[[Task], Obstacle | None], ...]] = {
     "continue": (_not_discarded,),
@@ -142,6 +156,8 @@ _RULES: dict[Action, tuple[Callable[[Task], Obstacle | None], ...]] = {
     "change_check": (_not_discarded, _not_landed),
     "check": (*_WORK_AT_REST, _not_merging),
     "setup": (*_WORK_AT_REST, _not_merging),
+    "review": (*_WORK_AT_REST, _not_asking, _not_merging),
+    "auto_merge": (_not_discarded, _could_land_by_itself),
     "open": (_not_discarded, _not_landed, _has_started),
     "merge": (_has_no_order, *_WORK_AT_REST),
     "land": _WORK_AT_REST,

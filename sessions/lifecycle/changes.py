@@ -53,6 +53,11 @@ class Changes(TypedDict, total=False):
     doubt: str | None
     proven: bool
     review: tuple[ReviewFinding, ...] | None
+    reviewer: str | None
+    review_error: str | None
+    review_rounds: int
+    auto_merge: bool
+    held: str | None
     fails_on_base: bool
     merging: MergeOrder | None
     batch: BatchPlace | None

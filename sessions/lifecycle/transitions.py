@@ -35,7 +35,7 @@ def answered(task: Task) -> Task:
 
 
 def continued(task: Task) -> Task:
-    return replace(_moved(task, ("needs_input", *AT_REST, "merged"), "queued"), ending=None)
+    return replace(_moved(task, ("needs_input", *AT_REST, "merged"), "queued"), ending=None, held=None, review_rounds=0)
 
 
 def finished(task: Task) -> Task:
@@ -59,7 +59,7 @@ def goal_edited(task: Task) -> Task:
 
 
 def rewound(task: Task) -> Task:
-    return replace(_moved(task, AT_REST, "stopped"), ending=None, summary=None, merging=None)
+    return replace(_moved(task, AT_REST, "stopped"), ending=None, summary=None, merging=None, held=None)
 
 
 def merged(task: Task, landed: Landed) -> Task:

@@ -27,8 +27,8 @@ def body(model: Model, request: ModelRequest) -> Json:
         elif blocks:
             turns.append({"role": role, "content": blocks})
     system = _text(request.system)
-    if request.purpose in ("step", "summary"):
-        _mark_for_caching(system, turns, last=request.purpose == "step")
+    if request.purpose in ("step", "summary", "review"):
+        _mark_for_caching(system, turns, last=request.purpose != "summary")
     # Anthropic would otherwise hold an argument back until it is whole, and writing a long file would look like a hang.
     eager = {"eager_input_streaming": True} if model.provider.official else {}
     return {

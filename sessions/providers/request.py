@@ -38,7 +38,7 @@ class ModelRequest:
     system: str
     messages: Sequence[Message]
     tools: Sequence[ToolSpec] = ()
-    purpose: Literal["step", "summary", "name", "trial"] = "step"
+    purpose: Literal["step", "summary", "name", "trial", "review"] = "step"
     images: Mapping[str, str] = field(default_factory=dict)  # in base64, for each `Image.file` in `messages`
 
     def pictures(self, message: Message) -> list[Picture]:

@@ -109,6 +109,11 @@ class RunSetup(Call[CheckRan], frozen=True, tag="setup"):
     task: str
 
 
+class Review(Call[Task], frozen=True):
+    task: str
+    model: str | None = None
+
+
 # The Goal
 
 
@@ -193,6 +198,11 @@ class Merge(Call[list[reports.MergeResult]], frozen=True):
 
 class CallOff(Call[list[Task]], frozen=True):
     tasks: tuple[str, ...]
+
+
+class SetAutoMerge(Call[Task], frozen=True, tag="auto_merge"):
+    task: str
+    on: bool = True
 
 
 class Unmerge(Call[Task], frozen=True):

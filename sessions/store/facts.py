@@ -77,6 +77,7 @@ OUTSIDE_APPROVAL = Fact("outside_approval", Pending)  # a request, until the age
 MERGE_TICKET = Fact("merge ticket", MergeTicket)  # how far an open order has got
 RESOLVING = Fact("resolving", bool)  # a merge was handed back, so conflict markers keep it from finishing
 REFUSED_AT = Fact("refused at", str)  # where its target was when its merge was refused
+MERGES_TRIED = Fact("merges tried", list[str])  # the trees that auto-merge must not try again
 FOLLOWED_FROM = Fact("followed from", str)  # the git directory that it began in, if it has followed a move
 
 # By task: notes of work under way, which the next supervisor finishes or undoes
@@ -85,6 +86,7 @@ TRIAL_CHECKOUT = Fact("merge trial", TrialCheckout)  # its worktree holds files 
 SCRATCH_WORKTREE = Fact("scratch worktree", bool)
 TARGET_UPDATE = Fact("target move", TargetUpdate)  # from before the branch moves until the task has been dealt with
 UNTIDY = Fact("untidy", bool)  # it has landed, and has yet to be put away
+REVIEWING = Fact("reviewing", bool)  # the user asked for a review of it, outside any round
 REHEARSAL = Fact("rehearsal", Task)  # the stand-in task of `init` or `doctor`
 
 # By git directory

@@ -21,6 +21,7 @@ from sessions.supervisor.commands.goal_edits import GoalEdits
 from sessions.supervisor.commands.initialising import Initialising
 from sessions.supervisor.commands.queries import Queries
 from sessions.supervisor.commands.rechecking import Rechecking
+from sessions.supervisor.commands.reviewing import Reviewing
 from sessions.supervisor.commands.rewinding import Rewinding
 from sessions.supervisor.commands.settings import SettingsCommands
 from sessions.supervisor.commands.steering import Steering
@@ -28,6 +29,7 @@ from sessions.supervisor.core.environments import Env, Environments
 from sessions.supervisor.core.handlers import Handlers
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.core.services import Core
+from sessions.supervisor.merging.auto_merge import AutoMerger
 from sessions.supervisor.merging.forecast import ForecastWatcher
 from sessions.supervisor.merging.preview import MergePreviews
 from sessions.supervisor.merging.publishing import Publishing
@@ -66,7 +68,10 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
 
     rechecking, initialising = Rechecking(core, worktrees), Initialising(core, worktrees)
     dispatcher, lifetime = Dispatcher(core, worktrees, scheduler), Lifetime(scheduler, merges)
+    rounds = RoundRunner(core, worktrees, scheduler, GATES)
+    reviewing, auto_merger = Reviewing(rounds, rechecking), AutoMerger(tasks, standing, merges)
     handlers = Handlers(
+        *(reviewing, auto_merger),
         *(worktrees.repositories, worktrees.grants, worktrees.checkpoints),
         *(merges, rechecking, initialising, dispatcher, lifetime),
         Attempts(core, worktrees, dispatcher),
@@ -87,7 +92,9 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
     await archive.recover()
     await merges.recover()
     await initialising.recover()
-    scheduler.start(RoundRunner(core, worktrees, scheduler, GATES).work, standing.settle)
+    reviewing.recover()
+    scheduler.start(rounds.work, standing.settle)
+    auto_merging = asyncio.create_task(auto_merger.run())
     forecasting = asyncio.create_task(forecast.run())
     server = Server(
         home, store, handlers, lifetime, MovedRepositories(core, worktrees.repositories, worktrees.following)
@@ -96,6 +103,7 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
     loop.add_signal_handler(signal.SIGTERM, lifetime.end)
 
     await server.serve()
+    auto_merging.cancel()
     forecasting.cancel()
     await merges.shut_down()
     await scheduler.shut_down()

@@ -17,6 +17,9 @@ from sessions.task import Task
 from sessions.text import count, one_line, printable
 
 _SUMMARY = {
+    "review": "review",
+    "review_model": "review by {}",
+    "auto_merge": "auto-merge",
     "branch": "on {}",
     "check": "check: {}",
     "attach": "attach: {}",

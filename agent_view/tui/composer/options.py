@@ -57,6 +57,11 @@ class OptionsForm(VerticalGroup):
             Permissions=self._choice("permissions", "as usual" if agents else settings.permissions, permissions),
             After=self._choice("after", "start now", [(task.title, task.id) for task in self._tasks]),
         )
+        yield _row(
+            Review=self._choice("review", "no", [("by a second agent", "yes")]),
+            Review_model=self._text("review_model", "as configured", settings.models),
+        )
+        yield _row(Auto_merge=self._choice("auto_merge", "no", [("once verified, with no test weakened", "yes")]))
         yield _row(Attempts=self._text("attempts", "1"), Max_steps=self._text("max_steps", "as configured"))
         yield _row(
             Max_cost=self._text("max_cost", "as configured"), Max_minutes=self._text("max_minutes", "as configured")

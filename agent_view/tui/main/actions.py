@@ -13,6 +13,7 @@ from agent_view.tui.support.session import Session
 from agent_view.tui.support.toasts import quoted, reported, tell
 from agent_view.tui.support.undo import Step
 from agent_view.verdict import verdict
+from sessions import lifecycle
 from sessions.events import CheckRan
 from sessions.reports import MergeResult
 from sessions.task import Task
@@ -106,6 +107,20 @@ class Actions:
     async def set_up_again(self, task: Task) -> None:
         self._report_run(task, "set-up", await call(self._client.setup, task.id))
 
+    async def review(self, task: Task, model: str | None = None) -> None:
+        task = await call(self._client.review, task.id, model=model)
+        found = f"The reviewer of {quoted(task)} has {count(len(task.review or ()), 'finding')}."
+        if task.review_blocks:
+            tell(self._app, f"{found} Its agent is at work on those that block.", "warning")
+        else:
+            tell(self._app, f"{found} Nothing blocks.")
+
+    async def review_with(self, task: Task) -> None:
+        from agent_view.tui.widgets.dialog import Prompt
+
+        if model := await self._app.push_screen_wait(Prompt("The reviewer's model", task.reviewer or "")):
+            await self.review(task, model)
+
     def _report_run(self, task: Task, what: str, ran: CheckRan) -> None:
         if ran.passed:
             tell(self._app, f"The {what} of {quoted(task)} passed.")
@@ -126,6 +141,16 @@ class Actions:
             await self._land([task], resolve=True, **self._refused.pop(task.id, {}))
         else:
             await self.merge(task)  # with nothing known to resolve, this would be a merge made unseen
+
+    async def auto_merge(self, task: Task) -> None:
+        from agent_view.tui.widgets.dialog import Confirm
+
+        question = f"Let {quoted(task)} land on {task.target or 'its target'} by itself, once it is verified?"
+        if not task.auto_merge:
+            lifecycle.require(task, "auto_merge")
+        if task.auto_merge or await self._app.push_screen_wait(Confirm("Auto-merge", question)):
+            task = await call(self._client.auto_merge, task.id, not task.auto_merge)
+            tell(self._app, f"Auto-merge is {'on' if task.auto_merge else 'off'} for {quoted(task)}.")
 
     async def compare(self, task: Task) -> None:
         from agent_view.tui.dialogs.attempts import AttemptsDialog

@@ -80,7 +80,13 @@ class Detail(Vertical):
             cast(_ShowsTask, self._panes[self.tab]).show(task)
         self.draw_tabs()
         facts = (
-            (f"{task.branch} → {task.target}" if task.target else task.branch, labels.usage(task.usage)) if task else ()
+            (
+                f"{task.branch} → {task.target}" if task.target else task.branch,
+                "auto-merge" * task.auto_merge,
+                labels.usage(task.usage),
+            )
+            if task
+            else ()
         )
         title, subtitle = one_line(task.title) if task else "", one_line(" · ".join(filter(None, facts)))
         set_titles(self, title, subtitle)

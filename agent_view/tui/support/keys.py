@@ -48,12 +48,15 @@ SECTIONS = {
     "Proof": (
         KeyCommand("check", "V", "Check", "Run the task's check now", "check"),
         KeyCommand("change_check", "E", "Change check", "Give the task another check, and run it", "change_check"),
+        KeyCommand("review", "W", "Review", "Have a second agent read the Goal and the diff", "review"),
+        KeyCommand("review_with", "", "Review with", "The same, with another model", "review"),
         KeyCommand("set_up_again", "", "Set up again", "Run the set-up in the task's worktree again", "setup"),
         _app("init", "I", "Set up repository", "Propose and try its setup, check and run"),
     ),
     "Landing": (
         KeyCommand("merge", "m", "Merge", "Merge, after a preview", "merge"),
         KeyCommand("resolve", "M", "Resolve", "Have the agent resolve conflicts, then merge", "merge"),
+        KeyCommand("auto_merge", "L", "Auto-merge", "Let the task land by itself, or no longer", "any"),
         KeyCommand("compare", "equals_sign", "Compare", "Compare attempts side by side", "any"),
         KeyCommand("publish", "P", "Publish", "Push the branch and open a pull request", "publish"),
         KeyCommand("discard", "x", "Discard", "Discard, after a preview", "discard"),
@@ -116,7 +119,7 @@ def offered(task: Task | None) -> list[str]:
 
 def _remedy(task: Task) -> str:
     action = verdict(task).action
-    return action if action in ("resolve", "check") else ""
+    return action if action in ("resolve", "check", "review") else ""
 
 
 def obstacle_to(name: str, task: Task, remapped: Mapping[str, str] | None = None) -> str | None:

@@ -98,5 +98,11 @@ def loose_ends(task: Task) -> Iterator[Content]:
         yield caution(f"{count(len(unfinished), 'item')} still open: ") + muted(some([i.text for i in unfinished]))
     if task.left_out:
         yield caution(f"Would not land, as git does not take it: {some(task.left_out)}")
+    for finding in (finding for finding in task.review or () if finding.blocking):
+        yield caution(f"The reviewer objects: {finding.place} {one_line(finding.text)}")
+    if task.reviewer and task.review is None:
+        yield caution("These files have not been reviewed.")
+    if task.held:
+        yield caution(f"It did not land by itself. {task.held}")
     if task.changed_tests:
         yield caution(f"Changed or deleted existing tests: {some(task.changed_tests)}")

@@ -121,7 +121,7 @@ class Recorder:
 
 def abandoned_calls(job: RoundContext, after: int) -> list[tuple[ToolCall, bool]]:
     """Those that a stop or a killed supervisor left without a result, and whether each had started."""
-    events = job.store.events(job.task.id, after=after)
+    events = [event for event in job.store.events(job.task.id, after=after) if not event.explorer]
     answered = {event.call_id for event in events if isinstance(event, ToolResult)}
     started = {event.call_id for event in events if isinstance(event, ToolStarted)}
     calls = [call for event in events if isinstance(event, Reply) for call in event.calls]

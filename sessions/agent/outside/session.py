@@ -128,8 +128,8 @@ def unheard_since(job: RoundContext) -> int | None:
 
 
 def _last_seq(job: RoundContext, kind: type[Reply | Rewound]) -> int:
-    return max((event.seq for event in job.store.events_of(job.task.id, kind, last=1)), default=0)
+    return max((event.seq for event in job.store.events_of(job.task.id, kind) if not event.explorer), default=0)
 
 
 def _after_the_objective(job: RoundContext) -> list[UserMessage]:
-    return job.store.events_of(job.task.id, UserMessage)[1:]
+    return [each for each in job.store.events_of(job.task.id, UserMessage)[1:] if not each.explorer]

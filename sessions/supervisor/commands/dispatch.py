@@ -16,11 +16,12 @@ from sessions.events import Notice, UserMessage
 from sessions.rpc import calls
 from sessions.rpc.call import Caller
 from sessions.supervisor.commands import attaching
-from sessions.supervisor.commands.workers import choose_worker
+from sessions.supervisor.commands.workers import choose_reviewer, choose_worker
 from sessions.supervisor.core.naming import new_task_id, title_for
 from sessions.supervisor.core.services import Core
 from sessions.supervisor.running.scheduler import Scheduler
 from sessions.supervisor.worktrees import base_failures
+from sessions.supervisor.worktrees.placement import Placement
 from sessions.supervisor.worktrees.services import Worktrees
 from sessions.task import MAX_ATTEMPTS, Limits, Options, Task, within_limit
 
@@ -57,11 +58,21 @@ class Dispatcher:
         places = [await self.worktrees.allocator.place(caller, task_id, title, options) for task_id in ids]
         if after and (after.git_dir != places[0].git_dir or after.state == "discarded"):
             raise AgentViewError(f"Task {after.id} will never merge into this repository. Name another with --after.")
+        if options.auto_merge:
+            _require_way_to_land(places[0], options)
         worker = await asyncio.to_thread(choose_worker, config, caller.env, options, Path(places[0].repo))
+        reviewers = {
+            model: await asyncio.to_thread(
+                choose_reviewer, config, caller.env, options, None if worker.agent else model
+            )
+            for model, _ in worker.models
+        }
 
         self.scheduler.max_running = config.max_running
         tasks = []
         for task_id, goal, place, (model, warning) in zip(ids, goals, places, cycle(worker.models)):
+            reviewer, unpriced = reviewers[model]
+            warning = warning or unpriced
             task = Task(
                 id=task_id,
                 title=title,
@@ -69,6 +80,8 @@ class Dispatcher:
                 model=model,
                 agent=worker.agent,
                 permissions=worker.permissions,
+                reviewer=reviewer,
+                auto_merge=options.auto_merge,
                 planning=options.plan,
                 after=after.id if after else None,
                 group=group or (ids[0] if len(ids) > 1 else None),
@@ -116,8 +129,20 @@ def _first_goal(prompt: str, options: Options) -> Goal:
 def _refuse_contradictions(options: Options, attempts: int) -> None:
     if options.branch and attempts > 1:
         raise AgentViewError("Attempts cannot share one branch. Leave out --branch, and each gets its own.")
+    if options.auto_merge and attempts > 1:
+        raise AgentViewError("Attempts are alternatives, so you choose which lands. Leave out --auto-merge.")
     if len(options.models) > attempts:
         raise AgentViewError(f"Several models need as many attempts. Add --attempts {len(options.models)}.")
+
+
+def _require_way_to_land(place: Placement, options: Options) -> None:
+    if not place.check:
+        raise AgentViewError(
+            "--auto-merge needs a check, since only verified work lands by itself. Give one with --check, "
+            "or run `agent-view init`."
+        )
+    if not place.target and options.after is None:
+        raise AgentViewError("--auto-merge needs a branch to land on, and HEAD is detached. Name one with --base.")
 
 
 def _limits(config: Config, options: Options) -> Limits:

@@ -61,8 +61,8 @@ class Queries:
         tasks = [self._tasks.find(name) for name in call.tasks]
         try:
             async with asyncio.timeout(call.timeout):
-                while busy := next((task for task in tasks if self._tasks.get(task.id).active), None):
-                    await self._tasks.until(busy.id, lambda task: not task.active)
+                while busy := next((task for task in tasks if self._tasks.get(task.id).under_way), None):
+                    await self._tasks.until(busy.id, lambda task: not task.under_way)
         except TimeoutError:
             pass
         yield [self._tasks.get(task.id) for task in tasks]

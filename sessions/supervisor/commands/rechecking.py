@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 from sessions import lifecycle
 from sessions.errors import AgentViewError
@@ -17,12 +18,14 @@ from sessions.supervisor.worktrees.services import Worktrees
 from sessions.task import Task, within_limit
 from sessions.text import one_line
 
+_T = TypeVar("_T")
+
 
 @dataclass(frozen=True)
 class Rechecking:
     core: Core
     worktrees: Worktrees
-    _under_way: dict[str, asyncio.Future[CheckRan]] = field(default_factory=dict, init=False)
+    _under_way: dict[str, asyncio.Future[Any]] = field(default_factory=dict, init=False)
 
     @calls.RunCheck.handler
     async def check(self, call: calls.RunCheck, caller: Caller) -> CheckRan:
@@ -80,14 +83,19 @@ class Rechecking:
         task_id = lifecycle.require(task, action).id  # before the lock too, which a merge holds for long
         async with self.core.tasks.holding(task_id, action) as task:
             self.core.environments.replenish(task, caller.env)
-            running = self._under_way[task_id] = asyncio.ensure_future(work(task_id))
-            try:
-                await asyncio.wait([running])
-            finally:
-                del self._under_way[task_id]
-                if task.state != "needs_input":  # which still has its round, and that round's processes
-                    with contextlib.suppress(AgentViewError):
-                        await self.worktrees.shells.close(task_id)
+            return await self.stoppably(task, work)
+
+    async def stoppably(self, task: Task, work: Callable[[str], Awaitable[_T]]) -> _T:
+        """Do work outside a round, where `stop` can end it. Whoever calls it holds the task's lock."""
+        running = asyncio.ensure_future(work(task.id))
+        self._under_way[task.id] = running
+        try:
+            await asyncio.wait([running])
+        finally:
+            del self._under_way[task.id]
+            if task.state != "needs_input":  # which still has its round, and that round's processes
+                with contextlib.suppress(AgentViewError):
+                    await self.worktrees.shells.close(task.id)
         if running.cancelled():
             raise AgentViewError("It was stopped before it had ended.")
         return running.result()

@@ -26,7 +26,11 @@ from sessions.task import Task
 from sessions.workspace.worktree import rewinding, snapshots
 from sessions.workspace.worktree.worktree import Worktree
 
-_INHERITED = ("title", "repo", "folder", "git_dir", "target", "check", "model", "agent", "permissions", "limits")
+# Not `auto_merge`: a fork is an alternative to its source, and both would land.
+_INHERITED = (
+    *("title", "repo", "folder", "git_dir", "target", "check"),
+    *("model", "agent", "reviewer", "permissions", "limits"),
+)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -8,6 +8,7 @@ from sessions.agent.limits import cost_limit, cost_warning
 from sessions.agent.outside.holding import Hold
 from sessions.config import Config
 from sessions.errors import AgentViewError, NoModelError
+from sessions.providers.catalog import Model, resolve_model
 from sessions.supervisor.commands.agent_offers import model_or_offer
 from sessions.task import Options, Permissions
 from sessions.workspace.execution.sandbox import default_permissions, sandbox_problem
@@ -30,6 +31,25 @@ def choose_worker(config: Config, env: Mapping[str, str], options: Options, chec
         if not config.agent:
             raise
     return _outside(config, env, options, checkout, config.agent)
+
+
+def review_model(config: Config, env: Mapping[str, str], named: str | None, workers: str | None) -> Model:
+    """`workers` is the built-in agent's model. An outside agent's is none that we could reach."""
+    try:
+        return resolve_model(config, env, named or config.review_model or workers)
+    except NoModelError as error:
+        raise NoModelError(f"The reviewer has no model. {error}") from None
+
+
+def choose_reviewer(
+    config: Config, env: Mapping[str, str], options: Options, workers: str | None
+) -> tuple[str | None, str | None]:
+    """Its model's name, and why the limit on cost may not hold for it."""
+    if not options.review and options.review_model is None:
+        return None, None
+    model = review_model(config, env, options.review_model, workers)
+    limit, chosen = cost_limit(options.max_cost, config.limits.cost)
+    return model.name, cost_warning(model, limit, chosen=chosen)
 
 
 def _built_in(config: Config, env: Mapping[str, str], options: Options) -> Worker:

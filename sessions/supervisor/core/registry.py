@@ -77,7 +77,7 @@ class TaskRegistry:
     def record(self, task_id: str, /, *events: Event, **changes: Unpack[Changes]) -> Task:
         """Append events and change fields in one transaction.
 
-        A new tree or check clears what the last check or merge found, unless that is given.
+        A new tree or check clears what the last check or merge found, and a new diff its review, unless given.
         """
         return self.transition(task_id, lambda task: task, *events, **changes)
 
@@ -88,6 +88,8 @@ class TaskRegistry:
         before = self.get(task_id)
         if (changes.get("tree", before.tree), changes.get("check", before.check)) != (before.tree, before.check):
             changes = _UNPROVEN | changes
+        if (changes.get("tree", before.tree), changes.get("base", before.base)) != (before.tree, before.base):
+            changes = Changes(review=None, review_error=None) | changes
         if "title" in changes:
             changes = Changes(subject=None) | changes
         after = transition(replace(before, **changes))

@@ -9,11 +9,14 @@ from goals.markdown import write_numbered
 from sessions.events import Decided
 from sessions.store import facts
 from sessions.supervisor.core.registry import TaskRegistry
+from sessions.supervisor.running.reviews import findings_for_agent
 from sessions.supervisor.worktrees.services import Worktrees
 from sessions.supervisor.worktrees.setups import RefusedError, SetupError
 from sessions.task import Pending, Task
 from sessions.text import well_formed
 from sessions.workspace.merging.markers import marked_files
+
+MAX_REVIEW_ROUNDS = 2
 
 
 @dataclass
@@ -24,6 +27,7 @@ class Claim:
     tasks: TaskRegistry
     worktrees: Worktrees
     ask: Callable[[Pending], Awaitable[Decided]]
+    review: Callable[[], Awaitable[object]]
     told_of: set[str] = field(default_factory=set)  # the files that the agent knows would not land
 
     @property
@@ -89,6 +93,20 @@ async def failing_check(claim: Claim) -> str | None:
     return f"The check failed. {advice}\n$ {ran.command}\n{ran.text}"
 
 
+async def blocking_findings(claim: Claim) -> str | None:
+    """The same files are reviewed once: asking until a reviewer agrees would prove nothing.
+
+    A task that this lets through with no review, or with findings that block, is done but never `ready`.
+    """
+    task = claim.task
+    if not (task.reviewer and task.diff.files) or task.review is not None or task.review_error:
+        return None
+    await claim.review()
+    if not (task := claim.task).review_blocks or task.review_rounds >= MAX_REVIEW_ROUNDS:
+        return None
+    return findings_for_agent(claim.tasks.record(task.id, review_rounds=task.review_rounds + 1))
+
+
 # The cheap ones first
 GATES: tuple[Gate, ...] = (
     open_items,
@@ -97,4 +115,5 @@ GATES: tuple[Gate, ...] = (
     files_left_out,
     failing_setup,
     failing_check,
+    blocking_findings,
 )

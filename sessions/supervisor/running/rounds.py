@@ -17,12 +17,13 @@ from sessions.agent import limits
 from sessions.agent.loop import Agent
 from sessions.config import load_config
 from sessions.errors import AgentViewError, NoModelError
-from sessions.events import CheckRan, Decided, Delta, Event, Interrupted, ToolCall
+from sessions.events import CheckRan, Decided, Delta, Event, Interrupted, ToolCall, UserMessage
 from sessions.lifecycle import transitions
 from sessions.lifecycle.changes import Changes
 from sessions.providers.catalog import Model, resolve_model
 from sessions.supervisor.core.services import Core
 from sessions.supervisor.running.gates import Claim, Gate
+from sessions.supervisor.running.reviews import ReviewRun, findings_for_agent
 from sessions.supervisor.running.scheduler import Scheduler
 from sessions.supervisor.worktrees.services import Worktrees
 from sessions.task import Pending, Task
@@ -44,6 +45,7 @@ class RoundRunner:
     async def work(self, task_id: str) -> None:
         await self._ask_for_lost_variables(task_id)
         await self.worktrees.preparation.prepare(task_id)
+        self._take_up_review(task_id)
         job = Round(self, task_id)
         async with job.resources:
             if job.task.agent:
@@ -52,6 +54,12 @@ class RoundRunner:
             else:
                 await job.find_servers()
                 await Agent(job, working_tools(job.config, self.core.plugins, job.servers)).work()
+
+    def _take_up_review(self, task_id: str) -> None:
+        """The agent hears of the findings that still block, and a review that failed gets another try."""
+        task = self.core.tasks.record(task_id, review_error=None)
+        if task.review_blocks:
+            self.core.tasks.record(task_id, UserMessage(text=findings_for_agent(task), source="reminder"))
 
     async def _ask_for_lost_variables(self, task_id: str) -> None:
         tasks = self.core.tasks
@@ -71,7 +79,7 @@ class Round:
     def __init__(self, runner: RoundRunner, task_id: str) -> None:
         self._core, self._worktrees, self._scheduler = runner.core, runner.worktrees, runner.scheduler
         self._tasks, self._id = runner.core.tasks, task_id
-        self._gates, self._claim = runner.gates, Claim(task_id, self._tasks, self._worktrees, self.ask)
+        self._gates, self._claim = runner.gates, Claim(task_id, self._tasks, self._worktrees, self.ask, self._review)
         self._clock = time.monotonic()
         self.home, self.store, self.models = self._core.home, self._tasks.store, self._core.models
         self._model: Model | None = None
@@ -109,13 +117,13 @@ class Round:
     @property
     def model(self) -> Model:
         if not self._model or self._model.name != self.task.model:
-            self._model = self._resolve_model()
+            self._model = self._resolve_model(self.task.model)
         return self._model
 
-    def _resolve_model(self) -> Model:
+    def _resolve_model(self, name: str | None) -> Model:
         lost = self._core.environments.lost_keys(self.task)
         try:
-            model = resolve_model(self.config, self.env, self.task.model)
+            model = resolve_model(self.config, self.env, name)
             if model.provider.key_variable not in lost:
                 return model
         except NoModelError:
@@ -196,6 +204,10 @@ class Round:
     async def check_item(self, command: str) -> CheckRan:
         await self.checkpointed()
         return await self._worktrees.proof.run(self._id, "item", None, command)
+
+    async def _review(self) -> None:
+        model = partial(self._resolve_model, self.task.reviewer)
+        await ReviewRun(self, self._worktrees, model, self.between_steps).carry_out()
 
     async def why_not_done(self) -> str | None:
         for gate in self._gates:

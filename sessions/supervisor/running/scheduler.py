@@ -70,6 +70,8 @@ class Scheduler:
             if self._tasks.get(task_id).state in transitions.IN_A_ROUND:
                 await self._commit(task_id)
                 self._tasks.transition(task_id, transitions.stopped)
+            elif (task := self._tasks.get(task_id)).landing_by_itself and not task.merging:
+                self._tasks.record(task_id, held="It was stopped before it could land.")
         finally:
             self._halting.discard(task_id)
 

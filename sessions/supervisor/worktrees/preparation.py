@@ -19,6 +19,8 @@ from sessions.workspace.git.repository import HEADS
 from sessions.workspace.worktree import building, includes, removal, snapshots
 from sessions.workspace.worktree.worktree import Worktree
 
+ROUND_START, AFTER_THE_MERGE = "Start of the round", "Start, after the merge"  # labels of checkpoints
+
 
 @dataclass(frozen=True)
 class Preparation:
@@ -39,7 +41,7 @@ class Preparation:
         if task.tree is not None and not task.landed:
             if task.active:
                 await self.git_worker.run(task_id, building.rejoin_branch)
-            await self.checkpoints.take(task_id, "Start of the round")
+            await self.checkpoints.take(task_id, ROUND_START)
         await self._equip(task_id, accepted=accepted)
 
     async def resume(self, task_id: str) -> None:
@@ -110,7 +112,7 @@ class Preparation:
                 text = f"{landed.into} tracks files that the task kept out of git. The task's copies are in {aside}."
                 self.tasks.record(task.id, Notice(text=text, level="warning"))
             self.tasks.record(task.id, Summarised())
-            moment = self.checkpoints.now(task.id, "Start, after the merge")
+            moment = self.checkpoints.now(task.id, AFTER_THE_MERGE)
             for other in self.tasks.open_tasks(task.git_dir):
                 if other.after == task.id and other.tree is None:
                     self.tasks.record(other.id, after_landed=landed)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from textual.content import Content
 
+from agent_view import labels
 from agent_view.tui.panes.activity.drawing import prose
 from agent_view.tui.panes.tasks import rows
 from agent_view.tui.support import keys
@@ -27,6 +28,7 @@ _NEXT_STEPS = {
     "discard": "Discard it",
     "check": "Run the check",
     "change_check": "Give it a check",
+    "review": "Have it reviewed",
     "diff": "Read the diff",
     "goal": "See the Goal",
 }
@@ -102,7 +104,7 @@ def _heading(task: Task) -> str:
     if task.merging:
         return f"Merging into {printable(task.merging.into)}"
     if task.state == "done":
-        return "Claimed done" if (word := verdict(task).word) == "claimed" else word.capitalize()
+        return labels.evidence(task).replace("claimed", "claimed done").capitalize()
     return task.state.capitalize()
 
 

@@ -26,6 +26,7 @@ _VERBS = {
     "ask_user": "ask",
     "submit_plan": "plan",
     "task_finish": "finish",
+    "submit_review": "submit",
 }
 _MAIN_ARGUMENTS = ("title", "command", "pattern", "path", "file_path", "code", "question", "summary", "plan", "name")
 _GOAL_MARKS = {"add": "+", "done": "✓", "skip": "skip:", "doing": "now:", "note": "note:"}
@@ -83,6 +84,8 @@ def _undone(events: Sequence[log.Event]) -> set[int]:
 
 def _explorer(first: log.Event) -> Entry:
     assert first.explorer
+    if labels.by_reviewer(first):
+        return Entry(key=first.explorer, seq=first.seq, label="review", text="A second agent reads the work")
     question = first.text if isinstance(first, log.UserMessage) else ""
     return Entry(key=first.explorer, seq=first.seq, label="explorer", text=question)
 
@@ -127,6 +130,8 @@ def _of_call(call: log.ToolCall, subject: str, seq: int, result: log.ToolResult 
 def _subject(call: log.ToolCall) -> str:
     """The argument that says the most. Other agents' tools may have any arguments."""
     given = call.arguments
+    if call.name == "submit_review" and isinstance(findings := given.get("findings"), list):
+        return count(len(findings), "finding")
     for name in _MAIN_ARGUMENTS:
         if isinstance(main := given.get(name), str) and main:
             return main

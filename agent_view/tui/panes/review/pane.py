@@ -26,7 +26,7 @@ from agent_view.tui.support.wording import file_row, muted, total
 from agent_view.tui.widgets.dialog import Confirm, Pick, Prompt
 from sessions.client import Client
 from sessions.errors import AgentViewError
-from sessions.task import Task
+from sessions.task import ReviewFinding, Task
 from sessions.text import count, one_line
 
 _WIDE = 110  # from this many columns, the file list stands beside the diff
@@ -60,6 +60,7 @@ class DiffPane(TaskPane):
         self._split = self._only_new = False
         self._new_look = True  # nothing that changed has been shown since the user came to this diff
         self._notes = Notes()
+        self._findings: Sequence[ReviewFinding] = ()
         self._summary = Static(id="summary")
         self._view = DiffView()
         self._view.can_focus = False
@@ -70,10 +71,11 @@ class DiffPane(TaskPane):
         yield Container(self._list, self._view)
 
     def relevant(self, task: Task) -> Hashable:
-        return task.tree, task.base, task.state
+        return task.tree, task.base, task.state, task.review
 
     def clear(self, note: Content) -> None:
         self._new_look, self._only_new, self._notes = True, False, Notes()
+        self._findings = ()
         self._list.fill(0)
         self._list.display = False
         self._view.clear(note)
@@ -90,6 +92,7 @@ class DiffPane(TaskPane):
 
     def _show_patch(self, task: Task, tree: str, files: list[FileDiff]) -> None:
         self._notes = self._notebook(task).read()
+        self._findings = (task.review or ()) if tree == task.tree else ()
         if tree != self._notes.seen and files:
             look = self._last_look(self._notes, tree)
             self._new_look = look is None
@@ -98,7 +101,8 @@ class DiffPane(TaskPane):
 
     def _redraw(self, files: Sequence[FileDiff]) -> None:
         nothing = "Nothing has changed since you last looked. Press w for all changes." if self._only_new else ""
-        self._view.load(files, self._notes.comments, split=self._split, empty=muted(nothing or "No file has changed."))
+        empty = muted(nothing or "No file has changed.")
+        self._view.load(files, self._notes.comments, self._findings, split=self._split, empty=empty)
         self._list.fill(len(files), self._view.file_index)
         self._list.display = len(files) > 1
         self._summary.update(self._summarise())
@@ -109,6 +113,10 @@ class DiffPane(TaskPane):
             parts.append(Content.styled("since you last looked", "$primary"))
         elif self._view.files:
             parts.append(muted("all changes; w for what is new" if self._notes.seen_before else "all changes"))
+        if findings := self._findings:
+            blocking = sum(finding.blocking for finding in findings)
+            text = f"{count(len(findings), 'finding')}, {blocking or 'none'} blocking"
+            parts.insert(1, Content.styled(text, "$error" if blocking else "$secondary"))
         if comments := self._notes.comments:
             parts.append(Content.styled(f"{count(len(comments), 'comment')}: r sends", "$warning"))
         return joined(parts)

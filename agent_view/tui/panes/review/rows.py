@@ -12,6 +12,7 @@ from agent_view.tui.panes.review.notes import Comment
 from agent_view.tui.panes.review.patch import FileDiff, Line
 from agent_view.tui.panes.review.syntax import changed_words
 from agent_view.tui.support.wording import file_row, muted
+from sessions.task import ReviewFinding
 from sessions.text import printable
 
 _TINTS = {"+": "$success", "-": "$error"}
@@ -41,6 +42,9 @@ class Row:
 
     def draw(self, page: Page) -> list[Content]:
         return [Content()]
+
+
+_Anchored = dict[Line | None, list[Row]]  # what goes under each line, and under the file's name
 
 
 class FileRow(Row):
@@ -100,30 +104,65 @@ class CommentRow(Row):
         return len(self.draw(page))
 
     def draw(self, page: Page) -> list[Content]:
-        margin, room = " " * (page.digits + 2), max(page.width - page.digits - 4, 2)
         text = Content(printable(self.comment.text).expandtabs(4))
         if self.adrift:
             text += muted(f" (on line {self.comment.number}, which is not in this diff)")
-        bar = Content.styled("┃ ", "$warning")
-        wrapped = (line.truncate(room, pad=True) for line in text.wrap(room))
-        return [margin + (bar + line).stylize_before("on $warning 14%") for line in wrapped]
+        return _boxed(text, "$warning", page)
 
 
-def lay_out(files: Sequence[FileDiff], comments: Sequence[Comment], *, split: bool) -> list[Row]:
+@dataclass(slots=True, eq=False)
+class FindingRow(Row):
+    finding: ReviewFinding
+    adrift: bool = False  # its file or its line is not in the diff
+
+    def height(self, page: Page) -> int:
+        return len(self.draw(page))
+
+    def draw(self, page: Page) -> list[Content]:
+        finding = self.finding
+        label, tint = ("Reviewer, blocking: ", "$error") if finding.blocking else ("Reviewer: ", "$secondary")
+        text = Content.assemble((label, f"bold {tint}"), printable(finding.text).expandtabs(4))
+        if self.adrift:
+            text += muted(
+                f" (on {finding.place}, which is not in this diff)" if finding.path else " (on the whole change)"
+            )
+        return _boxed(text, tint, page)
+
+
+def _boxed(text: Content, tint: str, page: Page) -> list[Content]:
+    margin, bar, room = " " * (page.digits + 2), Content.styled("┃ ", tint), _room(page)
+    return [margin + (bar + line.truncate(room, pad=True)).stylize_before(f"on {tint} 14%") for line in text.wrap(room)]
+
+
+def lay_out(
+    files: Sequence[FileDiff], comments: Sequence[Comment], findings: Sequence[ReviewFinding], *, split: bool
+) -> list[Row]:
+    """Findings on files that are not in the diff go to its top."""
     rows: list[Row] = []
+    paths = {file.change.path for file in files}
     for file in files:
         if rows:
             rows.append(Row(file))
-        rows += _file_rows(file, [comment for comment in comments if comment.path == file.change.path], split)
+        rows += _file_rows(file, _notes_on(file, comments, findings), split)
+    if files:
+        rows[1:1] = [FindingRow(files[0], finding, adrift=True) for finding in findings if finding.path not in paths]
     return rows
 
 
-def _file_rows(file: FileDiff, comments: Sequence[Comment], split: bool) -> Iterator[Row]:
-    anchored: dict[Line | None, list[Comment]] = {}
-    for comment in comments:
-        anchored.setdefault(_anchor(comment, file), []).append(comment)
+def _notes_on(file: FileDiff, comments: Sequence[Comment], findings: Sequence[ReviewFinding]) -> _Anchored:
+    anchored: _Anchored = {}
+    for finding in (finding for finding in findings if finding.path == file.change.path):
+        line = next((line for hunk in file.hunks for line in hunk.lines if line.new == finding.line), None)
+        anchored.setdefault(line, []).append(FindingRow(file, finding, adrift=bool(finding.line and not line)))
+    for comment in (comment for comment in comments if comment.path == file.change.path):
+        line = _anchor(comment, file)
+        anchored.setdefault(line, []).append(CommentRow(file, comment, adrift=bool(comment.number and not line)))
+    return anchored
+
+
+def _file_rows(file: FileDiff, anchored: _Anchored, split: bool) -> Iterator[Row]:
     yield FileRow(file)
-    yield from (CommentRow(file, comment, adrift=bool(comment.number)) for comment in anchored.pop(None, ()))
+    yield from anchored.pop(None, ())
     if file.note:
         yield RemarkRow(file, file.note)
     split = split and file.change.status not in ("added", "deleted")  # which have only one side
@@ -133,7 +172,7 @@ def _file_rows(file: FileDiff, comments: Sequence[Comment], split: bool) -> Iter
         for old, new in hunk.pairs if split else ((None, line) for line in hunk.lines):
             yield SplitRow(file, old, new) if split or not new else UnifiedRow(file, new)
             for line in (old, new) if anchored else ():
-                yield from (CommentRow(file, comment) for comment in anchored.pop(line, ()))
+                yield from anchored.pop(line, ())
 
 
 def _anchor(comment: Comment, file: FileDiff) -> Line | None:

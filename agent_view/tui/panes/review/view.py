@@ -18,9 +18,11 @@ from textual.style import Style
 from agent_view.tui.panes.review.base import to_strip
 from agent_view.tui.panes.review.notes import Comment
 from agent_view.tui.panes.review.patch import FileDiff
-from agent_view.tui.panes.review.rows import FileRow, Page, RemarkRow, Row, lay_out
+from agent_view.tui.panes.review.rows import FileRow, FindingRow, Page, RemarkRow, Row, lay_out
+from sessions.task import ReviewFinding
 
 _MARGIN = 2  # rows kept in view around the cursor
+_STOPS = (FileRow, RemarkRow, FindingRow)
 
 MOVES = [
     Binding("j,down", "move(1)", "Next line", show=False, id="down"),
@@ -31,8 +33,8 @@ MOVES = [
     Binding("end,G", "move(1000000000)", "Last line", show=False, id="last"),
     Binding("right_square_bracket", "step_file(1)", "Next file", show=False, id="next_file"),
     Binding("left_square_bracket", "step_file(-1)", "Previous file", show=False, id="previous_file"),
-    Binding("right_curly_bracket", "step_hunk(1)", "Next hunk", show=False, id="next_hunk"),
-    Binding("left_curly_bracket", "step_hunk(-1)", "Previous hunk", show=False, id="previous_hunk"),
+    Binding("right_curly_bracket", "step_hunk(1)", "Next hunk or finding", show=False, id="next_hunk"),
+    Binding("left_curly_bracket", "step_hunk(-1)", "Previous hunk or finding", show=False, id="previous_hunk"),
 ]
 
 
@@ -71,6 +73,7 @@ class DiffView(ScrollView, can_focus=True, inherit_bindings=False):
         self,
         files: Sequence[FileDiff],
         comments: Sequence[Comment] = (),
+        findings: Sequence[ReviewFinding] = (),
         *,
         split: bool = False,
         empty: Content | None = None,
@@ -78,9 +81,9 @@ class DiffView(ScrollView, can_focus=True, inherit_bindings=False):
         """Show the files. The cursor stays on its line of its file, and where it was on screen."""
         was, on_screen = self.row, self._tops[self._cursor] - self.scroll_offset.y
         self.files, self._empty = files, empty or Content()
-        self._rows = lay_out(files, comments, split=split)
+        self._rows = lay_out(files, comments, findings, split=split)
         self._file_starts = [index for index, row in enumerate(self._rows) if type(row) is FileRow]
-        self._hunk_starts = [index for index, row in enumerate(self._rows) if type(row) in (FileRow, RemarkRow)]
+        self._hunk_starts = [index for index, row in enumerate(self._rows) if type(row) in _STOPS]
         self._cursor = self._find(was) if was else 0
         self._measure(on_screen)
 

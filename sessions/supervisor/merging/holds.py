@@ -1,0 +1,58 @@
+"""Why a finished task does not land by itself. The reasons are kept, so each must stay true as time passes."""
+
+from itertools import islice
+
+from sessions.events import Checkpoint, Reply, StateChanged
+from sessions.store import Store
+from sessions.supervisor.worktrees.preparation import AFTER_THE_MERGE, ROUND_START
+from sessions.task import Task
+from sessions.text import one_line, well_formed
+from sessions.workspace.weakening.survey import weakenings
+from sessions.workspace.worktree.worktree import Worktree
+
+_MOST_REASONS = 3
+
+
+def unreadiness(task: Task) -> str | None:
+    reasons = {
+        f"Its merge was refused. {one_line(task.refusal or '', 300)}": task.refusal,
+        "The reviewer's findings blocked it.": task.review_blocks,
+        "It had nothing to land.": task.nothing_to_land,
+        f"It conflicted with {task.target}.": any(conflict.other == task.target for conflict in task.conflicts),
+        "It had no branch to land on.": task.target_missing,
+        "Some of its files would not have landed.": task.left_out,
+        "It skipped an item.": any(item.status == "skipped" for item in task.goal.items),
+        "Its check passed, but proved nothing.": task.doubt,
+        "Its check had not passed on its files.": not task.verified,
+        "Its files had not been reviewed.": task.reviewer and task.review is None,
+        f"It was not ready. {task.obstacle or ''}": not task.ready,
+        "It is one of several attempts.": task.group,
+    }
+    return next((reason for reason, holds in reasons.items() if holds), None)
+
+
+def edited_by_hand(store: Store, task: Task) -> bool:
+    """Whether its files changed, since it last landed, at a time when no agent was at work on them."""
+    events = [each for kind in (Checkpoint, StateChanged, Reply) for each in store.events_of(task.id, kind)]
+    tree, edited, resting, rested = None, False, False, False
+    for event in sorted(events, key=lambda event: event.seq):
+        if isinstance(event, StateChanged):
+            resting = event.state not in ("queued", "running")
+            rested |= resting
+        elif isinstance(event, Reply):
+            rested &= resting
+        elif isinstance(event, Checkpoint):
+            unattended = resting or (rested and event.label == ROUND_START)
+            edited = event.label != AFTER_THE_MERGE and (edited or (unattended and tree not in (None, event.tree)))
+            tree = event.tree
+    return edited
+
+
+def weakening(worktree: Worktree) -> str | None:
+    """It blocks."""
+    task = worktree.task
+    assert task.tree
+    checks = filter(None, (task.check, *(item.check for item in task.goal.items)))
+    found = list(islice(weakenings(worktree.repository, task.base, task.tree, "\n".join(checks)), _MOST_REASONS + 1))
+    more = "; and more" * (len(found) > _MOST_REASONS)
+    return well_formed(f"It {'; it '.join(found[:_MOST_REASONS])}{more}.") if found else None

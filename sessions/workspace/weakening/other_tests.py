@@ -1,0 +1,105 @@
+"""Whether a file of tests in any other language has only gained tests. Lines are all that there is to go by."""
+
+import difflib
+import re
+from collections.abc import Iterator
+
+_WHOLE_RUN = re.compile(
+    r"\.only\b|\b(fit|fdescribe|fcontext|TestMain)\b *[('\"]|\bfocus: true|, *:focus\b|\bonly: *true|\bfunc init\("
+    r"|\b(process|os|System|process::)\.?[eE]xit\b|\bat_exit\b|\bexit!"
+)
+_ESCAPES = re.compile(r"\b(return|exit|exec|trap|break|continue|throw|pending|skip|Skip\w*|assume\w+|mock|stub)\b")
+_NAME = r"""(?P<name>[\w$]+|(?<=["'`])[^"'`]+)"""
+_TEST = re.compile(
+    rf"""(?:(?:it|test|describe|context|specify|suite)(?:\.each\b.*|[( ]+["'`]{_NAME}.*)|@test .*|t\.Run\(.*)"""
+    r"|(@(Parameterized)?Test|#\[(\w+::)?test|\[(Fact|Theory|Test)\w*)\b.*"
+)
+_DEFINITION = re.compile(
+    r"(?:(?:pub|public|private|static|async|export) +)*(?:func|function|fn|fun|def|void|const|let|type) +([\w$]+).*"
+    r"|(\w+) *\(\) *\{.*"
+)
+_HOOK = re.compile(r"set_?up|tear_?down|before|after|init|main|run$", re.IGNORECASE)
+_IMPORT = re.compile(r"""import .+ from .+|import [\w. ]+;?|using [\w.]+;|use [\w:{}, ]+;|"[\w./-]+\"""")
+_ASSERTION = re.compile(r"(await )?(expect|assert|Assert|require\.|refute|t\.(is|equal|ok)\b).*")
+_CLOSER = re.compile(r"[\])};, ]*|end|[\])]+\(.*")
+_COMMENT = re.compile(r"(//|#)(?![!\[]| *\+build|go:| *@| *(es|ts)lint).*|/\*.*\*/")
+_QUOTED = re.compile(r"""\\.|"(\\.|[^"\\])*"|'(\\.|[^'\\])*'""")
+_ALTERED = "removed or altered a line of a test"
+
+
+def weakening(path: str, old: str, new: str) -> str | None:
+    if len(_WHOLE_RUN.findall(new)) > len(_WHOLE_RUN.findall(old)):
+        return "added a mark or an exit that keeps other tests from running"
+    before, after = ([line.rstrip() for line in text.split("\n") if line.strip()] for text in (old, new))
+    if not before:
+        return None
+    if path.endswith((".sh", ".bash", ".zsh")):
+        return _shell(before, after)
+    for kind, _, _, start, end in difflib.SequenceMatcher(None, before, after).get_opcodes():
+        if kind in ("replace", "delete"):
+            return _ALTERED
+        if kind == "insert" and not any(_stands_alone(above, block, old) for above, block in _slid(after, start, end)):
+            return "added lines that can affect the existing tests"
+    return None
+
+
+def _shell(before: list[str], after: list[str]) -> str | None:
+    """A script's status is that of its last command, so one that is appended can hide a failure."""
+    if after[: len(before)] != before:
+        return _ALTERED
+    old, added = "\n".join(before), "\n".join(after[len(before) :])
+    stops = re.search(r"(?m)^set -\w*e", old) and not re.search(r"set \+e|^!|&&", before[-1])
+    safe = stops or re.search(r"\|\|.*\bexit [1-9]|^(true|:)$", before[-1])
+    return None if not added or (safe and not re.search(r"\btrap\b", added)) else "added lines that can hide a failure"
+
+
+def _slid(lines: list[str], start: int, end: int) -> Iterator[tuple[str, list[str]]]:
+    """Each way to read an insertion, with the line above it. One between like lines can be placed in several."""
+    while start and lines[start - 1] == lines[end - 1]:
+        start, end = start - 1, end - 1
+    while True:
+        yield lines[start - 1].strip() if start else "", lines[start:end]
+        if end == len(lines) or lines[start] != lines[end]:
+            return
+        start, end = start + 1, end + 1
+
+
+def _stands_alone(above: str, block: list[str], old: str) -> bool:
+    """Whether it is whole new tests, assertions, imports or helpers, which leave the lines around them as they were."""
+    code = [line for line in block if not _COMMENT.fullmatch(line.strip())]
+    if not code:
+        return True
+    if re.match(r"@(?!test )|#\[|\[\w+.*\]$|(if|else|while|for)\b.*[^{]$", above) or not _balanced(code):
+        return False
+    margin = min(len(line) - len(line.lstrip()) for line in code)
+    opened = False  # a test or a helper, in whose body anything goes
+    for line in code:
+        text = line.strip()
+        if line[margin].isspace() or _CLOSER.fullmatch(text) or (opened and text == "{"):
+            if not opened and _ESCAPES.search(text):
+                return False
+        elif found := _TEST.fullmatch(text) or _DEFINITION.fullmatch(text):
+            if not _is_new(found, old):
+                return False
+            opened = not text.endswith(";")
+        elif _ESCAPES.search(text) or not (_ASSERTION.fullmatch(text) or _IMPORT.fullmatch(text)):
+            return False
+        else:
+            opened = False
+    return True
+
+
+def _is_new(found: re.Match[str], old: str) -> bool:
+    if found.re is _TEST:
+        return not (found["name"] and re.search(rf"""["'`]{re.escape(found["name"])}["'`]""", old))
+    name = found[1] or found[2]
+    return not (_HOOK.match(name) or re.search(rf"(?<![\w$]){re.escape(name)}(?![\w$])", old))
+
+
+def _balanced(code: list[str]) -> bool:
+    text, depth = _QUOTED.sub("", "\n".join(code)), 0
+    for bracket in re.findall(r"[\[\](){}]|/\*|\*/|^\s*end$|\bdo(?: \|.*\|)?$|^\s*def ", text, re.MULTILINE):
+        depth += -1 if bracket.strip() in ("]", ")", "}", "*/", "end") else 1
+        if depth < 0:
+            return False
+    return depth == 0 and text.count("`") % 2 == 0

@@ -1,0 +1,155 @@
+"""Whether a file of Python tests has only gained tests. It is compared as syntax, so layout has no say."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator
+
+_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+# Runners look these names up, though nothing in the file mentions them.
+_MAGIC = re.compile(
+    r"__\w+__|_*(pytest|collect_ignore|load_tests|set_?up|tear_?down|async(set|tear)|assert[a-z]|fail|skiptest).*", re.I
+)
+_ESCAPES = re.compile(r"\b(skip\w*|xfail|importorskip|SkipTest|_?exit|quit|return|yield|raise)\b")
+_ENDS_THE_RUN = re.compile(r"\b(os\._exit|pytest\.exit|atexit\.register)\b")
+
+
+def weakening(path: str, old: str, new: str) -> str | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            before, after = (ast.parse(text.removeprefix("\ufeff")) for text in (old, new))
+        if len(_ENDS_THE_RUN.findall(ast.unparse(after))) > len(_ENDS_THE_RUN.findall(ast.unparse(before))):
+            return "added a way to end the run early"
+        return _PythonFile(before).compare(before.body, after.body, in_class=False)
+    except (SyntaxError, ValueError, RecursionError):
+        return "left code that cannot be read"
+
+
+class _PythonFile:
+    def __init__(self, old: ast.Module) -> None:
+        self._is_new = not old.body
+        self._used = {node.id for node in ast.walk(old) if isinstance(node, ast.Name)}
+        self._used |= {node.arg for node in ast.walk(old) if isinstance(node, ast.arg)}  # fixtures
+        self._attributes = {node.attr for node in ast.walk(old) if isinstance(node, ast.Attribute)}
+
+    def compare(self, old: list[ast.stmt], new: list[ast.stmt], *, in_class: bool) -> str | None:
+        """Every old statement must still be there, in order."""
+        waiting, taken = list(_one_by_one(old))[::-1], {name for each in old for name in _bound(each)}
+        for statement in _one_by_one(new):
+            if waiting and _same_place(waiting[-1], statement):
+                how = self._changed(waiting.pop(), statement)
+            elif any(_same_place(each, statement) for each in waiting):
+                how = "removed or moved a test or what it uses"
+            else:
+                how = self._added(statement, taken, in_class=in_class)
+            if how:
+                return how
+        return "removed a test or what it uses" if waiting else None
+
+    def _changed(self, old: ast.stmt, new: ast.stmt) -> str | None:
+        if ast.dump(old) == ast.dump(new):
+            return None
+        assert isinstance(old, _Definition) and isinstance(new, _Definition)
+        if _heading(old) != _heading(new) or not _more_cases(old.decorator_list, new.decorator_list):
+            return f"changed the marks or the heading of {old.name}"
+        if isinstance(old, ast.ClassDef):
+            return self.compare(old.body, new.body, in_class=True)
+        return None if old.name.startswith("test") and _only_asks_more(old.body, new.body) else f"altered {old.name}"
+
+    def _added(self, statement: ast.stmt, taken: set[str], *, in_class: bool) -> str | None:
+        names = list(_bound(statement))
+        if self._is_new:
+            return "added code that can affect other tests" if _reaches_out(statement) else None
+        known = taken | (self._attributes if in_class else self._used)
+        if clash := next((name for name in names if name in known or name == "*"), None):
+            return f"redefined {clash}"
+        defines = isinstance(statement, _Definition | ast.Import | ast.ImportFrom | ast.Assign | ast.AnnAssign)
+        hook = any(
+            _MAGIC.fullmatch(name) or (in_class and not name.startswith(("test", "Test", "_"))) for name in names
+        )
+        if hook or not defines or _reaches_out(statement) or _applies_to_all(statement):
+            return "added code that can affect the existing tests"
+        return None
+
+
+def _one_by_one(body: list[ast.stmt]) -> Iterator[ast.stmt]:
+    """With an import for each name, since a new test often needs one more."""
+    for statement in body:
+        if isinstance(statement, ast.ImportFrom):
+            yield from (ast.ImportFrom(statement.module, [name], statement.level) for name in statement.names)
+        else:
+            yield statement
+
+
+def _same_place(old: ast.stmt, new: ast.stmt) -> bool:
+    if isinstance(old, _Definition):
+        return isinstance(new, _Definition) and (type(old), old.name) == (type(new), new.name)
+    return type(old) is type(new) and ast.dump(old) == ast.dump(new)
+
+
+def _bound(statement: ast.stmt) -> Iterator[str]:
+    if isinstance(statement, _Definition):
+        yield statement.name
+        return
+    for node in ast.walk(statement):
+        if isinstance(node, ast.alias):
+            yield node.asname or node.name
+        elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+            yield node.id
+        elif isinstance(node, _Definition):
+            yield node.name
+
+
+def _heading(node: _Definition) -> list[str]:
+    return list(map(ast.dump, [*node.bases, *node.keywords] if isinstance(node, ast.ClassDef) else [node.args]))
+
+
+def _more_cases(old: list[ast.expr], new: list[ast.expr]) -> bool:
+    """The same decorators, but that `parametrize` may have gained rows."""
+
+    def grew(before: ast.expr, after: ast.expr) -> bool:
+        match before, after:
+            case (
+                ast.Call(func=ast.Attribute(attr="parametrize"), args=[_, ast.List() | ast.Tuple() as rows]),
+                ast.Call(args=[names, ast.List() | ast.Tuple() as more]) as call,
+            ):
+                rest_is_same = ast.dump(before) == ast.dump(ast.Call(call.func, [names, rows], call.keywords))
+                return rest_is_same and set(map(ast.dump, rows.elts)) <= set(map(ast.dump, more.elts))
+        return ast.dump(before) == ast.dump(after)
+
+    return len(old) == len(new) and all(map(grew, old, new))
+
+
+def _only_asks_more(old: list[ast.stmt], new: list[ast.stmt]) -> bool:
+    """Assertions may come anywhere, and other statements once the old ones have all run."""
+    waiting = list(map(ast.dump, old))[::-1]
+    for statement in new:
+        text = ast.unparse(statement)
+        if waiting and ast.dump(statement) == waiting[-1]:
+            waiting.pop()
+        elif _ESCAPES.search(text) or (waiting and (":=" in text or not re.match(r"(self\.)?assert", text))):
+            return False
+    return not waiting
+
+
+def _applies_to_all(statement: ast.stmt) -> bool:
+    if isinstance(statement, _Definition):
+        return any("autouse" in ast.unparse(each) for each in statement.decorator_list)
+    return bool(re.search(r"\b(importorskip|skip|xfail)\(", ast.unparse(statement)))
+
+
+def _reaches_out(node: ast.AST) -> bool:
+    """Whether merely loading it may change something outside the file, or end the run."""
+    match node:
+        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.Lambda():
+            marks = "" if isinstance(node, ast.Lambda) else " ".join(map(ast.unparse, node.decorator_list))
+            return "autouse" in marks and bool(re.search("session|package", marks))
+        case ast.If() if ast.unparse(node.test) == "__name__ == '__main__'":
+            return any(map(_reaches_out, node.orelse))
+        case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store() | ast.Del()) | ast.Raise():
+            return True
+        case ast.Name(id="pytest_plugins" | "load_tests" | "setattr" | "exec" | "exit") | ast.Attribute(attr="exit"):
+            return True
+        case ast.Expr(value=ast.Call(func=called)) if re.search(r"patch|\.start$|modules|environ", ast.unparse(called)):
+            return True
+    return any(map(_reaches_out, ast.iter_child_nodes(node)))
