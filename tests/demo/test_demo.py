@@ -122,3 +122,10 @@ def test_it_needs_no_sandbox_takes_no_key_and_leaves_nothing(tmp_path, monkeypat
         pid = client.supervisor_pid()
     assert not client.folder.parent.exists()
     eventually(lambda: not is_running(pid))
+
+
+def test_a_review_leaves_a_note_on_an_added_line(client):
+    (task,) = tasks_of(client, EXPORT)
+    (note,) = client.review(task.id).review
+    assert not note.blocking
+    assert f"\n+{Path(task.worktree, note.path).read_text().splitlines()[note.line - 1]}\n" in client.diff(task.id).text

@@ -35,7 +35,7 @@ class AutoMerger:
             self._tasks.record(task.id, Notice(text=f"Auto-merge is {'on' if call.on else 'off'}."))
         task = self._tasks.record(task.id, auto_merge=call.on, held=None)
         if not call.on and task.merging and task.merging.tree:
-            await self._queue.call_off(task.id)
+            await self._queue.call_off([task.id], "told to wait")
         return self._tasks.get(task.id)
 
     async def run(self) -> None:
