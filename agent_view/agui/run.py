@@ -126,6 +126,8 @@ class Run:
         else:
             finished.outcome = ui.RunFinishedSuccessOutcome()
             finished.result = {"task": task.id, "summary": task.summary, "verified": task.verified}
+            if task.reviewer:
+                finished.result["review"] = msgspec.to_builtins(task.review)
         return finished
 
 

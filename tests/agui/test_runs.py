@@ -5,6 +5,7 @@ import jsonpatch
 
 from sessions.events import UserMessage
 from tests.support.front_end import FrontEnd, user
+from tests.support.reviews import finding, reviewer, submit
 from tests.support.scripts import Turn, ask, finish, shell, use
 
 
@@ -50,6 +51,16 @@ def test_a_run_streams_text_reasoning_calls_and_state(front, project, model):
     state = final_state(events)
     assert (state["id"], state["state"], state["goal"]["items"][0]["status"]) == (task.id, "done", "done")
     assert events[-1]["result"]["summary"] == "Painted"
+
+
+def test_a_review_is_in_the_result_and_not_in_the_conversation(front, project, model):
+    reviewer(project, Turn("Let me look", calls=submit(finding()).calls))
+    events = front.run(
+        user(model.script(shell("touch a"), finish()).prompt),
+        forwardedProps={"options": {"review": True, "permissions": "full"}},
+    )
+    assert events[-1]["result"]["review"] == [finding()]
+    assert "Let me look" not in json.dumps(events) and "submit_review" not in json.dumps(events)
 
 
 def test_only_a_plain_yes_approves(front, project, model):

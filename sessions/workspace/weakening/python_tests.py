@@ -7,9 +7,8 @@ from collections.abc import Iterator
 
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 # Runners look these names up, though nothing in the file mentions them.
-_MAGIC = re.compile(
-    r"__\w+__|_*(pytest|collect_ignore|load_tests|set_?up|tear_?down|async(set|tear)|assert[a-z]|fail|skiptest).*", re.I
-)
+_MAGIC = re.compile(r"(?i)__(test|all|getattr|dir|builtins)__|pytest(mark|_.*)|load_tests|(set_?up|tear_?down).*")
+_OWN_MEMBER = re.compile(r"[Tt]est\w*|_(?!outcome|cleanups|subtest)[a-z][a-z0-9_]*")  # others may override the runner's
 _ESCAPES = re.compile(r"\b(skip\w*|xfail|importorskip|SkipTest|_?exit|quit|return|yield|raise)\b")
 _ENDS_THE_RUN = re.compile(r"\b(os\._exit|pytest\.exit|atexit\.register)\b")
 
@@ -64,9 +63,7 @@ class _PythonFile:
         if clash := next((name for name in names if name in known or name == "*"), None):
             return f"redefined {clash}"
         defines = isinstance(statement, _Definition | ast.Import | ast.ImportFrom | ast.Assign | ast.AnnAssign)
-        hook = any(
-            _MAGIC.fullmatch(name) or (in_class and not name.startswith(("test", "Test", "_"))) for name in names
-        )
+        hook = not all(map(_OWN_MEMBER.fullmatch, names)) if in_class else any(map(_MAGIC.fullmatch, names))
         if hook or not defines or _reaches_out(statement) or _applies_to_all(statement):
             return "added code that can affect the existing tests"
         return None

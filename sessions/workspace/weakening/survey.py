@@ -63,7 +63,7 @@ class _ChangeSurvey:
 
     def judge(self, path: str) -> str | None:
         verb = "added" if not self._old.mode(path) else "changed" if self._new.mode(path) else "removed"
-        if settings.is_manifest(path):
+        if settings.is_manifest(path) and not (path.endswith(".py") and self._in_package(path)):
             harmless = verb != "removed" and settings.same_checks(path, self._old.read(path), self._new.read(path))
             return None if harmless else f"{verb} settings in {{}} that a check may depend on"
         if settings.steers_checks(path):
@@ -95,7 +95,11 @@ class _ChangeSurvey:
         """A helper among the tests is found before the module that it is named after."""
         name = stem(path)
         helper = path.endswith(".py") and not re.search(r"^test|test$", name)
-        return helper and (name == "__init__" or name in _STANDS_IN or name in self._modules)
+        named_after = name in _STANDS_IN or name in self._modules
+        return helper and (name == "__init__" or (named_after and not self._in_package(path)))
+
+    def _in_package(self, path: str) -> bool:
+        return "/" in path and f"{path.rpartition('/')[0]}/__init__.py" in self._old.entries
 
     @cached_property
     def _modules(self) -> set[str]:
