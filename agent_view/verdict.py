@@ -65,7 +65,9 @@ def _findings(task: Task) -> Iterator[Verdict]:
     if blocking := [finding for finding in task.review or () if finding.blocking]:
         first = f"{blocking[0].place} {one_line(blocking[0].text)}".strip()
         why = f"The reviewer has {count(len(blocking), 'blocking finding')}: {first}"
-        yield Verdict("review blocks", one_line(blocking[0].text), why, f"show {task.id}", "diff", blocks=True)
+        yield Verdict(
+            "review blocks", one_line(blocking[0].text), why, f"continue {task.id} ADVICE", "reply", blocks=True
+        )
 
 
 def _waits(task: Task) -> Iterator[Verdict]:

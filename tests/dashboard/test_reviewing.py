@@ -19,7 +19,7 @@ async def test_findings_stand_on_their_lines_beside_the_users_comments(project):
         await user.sees("verified, reviewed", "3 findings, none blocking")
         await user.press("d")
         await user.sees("Reviewer: [/x] list[int]")
-        await user.press("end", "k", "k", "enter")
+        await user.press("end", "k", "enter")
         await user.sees("Comment on a.txt:2")
         await user.press(*"Mine", "enter")
         await user.sees("┃ Mine")

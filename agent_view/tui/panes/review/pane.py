@@ -16,7 +16,7 @@ from textual.widgets import Static
 from agent_view.tui.panes.review.base import LineList, TaskPane
 from agent_view.tui.panes.review.notes import Comment, Notebook, Notes, as_message
 from agent_view.tui.panes.review.patch import FileDiff, read_patch
-from agent_view.tui.panes.review.rows import CommentRow, Row
+from agent_view.tui.panes.review.rows import CommentRow, FindingRow, Row
 from agent_view.tui.panes.review.view import MOVES, DiffView
 from agent_view.tui.support.calls import call
 from agent_view.tui.support.external import open_editor
@@ -219,6 +219,8 @@ def _comment_at(row: Row) -> Comment:
     """The comment in this row, or an empty one about its line or its file."""
     if isinstance(row, CommentRow):
         return row.comment
+    if isinstance(row, FindingRow) and row.adrift:
+        return Comment(row.file.change.path, f"On the reviewer's finding about {row.finding.place or 'the whole'}: ")
     if line := row.line:
         return Comment(row.file.change.path, "", line.number, line.sign == "-", line.text)
     return Comment(row.file.change.path, "")

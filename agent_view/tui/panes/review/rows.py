@@ -113,7 +113,12 @@ class CommentRow(Row):
 @dataclass(slots=True, eq=False)
 class FindingRow(Row):
     finding: ReviewFinding
+    code: Line | None = None
     adrift: bool = False  # its file or its line is not in the diff
+
+    @property
+    def line(self) -> Line | None:
+        return self.code
 
     def height(self, page: Page) -> int:
         return len(self.draw(page))
@@ -153,7 +158,7 @@ def _notes_on(file: FileDiff, comments: Sequence[Comment], findings: Sequence[Re
     anchored: _Anchored = {}
     for finding in (finding for finding in findings if finding.path == file.change.path):
         line = next((line for hunk in file.hunks for line in hunk.lines if line.new == finding.line), None)
-        anchored.setdefault(line, []).append(FindingRow(file, finding, adrift=bool(finding.line and not line)))
+        anchored.setdefault(line, []).append(FindingRow(file, finding, line, adrift=bool(finding.line and not line)))
     for comment in (comment for comment in comments if comment.path == file.change.path):
         line = _anchor(comment, file)
         anchored.setdefault(line, []).append(CommentRow(file, comment, adrift=bool(comment.number and not line)))
