@@ -141,9 +141,9 @@ def _not_asking(task: Task) -> Obstacle | None:
 
 def _could_land_by_itself(task: Task) -> Obstacle | None:
     if not task.check:
-        return Obstacle("has no check, so nothing could verify it", "Give it one first", "check")
+        return Obstacle("has no check, so nothing could verify it", "Give it one first")
     if task.group:
-        return Obstacle("is one of several attempts", "Choose among them, and merge one", "merge")
+        return Obstacle("is one of several attempts", "Choose among them, and merge one")
     return None if task.target or task.after else Obstacle("has no branch to land on", "Merge it with --into")
 
 

@@ -74,18 +74,19 @@ def _stands_alone(above: str, block: list[str], old: str) -> bool:
     margin = min(len(line) - len(line.lstrip()) for line in code)
     opened = False  # a test or a helper, in whose body anything goes
     for line in code:
-        text = line.strip()
-        if line[margin].isspace() or _CLOSER.fullmatch(text) or (opened and text == "{"):
-            if not opened and _ESCAPES.search(text):
-                return False
-        elif found := _TEST.fullmatch(text) or _DEFINITION.fullmatch(text):
+        text, inner = line.strip(), line[margin].isspace()
+        if (inner and opened) or (opened and text == "{"):
+            continue
+        if _ESCAPES.search(_QUOTED.sub("", text)):
+            return False
+        if not inner and (found := _TEST.fullmatch(text) or _DEFINITION.fullmatch(text)):
             if not _is_new(found, old):
                 return False
-            opened = not text.endswith(";")
-        elif _ESCAPES.search(text) or not (_ASSERTION.fullmatch(text) or _IMPORT.fullmatch(text)):
-            return False
+            opened = not text.endswith((";", "}", "})"))
+        elif inner or any(kind.fullmatch(text) for kind in (_CLOSER, _ASSERTION, _IMPORT)):
+            opened = not inner and text.endswith("{")
         else:
-            opened = False
+            return False
     return True
 
 

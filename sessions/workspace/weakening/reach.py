@@ -21,7 +21,8 @@ _INSPECTORS = re.compile(
 )
 _RUNNERS = re.compile(r"(ba|z|da)?sh|python[\d.]*|node|tsx|deno|bun|ruby|perl|php|pytest|source|\.|-?include|run|-m")
 _CHECK_LIKE = re.compile(
-    r"(?<![a-z])(test|spec|check|verif|valid|lint|smoke|accept|expect|golden|baseline|allow|ignore|skip|ci\b)", re.I
+    r"(?<![a-z])(test|spec|check(?!out)|verif|valid|lint|smoke|accept|expect|golden|baseline|allow|ignore|skip|ci\b)",
+    re.I,
 )
 _SETTING_OPTIONS = ("-f", "-c", "--file", "--config", "--rcfile")
 _PRODUCT = re.compile(r"[./]*(src|lib|app)/|\*")

@@ -13,6 +13,7 @@ _STEERING = re.compile(
     r"(^|/)\.(github/(workflows|actions)|circleci|buildkite|ci|husky|githooks|git-hooks|cargo|mvn|yarn|devcontainer)/"
     rf"|(^|/)(\.?({_TOOLS})(rc|ignore)(\.\w+)?|({_TOOLS})[.-](conf|config|setup|workspace)\b[^/]*"
     r"|conftest\.py|(site|user)customize\.py|[^/]*\.(pth|mk|cmake|bzl|rake)|noxfile\.py|setupTests\.\w+"
+    r"|pre-(merge-)?commit|pre-push|(prepare-)?commit-msg"
     r"|(GNUm|[Mm])akefile|\.?[Jj]ustfile|Taskfile\.\w+|Rakefile|BUILD(\.bazel)?|\.bazelrc|gradlew|mvnw"
     r"|\.?(pytest|tox|mypy|ruff|clippy|rustfmt|nextest|bunfig|mise)\.(ini|toml)|\.?(pylint|coverage|shellcheck|npm)rc"
     r"|\.flake8|\.bandit|pyrightconfig\.json|[tj]sconfig[^/]*\.json|biome\.jsonc?|\.yarnrc[^/]*|\.rspec|\.envrc"
