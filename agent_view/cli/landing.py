@@ -43,6 +43,8 @@ def merge(
             tell(_landing(task, task.landed))
             if task.left_out:
                 tell(f"  It landed without {listing(task.left_out)}, which git does not take. That is in the trash.")
+            if task.review_blocks:
+                tell(f"  Its reviewer's findings stand: agent-view show {task.id}")
             if task.doubt:
                 tell(f"  {task.doubt}")
     if json:

@@ -21,7 +21,7 @@ from sessions.supervisor.worktrees.spares import Watcher
 from sessions.task import Task
 from sessions.workspace.merging.stack import Layer
 
-_Way = tuple[object, ...]  # a check, and what decides how it runs
+_Conditions = tuple[object, ...]  # a check, and what decides how it runs
 
 
 class TryAgain(Exception):
@@ -32,7 +32,7 @@ class TryAgain(Exception):
 class Findings:
     """What a lane's checks have shown. A stack that is made again often has the same trees."""
 
-    runs: dict[tuple[str, _Way], CheckRan] = field(default_factory=dict)  # by tree and way
+    runs: dict[tuple[str, _Conditions], CheckRan] = field(default_factory=dict)  # by tree and conditions
     broken_tip: str | None = None  # a commit of the target that fails the check with no task on it
 
 
@@ -71,18 +71,20 @@ class BatchChecks:
 
     async def _failure(self, layers: list[Layer]) -> Failure | None:
         """Each distinct check of these layers, on the topmost."""
-        ways: dict[_Way, list[Task]] = {}
+        sharing: dict[_Conditions, list[Task]] = {}
         for layer in layers:
             if layer.drafts and layer.task.check:
-                ways.setdefault(_way(layer), []).append(layer.task)
+                sharing.setdefault(_conditions(layer), []).append(layer.task)
         top = layers[-1]
-        for way, owners in ways.items():
+        for conditions, owners in sharing.items():
             if any(task.verified and task.tree == top.tree for task in owners):
                 continue
-            ran = self.findings.runs.get((top.tree, way))
+            ran = self.findings.runs.get((top.tree, conditions))
             # Whoever asks again wants the check run again.
             if not ran or ran.at < max(self.members[task.id].asked_at for task in owners):
-                ran = self.findings.runs[top.tree, way] = await self._run(owners[-1], top.after, top.tree, layers)
+                ran = self.findings.runs[top.tree, conditions] = await self._run(
+                    owners[-1], top.after, top.tree, layers
+                )
                 await self._record_pass(ran, owners)
             if not ran.passed:
                 return Failure(ran, owners[-1])
@@ -97,7 +99,7 @@ class BatchChecks:
         if second and second.passed:
             await self._record_pass(second, [task])
             if owner.check == layer.task.check:
-                self.findings.runs[layer.tree, _way(layer)] = replace(second, at=time.time())
+                self.findings.runs[layer.tree, _conditions(layer)] = replace(second, at=time.time())
             return await self.passing(layers)
         ran, owner = (second, task) if second else (ran, owner)
         if failure.in_batch and not failure.beneath and self.findings.broken_tip != layer.before:
@@ -149,7 +151,7 @@ class BatchChecks:
             await self.worktrees.proof.conclude(task.id, ran)
 
 
-def _way(layer: Layer) -> _Way:
+def _conditions(layer: Layer) -> _Conditions:
     task, env = layer.task, layer.candidate.worktree.gateway.env
     named = re.findall(r"\$\{?(\w+)", task.check or "")
     return task.check, task.permissions, task.repo, *(env.get(name) for name in (*TOOLCHAIN_VARIABLES, *named))

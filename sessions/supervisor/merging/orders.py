@@ -78,6 +78,8 @@ class Orders:
                 f"Its agent {task.state} before it had finished resolving. Continue it, or finish by hand in "
                 f"{task.worktree}; then merge again."
             )
+        if task.review_blocks:  # the user asked for the merge before there were these findings
+            raise AgentViewError("Its reviewer objects to it as it was resolved. Read the findings, then merge again.")
         self._tasks.record(task_id, activity=WAITING)
 
     def _resolving(self, task: Task, order: MergeOrder) -> Task | None:

@@ -92,7 +92,7 @@ class Checkpoints:
     async def commit_round(self, task_id: str) -> None:
         await self.settled(task_id)
         task = self._tasks.get(task_id)
-        message = f"{task.title}\n\n{task.summary or ''}"
+        message = f"{task.subject or task.title}\n\n{task.summary or ''}"
         await self._take(self.now(task_id, "End of the round"), message=message)
 
     async def changed_files(self, task_id: str) -> list[str]:

@@ -83,6 +83,8 @@ def keeping_history(worktree: Worktree, plan: Plan, order: MergeOrder, squash: C
     head = git("rev-parse", "--verify", worktree.branch_ref)
     if order.strategy == "merge":
         return [replace(squash, second_parent=head)] if _shares_history(git, head, plan) else []
+    if worktree.task.subject:  # a hook refused the messages that its commits have
+        return []
     replayed = _replay(git, head, plan)
     if not replayed or replayed[-1].tree != squash.tree:
         return []

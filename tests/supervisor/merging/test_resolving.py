@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from sessions.supervisor.merging.orders import MAX_HAND_BACKS
-from tests.supervisor.merging.helpers import in_background, is_tidy, land, refused, wrote
+from tests.supervisor.merging.helpers import hook, in_background, is_tidy, land, refused, subjects, wrote
 from tests.support.project import eventually
+from tests.support.reviews import finding, reviewer, submit
 from tests.support.scripts import ask, finish, shell, write
 
 
@@ -74,6 +75,21 @@ def test_an_order_stays_open_while_its_agent_asks(project):
     project.client.continue_(task.id, "Both")
     eventually(lambda: project.client.task(task.id).state == "merged")
     assert project.read("one.txt") == "both\n"
+
+
+def test_a_resolution_that_the_reviewer_objects_to_waits_for_the_user(project):
+    reviewer(project, submit(), submit(finding("It drops the user's line", path="one.txt")))
+    task, _ = in_conflict(project, write("one.txt", "agent\n"), finish(), review=True)
+    assert "reviewer objects" in project.client.merge(task.id, resolve=True)[0].refusal
+    assert "findings stand" in project.cli("merge", task.id).stderr
+
+
+@pytest.mark.parametrize("strategy", ["squash", "merge", "rebase"])
+def test_the_agent_gives_a_message_hook_the_subject_that_it_wants(project, strategy):
+    task = project.done(write("new.txt"), finish(), finish("Subject: feat: add a file\n\nReworded"))
+    hook(project, "commit-msg", 'grep -q "^feat:" "$1" || { echo type may not be empty; exit 1; }')
+    land(project, task, resolve=True, strategy=strategy)
+    assert subjects(project)[0] == "feat: add a file"
 
 
 def test_hand_backs_are_bounded(project):
