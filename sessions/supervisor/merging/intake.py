@@ -13,7 +13,7 @@ from sessions.supervisor.merging.members import Member
 from sessions.supervisor.worktrees.checkpoints import BY_HAND
 from sessions.supervisor.worktrees.services import Worktrees
 from sessions.task import Task
-from sessions.workspace.merging.scratch import CommitRules
+from sessions.workspace.merging.commit_rules import CommitRules
 from sessions.workspace.merging.stack import Candidate, Layer, Stack, stack_up
 from sessions.workspace.merging.target import Target
 

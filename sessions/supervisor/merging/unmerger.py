@@ -36,7 +36,8 @@ class Unmerger:
         try:
             tip, after, revert = await asyncio.to_thread(_plan, self.worktrees.git_worker.worktree(task), landed)
             if revert:
-                after = await self.committer.commit(task, landed.into, tip, [revert])
+                async with self.committer.committing(task, landed.into) as commit:
+                    after = await commit(task, tip, [revert])
             move = TargetUpdate(into=landed.into, before=tip, after=after, strategy=landed.strategy, unmerge=True)
             await self.updates.make(task, move)
         except TargetMovedError:

@@ -110,7 +110,7 @@ def _tree_with(git: Git, tree: str, entries: list[_RawChange]) -> str:
     lines = [f"0 {entry.blobs[0]}\t{entry.paths[0]}\0" for entry in entries]
     lines += [f"{entry.mode} {entry.blobs[1]}\t{entry.paths[-1]}\0" for entry in entries]
     with tempfile.TemporaryDirectory() as folder:
-        git = git.using("core.hooksPath=/dev/null", "core.splitIndex=false", GIT_INDEX_FILE=Path(folder, "index"))
+        git = git.without_hooks().using("core.splitIndex=false", GIT_INDEX_FILE=Path(folder, "index"))
         git("read-tree", tree)
         git("update-index", "-z", "--index-info", stdin="".join(lines))
         return git("write-tree")

@@ -1,7 +1,9 @@
 """The one gateway to git. It blocks, so the supervisor calls it from threads."""
 
 import contextlib
+import functools
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -30,7 +32,13 @@ _DROPPED = REPOSITORY_VARIABLES | {
     "GIT_DIFF_OPTS",
     *(f"GIT_{kind}_PATHSPECS" for kind in ("GLOB", "NOGLOB", "ICASE", "LITERAL")),
 }
-_ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true", "LANGUAGE": "en"}
+_ENVIRONMENT = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_EDITOR": "true",
+    "LANGUAGE": "en",
+    "AGENT_VIEW_FALSE": "false",  # for `--config-env`, which unlike `-c` takes a name with "=" in it
+}
 _SETTINGS = (
     "color.ui=false",
     "core.fsmonitor=false",
@@ -41,8 +49,14 @@ _SETTINGS = (
     "gc.auto=0",
     "log.showSignature=false",
     "maintenance.auto=false",
+    "reftable.lockTimeout=10000",  # all refs share one lock, for which git would wait only 100 ms
     "submodule.recurse=false",
 )
+# From 2.54, config can define hooks, whatever `core.hooksPath` says. From 2.55, an event's can be turned off at once.
+_CONFIG_HOOKS = (2, 54)
+_OUR_EVENTS = ("post-checkout", "post-index-change", "post-merge", "reference-transaction")
+_NEVER_HOOKED = ("cat-file", "commit-tree", "config", "diff-tree", "ls-files", "merge-base", "rev-parse", "show-ref")
+_NOWHERE = Path(os.devnull)
 _POLL_SECONDS = 0.1
 NO_GIT = "git was not found. Install git 2.38 or later and put it on your PATH."
 
@@ -73,6 +87,7 @@ class Git:
     variables: Mapping[str, str] = field(default_factory=dict)  # unlike `env`, these may name a repository or an index
     cancel: threading.Event | None = None  # once set, the running command is ended and no other starts
     locks: tuple[int, ...] = ()  # descriptors that git inherits, so that it holds them even if we are killed
+    hooks: Path | None = None  # if set, no hook runs but the files in this folder
 
     def at(self, folder: str | Path) -> "Git":
         return replace(self, folder=Path(folder), variables={})
@@ -81,6 +96,12 @@ class Git:
         """The same, with more `name=value` settings and environment variables."""
         added = {name: str(value) for name, value in variables.items()}
         return replace(self, settings=(*self.settings, *settings), variables={**self.variables, **added})
+
+    def with_only_hooks_in(self, folder: Path) -> "Git":
+        return replace(self, hooks=folder)
+
+    def without_hooks(self) -> "Git":
+        return self.with_only_hooks_in(_NOWHERE)
 
     def __call__(self, *args: str, stdin: str | None = None, env: Mapping[str, str] | None = None) -> str:
         """The command's output, less its last newline. A failure raises."""
@@ -112,10 +133,26 @@ class Git:
         if self.cancel and self.cancel.is_set():
             raise CancelledError("The task was stopped.")
 
+    def _hook_options(self, verb: str) -> list[str]:
+        if not self.hooks:
+            return []
+        options = ["-c", f"core.hooksPath={self.hooks}"]
+        if (
+            verb in _NEVER_HOOKED
+            or (release := version(self.env.get("PATH", os.environ.get("PATH", "")))) < _CONFIG_HOOKS
+        ):
+            return options
+        names = list(_OUR_EVENTS)
+        if release == _CONFIG_HOOKS or self.hooks != _NOWHERE:  # turning an event off may silence its file too
+            keys = self.attempt("config", "-z", "--name-only", "--get-regexp", r"^hook\..*\.event$").out.split("\0")
+            names = [key.removeprefix("hook.").removesuffix(".event") for key in keys[:-1]]
+        return [*options, *(f"--config-env=hook.{name}.enabled=AGENT_VIEW_FALSE" for name in names)]
+
     def _run(self, args: tuple[str, ...], stdin: BinaryIO | None, env: Mapping[str, str]) -> Result:
         given = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
         given |= {name: value for name, value in self.env.items() if name not in _DROPPED}
         settings = [word for setting in (*_SETTINGS, *self.settings) for word in ("-c", setting)]
+        settings += self._hook_options(args[0])
         try:
             process = subprocess.Popen(
                 ["git", "-C", str(self.folder), *settings, *args],
@@ -145,6 +182,12 @@ class Git:
             if self.cancel and self.cancel.is_set():
                 _end_group(process)
                 self.check_cancel()
+
+
+@functools.cache
+def version(path: str) -> tuple[int, ...]:
+    """The major and minor number of the git on this PATH."""
+    return tuple(map(int, re.findall(r"\d+", Git(Path("/"), {"PATH": path})("version"))[:2]))
 
 
 def _unread(pipe: IO[bytes] | None) -> bytes:

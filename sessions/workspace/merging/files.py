@@ -3,6 +3,7 @@
 import contextlib
 import os
 import tempfile
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,10 @@ class Difference:
     new_id: str
 
     @property
+    def deletes(self) -> bool:
+        return self.new_mode == _ABSENT
+
+    @property
     def submodule(self) -> bool:
         return SUBMODULE_MODE in (self.old_mode, self.new_mode)
 
@@ -38,12 +43,29 @@ def in_the_way(git: Git, old: str, new: str) -> list[str]:
     The files of a submodule count too: git deletes them all, edited or not, to put a file in its place.
     """
     changes = differences(git, old, new)
-    leaving = {change.path for change in changes if change.new_mode == _ABSENT}
+    leaving = {change.path for change in changes if change.deletes}
     found: set[Path] = set()
     for change in changes:
         if change.old_mode in (_ABSENT, SUBMODULE_MODE) and change.new_mode not in (_ABSENT, change.old_mode):
             found.update(_occupants(git.folder, Path(change.path)))
-    return sorted({str(path) for path in found} - leaving)
+    staying = {str(path) for path in found} - leaving
+    namesakes = {_folded(path): path for path in leaving} if staying else {}
+    return sorted(path for path in staying if not _is_alias(git.folder, path, namesakes.get(_folded(path))))
+
+
+def _folded(path: str) -> str:
+    return unicodedata.normalize("NFD", path).casefold()
+
+
+def _is_alias(root: Path, path: str, namesake: str | None) -> bool:
+    """Whether the two spellings name one file, as they do where the file system ignores case."""
+    if namesake is None or not os.path.lexists(root / namesake):
+        return False
+    for ours, theirs in zip(Path(path).parts, Path(namesake).parts, strict=True):
+        if ours != theirs and {ours, theirs} <= {entry.name for entry in root.iterdir()}:
+            return False
+        root /= ours
+    return True
 
 
 def overlap(git: Git, old: str, new: str) -> list[str]:
@@ -51,6 +73,13 @@ def overlap(git: Git, old: str, new: str) -> list[str]:
     status = git.paths("status", "--porcelain", "--no-renames", "--untracked-files=no", "--ignore-submodules=all")
     edited = {entry[3:] for entry in status}
     return sorted({*(c.path for c in differences(git, old, new) if c.path in edited), *in_the_way(git, old, new)})
+
+
+def lag(git: Git, old: str, new: str) -> bool:
+    """Whether the index has none of what changed from `old` to `new`."""
+    changed = {change.path for change in differences(git, old, new)}
+    staged = git.paths("diff-index", "--cached", "--name-only", "--no-renames", "--ignore-submodules=none", old)
+    return bool(changed) and changed.isdisjoint(staged)
 
 
 def switch(git: Git, old: str, new: str) -> None:
@@ -63,10 +92,24 @@ def switch(git: Git, old: str, new: str) -> None:
         git("read-tree", "-m", "-u", old, new)
 
 
-def take_back(git: Git, old: str, new: str) -> None:
-    """Undo a move from `old` to `new`, however far it got. A file that was edited since is left as it is."""
-    sparse = {entry[2:] for entry in git.paths("ls-files", "-t") if entry.startswith("S")}
-    changes = [change for change in differences(git, old, new) if not change.submodule and change.path not in sparse]
+def take_back(git: Git, old: str, new: str, since: int = 0) -> None:
+    """Undo a move from `old` to `new`, however far it got.
+
+    A file is left as it is if it has since been edited, staged, committed or switched, or is older than `since`, a
+    time in nanoseconds by the file system's clock.
+    """
+    tagged = [line.partition("\t") for line in git.paths("ls-files", "-t", "--stage")]
+    staged = {path: entry.split()[2] for entry, _, path in tagged}
+    sparse = {path for entry, _, path in tagged if entry.startswith("S")}
+    uncommitted = {change.path for change in differences(git, head_of(git), new)}
+    ours = [
+        change
+        for change in differences(git, old, new)
+        if change.path in uncommitted
+        and staged.get(change.path, "0" * len(change.new_id)) in (change.old_id, change.new_id)
+        and (change.submodule or not _is_older(git.folder / change.path, since))
+    ]
+    changes = [change for change in ours if not change.submodule and change.path not in sparse]
     for change in _written_by_git(git, changes):
         with contextlib.suppress(OSError):
             (git.folder / change.path).unlink()
@@ -76,18 +119,19 @@ def take_back(git: Git, old: str, new: str) -> None:
         aside = git.using("core.splitIndex=false", GIT_INDEX_FILE=Path(folder, "index"))
         aside("read-tree", old)
         aside("checkout-index", "--force", "-z", "--stdin", stdin=_listed(gone))
-    _unstage(git, differences(git, old, new))
-
-
-def _unstage(git: Git, changes: list[Difference]) -> None:
-    staged = {
-        path: entry.split()[1] for entry, _, path in (line.partition("\t") for line in git.paths("ls-files", "--stage"))
-    }
-    moved = [c for c in changes if staged.get(c.path, "0" * len(c.new_id)) == c.new_id]
-    if moved:
+    if moved := [c for c in ours if staged.get(c.path, "0" * len(c.new_id)) == c.new_id]:
         entries = _listed(f"{change.old_mode} {change.old_id}\t{change.path}" for change in moved)
         git("update-index", "-z", "--index-info", stdin=entries)
         git.attempt("update-index", "-q", "--refresh")
+
+
+def head_of(git: Git) -> str:
+    """The commit that is checked out, or the empty tree on a branch that has none yet."""
+    return git.resolve("HEAD")[0] or git("hash-object", "-t", "tree", "--stdin")
+
+
+def _is_older(file: Path, time: int) -> bool:
+    return os.path.lexists(file) and file.lstat().st_ctime_ns < time
 
 
 def git_path(git: Git, name: str) -> Path:

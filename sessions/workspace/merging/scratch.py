@@ -1,98 +1,84 @@
-"""A worktree that exists only while a landing's commits are made, so that hooks never work on anyone's files."""
+"""A checkout that exists only while a landing's commits are made, so that hooks never work on anyone's files."""
 
 import os
 import shutil
-from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from sessions.errors import AgentViewError
-from sessions.workspace.git.gateway import Git
 from sessions.workspace.git.repository import is_ancestor
-from sessions.workspace.merging.files import git_path
-from sessions.workspace.merging.plan import CommitDraft, checkout_git
-from sessions.workspace.merging.target import Target
+from sessions.workspace.merging import likeness
+from sessions.workspace.merging.commit_rules import CommitRules
+from sessions.workspace.merging.files import differences
+from sessions.workspace.merging.plan import CommitDraft
 from sessions.workspace.worktree import git_crypt, trash
 from sessions.workspace.worktree.locks import one_at_a_time
-from sessions.workspace.worktree.snapshots import IDENTITY
 from sessions.workspace.worktree.worktree import Worktree
-
-_COMMIT_HOOKS = ("pre-commit", "pre-merge-commit", "prepare-commit-msg", "commit-msg", "post-commit")
-_SETTINGS = ("core.fsmonitor=false", "gc.auto=0", "i18n.commitEncoding=UTF-8", "maintenance.auto=false")
-
-
-@dataclass(frozen=True)
-class CommitRules:
-    """How commits are made in the user's checkout."""
-
-    checkout: Git
-    checked_out: bool  # the target is checked out there
-    hooks: Path  # in full, since a relative `core.hooksPath` would name the task's copy of the folder
-    signs: bool
-    identity: Mapping[str, str]  # variables that stand in for a missing `user.name`
-
-    @classmethod
-    def of(cls, worktree: Worktree, into: str) -> "CommitRules":
-        origin, target_checkout = checkout_git(worktree), Target(worktree, into).checkout()
-        git = origin.at(target_checkout.folder) if target_checkout else origin
-        signs = git.attempt("config", "--type=bool", "commit.gpgSign").out.strip() == "true"
-        known = all(git.attempt("var", f"GIT_{role}_IDENT").status == 0 for role in ("AUTHOR", "COMMITTER"))
-        return cls(git, bool(target_checkout), git_path(git, "hooks"), signs, {} if known else IDENTITY)
-
-    @property
-    def options(self) -> list[str]:
-        settings = (f"core.hooksPath={self.hooks}", f"commit.gpgSign={self.signs}", *_SETTINGS)
-        return [word for setting in settings for word in ("-c", setting)]
-
-    @property
-    def has_hooks(self) -> bool:
-        return any(map(self.has_hook, _COMMIT_HOOKS))
-
-    @property
-    def plain(self) -> bool:
-        """Whether `git commit-tree` makes the same commit as `git commit` would."""
-        return not (self.signs or self.has_hooks)
-
-    def has_hook(self, name: str) -> bool:
-        return os.access(self.hooks / name, os.X_OK)
 
 
 class Scratch:
-    def __init__(self, worktree: Worktree) -> None:
-        self._worktree = worktree
-        self.git = worktree.repository.at(worktree.folder / f"landing-{worktree.task.id}")
+    """It is named after the task `owner`, and used for the task of `worktree`."""
 
-    def create(self, checkout: Path, tip: str) -> None:
-        """From the checkout, so that it gets that checkout's own settings."""
+    def __init__(self, worktree: Worktree, owner: str) -> None:
+        self._worktree, folder = worktree, worktree.home.task_folder(owner) / f"landing-{owner}"
+        self._admin = worktree.git_dir / f"agent-view-landing-{owner}"  # here, `includeIf "gitdir:..."` matches it
+        self.git = worktree.repository.at(folder).using(GIT_DIR=self._admin, GIT_WORK_TREE=folder)
+
+    def create(self, rules: CommitRules, branch: str) -> None:
         self.remove()
-        with one_at_a_time(self._worktree):
-            self.git.at(checkout)("worktree", "add", "--quiet", "--detach", "--no-checkout", str(self.git.folder), tip)
+        self.git.folder.mkdir(parents=True)
+        (self.git.folder / ".git").write_bytes(b"gitdir: %s\n" % self._admin)
+        likeness.make(self.git, self._worktree.git_dir, rules, branch)
         if keys := git_crypt.keys(self._worktree):
             git_crypt.share(keys, self.git)
 
+    def start_at(self, parent: str) -> None:
+        self.git("update-ref", "HEAD", parent)
+
     def stage(self, draft: CommitDraft, with_files: bool) -> list[str]:
         """Get the draft ready, and return the options with which `git commit` makes it."""
+        if with_files:
+            self.git("clean", "--quiet", "-ffdx")  # what the last task was lent, and what its hooks left
         self.git("read-tree", "--reset", *(["-u"] if with_files else []), draft.tree)
         if draft.second_parent:
-            git_path(self.git, "MERGE_HEAD").write_text(f"{draft.second_parent}\n")
-            git_path(self.git, "MERGE_MODE").write_text("no-ff")
+            (self._admin / "MERGE_HEAD").write_text(f"{draft.second_parent}\n")
+            (self._admin / "MERGE_MODE").write_text("no-ff")
         if with_files:
             self._link_dependencies()
-        message = git_path(self.git, "LANDING_MESSAGE")
+        message = self._admin / "LANDING_MESSAGE"
         message.write_bytes(os.fsencode(draft.message))
         return [f"--file={message}"]
 
-    def last_commit(self, tip: str) -> str:
+    def keep_fixes(self, draft: CommitDraft, earlier: str) -> str | None:
+        """After a hook has failed, stage what it did to the draft's own files, as the user would before another try.
+
+        Returns the tree of all the files, or None if they are still those of the tree `earlier`, or if the hook has
+        thrown work away, which is no fix.
+        """
+        git = self.git
+        git("read-tree", "--reset", draft.tree)
+        git("add", "--update")
+        if (files := git("write-tree")) == git("rev-parse", f"{earlier}^{{tree}}"):
+            return None
+        own = {change.path for change in differences(git, "HEAD", draft.tree)}
+        fixes = differences(git, draft.tree, files)
+        if any(fix.path in own and fix.deletes for fix in fixes):
+            return None
+        others = "".join(f"{fix.old_mode} {fix.old_id}\t{fix.path}\0" for fix in fixes if fix.path not in own)
+        git("update-index", "-z", "--index-info", stdin=others)
+        return files if git("write-tree") != git("rev-parse", "HEAD^{tree}") else None
+
+    def last_commit(self, parent: str) -> str:
         commit = self.git("rev-parse", "HEAD")
-        if commit == tip or not is_ancestor(self.git, tip, commit):
+        if commit == parent or not is_ancestor(self.git, parent, commit):
             raise AgentViewError("A hook took the new commit away, or rewrote those below it. Mend that hook.")
         return commit
 
     def remove(self) -> None:
-        admin = self._worktree.git_dir / "worktrees" / self.git.folder.name
-        with one_at_a_time(self._worktree):
-            trash.delete(admin / "gitdir")  # first, so that git never lists half a worktree
-            trash.delete(admin)
+        if (linked := self._worktree.git_dir / "worktrees" / self.git.folder.name).exists():  # an earlier release's
+            with one_at_a_time(self._worktree):
+                trash.delete(linked / "gitdir")  # first, so that git never lists half a worktree
+                trash.delete(linked)
+        trash.delete(self._admin)
         trash.delete(self.git.folder)
 
     def _link_dependencies(self) -> None:

@@ -1,14 +1,18 @@
 """The branch that a task lands on, and the only code that moves it or touches the user's checkout."""
 
 import contextlib
+import itertools
+import os
+import tempfile
 import time
 from pathlib import Path
 
 from sessions.errors import AgentViewError
 from sessions.text import listing
 from sessions.workspace.git.gateway import Git, GitError, Result
+from sessions.workspace.git.refs import clear_table_lock, has_reftable
 from sessions.workspace.git.repository import checked_out_at, is_ancestor
-from sessions.workspace.merging import files
+from sessions.workspace.merging import files, guard
 from sessions.workspace.merging.threeway import tip_of
 from sessions.workspace.worktree.locks import git_runs_in
 from sessions.workspace.worktree.worktree import Worktree
@@ -21,9 +25,11 @@ _OPERATIONS = {
     "REVERT_HEAD": "revert",
     "sequencer": "cherry-pick or revert",
 }
+_IN_REFTABLE = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
 # While these run HEAD is detached, and the file names the branch that it will return to.
 _DETOURS = {"rebase-merge/head-name": "rebase", "rebase-apply/head-name": "rebase", "BISECT_START": "bisect"}
 _LOCK_WAITS = (0.1, 0.3, 1.0)  # an editor's `git status` holds the index for a moment
+_SWITCH_SECONDS = 5
 _CLOCK_SLACK = 2  # seconds by which a file system may round times down
 
 
@@ -35,6 +41,7 @@ class Target:
     def __init__(self, worktree: Worktree, branch: str) -> None:
         self.branch, self._repo = branch, Path(worktree.task.repo)
         self._git, self._git_dir, self._ref = worktree.repository, worktree.git_dir, f"refs/heads/{branch}"
+        self._state = worktree.home.state
 
     def tip(self) -> str:
         if tip := tip_of(self._git, self.branch):
@@ -56,43 +63,41 @@ class Target:
 
     def require_idle(self) -> None:
         """Refuse if the user is in the middle of a git operation on this branch."""
-        checkout = self.checkout()
-        if operation := self._detour() or (checkout and operation_in(checkout)):
-            raise AgentViewError(
-                f"The checkout of {self.branch} is in the middle of a {operation}. Finish or abort it, then try again."
-            )
+        self._require_idle(self.checkout())
 
     def require_room(self, before: str, after: str) -> None:
         """Refuse if moving from `before` to `after` would overwrite anything that is not committed."""
-        if (checkout := self.checkout()) and (paths := files.overlap(checkout, before, after)):
-            raise AgentViewError(
-                f"That would overwrite uncommitted work in {checkout.folder}: {listing(paths)}. "
-                "Commit it or move it aside, then try again."
-            )
+        _require_room(self.checkout(), before, after)
 
     def move(self, before: str, after: str, reason: str) -> None:
-        """Move ref, index and files together, or none of them."""
-        self.require_idle()
-        self._require_at(before)
-        self.require_room(before, after)
+        """Move ref, index and files together, or none of them, whatever the user's own git does meanwhile."""
         for wait in (*_LOCK_WAITS, None):
             checkout = self.checkout()
+            self._require_idle(checkout)
             self._require_at(before)
-            result = self._try_move(checkout, before, after, reason)
-            if not result.status or wait is None or "index.lock" not in result.err:
+            _require_room(checkout, before, after)
+            if checkout:
+                result = self._move_with_files(checkout, before, after, reason)
+            else:
+                result = self._move_alone(before, after, reason)
+            if result is None:
+                return
+            self._require_at(before)
+            if wait is None or not (guard.objected(result) or "index.lock" in result.err):
                 break
             time.sleep(wait)
-        if result.status and not self.has_moved(before, after):
-            self._require_at(before)
-            if checkout and "index.lock" not in result.err:  # a full disk or a failing filter stops git halfway
-                files.take_back(checkout, before, after)
-            raise GitError("merge", result)
+        self.require_idle()
+        self.require_room(before, after)
+        raise GitError("merge", result)
 
     def has_moved(self, before: str, after: str) -> bool:
         tip = self.tip()
         if is_ancestor(self._git, before, after):
             return is_ancestor(self._git, after, tip)
-        return not is_ancestor(self._git, before, tip)
+        if tip == after or is_ancestor(self._git, before, tip):
+            return tip == after
+        # Only the reflog tells a step back and a new commit from an amended one, which still has the work.
+        return (after, before) in itertools.pairwise(self._git("rev-list", "--walk-reflogs", self._ref, "--").split())
 
     def settle(self, before: str, after: str, since: float) -> bool:
         """After a crash during `move`: whether it was made. If not, whatever part of it was made is undone."""
@@ -114,22 +119,71 @@ class Target:
         places = ("refs/heads", "refs/remotes", "refs/tags")
         return self._git("for-each-ref", "--format=%(refname)", "--contains", first, *places) == self._ref
 
-    def _try_move(self, checkout: Git | None, before: str, after: str, reason: str) -> Result:
-        if not checkout:
-            return self._git.attempt("update-ref", "-m", reason, self._ref, after, before)
-        if is_ancestor(checkout, before, after):
+    def _move_with_files(self, checkout: Git, before: str, after: str, reason: str) -> Result | None:
+        """Returns git's failure, once whatever it had written is put back."""
+        if forward := is_ancestor(checkout, before, after):
             # The branch's `mergeOptions` could turn this into a squash.
             how = ("--config-env", f"branch.{self.branch}.mergeOptions=AGENT_VIEW_NOTHING", "merge", "--ff-only")
             command = [*how, "--no-autostash", "--no-verify-signatures", "--no-stat"]
         else:
             command = ["checkout", "--no-track", "-B", self.branch]
         env = {"GIT_REFLOG_ACTION": reason, "AGENT_VIEW_NOTHING": ""}
-        # Quiet and without hooks, git writes to no pipe, so it finishes even if the supervisor is killed meanwhile.
-        return checkout.attempt(*command, "--quiet", "--no-overwrite-ignore", after, env=env)
+        git, began = guard.guarded(checkout, self._state, self.branch, before), 0 if forward else self._now()
+        # Quiet and without the user's hooks, git writes to no pipe, so it finishes even if the supervisor is killed.
+        result = git.attempt(*command, "--quiet", "--no-overwrite-ignore", after, env=env)
+        if not result.status:
+            return None
+        if "index.lock" in result.err or "'ORIG_HEAD'" in result.err:  # both come before any file
+            return result
+        if not guard.objected(result) and self.has_moved(before, after):
+            return None
+        # Past ORIG_HEAD, a merge is known to have started from `before`. Anything else started from whatever HEAD was.
+        known = forward and checkout.resolve("HEAD")[0]
+        files.take_back(checkout, before if known else files.head_of(checkout), after, began)
+        return None if self.tip() == after else result
+
+    def _move_alone(self, before: str, after: str, reason: str) -> Result | None:
+        git = guard.guarded(self._git, self._state, self.branch, None)
+        if (result := git.attempt("update-ref", "-m", reason, self._ref, after, before)).status:
+            return result
+        # A `git switch` reads the branch first and sets HEAD last, so one may have been under way all along.
+        self._await_switches()
+        if (checkout := self.checkout()) and self.tip() == after and files.lag(checkout, before, after):
+            try:
+                _require_clear(checkout, files.in_the_way(checkout, before, after))
+                checkout.attempt("update-index", "-q", "--refresh")
+                checkout("read-tree", "-m", "-u", before, after)
+            except AgentViewError:
+                self._git("update-ref", "-m", f"{reason}: put back", self._ref, before, after)
+                files.take_back(checkout, before, after)
+                raise
+        return None
+
+    def _await_switches(self) -> None:
+        deadline = time.monotonic() + _SWITCH_SECONDS
+        locks = [folder / name for folder in self._admin_folders() for name in ("index.lock", "HEAD.lock")]
+        while any(lock.exists() for lock in locks) and time.monotonic() < deadline:
+            time.sleep(0.05)
+
+    def _now(self) -> int:
+        """By the clock of the repository's file system, which may be coarser than ours, or another machine's."""
+        with tempfile.TemporaryFile(dir=self._git_dir) as file:
+            return os.fstat(file.fileno()).st_ctime_ns
+
+    def _require_idle(self, checkout: Git | None) -> None:
+        if operation := self._detour() or (checkout and operation_in(checkout)):
+            raise AgentViewError(
+                f"The checkout of {self.branch} is in the middle of a {operation}. Finish or abort it, then try again."
+            )
 
     def _clear_locks(self, git: Git, since: float) -> None:
         """Remove the locks that our git left when it was killed."""
-        for name in ("index", "HEAD", "ORIG_HEAD", self._ref):
+        names = ["index", "HEAD", "ORIG_HEAD", self._ref]
+        if has_reftable(self._git_dir):
+            names = ["index"]
+            for folder in {self._git_dir, Path(git("rev-parse", "--absolute-git-dir"))}:
+                clear_table_lock(folder)
+        for name in names:
             lock = files.git_path(git, f"{name}.lock")
             with contextlib.suppress(FileNotFoundError):
                 if lock.stat().st_mtime >= since - _CLOCK_SLACK and not git_runs_in(git.folder):
@@ -139,8 +193,11 @@ class Target:
         if self.tip() != commit:
             raise TargetMovedError
 
+    def _admin_folders(self) -> list[Path]:
+        return [self._git_dir, *self._git_dir.glob("worktrees/*")]
+
     def _detour(self) -> str | None:
-        for folder in (self._git_dir, *self._git_dir.glob("worktrees/*")):
+        for folder in self._admin_folders():
             for name, operation in _DETOURS.items():
                 file = folder / name
                 if file.is_file() and file.read_text(errors="replace").strip() in (self._ref, self.branch):
@@ -151,4 +208,20 @@ class Target:
 def operation_in(git: Git) -> str | None:
     """The git operation that was begun in this folder and is not finished."""
     folder = Path(git("rev-parse", "--absolute-git-dir"))
-    return next((operation for name, operation in _OPERATIONS.items() if (folder / name).exists()), None)
+    found = {name for name in _OPERATIONS if (folder / name).exists()}
+    if has_reftable(folder):
+        found.update(itertools.compress(_IN_REFTABLE, git.resolve(*_IN_REFTABLE)))
+    return next((operation for name, operation in _OPERATIONS.items() if name in found), None)
+
+
+def _require_room(checkout: Git | None, before: str, after: str) -> None:
+    if checkout:
+        _require_clear(checkout, files.overlap(checkout, before, after))
+
+
+def _require_clear(checkout: Git, paths: list[str]) -> None:
+    if paths:
+        raise AgentViewError(
+            f"That would overwrite uncommitted work in {checkout.folder}: {listing(paths)}. "
+            "Commit it or move it aside, then try again."
+        )

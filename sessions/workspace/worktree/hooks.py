@@ -6,6 +6,8 @@ from pathlib import Path
 
 from sessions.workspace.worktree.worktree import Worktree
 
+_KEYS = r"^(core\.hookspath|hook\..*\.command)$"
+
 
 @dataclass(frozen=True)
 class _Hook:
@@ -31,12 +33,15 @@ class _Hook:
 class Hooks:
     files: dict[Path, _Hook]
     setting: str  # core.hooksPath
+    commands: dict[str, str]  # of the hooks that the repository's config defines, by key
 
     @classmethod
     def of(cls, worktree: Worktree) -> "Hooks":
         found = (path for path in worktree.git_dir.glob("hooks/*") if path.is_symlink() or path.is_file())
-        setting = worktree.repository.attempt("config", "--local", "core.hooksPath").out.strip()
-        return cls({path: _Hook.read(path) for path in found if path.suffix != ".sample"}, setting)
+        listed = worktree.repository.attempt("config", "--local", "-z", "--get-regexp", _KEYS).out.split("\0")[:-1]
+        values = {key: value for key, _, value in (entry.partition("\n") for entry in listed)}
+        setting = values.pop("core.hookspath", "")
+        return cls({path: _Hook.read(path) for path in found if path.suffix != ".sample"}, setting, values)
 
 
 def mend(worktree: Worktree, before: Hooks | None = None) -> list[str]:
@@ -53,7 +58,21 @@ def mend(worktree: Worktree, before: Hooks | None = None) -> list[str]:
             earlier.write(path)
         else:
             _Hook(hook.content.replace(here, bytes(worktree.checkout)), hook.mode).write(path)
+    mended += _mend_commands(worktree, now.commands, before)
     return [*mended, *(["core.hooksPath"] if _mend_setting(worktree, now.setting, before) else [])]
+
+
+def _mend_commands(worktree: Worktree, commands: dict[str, str], before: Hooks | None) -> list[str]:
+    astray = [key for key, command in commands.items() if str(worktree.path) in command]
+    for key in astray:
+        earlier = before.commands.get(key) if before else None
+        if before and not earlier:
+            worktree.repository("config", "--local", "--remove-section", key.removesuffix(".command"))
+            continue
+        if not earlier or str(worktree.path.parent) in earlier:
+            earlier = commands[key].replace(str(worktree.path), str(worktree.checkout))
+        worktree.repository("config", "--local", "--replace-all", key, earlier)
+    return astray
 
 
 def _mend_setting(worktree: Worktree, setting: str, before: Hooks | None) -> bool:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
+from sessions.workspace.git.refs import clear_table_lock
 from sessions.workspace.worktree.worktree import Worktree
 
 _ORPHAN_SECONDS = 60  # whatever holds on for longer is a daemon that a hook left behind
@@ -22,6 +23,7 @@ def claimed(worktree: Worktree) -> Iterator[Worktree]:
     worktree.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with _locked(worktree) as lock:
         try:
+            clear_table_lock(worktree.git_dir)
             for ref in (worktree.owner_ref, worktree.saved_ref):
                 (worktree.git_dir / f"{ref}.lock").unlink(missing_ok=True)
             yield replace(worktree, gateway=replace(worktree.gateway, locks=(lock.fileno(),)))
@@ -60,6 +62,7 @@ def clear_stale_locks(worktree: Worktree) -> None:
     locks = [worktree.git_dir / f"{worktree.branch_ref}.lock"]
     if admin := worktree.admin:
         locks += admin.glob("*.lock")
+        clear_table_lock(admin)
     for lock in locks:
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
             found = lock.stat()

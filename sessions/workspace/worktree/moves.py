@@ -11,7 +11,10 @@ from sessions.workspace.worktree.worktree import Worktree, points_to
 
 
 def is_in_place(worktree: Worktree) -> bool:
-    """Whether it is where it was, on its branch. It reads two small files, so it can be asked at every step."""
+    """Whether it is where it was, on its branch. It reads two small files, so it can be asked at every step.
+
+    With a reftable, HEAD is not in that file and the answer is no, which only makes the caller ask git.
+    """
     with contextlib.suppress(OSError, ValueError):
         admin = (worktree.path / ".git").read_text().removeprefix("gitdir: ").removesuffix("\n")
         return (worktree.path / admin / "HEAD").read_text() == f"ref: {worktree.branch_ref}\n"

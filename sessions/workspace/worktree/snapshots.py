@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sessions.workspace.git.gateway import Git, GitError
+from sessions.workspace.git.refs import has_reftable
 from sessions.workspace.git.repository import is_ancestor
 from sessions.workspace.worktree import flags, provided, submodules, trash, untouched
 from sessions.workspace.worktree.locks import clear_stale_locks
@@ -22,10 +23,8 @@ IDENTITY = {
     for role in ("AUTHOR", "COMMITTER")
     for part, value in (("NAME", "Agent View"), ("EMAIL", "agent-view@localhost"))
 }
-_UNDER_WAY = (
-    *("MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "AUTO_MERGE", "SQUASH_MSG", "CHERRY_PICK_HEAD", "REVERT_HEAD"),
-    *("REBASE_HEAD", "rebase-apply", "rebase-merge", "sequencer"),
-)
+_UNDER_WAY = ("MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "SQUASH_MSG", "rebase-apply", "rebase-merge", "sequencer")
+_UNDER_WAY_REFS = ("AUTO_MERGE", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD")  # no files, with a reftable
 _NEVER_ADDED = b"__pycache__/\n/node_modules/\n/.venv/\n"  # even where the repository forgets to ignore them
 _ADDED = re.compile(r"^add '(.*)'$", re.MULTILINE)
 _NESTED = re.compile(r"^warning: adding embedded git repository: (.*)$", re.MULTILINE)
@@ -185,7 +184,9 @@ def move_branch(worktree: Worktree, commit: str, expected: str | None) -> None:
     if commit != expected:
         git("update-ref", "-m", "agent-view", worktree.branch_ref, commit, expected or "")
     git("symbolic-ref", "HEAD", worktree.branch_ref)
-    for name in _UNDER_WAY:
+    if has_reftable(worktree.git_dir):
+        git("update-ref", "--no-deref", "--stdin", stdin="".join(f"delete {name}\n" for name in _UNDER_WAY_REFS))
+    for name in (*_UNDER_WAY, *_UNDER_WAY_REFS):
         trash.delete(Path(git.variables["GIT_DIR"], name))
 
 

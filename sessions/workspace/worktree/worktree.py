@@ -72,7 +72,7 @@ class Worktree:
     @property
     def repository(self) -> Git:
         """Git for refs and objects. It needs no worktree and runs no hooks."""
-        return self.gateway.at(self.git_dir).using("core.hooksPath=/dev/null", GIT_DIR=self.git_dir)
+        return self.gateway.at(self.git_dir).without_hooks().using(GIT_DIR=self.git_dir)
 
     @property
     def git(self) -> Git:
