@@ -1,14 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Tests of reftable and of hooks in config look along PATH for a current git. The rest use the first one.
+GIT_VERSION := 2.56.0
+CURRENT_GIT := $(CURDIR)/.tools/git-$(GIT_VERSION)
 ONLY_LOOPBACK := unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' -
 
-.PHONY: run test lint counterparts real benchmarks screenshots
+.PHONY: run test current-git lint counterparts real benchmarks screenshots
 
 run: .venv/ready
 	$(BIN)/agent-view
 
-test: .venv/ready
-	$(BIN)/pytest -n auto
+test: .venv/ready current-git
+	PATH="$$PATH:$(CURRENT_GIT)/bin" $(BIN)/pytest -n auto
+
+current-git:
+	if [ ! -x "$(CURRENT_GIT)/bin/git" ] && command -v micromamba >/dev/null; then \
+		micromamba create --quiet -y -p "$(CURRENT_GIT)" -c conda-forge git=$(GIT_VERSION); \
+	fi
 
 lint: .venv/ready
 	$(BIN)/ruff check .

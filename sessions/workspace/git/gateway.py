@@ -137,10 +137,8 @@ class Git:
         if not self.hooks:
             return []
         options = ["-c", f"core.hooksPath={self.hooks}"]
-        if (
-            verb in _NEVER_HOOKED
-            or (release := version(self.env.get("PATH", os.environ.get("PATH", "")))) < _CONFIG_HOOKS
-        ):
+        path = self.env.get("PATH", os.environ.get("PATH", ""))
+        if verb in _NEVER_HOOKED or (release := _version(path)) < _CONFIG_HOOKS:
             return options
         names = list(_OUR_EVENTS)
         if release == _CONFIG_HOOKS or self.hooks != _NOWHERE:  # turning an event off may silence its file too
@@ -185,7 +183,7 @@ class Git:
 
 
 @functools.cache
-def version(path: str) -> tuple[int, ...]:
+def _version(path: str) -> tuple[int, ...]:
     """The major and minor number of the git on this PATH."""
     return tuple(map(int, re.findall(r"\d+", Git(Path("/"), {"PATH": path})("version"))[:2]))
 

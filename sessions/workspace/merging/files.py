@@ -76,10 +76,10 @@ def overlap(git: Git, old: str, new: str) -> list[str]:
 
 
 def lag(git: Git, old: str, new: str) -> bool:
-    """Whether the index has none of what changed from `old` to `new`."""
+    """Whether the index still has as in `old` any file that `new` changes."""
     changed = {change.path for change in differences(git, old, new)}
     staged = git.paths("diff-index", "--cached", "--name-only", "--no-renames", "--ignore-submodules=none", old)
-    return bool(changed) and changed.isdisjoint(staged)
+    return not changed.issubset(staged)
 
 
 def switch(git: Git, old: str, new: str) -> None:

@@ -84,11 +84,10 @@ class Target:
                 return
             self._require_at(before)
             if wait is None or not (guard.objected(result) or "index.lock" in result.err):
-                break
+                self.require_idle()  # these say it better than git, if they are the cause
+                self.require_room(before, after)
+                raise GitError("merge", result)
             time.sleep(wait)
-        self.require_idle()
-        self.require_room(before, after)
-        raise GitError("merge", result)
 
     def has_moved(self, before: str, after: str) -> bool:
         tip = self.tip()
@@ -149,13 +148,14 @@ class Target:
         # A `git switch` reads the branch first and sets HEAD last, so one may have been under way all along.
         self._await_switches()
         if (checkout := self.checkout()) and self.tip() == after and files.lag(checkout, before, after):
+            began = self._now()
             try:
                 _require_clear(checkout, files.in_the_way(checkout, before, after))
                 checkout.attempt("update-index", "-q", "--refresh")
                 checkout("read-tree", "-m", "-u", before, after)
             except AgentViewError:
                 self._git("update-ref", "-m", f"{reason}: put back", self._ref, before, after)
-                files.take_back(checkout, before, after)
+                files.take_back(checkout, before, after, began)
                 raise
         return None
 
