@@ -127,7 +127,7 @@ class Target:
         else:
             command = ["checkout", "--no-track", "-B", self.branch]
         env = {"GIT_REFLOG_ACTION": reason, "AGENT_VIEW_NOTHING": ""}
-        git, began = guard.guarded(checkout, self._state, self.branch, before), 0 if forward else self._now()
+        git, began = guard.guarded(checkout, self._state, self.branch, before), self._now(checkout)
         # Quiet and without the user's hooks, git writes to no pipe, so it finishes even if the supervisor is killed.
         result = git.attempt(*command, "--quiet", "--no-overwrite-ignore", after, env=env)
         if not result.status:
@@ -148,7 +148,7 @@ class Target:
         # A `git switch` reads the branch first and sets HEAD last, so one may have been under way all along.
         self._await_switches()
         if (checkout := self.checkout()) and self.tip() == after and files.lag(checkout, before, after):
-            began = self._now()
+            began = self._now(checkout)
             try:
                 _require_clear(checkout, files.in_the_way(checkout, before, after))
                 checkout.attempt("update-index", "-q", "--refresh")
@@ -165,9 +165,10 @@ class Target:
         while any(lock.exists() for lock in locks) and time.monotonic() < deadline:
             time.sleep(0.05)
 
-    def _now(self) -> int:
-        """By the clock of the repository's file system, which may be coarser than ours, or another machine's."""
-        with tempfile.TemporaryFile(dir=self._git_dir) as file:
+    def _now(self, checkout: Git) -> int:
+        """By the clock of the checkout's file system, which may be coarser than ours, or another machine's."""
+        same_disk = self._git_dir.stat().st_dev == checkout.folder.stat().st_dev
+        with tempfile.TemporaryFile(dir=self._git_dir if same_disk else checkout.folder) as file:
             return os.fstat(file.fileno()).st_ctime_ns
 
     def _require_idle(self, checkout: Git | None) -> None:

@@ -1,9 +1,8 @@
-"""A rename by case alone. On Linux, the file system that ignores case is an exFAT image."""
+"""A rename by case alone. On Linux, the file system that ignores case is an NTFS image."""
 
 import os
 import shutil
 import subprocess
-import sys
 
 import pytest
 
@@ -18,10 +17,11 @@ RENAME = "git mv one.txt One.txt && git mv docs moved && git mv moved Docs"
 def renames_land_and_are_taken_back(project):
     project.commit({"docs/a.txt": "a\n"})
     task = land(project, project.done(shell(RENAME), finish()))
-    assert {"One.txt", "Docs"} <= {path.name for path in project.repo.iterdir()}
+    assert {"One.txt", "Docs/a.txt"} <= set(project.git("ls-files").split())
     assert (project.read("One.txt"), project.git("status", "--porcelain")) == ("one\n", "")
     project.client.unmerge(task.id)
-    assert {"one.txt", "docs"} <= {path.name for path in project.repo.iterdir()}
+    assert {"one.txt", "docs/a.txt"} <= set(project.git("ls-files").split())
+    assert (project.read("docs/a.txt"), project.git("status", "--porcelain")) == ("a\n", "")
     project.write({"one.txt": "mine\n"})
     assert "one.txt" in refused(project, task).refusal
 
@@ -30,15 +30,15 @@ def test_it_lands_where_case_is_ignored(request, tmp_path, shared_home, model):
     (disk := tmp_path / "disk").mkdir()
     if (tmp_path / "DISK").exists():
         return renames_land_and_are_taken_back(Project(disk, shared_home, model))
-    devices = all(os.access(device, os.W_OK) for device in ("/dev/fuse", "/dev/loop-control"))
-    if not (sys.platform == "linux" and devices and shutil.which("mkfs.exfat") and shutil.which("mount.exfat-fuse")):
-        pytest.skip("needs a file system that ignores case, or root with exfatprogs and exfat-fuse")
+    if os.getuid() or not (os.access("/dev/fuse", os.W_OK) and shutil.which("mkntfs") and shutil.which("lowntfs-3g")):
+        pytest.skip("needs a file system that ignores case, or root with FUSE and ntfs-3g")
     if rerun_in_namespace(request.node):
         return None
     with (image := tmp_path / "image").open("wb") as file:
         file.truncate(32 << 20)
-    subprocess.run(["mkfs.exfat", image], check=True, capture_output=True)
-    subprocess.run(["mount", "-t", "exfat-fuse", "-o", "loop", image, disk], check=True)
+    subprocess.run(["mkntfs", "--force", "--fast", image], check=True, capture_output=True)
+    if subprocess.run(["lowntfs-3g", "-o", "ignore_case", image, disk]).returncode:
+        pytest.skip("FUSE cannot mount here")
     try:
         return renames_land_and_are_taken_back(Project(disk, shared_home, model))
     finally:
