@@ -25,7 +25,7 @@ def current_git(tmp_path_factory):
 
 def use_git(project, folder, *, reftable=False):
     project.env["PATH"] = f"{folder}{os.pathsep}{project.env['PATH']}"
-    if reftable:
+    if reftable and project.git("rev-parse", "--show-ref-format") != "reftable":
         project.git("refs", "migrate", "--ref-format=reftable")
     return project
 
