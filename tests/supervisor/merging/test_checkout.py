@@ -98,6 +98,8 @@ def test_a_held_index_is_left_to_its_holder(project):
 
 
 def test_a_held_branch_leaves_the_files_as_they_were(project):
+    if (project.repo / ".git/reftable").exists():
+        pytest.skip("a reftable has no lock for one branch")
     task = wrote(project, {"one.txt": "agent\n", "deep/new.txt": "agent\n"})
     (project.repo / ".git/refs/heads/main.lock").touch()
     assert "main.lock" in refused(project, task).refusal
