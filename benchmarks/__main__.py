@@ -3,7 +3,10 @@
 import importlib
 import sys
 
-NAMES = ("steps", "commands", "load", "dashboard", "large_repository", "borrowing", "long_task", "compaction")
+NAMES = (
+    *("steps", "commands", "load", "dashboard", "large_repository", "borrowing"),
+    *("landing", "forecast", "long_task", "compaction"),
+)
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"No benchmark is named {', '.join(sorted(unknown))}. There are: {', '.join(NAMES)}.")

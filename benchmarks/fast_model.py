@@ -18,6 +18,8 @@ def call_for(kind, number, step):
         return "shell", {"command": f"sleep {number}"}
     if kind == "work" and step <= 3:
         return [("read_file", {"path": "one.txt"}), ("shell", {"command": "sleep 2"}), write(step)][step - 1]
+    if kind in ("edit", "import", "log") and step <= (1 if kind == "edit" else 2):
+        return edit(number) if step == 1 else share(kind, number)
     if kind in ("read", "long") and step <= number:
         if kind == "long" and step % 25 == 0:
             done = list(range(1, step // 100 + 1))  # all so far, since a reply may be lost in a crash
@@ -30,6 +32,18 @@ def call_for(kind, number, step):
 
 def write(step):
     return "write_file", {"path": "progress.txt", "content": f"{step}\n"}
+
+
+def edit(number):
+    """A module of `Rig.commit_modules` that no other number changes."""
+    return "write_file", {"path": f"src/{number // 20}/{number}.py", "content": f"changed = {number}\n" * 200}
+
+
+def share(kind, number):
+    """Each line of the list of imports merges with the others, and every entry of the changelog conflicts."""
+    if kind == "import":
+        return "shell", {"command": f"sed -i.old 's/^import m{number}$/&, extra/' imports.py && rm imports.py.old"}
+    return "write_file", {"path": "CHANGES.md", "content": f"# Changes\n- Change {number}\n"}
 
 
 def chunk(delta, finish=None):

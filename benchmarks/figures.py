@@ -9,7 +9,7 @@ class Figure:
     value: float
     floor: float
     unit: str
-    goal: float  # the most that value / floor should be
+    goal: float | None  # the most that value / floor should be
 
     @property
     def ratio(self):
@@ -17,6 +17,10 @@ class Figure:
 
     @property
     def row(self):
-        verdict = "met" if self.ratio <= self.goal else "MISSED"
-        value, floor = (f"{number:,.{0 if number >= 100 else 2}f} {self.unit}" for number in (self.value, self.floor))
-        return f"| {self.name} | {value} | {floor} | {self.ratio:.2f} | {self.goal:g} | {verdict} |"
+        verdict = f"{self.goal:g} | {'met' if self.ratio <= self.goal else 'MISSED'}" if self.goal else "|"
+        value, floor = (f"{_rounded(number)} {self.unit}" for number in (self.value, self.floor))
+        return f"| {self.name} | {value} | {floor} | {self.ratio:.2f} | {verdict} |"
+
+
+def _rounded(number):
+    return f"{number:,.{0 if number >= 100 or isinstance(number, int) else 2}f}"

@@ -27,6 +27,22 @@ class Rig(Project):
         with urllib.request.urlopen(self.model.url.replace("v1", job.name)) as answer:
             return json.load(answer)
 
+    def commit_modules(self):
+        """A small repository, but a real one's size."""
+        self.commit({f"src/{number // 20}/{number}.py": f"value = {number}\n" * 200 for number in range(300)})
+
+    def finished(self, jobs, **options):
+        """The ids of a task for each job, once all are done."""
+        tasks = [self.start(job, **options) for job in jobs]
+        return [self.rest(task).id for task in tasks]
+
+    def await_quiet(self):
+        """Until the supervisor has done all that it does in the background."""
+        supervisor, before = self.supervisor, -1
+        while supervisor.children() or cpu_with_children(supervisor) - before > 0.03:
+            before = cpu_with_children(supervisor)
+            time.sleep(1.5)
+
     @property
     def supervisor(self):
         return psutil.Process(self.client.supervisor_pid())
@@ -60,6 +76,11 @@ def megabytes(processes):
 
 def cpu_seconds(*processes):
     return sum(sum(process.cpu_times()[:2]) for process in processes)
+
+
+def cpu_with_children(process):
+    """Its seconds, and those of the processes that it has started and seen end."""
+    return sum(process.cpu_times()[:4])
 
 
 def cpu_percent(seconds, *groups):

@@ -64,6 +64,5 @@ def measure():
     with rig() as project:
         figures = [step(project)]
     with rig() as project:
-        # A small repository, but a real one's size.
-        project.commit({f"src/{number // 20}/{number}.py": f"value = {number}\n" * 200 for number in range(300)})
+        project.commit_modules()
         return [*figures, enter_to_request(project)]
