@@ -20,6 +20,7 @@ from sessions.workspace.merging.threeway import tip_of
 
 _log = logging.getLogger(__name__)
 _PAUSE_SECONDS = 1
+_BESIDE_MERGES_SECONDS = 5  # the longest that a look is put off for the sake of a merge
 _RETRY_SECONDS = 30  # after a fault
 
 
@@ -82,8 +83,13 @@ class ForecastWatcher:
     async def _watch(self, git_dir: str) -> None:
         forecaster, clock = Forecaster(git_dir), asyncio.get_running_loop().time
         shown: set[str] = set()
-        seen, retry_at = None, float("inf")
+        seen, retry_at, put_off = None, float("inf"), 0
         while (tasks := [task for task in self._tasks.open_tasks(git_dir) if task.tree]) or shown:
+            if any(map(_is_landing, tasks)) and put_off < _BESIDE_MERGES_SECONDS:  # the target is about to move
+                put_off += _PAUSE_SECONDS
+                await asyncio.sleep(_PAUSE_SECONDS)
+                continue
+            put_off = 0
             present = (list(map(self._inputs, tasks)), await asyncio.to_thread(ref_marks, git_dir, tasks))
             if present != seen or clock() > retry_at:
                 seen, retry_at = present, float("inf")
@@ -97,6 +103,7 @@ class ForecastWatcher:
     async def _refresh(self, forecaster: Forecaster, tasks: list[Task], shown: set[str]) -> set[str]:
         for task_id in shown.difference(task.id for task in tasks):
             self._tasks.record(task_id, conflicts=(), nothing_to_land=False)
+            await asyncio.sleep(0)
         if tasks:
             git = checkout_git(self._git_worker.worktree(tasks[-1]))
             forecasts = await asyncio.to_thread(forecaster.forecasts, git, tasks)
@@ -109,13 +116,23 @@ class ForecastWatcher:
         present = self._tasks.get(task.id)
         if present.closed or (present.state == "done" and self._inputs(present) != self._inputs(task)):
             return  # what was found is out of date, and the next look is due
+        if _is_landing(present) and forecast.absorbed:
+            return  # the target has moved for it, and it is about to be closed
         has_worked = bool(task.diff.files) or task.state == "done"
         self._record(task, forecast, forecast.absorbed and has_worked)
-        if task.active or self._tasks.lock(task.id).locked() or self._inputs(present) != self._inputs(task):
+        if task.active or self._is_held(present) or self._inputs(present) != self._inputs(task):
             return
         if forecast.outdated or forecast.base not in (None, task.base):
             self._tasks.record(task.id, base=forecast.base or task.base)
             self._checkpoints.request(task.id, BY_HAND)
 
     def _inputs(self, task: Task) -> tuple[object, ...]:
-        return task.id, task.tree, task.base, task.target, task.state, task.refusal, self._tasks.lock(task.id).locked()
+        return task.id, task.tree, task.base, task.target, task.state, task.refusal, self._is_held(task)
+
+    def _is_held(self, task: Task) -> bool:
+        """By a command or a merge, which sees to its base and its checkpoints."""
+        return task.merging is not None or self._tasks.lock(task.id).locked()
+
+
+def _is_landing(task: Task) -> bool:
+    return task.merging is not None and not task.active
