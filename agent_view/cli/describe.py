@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agent_view import labels
+from agent_view import batches, labels
 from agent_view.verdict import reservations, verdict
 from sessions import events
 from sessions.task import Pending, Task
@@ -41,6 +41,8 @@ def remark(task: Task) -> str:
     """The one thing most worth knowing about a task now."""
     if _has_reservations(task):
         return f"{one_line(verdict(task).gist, 48)} → {verdict(task).command}"
+    if task.batch:
+        return f"{task.batch.number} of {task.batch.size}: {batches.stage(task)}"
     first = next(warnings(task), None)
     return one_line(task.pending.text if task.pending else task.error or task.activity or first or "", 60)
 

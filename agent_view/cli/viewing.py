@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from agent_view import labels
+from agent_view import batches, labels
 from agent_view.cli import describe
 from agent_view.cli.arguments import JsonFlag, TaskId
 from agent_view.cli.output import print_json, print_table, say, styled, tell
@@ -32,9 +32,11 @@ def list_(
     """List this repository's open tasks."""
     tasks = Client().tasks(closed=closed, everywhere=everywhere)
     if json:
-        return print_json(tasks)
+        print_json(tasks)
+        return
     if not tasks:
-        return tell('No tasks. Start one with: agent-view run "what to do"')
+        tell('No tasks. Start one with: agent-view run "what to do"')
+        return
     rows = [
         (
             task.id,
@@ -49,7 +51,9 @@ def list_(
         )
         for task in tasks
     ]
-    return print_table(("ID", "STATE", "TITLE", "REPOSITORY", "GOAL", "LINES", "COST", "AGE", "NOW"), rows)
+    print_table(("ID", "STATE", "TITLE", "REPOSITORY", "GOAL", "LINES", "COST", "AGE", "NOW"), rows)
+    for summary in batches.summaries(tasks):
+        tell(" · ".join(summary))
 
 
 def show(task: TaskId, json: JsonFlag = False) -> None:

@@ -36,6 +36,8 @@ class ReplyEditor(InlineEditor):
         self._session, self.addressee = session, task
         kind = task.pending.kind if task.pending else "active" if task.active else "resting"
         title, placeholder = _WORDING.get(kind, _WORDING["resting"])
+        if task.merging and kind == "resting":
+            title = "Continue, and call off its merge"
         self._denies = kind in ("approval", "plan")
         super().__init__(
             title,

@@ -59,6 +59,8 @@ def _describe(task: Task, preview: DiscardPreview, width: int) -> Iterator[Conte
     yield muted(f"Removes its worktree and the branch {one_line(task.branch)}")
     if task.active:
         yield caution("It is still at work, and will be stopped.")
+    if task.merging:
+        yield caution("It is being merged. That will be called off.")
     yield file_table(preview.files, width) or muted("It has changed no file.")
     if preview.ignored:
         yield Content.assemble(muted("Ignored files, moved to the trash: "), some(preview.ignored))

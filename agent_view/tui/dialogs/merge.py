@@ -1,6 +1,7 @@
 """What a merge would land, and how."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
@@ -9,6 +10,9 @@ from textual import work
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
+from agent_view import labels
+from agent_view.tui.dialogs import merge_list
+from agent_view.tui.dialogs.merge_list import Prospect
 from agent_view.tui.dialogs.preview import Preview
 from agent_view.tui.support import wording
 from agent_view.tui.support.calls import call
@@ -26,6 +30,11 @@ _STRATEGIES: dict[Strategy, str] = {
     "merge": "the task's commits and a merge commit",
     "rebase": "the task's commits, in a straight line",
 }
+_WAYS = {
+    False: ("As a batch", "checked together; a task that breaks it is found and left out"),
+    True: ("One by one", "every commit is checked"),
+}
+_IN_FULL = 4  # tasks; more than that get a line each, at once
 _MESSAGE_LINES, _MESSAGE_CHARACTERS = 10, 20_000  # shown; editing it shows the rest
 
 
@@ -37,24 +46,47 @@ class MergeChoice:
     strategy: Strategy = "squash"
     message: str | None = None
     resolve: bool = False
+    one_by_one: bool = False
 
 
 class MergeDialog(Preview[MergeChoice | None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("r", "resolve", "Resolve and merge"),
+        Binding("o", "one_by_one", "One by one"),
+        Binding("a", "add", "Add the others"),
         Binding("s", "strategy", "Strategy"),
         Binding("t", "target", "Target"),
         Binding("e", "message", "Message"),
     ]
 
-    def __init__(self, client: Client, tasks: Sequence[Task]) -> None:
-        super().__init__("Merge" if len(tasks) == 1 else f"Merge {len(tasks)} tasks, in this order")
-        self._client, self._tasks = client, tasks
+    def __init__(self, client: Client, tasks: Sequence[Task], others: Sequence[Task] = ()) -> None:
+        """`others` are finished but not ready. They go last, if the user adds them."""
+        super().__init__(_title(tasks))
+        self._client, self.tasks, self._others = client, list(tasks), others
         self._choice = MergeChoice()
-        self._previews: list[MergePreview] = []
+        self._previews: dict[str, MergePreview] = {}
+        self._prospects: list[Prospect] = []
 
     async def load(self) -> None:
-        self._previews = await asyncio.gather(*map(self._preview, self._tasks))
+        self.workers.cancel_group(self, "closer")
+        tasks = self.tasks
+        if len(tasks) <= _IN_FULL:
+            previews = await asyncio.gather(*map(self._preview, tasks))
+        else:
+            previews = [merge_list.as_forecast(task, self._choice.into) for task in tasks]
+            self.call_after_refresh(self._look_closer)
+        self._previews = {task.id: preview for task, preview in zip(tasks, previews, strict=True)}
+        self._prospects = merge_list.prospects(tasks, self._previews)
+
+    @work(exclusive=True, group="closer")
+    async def _look_closer(self) -> None:
+        """For what the forecast does not know, such as uncommitted changes in the way. Nothing waits for this."""
+        for task in self.tasks:
+            guess, found = self._previews.get(task.id), await self._preview(task)
+            if guess and (guess.obstacle, guess.conflicts) != (found.obstacle, found.conflicts):
+                self._previews[task.id] = found
+                self._prospects = merge_list.prospects(self.tasks, self._previews)
+                self.redraw()
 
     async def _preview(self, task: Task) -> MergePreview:
         try:
@@ -64,64 +96,78 @@ class MergeDialog(Preview[MergeChoice | None]):
 
     @property
     def possible(self) -> bool:
-        return any(not (preview.obstacle or preview.conflicts) for preview in self._previews)
+        return any(not (preview.obstacle or preview.conflicts) for preview in self._previews.values())
 
     @property
     def clear(self) -> bool:
-        return not (self._resolvable or any(preview.obstacle for preview in self._previews))
+        return self.possible and not any(prospect.trouble for prospect in self._prospects)
 
     @property
     def _resolvable(self) -> bool:
-        with_target = any(preview.conflicts and not preview.obstacle for preview in self._previews)
-        return with_target or any(self._clashes(task) for task in self._tasks)
+        """Several tasks may fail together, which nothing foresees."""
+        return any(not it.preview.obstacle and (it.preview.conflicts or self.tasks[1:]) for it in self._prospects)
 
     @property
     def _has_message(self) -> bool:
-        return len(self._tasks) == 1 and self._choice.strategy != "rebase"
+        return len(self.tasks) == 1 and self._choice.strategy != "rebase"
 
     @property
     def _message(self) -> str:
-        return self._choice.message or self._previews[0].message
-
-    def _clashes(self, task: Task) -> list[tuple[Task, tuple[str, ...]]]:
-        """The task's forecast conflicts with those that would land before it."""
-        earlier = {other.id: other for other in self._tasks[: self._tasks.index(task)]}
-        return [(earlier[conflict.other], conflict.files) for conflict in task.conflicts if conflict.other in earlier]
+        return self._choice.message or self._prospects[0].preview.message
 
     def offers(self) -> Sequence[DialogHint]:
-        resolve = [("r", "Resolve and merge")] if self._resolvable else []
-        message = [("e", "Message")] if self._has_message else []
-        return [("y", "Merge"), *resolve, ("s", "Strategy"), ("t", "Target"), *message]
+        offers = {
+            ("y", "Merge"): True,
+            ("r", "Resolve and merge"): self._resolvable,
+            ("a", f"Add {len(self._others)} more"): self._others,
+            ("o", "As a batch" if self._choice.one_by_one else "One by one"): self.tasks[1:],
+            ("s", "Strategy"): self.tasks,
+            ("t", "Target"): self.tasks,
+            ("e", "Message"): self._has_message,
+        }
+        return [hint for hint, offered in offers.items() if offered]
 
     def describe(self) -> Content:
-        each = map(self._describe_task, self._tasks, self._previews)
-        return paragraphs(self._describe_troubles(), *each, self._describe_how())
+        every, width = self._prospects, self.columns
+        if not every:
+            return lines(Content("No task is ready to merge."), self._describe_others())
+        if len(every) <= _IN_FULL:
+            each = map(self._describe_task, every)
+            return paragraphs(self._describe_troubles(), *each, lines(self._describe_how(), self._describe_others()))
+        top = lines(merge_list.overview(every), self._describe_how(), self._describe_others())
+        return paragraphs(top, merge_list.troubles(every, width), merge_list.table(every, width))
+
+    def _describe_others(self) -> Content:
+        words = Counter(map(labels.state, self._others))
+        kinds = ", ".join(f"{number} {word}" for word, number in words.most_common())
+        return muted(f"Left out, as not ready: {kinds}") if kinds else Content()
 
     def _describe_troubles(self) -> Content:
         """First, since a long list may hide them below the fold."""
-        pairs = zip(self._tasks, self._previews, strict=True)
-        stuck = [task.title for task, preview in pairs if preview.obstacle or preview.conflicts or self._clashes(task)]
-        if len(self._tasks) == 1 or not stuck:
+        stuck = [prospect.task.title for prospect in self._prospects if prospect.trouble]
+        if len(self.tasks) == 1 or not stuck:
             return Content()
         return caution(f"{len(stuck)} of these cannot land yet: {wording.some(stuck)}")
 
-    def _describe_task(self, task: Task, preview: MergePreview) -> Content:
+    def _describe_task(self, prospect: Prospect) -> Content:
+        task, preview, _ = prospect
         route = Content.assemble(muted(f"{one_line(task.branch)} → "), (one_line(preview.into or "?"), "$primary"))
         parts = (
             lines(heading(task.title), route),
-            lines(*self._findings(task, preview)),
+            lines(*self._findings(prospect)),
             wording.file_table(preview.files, self.columns),
         )
-        return paragraphs(*parts) if len(self._tasks) == 1 else lines(*parts)
+        return paragraphs(*parts) if len(self.tasks) == 1 else lines(*parts)
 
-    def _findings(self, task: Task, preview: MergePreview) -> Iterator[Content]:
+    def _findings(self, prospect: Prospect) -> Iterator[Content]:
+        task, preview, clashes = prospect
         if preview.obstacle:
             yield problem(preview.obstacle)
         if preview.conflicts:
             yield problem(f"Conflicts with {preview.into} in {wording.some(preview.conflicts)}")
-        for other, files in self._clashes(task):
+        for other, files in clashes:
             yield caution(f"Will conflict with “{one_line(other.title, 40)}” in {wording.some(files)}")
-        if (preview.conflicts or self._clashes(task)) and not preview.obstacle:
+        if (preview.conflicts or clashes) and not preview.obstacle:
             yield muted("  Press r: the task's agent resolves it in its worktree, then it lands.")
         if task.pending:
             yield caution("It is waiting for you. Merging stops it.")
@@ -132,7 +178,9 @@ class MergeDialog(Preview[MergeChoice | None]):
 
     def _describe_how(self) -> Content:
         strategy = self._choice.strategy
-        how = Content.assemble((strategy.capitalize(), "bold"), muted(f" · {_STRATEGIES[strategy]}"))
+        how = _setting(strategy.capitalize(), _STRATEGIES[strategy])
+        if self.tasks[1:]:
+            return lines(how + muted(" for each task"), _setting(*_WAYS[self._choice.one_by_one]))
         if not (self._has_message and self._message):
             return how
         message = Content(printable(self._message[:_MESSAGE_CHARACTERS]).strip()).wrap(max(self.columns - 2, 2))
@@ -151,6 +199,19 @@ class MergeDialog(Preview[MergeChoice | None]):
             self._choice = replace(self._choice, resolve=True)
             self.go_ahead()
 
+    def action_one_by_one(self) -> None:
+        if self.tasks[1:]:
+            self._choice = replace(self._choice, one_by_one=not self._choice.one_by_one)
+            self.redraw()
+
+    def action_add(self) -> None:
+        if self._others:
+            self.workers.cancel_group(self, "closer")
+            self.tasks, self._others = [*self.tasks, *self._others], ()
+            self._choice = replace(self._choice, message=None)
+            self._frame.border_title = _title(self.tasks)
+            self.reload()
+
     def action_strategy(self) -> None:
         names = list(_STRATEGIES)
         self._choice = replace(self._choice, strategy=names[(names.index(self._choice.strategy) + 1) % len(names)])
@@ -158,12 +219,14 @@ class MergeDialog(Preview[MergeChoice | None]):
 
     @work(exclusive=True, group="edit")
     async def action_target(self) -> None:
+        if not self.tasks:
+            return
         try:
-            repository = await call(Client(self._tasks[0].repo, self._client.env).repository)
+            repository = await call(Client(self.tasks[0].repo, self._client.env).repository)
         except AgentViewError as error:
             self.fail(error)
             return
-        own = {task.branch for task in self._tasks}
+        own = {task.branch for task in self.tasks}
         branches = [branch for branch in repository.branches if branch not in own]
         if into := await self.ask(Pick("Merge into", branches, any_text=True)):
             self._choice = replace(self._choice, into=into)
@@ -176,3 +239,11 @@ class MergeDialog(Preview[MergeChoice | None]):
         if message := await self.ask(Prompt("Commit message", self._message, lines=True)):
             self._choice = replace(self._choice, message=message)
             self.redraw()
+
+
+def _title(tasks: Sequence[Task]) -> str:
+    return f"Merge {len(tasks)} tasks, in this order" if tasks[1:] else "Merge"
+
+
+def _setting(name: str, meaning: str) -> Content:
+    return Content.assemble((name, "bold"), muted(f" · {meaning}"))

@@ -6,16 +6,15 @@ from typing import Any
 
 from textual.app import App
 
+from agent_view.tui.main.landing import Landings
 from agent_view.tui.panes.tasks.list import TaskListView
 from agent_view.tui.support import external, keys
 from agent_view.tui.support.calls import call
 from agent_view.tui.support.session import Session
 from agent_view.tui.support.toasts import quoted, reported, tell
 from agent_view.tui.support.undo import Step
-from agent_view.verdict import verdict
 from sessions import lifecycle
 from sessions.events import CheckRan
-from sessions.reports import MergeResult
 from sessions.task import Task
 from sessions.text import count
 
@@ -28,7 +27,7 @@ class Actions:
     def __init__(self, app: App[Any], session: Session, task_list: TaskListView) -> None:
         self._app, self._session, self._client, self._list = app, session, session.client, task_list
         self._edited_plans: dict[str, str] = {}  # that were refused, by request
-        self._refused: dict[str, dict[str, Any]] = {}  # how the user asked for merges that an agent could rescue
+        self._landings = Landings(app, session, task_list)
 
     # Decisions. Each names the request that was on the screen, so it can never settle a later one.
 
@@ -56,6 +55,8 @@ class Actions:
     # Running
 
     async def stop(self, *tasks: Task) -> None:
+        if merging := [task for task in tasks if task.merging]:
+            await self._landings.call_off(merging)
         for task in tasks:
             with reported(self._app):
                 await call(self._client.stop, task.id)
@@ -130,17 +131,19 @@ class Actions:
     # Landing
 
     async def merge(self, *tasks: Task) -> None:
-        from agent_view.tui.dialogs.merge import MergeDialog
+        await self._discard_other_attempts(await self._landings.merge(tasks))
 
-        if choice := await self._app.push_screen_wait(MergeDialog(self._client, list(tasks))):
-            how = {"into": choice.into, "strategy": choice.strategy, "message": choice.message}
-            await self._land(tasks, resolve=choice.resolve, **how)
+    async def merge_ready(self) -> None:
+        await self._discard_other_attempts(await self._landings.merge_ready())
 
     async def resolve(self, task: Task) -> None:
-        if task.id in self._refused or keys.conflicts_with_target(task) or verdict(task).action == "resolve":
-            await self._land([task], resolve=True, **self._refused.pop(task.id, {}))
+        await self._discard_other_attempts(await self._landings.resolve(task))
+
+    async def call_off(self) -> None:
+        if merging := [task for task in self._list.tasks.values() if task.merging]:
+            await self._landings.call_off(merging)
         else:
-            await self.merge(task)  # with nothing known to resolve, this would be a merge made unseen
+            tell(self._app, "No merge is under way.", "warning")
 
     async def auto_merge(self, task: Task) -> None:
         from agent_view.tui.widgets.dialog import Confirm
@@ -173,11 +176,13 @@ class Actions:
 
         if not await self._app.push_screen_wait(DiscardDialog(self._client, list(tasks))):
             return
+        if merging := [task for task in tasks if self._list.tasks.get(task.id, task).merging]:
+            await self._landings.call_off(merging)
         with self._session.undo.recording() as steps:
             for task in tasks:
                 with reported(self._app):
                     await call(self._client.discard, task.id)
-                    steps.append(Step(f"Restored {quoted(task)}.", partial(self._client.restore, task.id)))
+                    steps.append(Step(f"Restored {quoted(task)}.", partial(self._client.restore, task.id), "Restored"))
         if steps:
             self.announce(f"Discarded {quoted(tasks[0]) if len(tasks) == 1 else count(len(steps), 'task')}.")
 
@@ -203,27 +208,13 @@ class Actions:
         if task:
             self._list.select(task)
 
-    async def _land(self, tasks: Sequence[Task], *, resolve: bool, **how: Any) -> None:
-        with self._session.undo.recording() as steps:
-            results = await call(self._client.merge, *(task.id for task in tasks), resolve=resolve, **how)
-            landed = [result.task for result in results if not result.refusal]
-            steps += [Step(f"Unmerged {quoted(task)}.", partial(self._client.unmerge, task.id)) for task in landed]
-        self._refused |= {result.task.id: how for result in results if result.resolvable}
-        for result in results:
-            self._report_refusal(result)
-        if landed:
-            self.announce(f"Merged {quoted(landed[0]) if len(landed) == 1 else count(len(landed), 'task')}.")
+    async def _discard_other_attempts(self, landed: Sequence[Task]) -> None:
         done = {task.id for task in landed}
         others = {
             other.id: other for task in landed for other in self._list.attempts_with(task) if other.id not in done
         }
         if others:
             await self.discard(*others.values())
-
-    def _report_refusal(self, result: MergeResult) -> None:
-        if result.refusal:
-            way_out = f"\nPress {self._key('resolve')} on it to have its agent resolve this." * result.resolvable
-            tell(self._app, f"{quoted(result.task)} was not merged. {result.refusal}{way_out}", "error")
 
     def _key(self, command: str) -> str:
         return keys.key_for(command, self._session.remapped)

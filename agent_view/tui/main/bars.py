@@ -8,14 +8,20 @@ from typing import NamedTuple
 from textual.content import Content
 from textual.widget import Widget
 
-from agent_view import labels
+from agent_view import batches, labels
 from agent_view.tui.panes.tasks import rows
 from agent_view.tui.support.text import BLANK, MUTED, clickable, joined, key_hint, spread, styled
 from sessions.reports import RepositoryInfo
 from sessions.task import Task, Usage
 from sessions.text import one_line
 
-_COUNTS = {rows.READY: "ready", rows.TO_REVIEW: "to review", rows.RUNNING: "running", rows.QUEUED: "queued"}
+_COUNTS = {
+    rows.MERGING: "merging",
+    rows.READY: "ready",
+    rows.TO_REVIEW: "to review",
+    rows.RUNNING: "running",
+    rows.QUEUED: "queued",
+}
 
 
 class Bar(Widget):
@@ -78,8 +84,16 @@ def offer_to_init(repository: RepositoryInfo | None, key: str) -> Content:
     return Hint(key, "Set up repository", "app.init").drawn() if repository and not repository.digest else styled("")
 
 
+def landing(tasks: Collection[Task]) -> list[Content]:
+    return [
+        styled(part, "bold $primary" if number == 0 else "$warning" if part == batches.FAILED else "")
+        for summary in batches.summaries(tasks)
+        for number, part in enumerate(summary)
+    ]
+
+
 def totals(tasks: Collection[Task]) -> list[Content]:
-    counted = Counter(rows.group(task) for task in tasks)
+    counted = Counter(rows.MERGING if rows.is_merging(task) else rows.group(task) for task in tasks)
     words = {rows.NEEDS_YOU: "needs you" if counted[rows.NEEDS_YOU] == 1 else "need you", **_COUNTS}
     parts = [styled(f"{counted[group]} {word}", group.tone) for group, word in words.items() if counted[group]]
     used = sum((task.usage for task in tasks), Usage())

@@ -49,6 +49,7 @@ class MainScreen(Screen[None]):
         self.list = self.panes.list
         self._actions = Actions(self.app, session, self.list)
         self._header = bars.Bar("header", between=("  ", " · "), keep_left=2)
+        self._landing = bars.Bar("landing", between=(" · ", "  "), keep_left=3)
         self._footer = Footer(session, self.panes)
         self._reply: ReplyEditor | None = None
         self._trouble: str | None = None
@@ -59,7 +60,7 @@ class MainScreen(Screen[None]):
         if self._banner:
             yield (banner := bars.Bar("banner"))
             banner.show([styled(one_line(self._banner))])
-        yield from (self.panes, self._footer)
+        yield from (self._landing, self.panes, self._footer)
 
     async def on_mount(self) -> None:
         self._watch_tasks()
@@ -101,6 +102,9 @@ class MainScreen(Screen[None]):
         trouble = styled(one_line(self._trouble or ""), "bold $warning")
         offer = bars.offer_to_init(self._session.repository, keys.key_for("init", self._session.remapped))
         self._header.show([place, trouble, offer], bars.totals(self.list.tasks.values()))
+        self._landing.display = self.list.landing_several
+        call_off = bars.Hint(keys.key_for("call_off", self._session.remapped), "Call off", "screen.call_off")
+        self._landing.show(bars.landing(self.list.tasks.values()), [call_off.drawn()])
         self._show_selected()
 
     @on(TaskListView.Changed)
@@ -153,6 +157,15 @@ class MainScreen(Screen[None]):
     @on(TranscriptView.Chosen)
     async def _chosen(self, event: TranscriptView.Chosen) -> None:
         await self._perform(event.choice.command, event.task, *event.choice.arguments)
+
+    async def action_merge_ready(self) -> None:
+        if self.list.marks:
+            await self.action_act("merge")
+        else:
+            self._run(self._actions.merge_ready)
+
+    def action_call_off(self) -> None:
+        self._run(self._actions.call_off)
 
     def action_undo(self) -> None:
         self._run(self._actions.undo)

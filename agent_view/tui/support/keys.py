@@ -55,6 +55,8 @@ SECTIONS = {
     ),
     "Landing": (
         KeyCommand("merge", "m", "Merge", "Merge, after a preview", "merge"),
+        KeyCommand("merge_ready", "L", "Land all", "Merge all that is ready, after a preview"),
+        KeyCommand("call_off", "S", "Call off", "Call off every merge that is under way"),
         KeyCommand("resolve", "M", "Resolve", "Have the agent resolve conflicts, then merge", "merge"),
         KeyCommand("auto_merge", "L", "Auto-merge", "Let the task land by itself, or no longer", "any"),
         KeyCommand("compare", "equals_sign", "Compare", "Compare attempts side by side", "any"),
@@ -104,6 +106,8 @@ def offered(task: Task | None) -> list[str]:
     """The commands that the footer offers for a task, the most useful first."""
     if task is None:
         return ["new"]
+    if task.merging and not task.pending:
+        return ["new", "stop", "diff"]
     by_state = {
         "queued": "stop goal discard",
         "running": "reply diff stop goal",

@@ -36,6 +36,8 @@ def news(before: Task | None, after: Task) -> str | None:
     """What is worth interrupting the user for in a task's change."""
     if before is None or before.closed or (before.state, before.pending) == (after.state, after.pending):
         return None
+    if after.merging and after.state == "done":  # its agent has resolved something, and the merge goes on
+        return None
     return f"{quoted(after)} {_NEWS[after.state]}" if after.state in _NEWS else None
 
 

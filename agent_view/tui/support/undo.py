@@ -8,12 +8,14 @@ from typing import NamedTuple
 from textual.message import Message
 
 from agent_view.tui.support.calls import call
+from sessions.errors import AgentViewError
 from sessions.task import Task
 
 
 class Step(NamedTuple):
     undone: str  # what to say afterwards
     reverse: Callable[[], object]  # a client call
+    verb: str = ""  # to say it of several tasks at once
 
 
 class Undoable(Message):
@@ -46,6 +48,19 @@ class UndoStack:
                 self._changes.remove(change)
 
     async def undo(self, report: Callable[[str, Task | None], None]) -> None:
-        for step in reversed(await self._changes.pop()):
-            result = await call(step.reverse)
-            report(step.undone, result if isinstance(result, Task) else None)
+        """A step that fails ends it. Those that were yet to come wait for the next undo."""
+        steps, result = await self._changes.pop(), None
+        for left in reversed(range(len(steps))):
+            try:
+                result = await call(steps[left].reverse)
+            except AgentViewError as error:
+                if len(steps) == 1:
+                    raise
+                with self.recording() as rest:
+                    rest += steps[:left]
+                again = f"\nUndo again to go on with the other {left}." if left else ""
+                so_far = f"{steps[0].verb} {len(steps) - left - 1} of {len(steps)} tasks."
+                raise AgentViewError(f"{so_far} {error}{again}") from error
+        if steps:
+            undone = f"{steps[0].verb} {len(steps)} tasks." if steps[1:] else steps[0].undone
+            report(undone, result if isinstance(result, Task) else None)

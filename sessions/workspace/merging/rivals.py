@@ -59,7 +59,7 @@ class Rivalries:
     def among(self, git: Git, entrants: Mapping[str, Entrant]) -> dict[str, list[Conflict]]:
         """Each task's conflicts, in the order of `entrants`."""
         kept = {name for name, entrant in entrants.items() if self._entrants.get(name) == entrant}
-        clashes = {
+        clashes: dict[str, dict[str, Conflict]] = {
             name: {other: clash for other, clash in self._clashes[name].items() if other in kept} for name in kept
         } | {name: {} for name in entrants.keys() - kept}
         for one, other, files in self._judge(git, entrants, kept) if len(kept) < len(entrants) else ():

@@ -102,7 +102,8 @@ def _heading(task: Task) -> str:
     if task.pending:
         return _HEADINGS[task.pending.kind]
     if task.merging:
-        return f"Merging into {printable(task.merging.into)}"
+        place = f" · {task.batch.number} of {task.batch.size} in its batch" if task.batch else ""
+        return f"Merging into {printable(task.merging.into)}{place}"
     if task.state == "done":
         return labels.evidence(task).replace("claimed", "claimed done").capitalize()
     return task.state.capitalize()

@@ -117,6 +117,7 @@ class TimelinePane(TaskPane):
             Content("The files, the Goal and the conversation return to this point."),
             _describe(checkpoint),
             caution("The task is at work, and will be stopped.") if task.active else Content(),
+            caution("The task is being merged. That will be called off.") if task.merging else Content(),
             muted("How things stand now is saved first, so undo takes this back."),
         )
         if await self.app.push_screen_wait(Confirm(f"Rewind “{one_line(task.title, 50)}”?", body, verb="Rewind")):

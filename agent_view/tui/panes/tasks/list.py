@@ -2,8 +2,9 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from functools import partial
+from math import inf
 from pathlib import PurePath
 from typing import ClassVar
 
@@ -40,12 +41,15 @@ class TaskListView(LineView):
     def __init__(self) -> None:
         super().__init__()
         self.tasks: dict[str, Task] = {}
-        self.marks: set[str] = set()
+        self.marks: list[str] = []  # in the order marked
+        self.landing_several = False  # then they have a group; a task that merges alone keeps its place
         self.filter = ""
         self.unfolded = False
         self.everywhere = False
         self.loaded = False
-        self._last_open: Task | None = None  # a selected task that closes keeps its place until the cursor leaves it
+        # A selected task that closes keeps its place until the cursor leaves it.
+        self._last_open: tuple[str, rows.Group] | None = None
+        self._queue: dict[str, None] = {}  # the merging tasks, in the order that they are to land
         self._attempts: dict[str | None, list[str]] = {}
         self._rows: dict[str, tuple[Task, Hashable, list[Content]]] = {}
 
@@ -54,9 +58,15 @@ class TaskListView(LineView):
         return self.tasks.get(self.cursor or "")
 
     @property
+    def listed(self) -> list[Task]:
+        """Those that the filter lets through, oldest first."""
+        return sorted((self.tasks[key] for key in self.choices if key != _FOLD), key=lambda task: task.created_at)
+
+    @property
     def targets(self) -> list[Task]:
-        """The marked tasks in the list's order, or else the selected one."""
-        marked = [self.tasks[key] for key in self.choices if key in self.marks]
+        """The marked tasks, or else the selected one."""
+        listed = set(self.choices)
+        marked = [self.tasks[key] for key in self.marks if key in listed]
         return marked or ([self.selected] if self.selected else [])
 
     def attempts_with(self, task: Task) -> list[Task]:
@@ -72,15 +82,32 @@ class TaskListView(LineView):
         """Take in new versions of tasks. If they are `complete`, all other tasks go."""
         if complete:
             self.tasks, self._rows, self.loaded = {}, {}, True
-        self.tasks.update((task.id, task) for task in changed)
-        self.marks = {key for key in self.marks if key in self.tasks and not self.tasks[key].closed}
+        self.tasks.update(news := {task.id: task for task in changed})
+        self.marks = [key for key in self.marks if key in self.tasks and not self.tasks[key].closed]
+        self._line_up(news.values())
         self._attempts = defaultdict(list)
         for task in sorted((task for task in self.tasks.values() if task.group), key=lambda task: task.created_at):
             self._attempts[task.group].append(task.id)
         if self.selected and not self.selected.closed:
-            self._last_open = self.selected
-        (self._spinner.resume if any(map(rows.in_motion, self.tasks.values())) else self._spinner.pause)()
+            self._last_open = self.selected.id, self._group(self.selected)
+        moving = self.landing_several or any(map(rows.in_motion, self.tasks.values()))
+        (self._spinner.resume if moving else self._spinner.pause)()
         self.rebuild()
+
+    def _line_up(self, changed: Iterable[Task]) -> None:
+        """Orders arrive as they were given. A dashboard that opens in the middle has only the batch to go by."""
+        ordered = sorted(
+            (task for task in changed if task.merging), key=lambda it: it.batch.number if it.batch else inf
+        )
+        self._queue.update(dict.fromkeys(task.id for task in ordered))
+        lingering = self._last_open and self._last_open[0]
+        self._queue = {
+            key: None
+            for key in self._queue
+            if (task := self.tasks.get(key)) and (task.merging or (task.closed and key == lingering))
+        }
+        waiting = sum(self.tasks[key].merging is not None for key in self._queue)
+        self.landing_several = waiting > (0 if self.landing_several else 1)
 
     def rebuild(self) -> None:
         watched = self.cursor_in_view()
@@ -109,7 +136,7 @@ class TaskListView(LineView):
             task
             for group in (rows.NEEDS_YOU, rows.READY, rows.TO_REVIEW)
             for task in ahead
-            if rows.group(task) is group
+            if self._group(task) is group
         )
         return next(wanted, None)
 
@@ -119,15 +146,15 @@ class TaskListView(LineView):
             self.move_cursor(_FOLD)
         self.rebuild()
 
-    def clear_marks(self) -> None:
-        self.marks.clear()
+    def clear_marks(self, only: Collection[str] | None = None) -> None:
+        self.marks = [key for key in self.marks if only is not None and key not in only]
         self.repaint()
         self._announce()
 
     def cursor_moved(self) -> None:
-        lingered = self._last_open and self.tasks.get(self._last_open.id, self._last_open).closed
-        self._last_open = self.selected if self.selected and not self.selected.closed else None
-        if lingered:
+        left, task = self.tasks.get(self._last_open[0]) if self._last_open else None, self.selected
+        self._last_open = (task.id, self._group(task)) if task and not task.closed else None
+        if left and left.closed:
             super().rebuild()
         self._announce()
 
@@ -146,8 +173,8 @@ class TaskListView(LineView):
             self.post_message(self.Opened())
 
     def action_mark(self) -> None:
-        if self.selected and not self.selected.closed:
-            self.marks ^= {self.selected.id}
+        if (task := self.selected) and not task.closed:
+            (self.marks.remove if task.id in self.marks else self.marks.append)(task.id)
             self._announce()
             self.repaint()
         self.action_step(1)
@@ -157,8 +184,11 @@ class TaskListView(LineView):
         for group, members in self._grouped().items():
             if blocks and self.columns < rows.ONE_LINE_FROM:
                 blocks.append(GAP)
-            number = sum(rows.group(task) is group for task in members)  # less one that only lingers
+            number = sum(self._group(task) is group for task in members)  # less one that only lingers
             heading = Content.assemble((group.heading, f"bold {group.tone}"), (f" {number or ''}", MUTED))
+            if group is rows.MERGING:
+                blocks += self._batch_blocks(heading if number else None, members)
+                continue
             if group is rows.HISTORY and not self.filter:
                 blocks.append(block(_FOLD, [styled("▾ " if self.unfolded else "▸ ", MUTED) + heading]))
                 members = [task for task in members if self.unfolded or task.id == self.cursor]
@@ -170,15 +200,30 @@ class TaskListView(LineView):
         nothing = styled("No task matches." if self.filter else "No tasks yet.", MUTED)
         return [caption(BLANK, *wrapped(nothing, self.columns))]
 
+    def _batch_blocks(self, heading: Content | None, members: list[Task]) -> list[Block]:
+        """Only the heading spins. With none, the batch is over, and its selected task lingers."""
+        over = styled(members[0].state.upper(), f"bold {rows.tone(members[0])}")
+        top = Block("", 1, lambda: [heading + " " + _spin() if heading else over], selectable=False)
+        return [top, *(Block(task.id, 1, partial(self._draw_in_batch, task)) for task in members)]
+
+    def _draw_in_batch(self, task: Task) -> list[Content]:
+        line = rows.batch_row(task, self.tasks, self.columns)
+        return [styled("◉", KEY) + line[1:] if task.id in self.marks else line]
+
+    def _group(self, task: Task) -> rows.Group:
+        return rows.MERGING if self.landing_several and rows.is_merging(task) else rows.group(task)
+
     def _grouped(self) -> dict[rows.Group, list[Task]]:
         groups: dict[rows.Group, list[Task]] = {group: [] for group in rows.GROUPS}
         words = self.filter.casefold().split()
+        lingering, lingers = self._last_open or (None, rows.HISTORY)
         for task in self.tasks.values():
             if not words or _matches(task, words):
-                placed_as = self._last_open if self._last_open and self._last_open.id == task.id else task
-                groups[rows.group(placed_as)].append(task)
+                groups[lingers if task.id == lingering else self._group(task)].append(task)
         for group, members in groups.items():
             members.sort(key=(lambda task: -task.changed_at) if group is rows.HISTORY else lambda task: task.created_at)
+        places = {key: place for place, key in enumerate(self._queue)}
+        groups[rows.MERGING].sort(key=lambda task: places.get(task.id, 0))
         return {group: members for group, members in groups.items() if members}
 
     def _draw(self, task: Task) -> list[Content]:
@@ -186,7 +231,7 @@ class TaskListView(LineView):
         if task.id in self.marks:
             glyph = styled("◉", KEY)
         elif rows.in_motion(task):
-            glyph = styled(_SPINNER[int(time.monotonic() * _SPINS_PER_SECOND) % len(_SPINNER)], "$primary")
+            glyph = _spin()
         look = (self.columns, rows.age(task), rows.countdown(task), self._tag(task))
         drawn = self._rows.get(task.id)
         if drawn is None or drawn[0] is not task or drawn[1] != look:
@@ -198,6 +243,10 @@ class TaskListView(LineView):
         attempts = self._attempts.get(task.group, [])
         number = f"{attempts.index(task.id) + 1}/{len(attempts)}" if len(attempts) > 1 else ""
         return f"{PurePath(task.repo).name} {number}".strip() if self.everywhere else number
+
+
+def _spin() -> Content:
+    return styled(_SPINNER[int(time.monotonic() * _SPINS_PER_SECOND) % len(_SPINNER)], "$primary")
 
 
 def _matches(task: Task, words: list[str]) -> bool:

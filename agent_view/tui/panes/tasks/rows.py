@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from textual.content import Content
 
-from agent_view import labels
+from agent_view import batches, labels
 from agent_view.tui.support.text import BLANK, MUTED, diff_figures, joined, spread, styled
 from agent_view.verdict import verdict
 from sessions.task import Pending, Task
@@ -22,13 +22,15 @@ class Group(NamedTuple):
 
 
 NEEDS_YOU = Group("NEEDS YOU", "$warning")
+MERGING = Group("MERGING", "$primary")
 READY = Group("READY TO MERGE", "$success")
 TO_REVIEW = Group("TO REVIEW", "$foreground")  # green is kept for proof
 RUNNING = Group("RUNNING", "$primary")
 QUEUED = Group("QUEUED", MUTED)
 STOPPED = Group("STOPPED", MUTED)
 HISTORY = Group("HISTORY", MUTED)
-GROUPS = (NEEDS_YOU, READY, TO_REVIEW, RUNNING, QUEUED, STOPPED, HISTORY)
+GROUPS = (NEEDS_YOU, MERGING, READY, TO_REVIEW, RUNNING, QUEUED, STOPPED, HISTORY)
+_STAGES = {"checking": ("●", "$primary"), "waiting": ("◌", MUTED), "passed": ("✓", "$success")}
 _GROUP_OF = {
     "needs_input": NEEDS_YOU,
     "failed": NEEDS_YOU,
@@ -47,7 +49,13 @@ def group(task: Task) -> Group:
     return _GROUP_OF[task.state]
 
 
+def is_merging(task: Task) -> bool:
+    return task.merging is not None and not task.pending
+
+
 def tone(task: Task) -> str:
+    if is_merging(task):
+        return MERGING.tone
     return {"failed": "$error", "merged": "$secondary"}.get(task.state) or group(task).tone
 
 
@@ -98,6 +106,17 @@ def row(task: Task, tasks: Mapping[str, Task], width: int, tag: str = "") -> lis
         return [spread(Content.assemble(left, "  ", status), right, width)]
     lines = [spread(title, progress, width), spread(_status(task, tasks), figures, width)]
     return lines + [alert.truncate(width, ellipsis=True) for alert in alerts]
+
+
+def batch_row(task: Task, tasks: Mapping[str, Task], width: int) -> Content:
+    """One line at any width, glyph and all, so that a whole batch is in sight."""
+    stage = batches.stage(task)
+    glyph, colour = _STAGES.get(stage) or _STAGES["waiting" if stage.startswith("waiting") else "checking"]
+    if task.closed:
+        glyph, colour, stage = labels.glyph(task), tone(task), task.state
+    title = Content.assemble((f"{glyph} ", f"bold {colour}"), (one_line(task.title), MUTED if task.closed else ""))
+    status = styled(" ".join(_name(word, tasks) for word in stage.split(" ")), colour)
+    return spread(title, status.truncate(width // 2, ellipsis=True), width)
 
 
 def _brief_warnings(task: Task, tasks: Mapping[str, Task]) -> list[str]:
