@@ -16,7 +16,7 @@ from agent_view.tui.dialogs.merge_list import Prospect
 from agent_view.tui.dialogs.preview import Preview
 from agent_view.tui.support import wording
 from agent_view.tui.support.calls import call
-from agent_view.tui.support.text import first_lines, led
+from agent_view.tui.support.text import first_lines, key_hint, led
 from agent_view.tui.support.wording import caution, heading, lines, muted, paragraphs, problem
 from agent_view.tui.widgets.dialog import DialogHint, Pick, Prompt
 from sessions.client import Client
@@ -118,8 +118,7 @@ class MergeDialog(Preview[MergeChoice | None]):
     def offers(self) -> Sequence[DialogHint]:
         offers = {
             ("y", "Merge"): True,
-            ("r", "Resolve and merge"): self._resolvable,
-            ("a", f"Add {len(self._others)} more"): self._others,
+            ("r", "Resolve" if self.tasks[1:] else "Resolve and merge"): self._resolvable,
             ("o", "As a batch" if self._choice.one_by_one else "One by one"): self.tasks[1:],
             ("s", "Strategy"): self.tasks,
             ("t", "Target"): self.tasks,
@@ -140,7 +139,7 @@ class MergeDialog(Preview[MergeChoice | None]):
     def _describe_others(self) -> Content:
         words = Counter(map(labels.state, self._others))
         kinds = ", ".join(f"{number} {word}" for word, number in words.most_common())
-        return muted(f"Left out, as not ready: {kinds}") if kinds else Content()
+        return muted(f"Not ready, so left out: {kinds}.  ") + key_hint("a", "Add them") if kinds else Content()
 
     def _describe_troubles(self) -> Content:
         """First, since a long list may hide them below the fold."""

@@ -64,11 +64,13 @@ def troubles(every: Sequence[Prospect], width: int) -> Content:
     stuck = [(number, one) for number, one in enumerate(every, 1) if one.trouble]
     said = [muted(f"  {number}. ") + one.trouble for number, one in stuck[:_MOST_TROUBLES]]
     more = muted(f"  … and {len(stuck) - _MOST_TROUBLES} more") if len(stuck) > _MOST_TROUBLES else Content()
+    resolvable = any(not one.preview.obstacle for _, one in stuck)
     weakened = sum(bool(one.task.changed_tests) for one in every)
     return lines(
         caution(f"{len(stuck)} of these cannot land yet") if stuck else Content(),
         *(line.truncate(width, ellipsis=True) for line in said),
         more,
+        muted("  Press r: each one's agent resolves that in its turn, then it lands.") if resolvable else Content(),
         caution(f"{weakened} of these changed or deleted existing tests") if weakened else Content(),
     )
 

@@ -12,7 +12,7 @@ _OWN_RULES = r"^merge\.(default|renormalize|(text|union)\.driver)$"
 _DIFF = ("diff-tree", "-r", "-U1", "--histogram", "--no-indent-heuristic", "--no-renames")
 
 
-class Hunk(NamedTuple):
+class ChangedLines(NamedTuple):
     start: int  # the old lines that it replaces, counted from 0
     end: int
     lines: tuple[str, ...]  # the new ones
@@ -30,11 +30,11 @@ def drivers(git: Git, paths: list[str]) -> dict[str, str]:
     }
 
 
-def hunks_of(git: Git, base: str, commit: str, change: Difference) -> tuple[Hunk, ...] | None:
+def hunks_of(git: Git, base: str, commit: str, change: Difference) -> tuple[ChangedLines, ...] | None:
     """None unless it edits or adds a text file."""
     if change.new_mode not in _REGULAR or change.old_mode not in (change.new_mode, ABSENT):
         return None
-    hunks: list[Hunk] = []
+    hunks: list[ChangedLines] = []
     for part in git(*_DIFF, base, commit, "--", f":(top,literal){change.path}").split("\n@@ -")[1:]:
         header, *lines = part.split("\n")
         first, _, length = header.partition(" ")[0].partition(",")
@@ -42,7 +42,7 @@ def hunks_of(git: Git, base: str, commit: str, change: Difference) -> tuple[Hunk
     return tuple(hunks) or None
 
 
-def collide(ours: tuple[Hunk, ...], theirs: tuple[Hunk, ...]) -> bool:
+def collide(ours: tuple[ChangedLines, ...], theirs: tuple[ChangedLines, ...]) -> bool:
     """Git's rule, under the diff3 style: hunks that overlap or touch conflict, unless they are the same."""
     here = there = 0
     while here < len(ours) and there < len(theirs):
@@ -58,7 +58,7 @@ def collide(ours: tuple[Hunk, ...], theirs: tuple[Hunk, ...]) -> bool:
     return False
 
 
-def _runs(at: int, lines: list[str]) -> list[Hunk]:
+def _runs(at: int, lines: list[str]) -> list[ChangedLines]:
     """Each run of changed lines, between lines of context."""
     runs, start = [], at
     new: list[str] = []
@@ -69,6 +69,6 @@ def _runs(at: int, lines: list[str]) -> list[Hunk]:
             new.append(line)
         elif not line.startswith("\\"):
             if new or at > start:
-                runs.append(Hunk(start, at, tuple(new)))
+                runs.append(ChangedLines(start, at, tuple(new)))
             start, at, new = at + 1, at + 1, []
     return runs

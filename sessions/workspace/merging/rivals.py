@@ -13,7 +13,7 @@ from sessions.text import well_formed
 from sessions.workspace.git.gateway import Git
 from sessions.workspace.merging import hunks, threeway
 from sessions.workspace.merging.files import Difference
-from sessions.workspace.merging.hunks import ABSENT, Hunk
+from sessions.workspace.merging.hunks import ABSENT, ChangedLines
 
 CROWD = 10  # from this many tasks in one file, reading each one's hunks costs less than merging every pair
 _SET_ASIDE = re.compile(r"~[\w-]*[0-9a-f]{40}$")  # git's name for a file that a folder has displaced
@@ -24,7 +24,11 @@ class Work:
     commit: str
     base: str
     changes: Mapping[str, Difference]  # by path
-    edits: dict[str, tuple[Hunk, ...] | None] = field(default_factory=dict)  # of the paths that have been read
+    edits: dict[str, tuple[ChangedLines, ...] | None] = field(default_factory=dict)  # of the paths that have been read
+
+    @cached_property
+    def paths(self) -> set[str]:
+        return set(self.changes)
 
     @cached_property
     def folders(self) -> set[str]:
@@ -38,7 +42,7 @@ class Work:
     def may_rename(self) -> bool:
         return self.adds and any(change.new_mode == ABSENT for change in self.changes.values())
 
-    def edit(self, git: Git, path: str) -> tuple[Hunk, ...] | None:
+    def edit(self, git: Git, path: str) -> tuple[ChangedLines, ...] | None:
         if path not in self.edits:
             self.edits[path] = hunks.hunks_of(git, self.base, self.commit, self.changes[path])
         return self.edits[path]
@@ -124,12 +128,12 @@ def _by_hunks(git: Git, ours: Work, theirs: Work, crowded: Mapping[str, str]) ->
     """The files in conflict, if all that the two share is plain edits of crowded files. Otherwise git must say."""
     if (ours.may_rename and theirs.adds) or (theirs.may_rename and ours.adds):
         return None
-    if ours.folders & theirs.changes.keys() or theirs.folders & ours.changes.keys():
+    if not (ours.folders.isdisjoint(theirs.paths) and theirs.folders.isdisjoint(ours.paths)):
         return None
     files = []
-    for path in sorted(ours.changes.keys() & theirs.changes.keys()):
+    for path in sorted(ours.paths & theirs.paths):
         one, other = ours.changes[path], theirs.changes[path]
-        if path not in crowded or (one.old_id, one.new_mode) != (other.old_id, other.new_mode):
+        if path not in crowded or one.old_id != other.old_id or one.new_mode != other.new_mode:
             return None
         if not ((here := ours.edit(git, path)) and (there := theirs.edit(git, path))):
             return None

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sessions.task import Conflict
 from sessions.workspace.git.gateway import Git
 from sessions.workspace.merging.forecast import Forecaster, ref_marks
-from tests.supervisor.merging.helpers import land, program, wrote
+from tests.supervisor.merging.helpers import Gate, in_background, land, program, wrote
 from tests.support.project import Project, eventually
 from tests.support.scripts import finish, shell, write
 
@@ -47,6 +47,19 @@ def test_a_running_task_is_forecast_until_its_rival_is_discarded(project):
     comes_to(project, task, (rival.id, "docs"))
     project.client.discard(rival.id)
     comes_to(project, task)
+
+
+def test_a_long_check_of_a_merge_only_puts_the_forecast_off(project):
+    gate = Gate(project)
+    merging, other = wrote(project, {"a.txt": "a\n"}, check=gate.line), wrote(project, {"one.txt": "agent\n"})
+    project.commit({"two.txt": "so that the check runs again\n"})
+    gate.shut()
+    merge = in_background(project.client.merge, merging.id)
+    gate.reached()
+    project.commit({"one.txt": "user\n"})
+    eventually(lambda: any(task.id == other.id and task.conflicts for task in project.client.tasks()))
+    gate.open()
+    assert not merge.result()[0].refusal
 
 
 def test_attempts_are_alternatives(project):

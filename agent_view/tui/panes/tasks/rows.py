@@ -101,7 +101,7 @@ def row(task: Task, tasks: Mapping[str, Task], width: int, tag: str = "") -> lis
     alerts = [styled(f"⚠ {one_line(text)}", "$warning") for text in _brief_warnings(task, tasks)]
     if height(task, width + 2) == 1:
         left = title.truncate(width * 3 // 8, ellipsis=True, pad=True)
-        status = joined([_status(task, tasks, brief=bool(alerts)), *alerts], " ")
+        status = joined([_status(task, tasks, brief=bool(alerts) and not task.failed_at_merge), *alerts], " ")
         right = figures + progress.pad_left(_BAR + 5 - progress.cell_length)
         return [spread(Content.assemble(left, "  ", status), right, width)]
     lines = [spread(title, progress, width), spread(_status(task, tasks), figures, width)]
@@ -146,7 +146,7 @@ def _status(task: Task, tasks: Mapping[str, Task], *, brief: bool = False) -> Co
     elif task.landed and task.state == "merged":
         word, detail = "", f"merged into {task.landed.into}"
     elif task.state == "done" and not task.merging:
-        detail = detail or verdict(task).gist
+        detail = detail or verdict(task).gist.removeprefix("It ")
     elif not task.closed:
         detail = task.error or detail or ("nothing to land" if task.nothing_to_land else "")
     label = styled(word, MUTED if word == "claimed" else tone(task))
