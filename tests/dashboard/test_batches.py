@@ -1,5 +1,7 @@
 """Many tasks are landed with one key, watched, called off and taken back."""
 
+from pathlib import Path
+
 import pytest
 from msgspec.structs import replace
 
@@ -64,7 +66,7 @@ async def test_marked_tasks_land_in_the_order_marked_and_can_go_one_by_one(proje
         await user.press("y")
         await user.is_told("Merged 3 tasks.")
     assert landed(project) == ["t2", "t0", "t1"]
-    assert runs.read_text().splitlines()[-2:] == ["t0 t2", "t0 t1 t2"]
+    assert {"t0 t2", "t0 t1 t2"} <= set(runs.read_text().splitlines())
 
 
 @pytest.mark.parametrize("keys, left", [(["S"], []), (["space", "space", "s"], ["t2"])])
@@ -104,6 +106,16 @@ async def test_the_preview_finds_obstacles_that_the_forecast_cannot_and_adds_the
         await user.is_told("Unmerged 2 tasks.")
     assert sorted(path.name for path in project.repo.glob("t?")) == ["t2", "t4"]
     assert project.read("t2") == "edited since\n"
+
+
+async def test_an_open_preview_follows_its_tasks(project):
+    tasks = finished(project, [f"t{number}" for number in range(5)], check="true")
+    async with dashboard(project) as user:
+        await user.press("L")
+        await user.sees("5 verified")
+        Path(tasks[4].worktree, "t0").write_text("by hand\n")
+        project.client.task(tasks[4].id)
+        await user.sees("4 verified · 1 claimed", "5. Will conflict with “t0” in t0")
 
 
 async def test_rival_attempts_are_not_landed_together(project):

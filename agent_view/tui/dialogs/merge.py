@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -59,13 +59,29 @@ class MergeDialog(Preview[MergeChoice | None]):
         Binding("e", "message", "Message"),
     ]
 
-    def __init__(self, client: Client, tasks: Sequence[Task], others: Sequence[Task] = ()) -> None:
+    def __init__(
+        self,
+        client: Client,
+        tasks: Sequence[Task],
+        others: Sequence[Task] = (),
+        latest: Callable[[Task], Task] = lambda task: task,
+    ) -> None:
         """`others` are finished but not ready. They go last, if the user adds them."""
         super().__init__(_title(tasks))
         self._client, self.tasks, self._others = client, list(tasks), others
+        self._latest = latest
         self._choice = MergeChoice()
         self._previews: dict[str, MergePreview] = {}
         self._prospects: list[Prospect] = []
+
+    def on_mount(self) -> None:
+        self.set_interval(0.5, self._follow)
+
+    def _follow(self) -> None:
+        """What it says of a task's proof and rivals must not outlast them."""
+        if self.loaded and (tasks := list(map(self._latest, self.tasks))) != self.tasks:
+            self.tasks, self._prospects = tasks, merge_list.prospects(tasks, self._previews)
+            self.redraw()
 
     async def load(self) -> None:
         self.workers.cancel_group(self, "closer")

@@ -37,7 +37,7 @@ class Landings:
         """The preview offers to add the `others`."""
         from agent_view.tui.dialogs.merge import MergeDialog
 
-        dialog = MergeDialog(self._client, tasks, others)
+        dialog = MergeDialog(self._client, tasks, others, lambda task: self._list.tasks.get(task.id, task))
         choice = await self._app.push_screen_wait(dialog)
         return await self._land(dialog.tasks, choice) if choice else []
 

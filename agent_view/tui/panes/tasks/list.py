@@ -4,7 +4,6 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable
 from functools import partial
-from math import inf
 from pathlib import PurePath
 from typing import ClassVar
 
@@ -95,17 +94,17 @@ class TaskListView(LineView):
         self.rebuild()
 
     def _line_up(self, changed: Iterable[Task]) -> None:
-        """Orders arrive as they were given. A dashboard that opens in the middle has only the batch to go by."""
-        ordered = sorted(
-            (task for task in changed if task.merging), key=lambda it: it.batch.number if it.batch else inf
-        )
-        self._queue.update(dict.fromkeys(task.id for task in ordered))
+        """Orders arrive as they were given. A batch, once all of it is known, goes before those that it left out."""
+        self._queue.update(dict.fromkeys(task.id for task in changed if task.merging))
         lingering = self._last_open and self._last_open[0]
         self._queue = {
             key: None
             for key in self._queue
             if (task := self.tasks.get(key)) and (task.merging or (task.closed and key == lingering))
         }
+        places = {key: place for key in self._queue if (place := self.tasks[key].batch)}
+        if any(place.size == len(places) for place in places.values()):
+            self._queue = dict.fromkeys(sorted(places, key=lambda key: places[key].number)) | self._queue
         waiting = sum(self.tasks[key].merging is not None for key in self._queue)
         self.landing_several = waiting > (0 if self.landing_several else 1)
 
