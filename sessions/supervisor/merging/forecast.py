@@ -20,7 +20,8 @@ from sessions.workspace.merging.threeway import tip_of
 
 _log = logging.getLogger(__name__)
 _PAUSE_SECONDS = 1
-_BESIDE_MERGES_SECONDS = 5  # the longest that a look is put off for the sake of a merge
+_MOST_SECONDS_PUT_OFF = 5
+_MANY_CONFLICTS = 2000  # one more rival then means rewriting them all, so news is gathered first
 _RETRY_SECONDS = 30  # after a fault
 
 
@@ -85,7 +86,7 @@ class ForecastWatcher:
         shown: set[str] = set()
         seen, retry_at, put_off = None, float("inf"), 0
         while (tasks := [task for task in self._tasks.open_tasks(git_dir) if task.tree]) or shown:
-            if any(map(_is_landing, tasks)) and put_off < _BESIDE_MERGES_SECONDS:  # the target is about to move
+            if put_off < _MOST_SECONDS_PUT_OFF and _is_bad_moment(tasks):
                 put_off += _PAUSE_SECONDS
                 await asyncio.sleep(_PAUSE_SECONDS)
                 continue
@@ -132,6 +133,12 @@ class ForecastWatcher:
     def _is_held(self, task: Task) -> bool:
         """By a command or a merge, which sees to its base and its checkpoints."""
         return task.merging is not None or self._tasks.lock(task.id).locked()
+
+
+def _is_bad_moment(tasks: list[Task]) -> bool:
+    """The target is about to move, or a look is costly and agents are about to outdate it."""
+    crowded = sum(len(task.conflicts) for task in tasks) > _MANY_CONFLICTS
+    return any(_is_landing(task) or (crowded and task.active) for task in tasks)
 
 
 def _is_landing(task: Task) -> bool:
