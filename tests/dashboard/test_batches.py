@@ -34,8 +34,8 @@ async def test_one_key_lands_all_that_is_ready_and_names_who_broke_the_batch(pro
     finished(project, ["unproven"])
     gate.shut()
     async with dashboard(project, size=(80, 24)) as user:
-        await user.sees("L Land all")
-        await user.press("L")
+        await user.sees("A Land all")
+        await user.press("A")
         await user.sees("6 tasks → main · 6 verified", "left out: 1 claimed", "6 ✓ t5")
         await user.press("y")
         await user.sees(
@@ -59,7 +59,7 @@ async def test_marked_tasks_land_in_the_order_marked_and_can_go_one_by_one(proje
     finished(project, ["t0", "t1", "t2"], check=f"echo t? >> {runs}")
     runs.write_text("")
     async with dashboard(project) as user:
-        await user.press("j", "j", "space", "home", "space", "space", "L")
+        await user.press("j", "j", "space", "home", "space", "space", "A")
         await user.sees("As a batch · checked together")
         await user.press("o")
         await user.sees("every commit is checked")
@@ -93,7 +93,7 @@ async def test_the_preview_finds_obstacles_that_the_forecast_cannot_and_adds_the
     finished(project, [f"t{number}" for number in range(5)])
     project.write({"t4": "the user's own\n"})
     async with dashboard(project) as user:
-        await user.press("L")
+        await user.press("A")
         await user.sees("No task is ready", "5 claimed")
         await user.press("y", "a")
         await user.sees("Merge 5 tasks", "1 of these cannot land yet", "5 ⚠ t4")
@@ -111,7 +111,7 @@ async def test_the_preview_finds_obstacles_that_the_forecast_cannot_and_adds_the
 async def test_an_open_preview_follows_its_tasks(project):
     tasks = finished(project, [f"t{number}" for number in range(5)], check="true")
     async with dashboard(project) as user:
-        await user.press("L")
+        await user.press("A")
         await user.sees("5 verified")
         Path(tasks[4].worktree, "t0").write_text("by hand\n")
         project.client.task(tasks[4].id)
@@ -123,7 +123,7 @@ async def test_rival_attempts_are_not_landed_together(project):
     attempts = project.client.dispatch(script.prompt, Options(attempts=2, permissions="full", check="true"))
     project.client.wait(*(task.id for task in attempts))
     async with dashboard(project) as user:
-        await user.press("L")
+        await user.press("A")
         await user.is_told("Left out 2 attempts")
         assert user.app.screen is user.app.main
 

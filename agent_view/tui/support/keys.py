@@ -55,7 +55,7 @@ SECTIONS = {
     ),
     "Landing": (
         KeyCommand("merge", "m", "Merge", "Merge, after a preview", "merge"),
-        KeyCommand("merge_ready", "L", "Land all", "Merge all that is ready, after a preview"),
+        KeyCommand("merge_ready", "A", "Land all", "Merge all that is ready, after a preview"),
         KeyCommand("call_off", "S", "Call off", "Call off every merge that is under way"),
         KeyCommand("resolve", "M", "Resolve", "Have the agent resolve conflicts, then merge", "merge"),
         KeyCommand("auto_merge", "L", "Auto-merge", "Let the task land by itself, or no longer", "any"),
