@@ -75,8 +75,8 @@ class RepositoryInfo(Struct, frozen=True, kw_only=True):
 
 
 class DiskEntry(Struct, frozen=True, kw_only=True):
-    kind: Literal["worktree", "trash", "output", "sandbox", "checkpoints"]
-    task: str
+    kind: Literal["worktree", "trash", "output", "sandbox", "checkpoints", "spare"]
+    task: str  # of a spare, its own id
     title: str
     bytes: int
     freeable: bool

@@ -125,5 +125,6 @@ def assert_the_repository_is_true(project, tasks):
     branches = project.git("branch", "--format=%(refname:short)").split()
     assert sorted(branches) == sorted(["main", *(task.branch for task in left_open)])
     assert len(project.git("worktree", "list").splitlines()) == 1 + len(left_open)
-    assert set(project.client.home.worktrees.iterdir()) == {Path(task.worktree) for task in left_open}
+    folders = {folder for folder in project.client.home.worktrees.iterdir() if "-spare-" not in folder.name}
+    assert folders == {Path(task.worktree) for task in left_open}
     project.git("fsck", "--strict", "--no-dangling")

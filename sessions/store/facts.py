@@ -32,6 +32,13 @@ class BaseFailure(Struct, frozen=True):
     ran: CheckRan
 
 
+class Spare(Struct, frozen=True):
+    task: Task  # its stand-in
+    background: bool  # it serves proofs, and not merges
+    used_at: float = 0.0
+    teardown: str | None = None  # as it was at the set-up, for when the repository has gone
+
+
 class TrialCheckout(Struct, frozen=True):
     own: str
     merged: str
@@ -96,5 +103,6 @@ FAILS_ON_BASE = Fact("fails on base", BaseFailure)
 # By other keys
 TRUST = Fact("trust", bool)  # by the digest of `.agent-view.toml` or of the MCP servers, and the git directory
 PUSHED = Fact("pushed commit", str)  # by task and remote
+SPARE = Fact("spare", Spare)  # by its id
 WINDOW = Fact("window", int)  # by a model's origin: the size that its server named
 CHECK_SEES = Fact("check sees", float)  # by a kind of file and an environment: when a check last noticed broken ones

@@ -13,10 +13,11 @@ from sessions.supervisor.running.archive import Archive
 from sessions.supervisor.worktrees.checkpoints import Figures
 from sessions.supervisor.worktrees.services import Worktrees
 from sessions.task import Task
+from sessions.workspace.spare.building import ID_PREFIX
 from sessions.workspace.worktree import history, holds, mount_points, trash
 from sessions.workspace.worktree.worktree import Worktree
 
-Kind = Literal["worktree", "trash", "output", "sandbox", "checkpoints"]
+Kind = Literal["worktree", "trash", "output", "sandbox", "checkpoints", "spare"]
 
 _WORTH_FORGETTING = 100_000  # bytes; for less, a task's checkpoints are not worth losing
 
@@ -33,12 +34,18 @@ class Disk:
         ids = await asyncio.to_thread(lambda: [folder.name for folder in self.core.home.tasks.glob("*")])
         tasks = (task for task_id in ids if (task := self.core.tasks.store.task(task_id)))
         entries = [entry for task in tasks for entry in await self._entries(task)]
+        entries += [await self._spare_entry(spare.task) for spare in self.worktrees.spare_pool.spares.values()]
         return sorted(entries, key=lambda entry: -entry.bytes)
 
     @calls.Clean.handler
     async def clean(self, call: calls.Clean, caller: Caller) -> int:
         freed = 0
-        for task_id in [self.core.tasks.find(name).id for name in call.tasks]:
+        pool, spares = self.worktrees.spare_pool, {name for name in call.tasks if name.startswith(ID_PREFIX)}
+        task_ids = [self.core.tasks.find(name).id for name in call.tasks if name not in spares]
+        for spare in [spare.task for spare in pool.spares.values() if spare.task.id in spares]:
+            entry = await self._spare_entry(spare)
+            freed += entry.bytes if entry.freeable and await pool.remove(spare.id) else 0
+        for task_id in task_ids:
             async with self.core.tasks.lock(task_id):  # it may have been restored since it was listed
                 task = self.core.tasks.get(task_id)
                 # The worktree goes last, so that what it adds to the trash is shown before it is deleted.
@@ -46,6 +53,12 @@ class Disk:
                     if entry.freeable and (call.checkpoints or entry.kind != "checkpoints"):
                         freed += await self._free(task, entry)
         return freed
+
+    async def _spare_entry(self, spare: Task) -> DiskEntry:
+        folders = (Path(spare.worktree), self.core.home.task_folder(spare.id))
+        size = await asyncio.to_thread(lambda: sum(map(trash.size, folders)))
+        held = self.worktrees.spare_pool.is_in_use(spare.id) or any(map(mount_points.inside, folders))
+        return DiskEntry(kind="spare", task=spare.id, title=spare.title, bytes=size, freeable=not held)
 
     async def _entries(self, task: Task) -> list[DiskEntry]:
         worktree = self.worktrees.git_worker.worktree(task)

@@ -13,6 +13,7 @@ from sessions.supervisor.core.environments import Environments
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.task import Task
 from sessions.workspace.git.gateway import Git
+from sessions.workspace.spare.building import ID_PREFIX, SpareWorktree
 from sessions.workspace.worktree.locks import claimed
 from sessions.workspace.worktree.worktree import Worktree
 
@@ -29,7 +30,8 @@ class GitWorker:
         return self._locks.setdefault(task_id, asyncio.Lock())
 
     def worktree(self, task: Task, cancel: threading.Event | None = None) -> Worktree:
-        return Worktree(task, self._home, Git(Path(task.worktree), self.environments.keyless(task), cancel=cancel))
+        kind = SpareWorktree if task.id.startswith(ID_PREFIX) else Worktree
+        return kind(task, self._home, Git(Path(task.worktree), self.environments.keyless(task), cancel=cancel))
 
     async def run(self, task_id: str, work: Callable[[Worktree], _T]) -> _T:
         return await self.run_on(self.tasks.get(task_id), work)

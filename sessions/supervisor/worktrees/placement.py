@@ -8,6 +8,7 @@ from pathlib import Path
 from sessions.errors import AgentViewError
 from sessions.home import Home
 from sessions.rpc.call import Caller
+from sessions.store import facts
 from sessions.supervisor.core.naming import branch_for
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.worktrees.repositories import Repositories
@@ -66,6 +67,7 @@ class TaskAllocator:
     def free_port(self) -> int:
         """Ranges are handed out in turn, so dispatches that are not yet stored never get the same one."""
         taken = {task.port for task in self._tasks.open_tasks()}
+        taken |= {spare.task.port for spare in self._tasks.store.all(facts.SPARE).values()}
         in_turn = sorted(_PORTS, key=lambda port: port <= self._last_port)
         if (port := next((port for port in in_turn if port not in taken), None)) is None:
             raise AgentViewError(f"{len(_PORTS):,} tasks are open, and no ports are left. Merge or discard some.")

@@ -13,6 +13,8 @@ from sessions.supervisor.worktrees.proof import Proof
 from sessions.supervisor.worktrees.repositories import Repositories
 from sessions.supervisor.worktrees.setups import Setups
 from sessions.supervisor.worktrees.shells import Shells
+from sessions.supervisor.worktrees.spare_pool import SparePool
+from sessions.supervisor.worktrees.spare_setups import SpareSetups
 from sessions.supervisor.worktrees.spares import Spares
 from sessions.supervisor.worktrees.trial_checkouts import TrialCheckouts
 
@@ -33,4 +35,6 @@ class Worktrees:
         self.preparation = Preparation(tasks, git_worker, self.allocator, self.setups, self.checkpoints)
         doubts = Doubts(tasks, git_worker, self.checks, self.shells, self.trials)
         self.proof = Proof(tasks, git_worker, self.checks, self.checkpoints, doubts)
-        self.spares = Spares(tasks, self.trials, self.setups, self.proof)
+        spare_setups = SpareSetups(tasks.store, git_worker, self.repositories, self.checks, self.shells)
+        self.spare_pool = SparePool(tasks, git_worker, self.allocator, self.shells, spare_setups)
+        self.spares = Spares(git_worker, self.repositories, self.checks, self.spare_pool)

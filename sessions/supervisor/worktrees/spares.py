@@ -1,44 +1,71 @@
 """Checks a tree that is no task's own."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import asyncio
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from sessions.events import CheckRan
-from sessions.supervisor.core.registry import TaskRegistry
-from sessions.supervisor.worktrees.proof import Proof
-from sessions.supervisor.worktrees.setups import SetupError, Setups
-from sessions.supervisor.worktrees.trial_checkouts import TrialCheckouts
+from sessions.supervisor.worktrees.checks import Checks, Watcher
+from sessions.supervisor.worktrees.git_worker import GitWorker
+from sessions.supervisor.worktrees.repositories import Repositories
+from sessions.supervisor.worktrees.setups import SetupError
+from sessions.supervisor.worktrees.spare_pool import SparePool
 from sessions.task import Task
+from sessions.workspace.execution.borrowing import additions
+from sessions.workspace.spare.given import Given
+from sessions.workspace.worktree.worktree import Worktree
 
-
-@dataclass(frozen=True)
-class Watcher:
-    activity: Callable[[str], None]
-    output: Callable[[str], None]
+__all__ = ["Spares", "Watcher"]
 
 
 @dataclass(frozen=True)
 class Spares:
-    tasks: TaskRegistry
-    trials: TrialCheckouts
-    setups: Setups
-    proof: Proof
+    git_worker: GitWorker
+    repositories: Repositories
+    checks: Checks
+    pool: SparePool
+    _failed_when_new: set[tuple[str, str | None]] = field(default_factory=set, init=False)  # trees and checks
 
     async def check(self, task: Task, commit: str, tree: str, watcher: Watcher) -> CheckRan:
         """Run the task's check on the commit, whose tree is `tree`. If the set-up fails there, that run is returned.
 
         The whole output is saved among the task's. Nothing is added to its log.
         """
-        async with self.trials.holding(task.id, tree):
-            try:
-                await self.setups.refresh(task.id, accepted=True)
-            except SetupError as error:
-                return error.ran
-            return await self.proof.checks.unlogged(task, task.check or "", "merge", tree=tree)
+        return await self._run(task, commit, tree, watcher, None)
 
     async def second_opinion(self, task: Task, commit: str, tree: str, watcher: Watcher) -> CheckRan | None:
         """Before the task is blamed for a failure: the same check, with any cause that lies in the spare removed.
 
         None if there is no such cause.
         """
-        return None
+        installed = await asyncio.to_thread(additions.find, self.git_worker.worktree(task))
+        stale = (tree, task.check) not in self._failed_when_new and (await self.repositories.commands(task)).setup
+        return await self._run(task, commit, tree, watcher, installed) if installed or stale else None
+
+    async def _run(
+        self, task: Task, commit: str, tree: str, watcher: Watcher, installed: list[Path] | None
+    ) -> CheckRan:
+        """With `installed`, in a spare that is made anew and given those folders of the task's."""
+        commands, pool = await self.repositories.commands(task), self.pool
+        async with pool.lease(task, commit, commands.setup or "") as spare:
+            try:
+                is_new = await pool.setups.equip(spare, task, commands, tree, watcher, anew=installed is not None)
+            except SetupError as error:
+                self._failed_when_new.add((tree, task.check))
+                return error.ran
+            if installed:
+                source = self.git_worker.worktree(task)
+                await self.git_worker.run_on(spare.task, lambda worktree: _take_over(installed, source, worktree))
+                await pool.shells.renew(spare.task, changed=True)
+            ran, _ = await self.checks.in_spare(spare, task, task.check or "", "merge", tree, watcher)
+        if is_new and not ran.passed:
+            self._failed_when_new.add((tree, task.check))
+        else:
+            self._failed_when_new.discard((tree, task.check))
+        return ran
+
+
+def _take_over(installed: list[Path], source: Worktree, spare: Worktree) -> None:
+    if given := Given.read(spare):
+        given.retire(spare)  # no other task may pass on what this one installed
+    additions.copy(installed, source, spare)

@@ -22,7 +22,7 @@ from sessions.workspace.execution.output import Output
 from sessions.workspace.execution.processes import Identity, Ownership, end_leftovers
 from sessions.workspace.execution.sandbox import Sandbox
 
-__all__ = ["Finished", "Shell", "end_leftovers"]
+__all__ = ["Finished", "Shell", "at_low_priority", "end_leftovers"]
 
 _UNATTENDED = {
     **dict.fromkeys(("PAGER", "GIT_PAGER", "GH_PAGER", "MANPAGER"), "cat"),
@@ -84,7 +84,7 @@ class Shell:
         env: Mapping[str, str] | None = None,
     ) -> Finished:
         began = time.monotonic()
-        argv = [shutil.which("bash") or "/bin/sh", "-c", command] if isinstance(command, str) else list(command)
+        argv = _in_a_shell(command) if isinstance(command, str) else list(command)
         sandbox = self.sandbox if env is None else None
         if sandbox:
             argv, env = await asyncio.to_thread(sandbox.confine if confined else sandbox.let_out, argv) or (argv, None)
@@ -208,6 +208,15 @@ class Shell:
             command.output.close()
         for identity in command.noted:
             (self._notes / identity.note).unlink(missing_ok=True)
+
+
+def at_low_priority(command: str) -> list[str]:
+    nice = shutil.which("nice")
+    return [*([nice, "-n", "10"] if nice else []), *_in_a_shell(command)]
+
+
+def _in_a_shell(command: str) -> list[str]:
+    return [shutil.which("bash") or "/bin/sh", "-c", command]
 
 
 def _status(process: Process) -> int:

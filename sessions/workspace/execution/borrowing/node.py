@@ -7,7 +7,7 @@ from pathlib import Path
 from sessions.workspace.worktree.worktree import Worktree
 
 FOLDER = "node_modules"
-_CACHES = (".cache", ".tmp", ".vite", ".vite-temp", ".vitest")
+CACHES = (".cache", ".tmp", ".vite", ".vite-temp", ".vitest")
 
 
 def mirror(source: Path, place: Path, worktree: Worktree, *, copy: bool) -> None:
@@ -20,7 +20,7 @@ def mirror(source: Path, place: Path, worktree: Worktree, *, copy: bool) -> None
             own.symlink_to(_target_for(entry, own, worktree))
         elif entry.is_file():
             shutil.copy2(entry, own)
-        elif not entry.is_dir() or (source.name == FOLDER and entry.name in _CACHES):
+        elif not entry.is_dir() or (source.name == FOLDER and entry.name in CACHES):
             continue
         elif copy or entry.name == ".bin" or entry.name.startswith("@"):
             mirror(entry, own, worktree, copy=copy)
