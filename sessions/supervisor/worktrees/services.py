@@ -35,6 +35,6 @@ class Worktrees:
         self.preparation = Preparation(tasks, git_worker, self.allocator, self.setups, self.checkpoints)
         doubts = Doubts(tasks, git_worker, self.checks, self.shells, self.trials)
         self.proof = Proof(tasks, git_worker, self.checks, self.checkpoints, doubts)
-        spare_setups = SpareSetups(tasks.store, git_worker, self.repositories, self.checks, self.shells)
+        spare_setups = SpareSetups(tasks, git_worker, self.repositories, self.checks, self.shells)
         self.spare_pool = SparePool(tasks, git_worker, self.allocator, self.shells, spare_setups)
         self.spares = Spares(git_worker, self.repositories, self.checks, self.spare_pool)

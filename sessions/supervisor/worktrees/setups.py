@@ -40,8 +40,6 @@ class RefusedError(AgentViewError):
 
 @dataclass(frozen=True)
 class Setups:
-    """It takes no checkpoint, so it also serves while the worktree holds a merged tree."""
-
     tasks: TaskRegistry
     git_worker: GitWorker
     repositories: Repositories
@@ -96,7 +94,7 @@ class Setups:
             return True
         now = await asyncio.to_thread(installing.digest, worktree, command)
         if worktree.provided.setup is None:  # an earlier release may have run it, and kept no record
-            runs = self.tasks.store.events_of(task.id, CheckRan)
+            runs = (run for run in self.tasks.store.events_of(task.id, CheckRan) if not run.tree)  # not a spare's
             if any((run.purpose, run.command, run.passed) == ("setup", command, True) for run in runs):
                 await self.git_worker.run(task.id, lambda worktree: installing.adopt(worktree, now))
         return worktree.provided.setup != now

@@ -13,8 +13,9 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from sessions.errors import AgentViewError
-from sessions.store import Store, facts
+from sessions.store import facts
 from sessions.store.facts import Spare
+from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.worktrees.checks import Checks, Watcher
 from sessions.supervisor.worktrees.git_worker import GitWorker
 from sessions.supervisor.worktrees.repositories import ProjectCommands, Repositories
@@ -35,7 +36,7 @@ _TEARDOWN_SECONDS = 600
 
 @dataclass(frozen=True)
 class SpareSetups:
-    store: Store
+    tasks: TaskRegistry
     git_worker: GitWorker
     repositories: Repositories
     checks: Checks
@@ -49,7 +50,7 @@ class SpareSetups:
         anew = anew or not await self._do(spare, lambda worktree: _reuse(worktree, setup, tree))
         if anew:
             await self.clear(spare)
-            self.store.put(facts.SPARE, spare.task.id, replace(spare, teardown=commands.teardown))
+            self.tasks.store.put(facts.SPARE, spare.task.id, replace(spare, teardown=commands.teardown))
             await self._do(spare, lambda worktree: building.build(worktree, commit))
             await self._do(spare, lambda worktree: worktree.reach("idle"))
             if setup:
@@ -88,6 +89,8 @@ class SpareSetups:
             await self._do(spare, lambda worktree: installing.end(worktree, before))
         if not ran.passed:
             raise SetupError(ran)
+        if not spare.background:
+            self.tasks.record(task.id, ran)
         await self._do(spare, lambda worktree: installing.passed(worktree, setup))
 
     async def _do(self, spare: Spare, work: Callable[[Worktree], _T]) -> _T:

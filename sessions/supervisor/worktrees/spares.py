@@ -29,7 +29,7 @@ class Spares:
     async def check(self, task: Task, commit: str, tree: str, watcher: Watcher) -> CheckRan:
         """Run the task's check on the commit, whose tree is `tree`. If the set-up fails there, that run is returned.
 
-        The whole output is saved among the task's. Nothing is added to its log.
+        The whole output is saved among the task's. Only a set-up that passes is added to its log.
         """
         return await self._run(task, commit, tree, watcher, None)
 
