@@ -19,6 +19,8 @@ class Verdict(NamedTuple):
 def verdict(task: Task) -> Verdict:
     """The gravest of what is known against it."""
     ready = Verdict("verified", "", f"{task.check} passed on these files.", f"merge {task.id}", "merge")
+    if task.proven:
+        ready = ready._replace(word="proven", why=f"{ready.why} Its tests fail without the rest of its change.")
     return next(reservations(task), ready)
 
 

@@ -256,6 +256,7 @@ class Task(Struct, frozen=True, kw_only=True):
         withheld = self.held or self.review_blocks or (self.reviewer and not self.reviewed)
         conflicts = any(conflict.other == self.target for conflict in self.conflicts)
         force_setattr(self, "batch", self.batch if self.merging else None)
+        force_setattr(self, "proven", self.proven and self.verified and not self.doubt)
         force_setattr(self, "resolvable", self.resolvable and self.refusal is not None)
         force_setattr(self, "ready", self.state == "done" and not (blocked or unproven or withheld or conflicts))
 

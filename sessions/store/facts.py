@@ -85,6 +85,7 @@ MERGE_TICKET = Fact("merge ticket", MergeTicket)  # how far an open order has go
 RESOLVING = Fact("resolving", bool)  # a merge was handed back, so conflict markers keep it from finishing
 REFUSED_AT = Fact("refused at", str)  # where its target was when its merge was refused
 MERGES_TRIED = Fact("merges tried", list[str])  # the trees that auto-merge must not try again
+NOT_PROVEN = Fact("not proven", str)  # the repository, base, tree and check for which that is settled
 FOLLOWED_FROM = Fact("followed from", str)  # the git directory that it began in, if it has followed a move
 
 # By task: notes of work under way, which the next supervisor finishes or undoes

@@ -44,10 +44,12 @@ from sessions.supervisor.serving.lifetime import Lifetime
 from sessions.supervisor.serving.server import Server
 from sessions.supervisor.serving.succession import Successor
 from sessions.supervisor.worktrees.moved_repositories import MovedRepositories
+from sessions.supervisor.worktrees.prover import Prover
 from sessions.supervisor.worktrees.services import Worktrees
 from sessions.workspace.execution.shell import end_leftovers
 
 _THREADS = 32  # they mostly wait for git, and a slow repository must not hold up the others
+_PROOF_GRACE_SECONDS = 5  # to end its processes
 
 
 async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env]) -> Successor | None:
@@ -96,6 +98,7 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
     scheduler.start(rounds.work, standing.settle)
     auto_merging = asyncio.create_task(auto_merger.run())
     forecasting = asyncio.create_task(forecast.run())
+    proving = asyncio.create_task(Prover(tasks, worktrees.spares).run())
     server = Server(
         home, store, handlers, lifetime, MovedRepositories(core, worktrees.repositories, worktrees.following)
     )
@@ -105,8 +108,10 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
     await server.serve()
     auto_merging.cancel()
     forecasting.cancel()
+    proving.cancel()
     await merges.shut_down()
     await scheduler.shut_down()
+    await asyncio.wait([proving], timeout=_PROOF_GRACE_SECONDS)
     return lifetime.successor
 
 

@@ -51,7 +51,7 @@ def test_an_installed_copy_of_the_tasks_code_is_not_taken_for_the_merged_tree(pr
     project.commit({".gitignore": ".venv/\n", "src/shop.py": "TOTAL = 2\n"})
     install = (
         "python3 -m venv --without-pip .venv; root=$PWD; cd .venv/lib/*/site-packages; cp $root/src/shop.py .;"
-        """mkdir shop-1.dist-info; echo '{"dir_info": {}, "url": "file://'$root'"}' > shop-1.dist-info/direct_url.json"""
+        """mkdir s.dist-info; echo '{"dir_info": {}, "url": "file://'$root'"}' > s.dist-info/direct_url.json"""
     )
     check = ".venv/bin/python -c 'import shop; assert shop.TOTAL == 2'"
     task = project.done(shell(install), write("a", ""), finish(), check=check)

@@ -1,7 +1,6 @@
 """A merged tree is checked in a spare, which is kept warm and remembers nothing else."""
 
 import itertools
-import os
 import shutil
 from pathlib import Path
 
@@ -103,7 +102,7 @@ def test_what_a_check_wrote_is_gone_before_the_next(project, permissions):
     project.commit({".gitignore": ".env\ndist/\n.mypy_cache/\n__pycache__/\n", "old/__init__.py": "", "kept/a": ""})
     runs = set_up_with(project, "echo given > .env; echo hidden > two.txt; git update-index --skip-worktree two.txt")
     litter = (
-        "mkdir dist .mypy_cache .ruff_cache old/__pycache__; touch dist/a .mypy_cache/a .ruff_cache/a old/__pycache__/a;"
+        "for folder in dist .mypy_cache .ruff_cache old/__pycache__; do mkdir $folder; touch $folder/a; done;"
         "for file in one.txt two.txt .env library/code.txt library/new.db kept/.git; do echo more >> $file; done;"
         "touch $TMPDIR/mark-$AGENT_VIEW_TASK; sleep 600 & true"
     )
@@ -253,7 +252,7 @@ def test_clean_shows_a_spare_and_frees_it(lone):
     (entry,) = (entry for entry in lone.client.disk() if entry.kind == "spare")
     assert entry.freeable and entry.task in lone.cli("clean", "--yes").stdout
     assert runs() == ["setup", "teardown"] and not spare.exists() and not spares(lone)
-    assert entry.task not in os.listdir(lone.client.home.tasks) and lone.client.disk() == []
+    assert not lone.client.home.task_folder(entry.task).exists() and lone.client.disk() == []
 
 
 def test_the_spare_of_a_moved_repository_is_torn_down_and_forgotten(lone):

@@ -139,6 +139,7 @@ def _size(task: Task) -> int:
     return task.diff.added + task.diff.removed
 
 
-def _rank(task: Task) -> tuple[bool, bool, bool, int]:
-    """The likeliest winner first: proven, finished, with the tests left alone, and small."""
-    return not task.verified or bool(task.doubt), task.state != "done", bool(task.changed_tests), _size(task)
+def _rank(task: Task) -> tuple[bool, bool, bool, bool, int]:
+    """The likeliest winner first: verified, finished, with the tests left alone, proven, and small."""
+    unverified = not task.verified or bool(task.doubt)
+    return unverified, task.state != "done", bool(task.changed_tests), not task.proven, _size(task)

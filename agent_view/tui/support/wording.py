@@ -76,12 +76,15 @@ def file_table(files: Sequence[FileChange], width: int) -> Content:
 
 
 def verdict(task: Task) -> Content:
-    """Whether the work is proven or only claimed."""
+    """Whether the work is proven, verified or only claimed."""
     check = Content.styled(one_line(task.check or ""), "$accent")
     if task.doubt:
         return Content.assemble(("○ Untested", "bold $warning"), "  ", muted(task.doubt))
     if task.check_failed:
         return Content.assemble(("✗ Failed", "bold $error"), "  ", check, muted(" fails on these files"))
+    if task.proven:
+        why = muted(" passed on these files, and fails with the task's tests alone")
+        return Content.assemble(("✓ Proven", "bold $success"), "  ", check, why)
     if task.verified:
         return Content.assemble(("✓ Verified", "bold $success"), "  ", check, muted(" passed on these files"))
     word = "○ Claimed" if task.state in ("done", "merged") else "○ Not verified"

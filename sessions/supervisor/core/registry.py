@@ -92,6 +92,8 @@ class TaskRegistry:
             changes = Changes(review=None, review_error=None) | changes
         if "title" in changes:
             changes = Changes(subject=None) | changes
+        if changes.get("base", before.base) != before.base:
+            changes["proven"] = False
         after = transition(replace(before, **changes))
         if after.state != before.state:
             after = replace(after, changed_at=time.time())

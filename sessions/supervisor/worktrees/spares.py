@@ -12,7 +12,12 @@ from sessions.supervisor.worktrees.setups import SetupError
 from sessions.supervisor.worktrees.spare_pool import SparePool
 from sessions.task import Task
 from sessions.workspace.execution.borrowing import additions
+from sessions.workspace.execution.executor import Finished
+from sessions.workspace.merging.threeway import tree_of
+from sessions.workspace.spare import building, resetting
 from sessions.workspace.spare.given import Given
+from sessions.workspace.spare.tracked import Tracked
+from sessions.workspace.worktree import snapshots
 from sessions.workspace.worktree.worktree import Worktree
 
 __all__ = ["Spares", "Watcher"]
@@ -42,6 +47,19 @@ class Spares:
         stale = (tree, task.check) not in self._failed_when_new and (await self.repositories.commands(task)).setup
         return await self._run(task, commit, tree, watcher, installed) if installed or stale else None
 
+    async def on_base(self, task: Task, tree: str | None) -> tuple[CheckRan, Finished]:
+        """In the background: the task's check on its base, with the files of `tree` if there is one.
+
+        Nobody has accepted those, so the set-up sees only the base. Raises `SetupError`.
+        """
+        commands, pool, nobody = await self.repositories.commands(task), self.pool, Watcher()
+        bare = await asyncio.to_thread(tree_of, self.git_worker.worktree(task).repository, task.base)
+        async with pool.lease(task, task.base, commands.setup or "", background=True) as spare:
+            await pool.setups.equip(spare, task, commands, bare, nobody)
+            if tree:
+                await self.git_worker.run_on(spare.task, lambda worktree: _lay_over(worktree, tree))
+            return await self.checks.in_spare(spare, task, task.check or "", "finish", tree or bare, nobody)
+
     async def _run(
         self, task: Task, commit: str, tree: str, watcher: Watcher, installed: list[Path] | None
     ) -> CheckRan:
@@ -63,6 +81,13 @@ class Spares:
         else:
             self._failed_when_new.discard((tree, task.check))
         return ran
+
+
+def _lay_over(spare: Worktree, tree: str) -> None:
+    commit, given = snapshots.commit_of(spare, tree, [spare.task.base]), Given.read(spare)
+    assert given
+    building.hold(spare, commit)
+    resetting.switch(spare, Tracked.of(spare, commit), given)
 
 
 def _take_over(installed: list[Path], source: Worktree, spare: Worktree) -> None:

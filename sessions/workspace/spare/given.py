@@ -117,7 +117,7 @@ def _untracked(root: Path, folder: str, tracked: Tracked) -> Iterator[str]:
 
 def _is_built(spare: Worktree, name: str) -> bool:
     path = spare.path / name
-    if venvs.is_environment(path):
+    if venvs.is_environment(path) or path.name == ".venv":
         return additions.holds_a_copy(path, spare)
     if path.name == node.FOLDER:
         return (path / ".prisma").exists()

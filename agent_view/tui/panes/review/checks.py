@@ -60,7 +60,8 @@ class ChecksPane(TaskPane):
         yield self._page
 
     def relevant(self, task: Task) -> Hashable:
-        return task.state, task.activity, task.tree, task.check, task.verified, task.left_out, task.conflicts, task.goal
+        proof = task.verified, task.proven
+        return task.state, task.activity, task.tree, task.check, proof, task.left_out, task.conflicts, task.goal
 
     def clear(self, note: Content) -> None:
         self._display(note, [])
