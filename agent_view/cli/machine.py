@@ -63,7 +63,7 @@ def grants(
 
 
 def clean(yes: Yes = False) -> None:
-    """Show what worktrees, trash and checkpoints take, and offer to delete what merged and discarded tasks left."""
+    """Show what worktrees, trash and checkpoints take, and offer to delete spares and what closed tasks left."""
     client = Client()
     entries = client.disk()
     rows = [

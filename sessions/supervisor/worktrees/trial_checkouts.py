@@ -1,8 +1,4 @@
-"""Puts another tree into the task's own worktree: for the length of a check, or to stay.
-
-Nowhere else do the task's dependencies see that tree. An editable install or a build folder names the worktree by
-its path, so a check in a copy would test the task's code and not the merge.
-"""
+"""Puts another tree into the task's own worktree: while its check is put to the test, or to stay."""
 
 import contextlib
 import time
