@@ -22,6 +22,10 @@ def sh(project, line, status=0):
     return done.stdout
 
 
+def in_a_spare(line):
+    return f"case $AGENT_VIEW_TASK in spare-*) {line};; esac"
+
+
 def commit_all(project):
     project.git("add", "--all")
     project.git("commit", "--quiet", "-m", "Add more")

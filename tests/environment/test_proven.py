@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from sessions.events import Notice
+from tests.environment.helpers import in_a_spare
 from tests.supervisor.merging.helpers import Gate, in_background, is_tidy, land, wrote
 from tests.supervisor.worktrees.helpers import put, trust
 from tests.support.project import eventually, is_running
@@ -20,10 +21,6 @@ START = {"total.txt": "1\n", "tests/test_old.sh": "true\n"}
 def shop(project):
     project.commit(START)
     return project
-
-
-def in_a_spare(line):
-    return f"case $AGENT_VIEW_TASK in spare-*) {line};; esac"
 
 
 def findings(project, task):

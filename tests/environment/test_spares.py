@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.environment.helpers import commit_all, sh
+from tests.environment.helpers import commit_all, in_a_spare, sh
 from tests.supervisor.merging.helpers import Gate, files_in, in_background, is_tidy, land, refused, wrote
 from tests.supervisor.worktrees.helpers import add_submodule, collect_garbage, hook, trust
 from tests.support.project import eventually, is_running, processes_in
@@ -19,10 +19,6 @@ def behind(project, check, files=None, **options):
     task = wrote(project, files or {f"task{next(_numbers)}.txt": "x\n"}, check=check, **options)
     project.commit({f"user{next(_numbers)}.txt": "x\n"})
     return task
-
-
-def in_a_spare(line):
-    return f"case $AGENT_VIEW_TASK in spare-*) {line};; esac"
 
 
 def spares(project):
@@ -264,11 +260,13 @@ def test_the_spare_of_a_moved_repository_is_torn_down_and_forgotten(lone):
     assert runs() == ["setup", "teardown", "setup"] and not old.exists() and len(spares(lone)) == 1
 
 
-def test_a_sparse_checkout_stays_sparse(project):
+def test_a_sparse_checkout_stays_sparse_but_for_the_tasks_files(project):
     project.commit({"wanted/a": "a\n", "other/b": "b\n"})
     project.git("sparse-checkout", "set", "wanted")
-    for _ in range(2):
-        land(project, behind(project, "test -e wanted/a -a ! -e other"))
+    for name in ("first", "second"):
+        check = f"test -e wanted/a -a ! -e other -a -e {name}/new"
+        land(project, behind(project, check, {f"{name}/new": "x\n"}))
+    assert not (spares(project)[0] / "first").exists()
 
 
 @pytest.mark.parametrize(

@@ -58,6 +58,16 @@ def check_out(git: Git, commit: str) -> None:
     git("read-tree", "--reset", "-u", commit)
 
 
+def fill_in_sparse(spare: Worktree) -> None:
+    """A task has the files that it wrote outside the user's sparse patterns, so its check must have them too."""
+    if not (admin_of(spare) / "info/sparse-checkout").exists() or not (users := _users_git(spare).resolve("HEAD")[0]):
+        return
+    changed = set(spare.git.paths("diff-tree", "-r", "--no-renames", "--name-only", users, "HEAD"))
+    skipped = (entry[2:] for entry in spare.git.paths("ls-files", "-t") if entry[0] == "S")
+    if listed := "".join(f"{path}\0" for path in skipped if path in changed):
+        spare.git("checkout-index", "--force", "--ignore-skip-worktree-bits", "-z", "--stdin", stdin=listed)
+
+
 def hold(spare: Worktree, commit: str) -> None:
     """`git gc` does not know of the spare's HEAD."""
     spare.repository("update-ref", spare.saved_ref, commit)

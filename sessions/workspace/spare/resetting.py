@@ -44,6 +44,7 @@ def switch(spare: Worktree, tracked: Tracked, given: Given) -> None:
     _mark(spare, flags.flagged(spare.git), "--no-assume-unchanged", "--no-skip-worktree")
     for git, commit in tracked.repositories:
         building.check_out(git, commit)
+    building.fill_in_sparse(spare)
     hidden = [name for name, entry in given.hidden.items() if tracked.entries.get(name) == entry]
     for name in hidden:
         trash.delete(spare.path / name)
