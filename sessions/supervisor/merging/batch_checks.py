@@ -2,10 +2,10 @@
 
 import contextlib
 import os
-import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -15,9 +15,8 @@ from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.merging import wording
 from sessions.supervisor.merging.members import Failure, Member
 from sessions.supervisor.merging.progress import Progress
-from sessions.supervisor.worktrees.doubts import TOOLCHAIN_VARIABLES
+from sessions.supervisor.worktrees.checks import Watcher
 from sessions.supervisor.worktrees.services import Worktrees
-from sessions.supervisor.worktrees.spares import Watcher
 from sessions.task import Task
 from sessions.workspace.merging.stack import Layer
 
@@ -74,7 +73,7 @@ class BatchChecks:
         sharing: dict[_Conditions, list[Task]] = {}
         for layer in layers:
             if layer.drafts and layer.task.check:
-                sharing.setdefault(_conditions(layer), []).append(layer.task)
+                sharing.setdefault(self._conditions(layer.task), []).append(layer.task)
         top = layers[-1]
         for conditions, owners in sharing.items():
             if any(task.verified and task.tree == top.tree for task in owners):
@@ -95,11 +94,12 @@ class BatchChecks:
         layer, ran, owner = layers[-1], failure.ran, failure.owner
         member, task = self.members[layer.task_id], replace(layer.task, check=owner.check)
         member.failure = None
-        second = await self.worktrees.spares.second_opinion(task, layer.after, layer.tree, self._watcher([layer]))
+        with self._running(task, [layer]) as watcher:
+            second = await self.worktrees.spares.second_opinion(task, layer.after, layer.tree, watcher)
         if second and second.passed:
             await self._record_pass(second, [task])
             if owner.check == layer.task.check:
-                self.findings.runs[layer.tree, _conditions(layer)] = replace(second, at=time.time())
+                self.findings.runs[layer.tree, self._conditions(layer.task)] = replace(second, at=time.time())
             return await self.passing(layers)
         ran, owner = (second, task) if second else (ran, owner)
         if failure.in_batch and not failure.beneath and self.findings.broken_tip != layer.before:
@@ -112,27 +112,30 @@ class BatchChecks:
         return []
 
     async def _run(self, task: Task, commit: str, tree: str, layers: Sequence[Layer]) -> CheckRan:
-        self.has_run = True
-        try:
+        with self._running(task, layers) as watcher:
             if astray := await self.worktrees.proof.doubts.names_checkout(task):
                 self.tasks.record(task.id, failed_at_merge=True)
                 raise AgentViewError(f"{astray} Change it with `agent-view check {task.id} COMMAND`, then merge again.")
-            self.progress.check(layers, f"Checking: {task.check}")
-            ran = await self.worktrees.spares.check(task, commit, tree, self._watcher(layers))
+            watcher.activity(f"Checking: {task.check}")
+            ran = await self.worktrees.spares.check(task, commit, tree, watcher)
+        return replace(ran, tree=tree, at=time.time())
+
+    @contextlib.contextmanager
+    def _running(self, task: Task, layers: Sequence[Layer]) -> Iterator[Watcher]:
+        """The layers' tasks show the run. If it cannot be made, only the task whose check it is gets refused."""
+
+        def emit(delta: Delta) -> None:
+            for layer in layers:
+                self.tasks.emit(layer.task_id, delta)
+
+        self.has_run = True
+        try:
+            yield Watcher(partial(self.progress.check, layers), lambda text: emit(Delta(kind="output", text=text)))
         except AgentViewError as fault:
             self.members[task.id].refuse(fault)
             raise TryAgain from None
         finally:
-            for layer in layers:  # no event may follow to take the place of the live output
-                self.tasks.emit(layer.task_id, Delta(kind="reset"))
-        return replace(ran, tree=tree, at=time.time())
-
-    def _watcher(self, layers: Sequence[Layer]) -> Watcher:
-        def show(text: str) -> None:
-            for layer in layers:
-                self.tasks.emit(layer.task_id, Delta(kind="output", text=text))
-
-        return Watcher(lambda activity: self.progress.check(layers, activity), show)
+            emit(Delta(kind="reset"))  # no event may follow to take the place of the live output
 
     async def _record_pass(self, ran: CheckRan, owners: list[Task]) -> None:
         """A failure goes only into the log of the task that caused it."""
@@ -150,8 +153,6 @@ class BatchChecks:
             await self.worktrees.proof.look(task.id)
             await self.worktrees.proof.conclude(task.id, ran)
 
-
-def _conditions(layer: Layer) -> _Conditions:
-    task, env = layer.task, layer.candidate.worktree.gateway.env
-    named = re.findall(r"\$\{?(\w+)", task.check or "")
-    return task.check, task.permissions, task.repo, *(env.get(name) for name in (*TOOLCHAIN_VARIABLES, *named))
+    def _conditions(self, task: Task) -> _Conditions:
+        variables = self.worktrees.spares.pool.toolchain(task, task.check or "")
+        return task.check, task.permissions, task.repo, *sorted(variables.items())

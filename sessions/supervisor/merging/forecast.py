@@ -8,7 +8,6 @@ from dataclasses import replace
 
 from sessions.errors import AgentViewError
 from sessions.events import Delta, Event, TaskChanged
-from sessions.lifecycle.changes import Changes
 from sessions.store import facts
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.worktrees.checkpoints import BY_HAND, Checkpoints
@@ -43,7 +42,7 @@ class ForecastWatcher:
 
     async def look_now(self, task_id: str) -> None:
         """Against its target alone, for a task that nothing is changing."""
-        task = self._tasks.get(task_id)
+        task, refused_at = self._tasks.get(task_id), self._refused_at(task_id)
         if (tip := await self._tip(task)) == task.base:
             forecast = Forecast(absorbed=not task.diff.files, tip=tip)
         else:
@@ -53,6 +52,7 @@ class ForecastWatcher:
             return
         others = tuple(conflict for conflict in present.conflicts if conflict.other != task.target)
         self._record(task, replace(forecast, conflicts=forecast.conflicts + others), forecast.absorbed)
+        self._let_refusal_lapse(task, refused_at, forecast)
         if forecast.base not in (None, task.base):
             self._tasks.record(task_id, base=forecast.base)
             await self._checkpoints.take(task_id, "On a new base")
@@ -67,14 +67,19 @@ class ForecastWatcher:
         return await asyncio.to_thread(tip_of, git, task.target) if task.target else None
 
     def _record(self, task: Task, forecast: Forecast, nothing_to_land: bool) -> None:
-        """`task` is as it was when the look began, so a refusal that has come since is not taken for an old one."""
-        changes = Changes(
-            conflicts=forecast.conflicts, target_missing=forecast.tip is None, nothing_to_land=nothing_to_land
+        self._tasks.record(
+            task.id, conflicts=forecast.conflicts, target_missing=forecast.tip is None, nothing_to_land=nothing_to_land
         )
+
+    def _refused_at(self, task_id: str) -> str | None:
+        return self._tasks.store.get(facts.REFUSED_AT, task_id) if self._tasks.get(task_id).refusal else None
+
+    def _let_refusal_lapse(self, task: Task, refused_at: str | None, forecast: Forecast) -> None:
+        """The first two are as they were when the look began. The rest of a task's batch carries its refusal along."""
         standing = task.refusal and task.refusal is self._tasks.get(task.id).refusal
-        if standing and self._tasks.store.get(facts.REFUSED_AT, task.id) != (forecast.tip or ""):
-            changes["refusal"] = None
-        self._tasks.record(task.id, **changes)
+        moved = standing and self._refused_at(task.id) == refused_at != (forecast.tip or "")
+        if moved and not any(move.into == task.target for move in self._tasks.store.all(facts.TARGET_UPDATE).values()):
+            self._tasks.record(task.id, refusal=None)
 
     def _notice(self, task: Task, update: Event | Delta | TaskChanged) -> None:
         watcher = self._watchers.get(task.git_dir)
@@ -107,9 +112,11 @@ class ForecastWatcher:
             await asyncio.sleep(0)
         if tasks:
             git = checkout_git(self._git_worker.worktree(tasks[-1]))
+            refused_at = {task.id: self._refused_at(task.id) for task in tasks}
             forecasts = await asyncio.to_thread(forecaster.forecasts, git, tasks)
             for task in tasks:
                 self._show(task, forecasts[task.id])
+                self._let_refusal_lapse(task, refused_at[task.id], forecasts[task.id])
                 await asyncio.sleep(0)  # hundreds of writes must not hold up the streams
         return {task.id for task in tasks}
 

@@ -22,7 +22,7 @@ from sessions.workspace.worktree import left_out
 from sessions.workspace.worktree.worktree import Worktree
 
 _TRUSTED_SECONDS = 24 * 3600
-TOOLCHAIN_VARIABLES = ("PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "NODE_PATH")
+_ENVIRONMENT = ("PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "NODE_PATH")
 
 
 @dataclass(frozen=True)
@@ -104,4 +104,4 @@ class Doubts:
 def _key(worktree: Worktree, path: str) -> str:
     task, env, provided = worktree.task, worktree.gateway.env, worktree.provided
     conditions = (task.git_dir, task.check, task.permissions, spoiling.kind(path), provided.lent, provided.setup)
-    return hashlib.sha256(os.fsencode(repr((conditions, [env.get(name) for name in TOOLCHAIN_VARIABLES])))).hexdigest()
+    return hashlib.sha256(os.fsencode(repr((conditions, [env.get(name) for name in _ENVIRONMENT])))).hexdigest()

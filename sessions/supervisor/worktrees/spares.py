@@ -20,8 +20,6 @@ from sessions.workspace.spare.tracked import Tracked
 from sessions.workspace.worktree import snapshots
 from sessions.workspace.worktree.worktree import Worktree
 
-__all__ = ["Spares", "Watcher"]
-
 
 @dataclass(frozen=True)
 class Spares:

@@ -48,13 +48,14 @@ def test_dependencies_that_name_the_worktree_see_the_merged_tree(project):
     assert ran.tree == project.git("rev-parse", "main^{tree}")
 
 
-def test_the_tasks_ignored_files_are_not_overwritten_for_a_check(project):
+def test_the_tasks_ignored_files_are_kept_when_the_target_tracks_their_names(project):
     task = project.done(write(".env", "precious\n"), write("one.txt", "agent\n"), finish(), check="true")
     project.write({".env": "tracked now\n"})
     project.git("add", "--force", ".env")
     project.git("commit", "--quiet", "-m", "Track it")
-    assert ".env" in refused(project, task).refusal
-    assert Path(task.worktree, ".env").read_text() == "precious\n"
+    land(project, task)
+    assert project.read(".env") == "tracked now\n"
+    assert (project.home / "trash" / task.id / "files/.env").read_text() == "precious\n"
 
 
 def checking(project, check="true"):
