@@ -42,6 +42,12 @@ def test_tests_that_fail_without_the_change_prove_it(shop, permissions):
     assert land(shop, task).proven and is_tidy(shop)
 
 
+def test_an_ordinary_error_is_not_taken_for_the_sandboxs_doing(shop, permissions):
+    errors = "ModuleNotFoundError in numberOfSteps, fileAccess and filePermissions"
+    files = FIX | {"tests/test_total.sh": f"grep 2 total.txt || {{ echo {errors}; false; }}\n"}
+    assert finding(shop, wrote(shop, files, check=SUITE, permissions=permissions)).startswith("Proven")
+
+
 def test_tests_that_pass_without_it_do_not(shop):
     task = wrote(shop, FIX | {"tests/test_total.sh": "true\n"}, check=SUITE)
     assert "pass without" in finding(shop, task)

@@ -24,14 +24,15 @@ from sessions.workspace.execution.sandbox.view import TEMPORARY, View
 from sessions.workspace.worktree import trash
 from sessions.workspace.worktree.worktree import Worktree
 
+# The codes count only as whole words: ENOTFOUND is in ModuleNotFoundError.
 _NO_NETWORK = re.compile(
-    r"network is unreachable|could not resolve|name resolution|EAI_AGAIN|ENETUNREACH|ENOTFOUND|dns error"
+    r"network is unreachable|could not resolve|name resolution|\b(EAI_AGAIN|ENETUNREACH|ENOTFOUND)\b|dns error"
     r"|failed to establish a new connection|(couldn't|could not|failed to) connect|connection refused|ECONNREFUSED"
     r"|(listen|connect) (EACCES|EPERM)|urlopen error|from versions: none|dial tcp|connect error",
     re.I,
 )
-_NO_WRITE = re.compile(r"read-only file system|EROFS", re.I)
-_NOT_LISTED = re.compile(r"permission denied|operation not permitted|EACCES|EPERM", re.I)
+_NO_WRITE = re.compile(r"read-only file system|\bEROFS\b", re.I)
+_NOT_LISTED = re.compile(r"permission denied|operation not permitted|\b(EACCES|EPERM)\b", re.I)
 _OWN_FAILURE = re.compile(r"(bwrap|nsenter): (?!execvp ).*\n?")
 
 
