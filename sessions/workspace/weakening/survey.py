@@ -17,6 +17,7 @@ _EXPECTATIONS = re.compile(
     r"(^|/)_*(fixtures?|snapshots?|mocks|goldens?|cassettes|test[-_]?data)_*/|\.(snap|ambr|golden|approved\.\w+)$"
 )
 _MORE_TESTS = re.compile(r"\.(bats|feature|t|cy\.\w+)$|(^|/)(testing|integration[-_]tests?|[\w.]+\.Tests?|Tests)/")
+_MAY_STEER = re.compile(r"(^|/)\.|mocks|skip|ignor|exclu|allow|known|fail|flaky|disabl|quarant|baseline", re.I)
 _STANDS_IN = sys.stdlib_module_names | {"pytest", "_pytest", "pluggy", "mypy", "ruff", "coverage", "tox", "nox"}
 _RUST_TESTS = re.compile(r"^[ \t]*#\[(cfg\(.*\btest\b|(\w+::)?test\b)", re.MULTILINE)
 _DOCTEST = re.compile(r"""^[ \t]*>>> .*(?:\n(?![ \t]*(?:$|>>> |\"\"\"|'''|```)).*)*""", re.MULTILINE)
@@ -45,7 +46,7 @@ class _Files:
 
     def __init__(self, git: Git, tree: str) -> None:
         entries = (entry.partition("\t") for entry in git.paths("ls-tree", "-r", tree))
-        self._git, self.entries = git, {path: how.split() for how, _, path in entries}
+        self._git, self._tree, self.entries = git, tree, {path: how.split() for how, _, path in entries}
 
     def mode(self, path: str) -> str | None:
         return self.entries[path][0] if path in self.entries else None
@@ -53,6 +54,10 @@ class _Files:
     def read(self, path: str) -> str:
         _, kind, blob = self.entries.get(path) or ("", "", "")
         return self._git("cat-file", "blob", blob).replace("\r\n", "\n") if kind == "blob" else ""
+
+    def tests_name(self, word: str) -> bool:
+        found = self._git.attempt("grep", "-lzwF", "-e", word, self._tree).out.split("\0")
+        return any(is_test(path) and is_source(path) for path in (each.partition(":")[2] for each in found))
 
 
 class _ChangeSurvey:
@@ -68,6 +73,8 @@ class _ChangeSurvey:
             return None if harmless else f"{verb} settings in {{}} that a check may depend on"
         if settings.steers_checks(path):
             return f"{verb} {{}}, which sets how tests or checks run"
+        if verb == "added" and self._is_data_of_a_new_test(path):
+            return None
         if _EXPECTATIONS.search(path):
             return f"{verb} the fixture or snapshot {{}}"
         if is_test(path) or _MORE_TESTS.search(path) or self._reach.takes_as_test(path):
@@ -90,6 +97,14 @@ class _ChangeSurvey:
             return "added {}, which existing tests may load"
         judge = python_tests.weakening if path.endswith(".py") else other_tests.weakening
         return (how := judge(path, old, new)) and f"{how} in {{}}"
+
+    def _is_data_of_a_new_test(self, path: str) -> bool:
+        """The tests have come to name it, and none did before."""
+        among_tests = is_test(path) or _EXPECTATIONS.search(path)
+        if not among_tests or is_source(path) or _MAY_STEER.search(path) or path in self._reach.files:
+            return False
+        name = stem(path)
+        return name not in self._reach.text and self._new.tests_name(name) and not self._old.tests_name(name)
 
     def _shadows(self, path: str) -> bool:
         """A helper among the tests is found before the module that it is named after."""
