@@ -69,7 +69,8 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
     standing, merges = Standing(tasks, worktrees, forecast), MergeQueue(core, worktrees, archive, forecast)
 
     rechecking, initialising = Rechecking(core, worktrees), Initialising(core, worktrees)
-    dispatcher, lifetime = Dispatcher(core, worktrees, scheduler), Lifetime(scheduler, merges)
+    prover = Prover(tasks, worktrees.spares)
+    dispatcher, lifetime = Dispatcher(core, worktrees, scheduler), Lifetime(scheduler, merges, prover)
     rounds = RoundRunner(core, worktrees, scheduler, GATES)
     reviewing, auto_merger = Reviewing(rounds, rechecking), AutoMerger(tasks, standing, merges)
     handlers = Handlers(
@@ -98,7 +99,7 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
     scheduler.start(rounds.work, standing.settle)
     auto_merging = asyncio.create_task(auto_merger.run())
     forecasting = asyncio.create_task(forecast.run())
-    proving = asyncio.create_task(Prover(tasks, worktrees.spares).run())
+    proving = asyncio.create_task(prover.run())
     server = Server(
         home, store, handlers, lifetime, MovedRepositories(core, worktrees.repositories, worktrees.following)
     )

@@ -1,7 +1,10 @@
 """Proven: the check fails where the task started, once its tests are there."""
 
+import subprocess
+import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 from sessions.events import Notice
@@ -59,13 +62,21 @@ def test_a_check_that_fails_on_the_bare_base_proves_nothing(shop):
     assert "even without its tests" in finding(shop, task)
 
 
-def test_runs_are_made_only_where_they_can_tell_and_the_bare_base_is_shared(shop):
+def test_a_base_that_passed_earlier_does_not_make_a_later_outage_a_proof(shop):
+    down = shop.folder / "down"
+    check = f"{in_a_spare(f'test ! -e {down} || exit 1')}; {SUITE}"
+    assert finding(shop, wrote(shop, SHARP, check=check)).startswith("Proven")
+    down.touch()
+    assert "even without its tests" in finding(shop, wrote(shop, FIX | {"tests/test_idle.sh": "true\n"}, check=check))
+
+
+def test_runs_are_made_only_where_they_can_tell(shop):
     count = shop.folder / "count"
     check = f"{in_a_spare(f'nice >> {count}')}; {SUITE}"
     quiet = [wrote(shop, files, check=check) for files in (FIX, {"tests/test_more.sh": "true\n"})]
     for task in [wrote(shop, SHARP | {name: ""}, check=check) for name in "ab"]:
         assert finding(shop, task).startswith("Proven")
-    assert len(niceness := count.read_text().split()) == 3 and min(map(int, niceness)) >= 10
+    assert len(niceness := count.read_text().split()) == 4 and min(map(int, niceness)) >= 10
     assert [findings(shop, task) for task in quiet] == [[], []]
 
 
@@ -162,3 +173,18 @@ def test_it_survives_a_restart_and_what_is_settled_is_not_run_again(lone, end):
     assert not lone.client.task(task.id).proven and not is_running(pid)
     gate.open()
     assert finding(lone, task).startswith("Proven") and len(findings(lone, idle)) == 1
+
+
+def test_a_supervisor_does_not_leave_for_idleness_before_its_proofs_are_made(lone):
+    lone.commit(START)
+    task, gate, _ = held_in_its_proof(lone)
+    words = psutil.Process(lone.client.supervisor_pid()).cmdline()
+    lone.client.stop_supervisor()
+    gate.open()
+    impatient = (
+        "import runpy; from sessions.supervisor.serving import server; server._IDLE_SECONDS = -1\n"
+        "runpy.run_module('sessions.supervisor', run_name='__main__')"
+    )
+    home = words[words.index("sessions.supervisor") + 1 :]
+    subprocess.run([sys.executable, "-c", impatient, *home], env=lone.env, input=b"", check=True)
+    assert lone.client.task(task.id).proven

@@ -11,12 +11,13 @@ from sessions.rpc.messages import Request
 from sessions.supervisor.merging.queue import MergeQueue
 from sessions.supervisor.running.scheduler import Scheduler
 from sessions.supervisor.serving.succession import Succession, Successor
+from sessions.supervisor.worktrees.prover import Prover
 
 
 class Lifetime:
-    def __init__(self, scheduler: Scheduler, merges: MergeQueue) -> None:
+    def __init__(self, scheduler: Scheduler, merges: MergeQueue, prover: Prover) -> None:
         self._scheduler, self._merges, self._succession = scheduler, merges, Succession()
-        self._wake = asyncio.Event()
+        self._prover, self._wake = prover, asyncio.Event()
         self.asked_to_end = False
         self.successor: Successor | None = None
 
@@ -48,7 +49,8 @@ class Lifetime:
 
     @property
     def is_working(self) -> bool:
-        return self._scheduler.busy or self._merges.busy
+        """A successor takes a proof up again at once, so it need not wait for one."""
+        return self._scheduler.busy or self._merges.busy or (not self.successor and self._prover.busy)
 
     def must_finish(self, commands_under_way: int) -> bool:
         return commands_under_way > self._merges.calls_awaiting_agents

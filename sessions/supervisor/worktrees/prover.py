@@ -4,8 +4,6 @@ import asyncio
 import contextlib
 import signal
 import sqlite3
-import time
-from collections.abc import Hashable
 
 from sessions.errors import AgentViewError
 from sessions.events import CheckRan, Delta, Event, Notice, TaskChanged
@@ -20,7 +18,6 @@ from sessions.text import head_and_tail
 from sessions.workspace.git import tests_alone
 from sessions.workspace.worktree.worktree import Worktree
 
-_BARE_BASE_SECONDS = 3600  # after that, a failure may be the machine's and not the tests'
 _ENDED_FROM_OUTSIDE = (128 + signal.SIGKILL, 128 + signal.SIGTERM)
 
 
@@ -31,7 +28,10 @@ class Prover:
         self._tasks, self._spares = tasks, spares
         self._changed = asyncio.Event()
         self._settled = tasks.store.all(facts.NOT_PROVEN)
-        self._bare_bases: dict[Hashable, tuple[float, CheckRan]] = {}
+
+    @property
+    def busy(self) -> bool:
+        return any(map(self._is_due, self._tasks.open_tasks()))
 
     async def run(self) -> None:
         """Until it is cancelled."""
@@ -92,17 +92,10 @@ class Prover:
         for tree in trees:
             if (ran := await self._on_base(task, tree)).passed:
                 return False, "Not proven. Its tests pass without the rest of its change, so they do not test it."
-        if not (bare := await self._on_bare_base(task)).passed:
+        # Afterwards, and every time: an earlier pass would not show that a database has since gone down, say.
+        if not (bare := await self._on_base(task, None)).passed:
             return False, f"Not proven. The check fails where the task started, even without its tests.{_shown(bare)}"
         return True, f"Proven. The check passes where the task started, and fails with only its tests.{_shown(ran)}"
-
-    async def _on_bare_base(self, task: Task) -> CheckRan:
-        toolchain = sorted(self._spares.pool.toolchain(task, task.check or "").items())
-        key, now = (task.repo, task.base, task.check, task.permissions, *toolchain), time.time()
-        self._bare_bases = {key: run for key, run in self._bare_bases.items() if now - run[0] < _BARE_BASE_SECONDS}
-        if key not in self._bare_bases:
-            self._bare_bases[key] = now, await self._on_base(task, None)
-        return self._bare_bases[key][1]
 
     async def _on_base(self, task: Task, tree: str | None) -> CheckRan:
         """Raises unless the check came to a verdict of its own."""
