@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tests.environment.helpers import activate, install_shop
-from tests.supervisor.merging.helpers import files_in, land, refused, wrote
+from tests.supervisor.merging.helpers import files_in, is_tidy, land, refused, wrote
 from tests.supervisor.worktrees.helpers import trust
 from tests.support.scripts import finish, shell, write
 
@@ -102,3 +102,13 @@ def test_with_no_such_cause_there_is_no_further_run(project):
     count.write_text("")
     refused(project, right)
     assert count.read_text() == "x"
+
+
+def test_a_check_that_asks_for_its_branch_has_one(project, permissions):
+    project.commit({"build.sh": "git symbolic-ref --short HEAD\n"})
+    checks = {"a": "sh build.sh", "b": 'test -n "$(git branch --show-current)"', "c": "git rev-parse HEAD"}
+    tasks = [wrote(project, {name: ""}, check=check, permissions=permissions) for name, check in checks.items()]
+    project.commit({"later.txt": "x\n"})
+    for task in tasks:
+        land(project, task)
+    assert is_tidy(project)

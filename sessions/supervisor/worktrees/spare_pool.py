@@ -111,7 +111,7 @@ class SparePool:
             repo=task.repo,
             git_dir=task.git_dir,
             worktree=self.allocator.folder_for(Path(task.repo), spare_id),
-            branch=spare_id,  # which is never made
+            branch=spare_id,  # which is made only for a check that asks for one
             target=None,
             base=task.base,
             port=self.allocator.free_port(),

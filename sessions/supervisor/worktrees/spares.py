@@ -1,6 +1,7 @@
 """Checks a tree that is no task's own."""
 
 import asyncio
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,6 +20,11 @@ from sessions.workspace.spare.given import Given
 from sessions.workspace.spare.tracked import Tracked
 from sessions.workspace.worktree import snapshots
 from sessions.workspace.worktree.worktree import Worktree
+
+# A check that reads the name of its branch, or what it says when there is none
+_WANTS_A_BRANCH = re.compile(
+    r"symbolic.ref|--show-current|--abbrev-ref|detached|not (currently )?on (a|any) branch", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -59,7 +65,14 @@ class Spares:
             return await self.checks.in_spare(spare, task, task.check or "", "finish", tree or bare, nobody)
 
     async def _run(
-        self, task: Task, commit: str, tree: str, watcher: Watcher, installed: list[Path] | None
+        self,
+        task: Task,
+        commit: str,
+        tree: str,
+        watcher: Watcher,
+        installed: list[Path] | None,
+        *,
+        on_a_branch: bool = False,
     ) -> CheckRan:
         """With `installed`, in a spare that is made anew and given those folders of the task's."""
         commands, pool = await self.repositories.commands(task), self.pool
@@ -69,11 +82,15 @@ class Spares:
             except SetupError as error:
                 self._failed_when_new.add((tree, task.check))
                 return error.ran
+            if on_a_branch := on_a_branch or bool(_WANTS_A_BRANCH.search(task.check or "")):
+                await self.git_worker.run_on(spare.task, building.attach)
             if installed:
                 source = self.git_worker.worktree(task)
                 await self.git_worker.run_on(spare.task, lambda worktree: _take_over(installed, source, worktree))
                 await pool.shells.renew(spare.task, changed=True)
             ran, _ = await self.checks.in_spare(spare, task, task.check or "", "merge", tree, watcher)
+        if not (ran.passed or on_a_branch) and _WANTS_A_BRANCH.search(ran.text):
+            return await self._run(task, commit, tree, watcher, installed, on_a_branch=True)
         if is_new and not ran.passed:
             self._failed_when_new.add((tree, task.check))
         else:

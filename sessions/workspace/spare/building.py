@@ -74,7 +74,14 @@ def hold(spare: Worktree, commit: str) -> None:
 
 
 def let_go(spare: Worktree) -> None:
-    spare.repository.attempt("update-ref", "-d", spare.saved_ref)
+    refs = (spare.saved_ref, f"refs/heads/{spare.task.branch}")
+    spare.repository.attempt("update-ref", "--stdin", stdin="".join(f"delete {ref}\n" for ref in refs))
+
+
+def attach(spare: Worktree) -> None:
+    """Put it on a branch, until `let_go`."""
+    spare.git("update-ref", branch := f"refs/heads/{spare.task.branch}", spare.task.base)
+    spare.git.using("core.logAllRefUpdates=false")("symbolic-ref", "HEAD", branch)
 
 
 def clear(spare: Worktree) -> None:
