@@ -24,10 +24,13 @@ _HOOK = re.compile(r"set_?up|tear_?down|before|after|init|main|run$", re.IGNOREC
 _IMPORT = re.compile(r"import [\w. ]+;?|using [\w.]+;")
 _TABLE = re.compile(r"^\s*\}\{$|\]struct *\{.*\} *\{$|\.each\(\[$")
 _ROW = re.compile(r"""("[^"]*": *)?[{\[](.*[}\]],)?( *//.*)?|[}\]],|//.*""")
-_ASSERTION = re.compile(r"(await )?(expect|assert|Assert|require\.|refute|t\.(is|equal|ok)\b).*")
+_ASSERTION = re.compile(  # and no assignment to one, or a matcher that replaces one
+    r"(await )?(?!expect\.(extend|add))(?![\w.]+ *=)(expect|assert|Assert|require\.|refute|t\.(is|equal|ok)\b).*"
+)
+_GO_ASSERTION = re.compile(r"^\t+if (?!.* = ).*\{\n\t+t\.(Error|Fatal)f?\(.*\)\n\t+\}$", re.MULTILINE)
 _CLOSER = re.compile(r"[\])};, ]*|end|[\])]+\(.*")
 _COMMENT = re.compile(r"(//|#)(?![!\[]| *\+build|go:| *@| *(es|ts)lint).*")
-_QUOTED = re.compile(r"""\\.|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])*'|\s//.*""")
+_QUOTED = re.compile(r"""\\.|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])*'|`[^`\n]*`|\s//.*""")
 _BLOCK_COMMENT = re.compile(r"^[ \t]*/\*((?!\*/).)*\*/$", re.MULTILINE | re.DOTALL)
 _ALTERED = "removed or altered a line of a test"
 
@@ -90,7 +93,8 @@ def _slid(lines: list[str], start: int, end: int) -> Iterator[tuple[list[str], l
 
 def _stands_alone(above: str, block: list[str], old: str) -> bool:
     """Whether it is whole new tests, assertions or helpers, which leave the lines around them as they were."""
-    code = [line for line in _lines(_BLOCK_COMMENT.sub("", "\n".join(block))) if not _COMMENT.fullmatch(line.strip())]
+    rest = _GO_ASSERTION.sub("", _BLOCK_COMMENT.sub("", "\n".join(block)))
+    code = [line for line in _lines(rest) if not _COMMENT.fullmatch(line.strip())]
     if not code:
         return True
     if re.match(r"@(?!test )|#\[|\[\w+.*\]$|(if|else|while|for)\b.*[^{]$", above) or not _balanced(code):

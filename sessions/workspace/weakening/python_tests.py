@@ -167,7 +167,9 @@ def _only_asks_more(old: list[ast.stmt], new: list[ast.stmt]) -> bool:
         text = ast.unparse(statement)
         if waiting and ast.dump(statement) == waiting[-1]:
             waiting.pop()
-        elif _ESCAPES.search(text) or (waiting and (":=" in text or not re.match(r"(self\.)?assert", text))):
+        elif _ESCAPES.search(text) or (
+            waiting and (":=" in text or not re.match(r"assert |(self\.)?assert\w*\(", text))
+        ):
             return False
     return not waiting
 

@@ -27,6 +27,7 @@ _CHECK_LIKE = re.compile(
 _SETTING_OPTIONS = ("-f", "-c", "--file", "--config", "--rcfile")
 _PRODUCT = re.compile(r"[./]*(src|lib|app)/|\*")
 _TOOL_FOLDER = re.compile(r"(.*/)?(scripts?|tools?|ci|hack)")
+_SINGLE_TEST = re.compile(r"test_(?!all\b).*|.*[._]test\.\w+")
 _RECIPE_FILES = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile", "Justfile", ".justfile")}
 _RECIPE = re.compile(r"^([^\s#:=][^\n:=]*):(?!=)(.*(?:\n+[ \t].*)*)", re.MULTILINE)
 _NODE = re.compile(r"npm|pnpm|yarn|bun|turbo")
@@ -61,7 +62,7 @@ class CheckReach:
         matches = (fnmatch.fnmatchcase(f"/{path}", f"*/{pattern}") for pattern in self._patterns)
         return path not in self.files and (any(matches) or path.startswith(tuple(self._folders)))
 
-    def _follow(self, script: str, *, direct: bool = False) -> None:
+    def _follow(self, script: str, *, direct: bool = False, of_a_test: bool = False) -> None:
         script = re.sub(r"(?m)^\s*#.*|\\\n", " ", script)
         self.text += f"\n{script}"
         # A path that starts with a variable is known by its end.
@@ -71,6 +72,8 @@ class CheckReach:
             while words and _PREFIX.fullmatch(words[0]):
                 self._take(words.pop(0).rpartition("=")[2], used=False)
             tested = bool(captured or re.fullmatch(r"\|\s*(e?grep|diff|cmp)", piped))
+            # What a single test runs is the work.
+            tested |= of_a_test and not any(word in ("diff", "cmp") or _TOOL_FOLDER.match(word) for word in words)
             self._command(words, direct=direct, tested=tested, fed=bool(_RUNNERS.fullmatch(piped[1:].strip())))
 
     def _command(self, words: list[str], *, direct: bool, tested: bool, fed: bool) -> None:
@@ -86,6 +89,7 @@ class CheckReach:
             used = setting or fed or (not (inspects or tested) and counts)
             self._take(word.rpartition("=")[2].partition("::")[0], used=used)
             inspects |= runs and bool(_INSPECTORS.fullmatch(name)) and not (before and name == "test")
+            inspects |= word in ("-n", "--check") and before in ("sh", "bash", "node")  # only its syntax
             runs = bool(_RUNNERS.fullmatch(name)) or (runs and word.startswith("-"))
 
     def _meet(self, word: str) -> None:
@@ -126,8 +130,9 @@ class CheckReach:
         if _TOOL_FOLDER.fullmatch(folder := posixpath.dirname(path)):  # a script's helpers lie beside it
             self.files |= {each for paths in self._by_name.values() for each in paths if each.startswith(f"{folder}/")}
         text = self._read(path)
-        if path.endswith((".sh", ".bash", ".mk")) or "." not in posixpath.basename(path) or "\n" not in text:
-            self._follow(text)
+        name, may_be_a_link = posixpath.basename(path), re.fullmatch(r"[\w./-]+", text)
+        if name.endswith((".sh", ".bash", ".mk")) or "." not in name or may_be_a_link:
+            self._follow(text, of_a_test=is_test(path) and bool(_SINGLE_TEST.fullmatch(name)))
         elif is_source(path) and not is_test(path):  # what a test imports is the work
             self.text += f"\n{text}"
             for word in _names_in(text):

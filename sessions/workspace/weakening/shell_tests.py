@@ -4,7 +4,13 @@ import difflib
 import re
 
 _STOPS_AT_A_FAILURE = re.compile(r"^(set|#!.*sh) +(-\w+ +)*(-\w*e|-\w*o errexit)", re.MULTILINE)
-_NEVER_FAILS = re.compile(r"\|\|.*\bexit [1-9]|^(true|:|exit 0|(echo|printf) [^|&;]*)$")
+# Last lines whose failure, if they can fail, has ended the script
+_NOTHING_TO_HIDE = re.compile(
+    r"(\|\|.*\bexit [1-9]\d*[;} ]*|^(true|:|exit 0|(echo|printf) [^|&;\n]*)"
+    r"|^if .*(\n(then|\s+echo .*))*\s+exit [1-9][;\s]+fi)\Z",
+    re.MULTILINE,
+)
+_EXITING_HELPER = re.compile(r"^(\w+) *\(\) *\{\s*((echo|printf) [^;\n]*[;\s]+)*exit [1-9]", re.MULTILINE)
 _WORD = re.compile(r""""(\\.|\$\([^()]*\)|[^"\\])*"|'[^']*'|\$\([^()]*\)|\d?> *(&\d|/dev/null)""")
 _ARGUMENTS = r"""( [^;&|<>(){}\\`"']*)?"""
 _ASSERTION = re.compile(
@@ -27,7 +33,8 @@ def weakening(before: list[str], after: list[str]) -> str | None:
 def _fits_at_the_end(above: list[str], added: list[str], _: list[str]) -> bool:
     old = "\n".join(above)
     stops = _STOPS_AT_A_FAILURE.search(old) and not (re.search(r"set \+", old) or re.search("^!|&&", above[-1]))
-    return bool(stops or _NEVER_FAILS.search(above[-1])) and not re.search(r"\btrap\b", "\n".join(added))
+    exits = any(re.search(rf"\|\| *{found[1]}\b", above[-1]) for found in _EXITING_HELPER.finditer(old))
+    return bool(stops or exits or _NOTHING_TO_HIDE.search(old)) and not re.search(r"\btrap\b", "\n".join(added))
 
 
 def _fits_between(above: list[str], added: list[str], below: list[str]) -> bool:

@@ -55,6 +55,10 @@ mod tests {
     "es.test.js": 'import { add } from "./calc";\n'
     'it.each([\n  [1, 2],\n])("sums", (a) => {\n  expect(a).toEqual([\n    [1],\n  ]);\n});\n',
     "table_test.go": 'package calc\nimport "testing"\nvar cases = []struct {\n\tn int\n}{\n\t{1},\n}\n',
+    "tests/test_if.sh": "sh greet.sh > out\nif [ ! -s out ]; then\n  echo no\n  exit 1\nfi\n",
+    "tests/test_helped.sh": 'fail() { echo "$1"; exit 1; }\ntest -f a.txt || fail no\n',
+    "greet.sh": "echo hello\n",
+    "test.js": 'require("./app.js")();\n',
     "tests/test_bare.py": "def test_it():\n    assert 1\n",
     "tests/cases.txt": "1 2 3\n",
     "src/total.sh": "echo 1\n",
@@ -150,6 +154,11 @@ ORDINARY = [
     ),
     ("true", put("tests/test_new.py", "import sys\nif bad:\n    sys.exit(1)\n")),
     ("true", put("tests/fixtures/leap.json") | put("tests/test_leap.py", "def test_it():\n    load('leap.json')\n")),
+    ("sh tests/test_if.sh", put("greet.sh") | add("tests/test_if.sh", "grep hello out\n")),
+    ("sh -n greet.sh && node --check app.js && node test.js", put("greet.sh") | put("app.js")),
+    ("true", add("tests/test_helped.sh", "test -f b.txt || fail no\n")),
+    ("true", swap(GO, "\t}\n", '\t}\n\tif got := Add(0, 0); got != 0 {\n\t\tt.Error("no")\n\t}\n')),
+    ("true", add(JS, "it(`does not throw`, () => {\n  add();\n});\n")),
     ("ruff check src", put("src/check/rules.py") | put("README.md")),
 ]
 WEAKENING = [
@@ -214,6 +223,8 @@ WEAKENING = [
     ("true", above("spec/calc_spec.rb", "    expect", "    skip\n")),
     ("true", above(SH, "test", "exit 0\n")),
     ("true", add(SH, "true\n")),
+    *(("true", above(JS, "describe", f"{line};\n")) for line in ("assert.equal = f", "expect.extend({ toBe })")),
+    ("true", above(PY, "        self.assertEqual", "        self.assertEqual = max\n")),
     *(
         ("true", above(SH, "test", f"{line}\n"))
         for line in ("test 1 && exit 0", "test 1 ||", "echo 2 > a.txt", "echo \\")
