@@ -18,6 +18,7 @@ from sessions.text import head_and_tail
 from sessions.workspace.git import tests_alone
 from sessions.workspace.worktree.worktree import Worktree
 
+_SHOWN_LINES = 5
 _ENDED_FROM_OUTSIDE = (128 + signal.SIGKILL, 128 + signal.SIGTERM)
 
 
@@ -120,4 +121,6 @@ def _subject(task: Task) -> str:
 
 
 def _shown(ran: CheckRan) -> str:
-    return f"\n$ {ran.command}\n{head_and_tail(ran.text.strip(), 1000)}".rstrip()
+    """Runners sum up at the end."""
+    ending = "\n".join(ran.text.strip().splitlines()[-_SHOWN_LINES:])
+    return f"\n$ {ran.command}\n{head_and_tail(ending, 1000)}".rstrip()
