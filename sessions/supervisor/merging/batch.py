@@ -31,11 +31,13 @@ class Batch:
         self._intake = Intake(self._tasks, self._worktrees, merger.committer, self._into)
         self._stacked = set(self._members)
         self.moving: set[str] = set()  # the tasks for which it is too late to call anything off
+        self.moved: asyncio.Future[None] = asyncio.Future()  # or has failed to
 
     def rests_on(self, member: Member) -> bool:
         return not self.moving and member.task_id in self._stacked
 
     async def run(self) -> None:
+        await self._merger.tidier.clear_branch(self._tasks.get(next(iter(self._members))).git_dir, self._into)
         layers = await self._intake.stack(list(self._members.values()))
         if layers and layers[0].before == self._findings.broken_tip:  # bisecting takes the bottom to be good
             layers = layers[:1]
@@ -103,6 +105,8 @@ class Batch:
                 for layer in layers:
                     self._set_back(self._members[layer.task_id], fault, alone=len(layers) == 1)
                 return
+            finally:
+                self.moved.set_result(None)
         if layers[0].before != layers[-1].after and any(
             rules.has_hook("post-merge") for rules in self._intake.rules.values()
         ):

@@ -62,7 +62,8 @@ class BatchChecks:
                 bad, failure = middle, found
             else:
                 good = middle
-        failure = Failure(failure.ran, failure.owner, beneath=good, in_batch=len(layers) > front)
+        passed = self._conditions(failure.owner) in self._sharing(layers[:good])
+        failure = Failure(failure.ran, failure.owner, good, in_batch=len(layers) > front, passed_beneath=passed)
         if bad == front:
             return await self._blame(layers[:front], failure)
         self.members[layers[good].task_id].failure = failure
@@ -70,12 +71,8 @@ class BatchChecks:
 
     async def _failure(self, layers: list[Layer]) -> Failure | None:
         """Each distinct check of these layers, on the topmost."""
-        sharing: dict[_Conditions, list[Task]] = {}
-        for layer in layers:
-            if layer.drafts and layer.task.check:
-                sharing.setdefault(self._conditions(layer.task), []).append(layer.task)
         top = layers[-1]
-        for conditions, owners in sharing.items():
+        for conditions, owners in self._sharing(layers).items():
             if any(task.verified and task.tree == top.tree for task in owners):
                 continue
             ran = self.findings.runs.get((top.tree, conditions))
@@ -93,23 +90,32 @@ class BatchChecks:
         """The topmost is the only one that changes the target."""
         layer, ran, owner = layers[-1], failure.ran, failure.owner
         member, task = self.members[layer.task_id], replace(layer.task, check=owner.check)
-        member.failure = None
-        with self._running(task, [layer]) as watcher:
-            second = await self.worktrees.spares.second_opinion(task, layer.after, layer.tree, watcher)
+        member.failure, second = None, None
+        if self._conditions(task) == self._conditions(owner):  # a pass with other tools would not undo the failure
+            with self._running(task, [layer]) as watcher:
+                second = await self.worktrees.spares.second_opinion(task, layer.after, layer.tree, watcher)
         if second and second.passed:
             await self._record_pass(second, [task])
             if owner.check == layer.task.check:
                 self.findings.runs[layer.tree, self._conditions(layer.task)] = replace(second, at=time.time())
             return await self.passing(layers)
         ran, owner = (second, task) if second else (ran, owner)
-        if failure.in_batch and not failure.beneath and self.findings.broken_tip != layer.before:
-            bare = await self._run(task, layer.before, layer.plan.tip_tree, [])
-            self.findings.broken_tip = None if bare.passed else layer.before
+        already = await self._fails_already(task, layer, failure)
         await self._log(ran, owner, layer.task)
         self.tasks.record(task.id, failed_at_merge=True)  # the refusal lapses when the target moves, and this does not
-        already = self.findings.broken_tip == layer.before
         member.refuse(wording.failed(layer, Failure(ran, failure.owner, failure.beneath, failure.in_batch), already))
         return []
+
+    async def _fails_already(self, task: Task, layer: Layer, failure: Failure) -> bool:
+        """Whether the target fails the task's check too. A task that is merged alone is spared that run."""
+        if failure.passed_beneath or not (failure.in_batch or self.findings.broken_tip == layer.before):
+            return False
+        key = (layer.plan.tip_tree, self._conditions(task))
+        if key not in self.findings.runs:
+            self.findings.runs[key] = await self._run(task, layer.before, layer.plan.tip_tree, [])
+        if fails := not self.findings.runs[key].passed:
+            self.findings.broken_tip = layer.before
+        return fails
 
     async def _run(self, task: Task, commit: str, tree: str, layers: Sequence[Layer]) -> CheckRan:
         with self._running(task, layers) as watcher:
@@ -152,6 +158,13 @@ class BatchChecks:
         if ran.tree == task.tree and worktree.stage == "ready":  # so it says something of the task's own files
             await self.worktrees.proof.look(task.id)
             await self.worktrees.proof.conclude(task.id, ran)
+
+    def _sharing(self, layers: Sequence[Layer]) -> dict[_Conditions, list[Task]]:
+        sharing: dict[_Conditions, list[Task]] = {}
+        for layer in layers:
+            if layer.drafts and layer.task.check:
+                sharing.setdefault(self._conditions(layer.task), []).append(layer.task)
+        return sharing
 
     def _conditions(self, task: Task) -> _Conditions:
         variables = self.worktrees.spares.pool.toolchain(task, task.check or "")

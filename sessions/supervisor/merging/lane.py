@@ -21,10 +21,10 @@ class Lane:
     def busy(self) -> bool:
         return bool(self._worker and not self._worker.done())
 
-    def move_for(self, task_id: str) -> asyncio.Task[None] | None:
-        """The try that is moving the target for this task, if it has come to that."""
-        if self._trying and task_id in self._trying[0].moving and not self._trying[1].done():
-            return self._trying[1]
+    def move_for(self, task_id: str) -> asyncio.Future[None] | None:
+        """The end of the target's move for this task, if that is under way."""
+        if self._trying and task_id in self._trying[0].moving and not self._trying[0].moved.done():
+            return self._trying[0].moved
         return None
 
     async def land(self, member: Member) -> None:

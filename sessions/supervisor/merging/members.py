@@ -13,6 +13,7 @@ class Failure:
     owner: Task  # whose check it was
     beneath: int = 0  # how many tasks of the batch passed without the one that it is put down to
     in_batch: bool = False
+    passed_beneath: bool = False  # this very check did
 
 
 @dataclass(eq=False)

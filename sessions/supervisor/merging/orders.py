@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
@@ -27,13 +27,14 @@ class Orders:
         self._recovery, self._resolver, self._tasks = recovery, resolver, recovery.merger.tasks
         self.lanes: defaultdict[tuple[str, str], Lane] = defaultdict(lambda: Lane(recovery.merger))
         self.with_agent: set[str] = set()  # their own agents are at work for them
-        self.behind: set[str] = set()  # they wait for another task's agent
+        self.behind: set[str] = set()  # they wait for another task, and so perhaps for its agent
 
     def ticket(self, task_id: str) -> MergeTicket:
         return self._tasks.store.get(facts.MERGE_TICKET, task_id) or MergeTicket()
 
     async def carry_out(self, task: Task, order: MergeOrder) -> None:
         """Returns when the task has landed, and raises if it is refused."""
+        await self._keep_order(task, order)
         while True:
             ticket = self.ticket(task.id)
             if ticket.hand_backs:
@@ -44,7 +45,7 @@ class Orders:
                 if not order.resolve or ticket.hand_backs >= MAX_HAND_BACKS:
                     raise
                 if isinstance(refusal, ConflictRefusal) and (other := self._resolving(task, order)):
-                    await self._wait_behind(task.id, other.id)
+                    await self._wait_behind(task.id, other.id, "be resolved", self._will_land_soon)
                     continue
                 self._tasks.store.put(facts.MERGE_TICKET, task.id, replace(ticket, hand_backs=ticket.hand_backs + 1))
                 async with self._tasks.lock(task.id):
@@ -82,28 +83,40 @@ class Orders:
             raise AgentViewError("Its reviewer objects to it as it was resolved. Read the findings, then merge again.")
         self._tasks.record(task_id, activity=WAITING)
 
+    async def _keep_order(self, task: Task, order: MergeOrder) -> None:
+        """Where one task lands on another's branch, their lanes must not race: that branch goes when its task lands."""
+
+        def is_ahead(other: Task) -> bool:
+            nested = other.merging and (other.branch == order.into or other.merging.into == task.branch)
+            return bool(nested) and self._will_land_soon(other) and self._rank(other) < self._rank(task)
+
+        while other := next(filter(is_ahead, self._tasks.open_tasks(task.git_dir)), None):
+            await self._wait_behind(task.id, other.id, "land", is_ahead)
+
+    def _rank(self, task: Task) -> tuple[float, str]:
+        return self.ticket(task.id).asked_at, task.id
+
     def _resolving(self, task: Task, order: MergeOrder) -> Task | None:
         """A task that is about to move the target. To resolve a conflict now would be to do it twice."""
         for other in self._tasks.open_tasks(task.git_dir):
             same_lane = other.merging and other.merging.into == order.into and other.id != task.id
             if (
                 same_lane
-                and _will_land_soon(other)
+                and self._will_land_soon(other)
                 and other.id not in self.behind
                 and self.ticket(other.id).hand_backs
             ):
                 return other
         return None
 
-    async def _wait_behind(self, task_id: str, other_id: str) -> None:
-        self._tasks.record(task_id, activity=f"Waiting for {other_id} to be resolved")
+    async def _wait_behind(self, task_id: str, other_id: str, to: str, holds_up: Callable[[Task], bool]) -> None:
+        self._tasks.record(task_id, activity=f"Waiting for {other_id} to {to}")
         with _among(self.behind, task_id):
-            await self._tasks.until(other_id, lambda other: not _will_land_soon(other))
+            await self._tasks.until(other_id, lambda other: not holds_up(other))
         self._tasks.record(task_id, activity=WAITING)
 
-
-def _will_land_soon(task: Task) -> bool:
-    return bool(task.merging) and task.state != "needs_input"
+    def _will_land_soon(self, task: Task) -> bool:
+        return bool(task.merging) and not (task.state == "needs_input" and self.ticket(task.id).hand_backs)
 
 
 @contextlib.contextmanager

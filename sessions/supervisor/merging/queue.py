@@ -100,11 +100,11 @@ class MergeQueue:
 
         Where the target is already being moved for a task, that move is seen through first.
         """
-        ending: list[asyncio.Task[Any]] = []
-        late = []
+        ending: list[asyncio.Future[Any]] = []
+        late, ended = [], []
         for task_id in task_ids:
             job = self._open.get(task_id)
-            if not job or job.done():
+            if not job or job.done() or self._tasks.get(task_id).landed:
                 continue
             if moves := [move for lane in self._orders.lanes.values() if (move := lane.move_for(task_id))]:
                 ending += moves
@@ -115,8 +115,12 @@ class MergeQueue:
                 refusal = AgentViewError(f"It was {why} before it could land. Merge it again when it is ready.")
                 self._called_off[job] = self._refuse(task_id, refusal)
                 job.cancel()
+                ended.append(task_id)
         if ending:
             await asyncio.wait(ending)
+        for task in map(self._tasks.get, ended):
+            if not (task.merging or task.active):  # a set-up that is cut short puts back the activity that it found
+                self._tasks.record(task.id, activity=None)
         if late:
             await self.call_off(late, why)
 

@@ -11,6 +11,7 @@ from sessions.store import facts
 from sessions.supervisor.core.faults import describe
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.running.archive import Archive
+from sessions.task import Task
 
 _AT_ONCE = 2
 
@@ -35,7 +36,14 @@ class Tidier:
             job.add_done_callback(self._jobs.discard)
 
     def recover(self) -> None:
-        self.begin(self._tasks.store.all(facts.UNTIDY))
+        for task in self._untidy():
+            if task.state == "merged":  # its `post-merge` hook or its teardown may have been running
+                self._tasks.record(task.id, activity=None)
+            self.begin([task.id])
+
+    async def clear_branch(self, git_dir: str, branch: str) -> None:
+        """If the branch is about to go with its task, have it go now, before anything lands on it."""
+        await self.hurry([task.id for task in self._untidy() if (task.git_dir, task.branch) == (git_dir, branch)])
 
     async def hurry(self, task_ids: Iterable[str]) -> None:
         """Return when these are put away."""
@@ -59,6 +67,9 @@ class Tidier:
         for job in (jobs := list(self._jobs)):
             job.cancel()
         await asyncio.gather(*jobs, return_exceptions=True)
+
+    def _untidy(self) -> list[Task]:
+        return list(map(self._tasks.get, self._tasks.store.all(facts.UNTIDY)))
 
     async def _in_its_turn(self, task_id: str) -> None:
         async with self._room:

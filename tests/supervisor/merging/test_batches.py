@@ -6,6 +6,7 @@ import pytest
 
 from sessions.events import CheckRan, Notice
 from tests.supervisor.merging.helpers import Gate, hook, in_background, is_tidy, many, merge_all, subjects, wrote
+from tests.supervisor.worktrees.helpers import trust
 from tests.support.project import eventually
 from tests.support.scripts import ask, finish, shell, write
 
@@ -81,6 +82,28 @@ def test_a_target_that_already_fails_is_not_put_down_to_the_tasks(project):
     project.commit({"broken": "x\n"})
     assert all(refusal.startswith("main fails without it too.") for refusal in merge_all(project, tasks))
     assert runs.taken()[3:] == [[], ["n1"], ["n2"], ["n3"]]
+
+
+def test_a_target_that_fails_one_check_is_no_excuse_for_failing_another(project):
+    tasks = many(project, NAMES[:2], check="test ! -e broken")
+    tasks.append(wrote(project, {"n2": "x\n"}, check="! test -e n2 -a -e broken"))
+    project.commit({"broken": "x\n"})
+    assert ["without it too" in refusal for refusal in merge_all(project, tasks)] == [True, True, False]
+
+
+def test_a_task_is_not_blamed_for_an_unchecked_one_ahead_of_it(project):
+    tasks = [wrote(project, {"n0": "x\n"}), wrote(project, {"n1": "x\n"}, check="test ! -e n0")]
+    assert merge_all(project, tasks)[1].startswith("main fails without it too.")
+
+
+def test_a_pass_with_other_variables_does_not_undo_a_failure(project):
+    trust(project, 'setup = "true"')
+    check = 'test "$MODE" = lax -o ! -e n2'
+    tasks = []
+    for name, mode in zip(NAMES, ["strict", "strict", "lax", "strict"], strict=False):
+        project.env["MODE"] = mode
+        tasks.append(wrote(project, {name: "x\n"}, check=check))
+    assert [bool(refusal) for refusal in merge_all(project, tasks)] == [False, False, True, False]
 
 
 def test_each_distinct_check_runs_on_the_top(project):

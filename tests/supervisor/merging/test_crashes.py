@@ -57,6 +57,7 @@ def test_killed_in_a_check_or_a_hook(lone, place):
     lands_once(lone, task)
     assert (lone.read("two.txt"), lone.git("status", "--porcelain")) == ("later\n", "")
     assert lone.client.task(task.id).diff.files == len(FILES)
+    assert lone.client.task(task.id).activity is None
 
 
 def test_the_task_gets_its_own_files_back(lone):

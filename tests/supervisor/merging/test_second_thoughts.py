@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.supervisor.merging.helpers import Gate, hook, in_background, many, merge_all, subjects
+from tests.supervisor.worktrees.helpers import trust
 from tests.support.project import COMMAND, eventually, is_running
 
 COMMANDS = {
@@ -104,6 +105,30 @@ def test_the_whole_batch_is_called_off_at_once(project, how):
     ] * 3
     assert landed(project) == []
     assert merge_all(project, tasks) == [None] * 3
+
+
+def test_a_set_up_that_is_called_off_leaves_no_activity(project):
+    gate = Gate(project)
+    trust(project, f'setup = "{gate.line}"')
+    (task,) = many(project, ["a"], check="true")
+    project.client.discard(task.id)
+    project.client.restore(task.id)
+    hook(project, "pre-commit", "true")
+    gate.shut()
+    in_background(merge_all, project, [task])
+    gate.reached()
+    (task,) = project.client.call_off(task.id)
+    gate.open()
+    assert (task.merging, task.activity) == (None, None)
+
+
+def test_calling_off_too_late_does_not_wait_for_the_post_merge_hook(project):
+    tasks, gate = held(project, "post-merge")
+    merge = in_background(merge_all, project, tasks)
+    gate.reached()
+    assert in_background(project.client.call_off, tasks[0].id).result(60)[0].landed
+    gate.open()
+    assert merge.result(120) == [None] * 3
 
 
 def test_a_merge_goes_on_when_its_terminal_closes(project):
