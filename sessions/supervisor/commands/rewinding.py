@@ -23,12 +23,13 @@ from sessions.supervisor.running.scheduler import Scheduler
 from sessions.supervisor.worktrees.checkpoints import Figures, Moment
 from sessions.supervisor.worktrees.services import Worktrees
 from sessions.task import Task
+from sessions.workspace.spare.building import repointed
 from sessions.workspace.worktree import rewinding, snapshots
 from sessions.workspace.worktree.worktree import Worktree
 
 # Not `auto_merge`: a fork is an alternative to its source, and both would land.
 _INHERITED = (
-    *("title", "repo", "folder", "git_dir", "target", "check"),
+    *("title", "repo", "folder", "git_dir", "target"),
     *("model", "agent", "reviewer", "permissions", "limits"),
 )
 
@@ -112,7 +113,7 @@ class Rewinding:
 
     async def _sibling(self, source: Task, point: Checkpoint) -> Task:
         task_id = new_task_id(self.core.tasks)
-        return Task(
+        fork = Task(
             id=task_id,
             state="stopped",
             branch=await self.worktrees.allocator.new_branch(
@@ -125,6 +126,7 @@ class Rewinding:
             base=point.base,
             **{name: getattr(source, name) for name in _INHERITED},
         )
+        return replace(fork, check=source.check and repointed(source.check, source, fork))
 
     def _copy(self, source: Worktree, fork: Task, point: Checkpoint) -> tuple[str, Figures]:
         """Give the fork its own hold on the checkpoints and the output, so that it outlives its source."""

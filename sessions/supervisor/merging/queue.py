@@ -164,7 +164,7 @@ class MergeQueue:
             await asyncio.wait([ending])
         task = self._tasks.get(task_id)
         self._environments.replenish(task, caller.env)
-        if task_id not in self._open:
+        if task_id not in self._open or not (task.merging or task.landed):  # a `post-merge` hook can outlast a round
             try:
                 self.place(task_id, how)
             except AgentViewError as refusal:
@@ -205,7 +205,8 @@ class MergeQueue:
         except Exception as fault:  # whatever it is, the rest of the queue goes on
             await self._forecast.note_refusal(task.id)
             result = self._refuse(task.id, fault, lasting=True)
-        self._tasks.store.drop(facts.MERGE_TICKET, task.id)
+        if not self._tasks.get(task.id).merging:  # or the ticket is a later order's
+            self._tasks.store.drop(facts.MERGE_TICKET, task.id)
         return result
 
     def _agent_asks(self, task: Task) -> bool:

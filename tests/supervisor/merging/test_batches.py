@@ -106,6 +106,14 @@ def test_a_pass_with_other_variables_does_not_undo_a_failure(project):
     assert [bool(refusal) for refusal in merge_all(project, tasks)] == [False, False, True, False]
 
 
+def test_a_forks_check_does_not_look_at_its_sources_worktree(project):
+    source = wrote(project, {"n0": "x\n"})
+    project.cli("check", source.id, f"test ! -e {source.worktree}/bad")
+    fork = project.client.fork(source.id)
+    Path(fork.worktree, "bad").write_text("x\n")
+    assert [bool(refusal) for refusal in merge_all(project, [source, fork])] == [False, True]
+
+
 def test_each_distinct_check_runs_on_the_top(project):
     first = wrote(project, {"n0": "x\n"}, check="test ! -e n2")
     rest = [wrote(project, {"n1": "x\n"}, check="true"), wrote(project, {"n2": "x\n"})]

@@ -9,6 +9,7 @@ import pytest
 from tests.supervisor.merging.helpers import Gate, hook, in_background, many, merge_all, subjects
 from tests.supervisor.worktrees.helpers import trust
 from tests.support.project import COMMAND, eventually, is_running
+from tests.support.scripts import finish, write
 
 COMMANDS = {
     "stopped": lambda client, task: client.stop(task),
@@ -129,6 +130,20 @@ def test_calling_off_too_late_does_not_wait_for_the_post_merge_hook(project):
     assert in_background(project.client.call_off, tasks[0].id).result(60)[0].landed
     gate.open()
     assert merge.result(120) == [None] * 3
+
+
+def test_a_follow_up_does_not_take_the_last_merge_for_its_own(project):
+    gate = Gate(project)
+    task = project.done(write("a"), finish(), write("b"), finish())
+    hook(project, "post-merge", gate.line)
+    gate.shut()
+    in_background(merge_all, project, [task])
+    gate.reached()
+    project.rest(project.client.continue_(task.id, "One more thing"))
+    merge = in_background(merge_all, project, [task])
+    eventually(lambda: project.client.task(task.id).merging)
+    gate.open()
+    assert (merge.result(120), landed(project)) == ([None], ["a", "b"])
 
 
 def test_a_merge_goes_on_when_its_terminal_closes(project):
