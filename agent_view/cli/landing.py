@@ -59,7 +59,12 @@ def _call_off(client: Client, names: list[str]) -> None:
         tell(f"The merge may go on. To call it off: agent-view stop {' '.join(names)}")
         raise
     for task in tasks:
-        tell(_landing(task, task.landed) if task.landed else f"Called off the merge of {task.id}: {task.title}")
+        if task.landed:
+            tell(_landing(task, task.landed))
+        elif task.refusal:
+            tell(f"{task.id} was not merged. {task.refusal}")
+        else:
+            tell(f"Called off the merge of {task.id}: {task.title}")
 
 
 def _landing(task: Task, landed: Landed) -> str:

@@ -144,3 +144,13 @@ def test_every_stage_of_a_batch_has_words(project):
     assert summary("passed", "passed", doing="Running hooks") == "committing all 2: Running hooks"
     assert summary("passed", "waiting", bisecting=True) == "the batch failed · committing the first"
     assert summary("waiting", "waiting", bisecting=True) == "the batch failed · checking main alone"
+
+
+async def test_a_task_lands_on_anothers_branch_before_that_one_lands(project):
+    (outer,) = finished(project, ["t0"], check="true")
+    finished(project, ["t1"], check="true", base=outer.branch)
+    async with dashboard(project) as user:
+        await user.sees("A Land all")
+        await user.press("A", "y")
+        await user.is_told("Merged 2 tasks.")
+    assert landed(project) == ["t0", "t1"]

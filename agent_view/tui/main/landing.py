@@ -53,6 +53,7 @@ class Landings:
         if not sole:
             tell(self._app, "No task is ready to merge.", "warning")
             return []
+        sole = _innermost_first(sole)
         return await self.merge([task for task in sole if task.ready], [task for task in sole if not task.ready])
 
     async def resolve(self, task: Task) -> list[Task]:
@@ -113,3 +114,17 @@ def _reasons(refused: Sequence[MergeResult]) -> list[str]:
     said = [f"✗ {count(len(its), 'task') if its[1:] else quoted(its[0])}: {one_line(why, 90)}." for why, its in shown]
     rest = len(refused) - sum(len(its) for _, its in shown)
     return [*said, f"✗ {rest} more, for other causes."] if rest else said
+
+
+def _innermost_first(tasks: Sequence[Task]) -> list[Task]:
+    """A task that lands on another's branch has to do so before that branch goes."""
+    targets = {task.branch: task.target for task in tasks}
+
+    def depth(task: Task) -> int:
+        passed, branch = set(), task.target
+        while branch in targets and branch not in passed:
+            passed.add(branch)
+            branch = targets[branch]
+        return len(passed)
+
+    return sorted(tasks, key=depth, reverse=True)

@@ -20,6 +20,7 @@ from sessions.supervisor.core.naming import slug_for
 from sessions.supervisor.core.services import Core
 from sessions.supervisor.worktrees.services import Worktrees
 from sessions.task import Options, Task, Usage
+from sessions.workspace.spare.building import repointed
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ class Attempts:
         siblings = await self.dispatcher.launch(caller, Commission(task.title, goals, attached), options, group)
         for sibling in siblings:  # so that they too know of any secret that was lost
             self.core.environments.inherit(sibling.id, task)
+        if task.check:  # one that names the task's worktree would go on testing those files
+            siblings = [self.core.tasks.record(one.id, check=repointed(task.check, task, one)) for one in siblings]
         self._note(task, f"Retried as {', '.join(sibling.id for sibling in siblings)}.", usage, group)
         return siblings
 

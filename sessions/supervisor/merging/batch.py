@@ -51,7 +51,7 @@ class Batch:
                 progress.commit(layers)
                 layers = await checks.passing(await self._commit(layers))
             if checks.has_run or not plain:
-                await self._intake.take_again(layers)
+                await self._intake.take_again(self._members[layer.task_id] for layer in layers)
             if layers:
                 await self._land(layers)
         except TryAgain:

@@ -1,7 +1,7 @@
 """Takes the waiting tasks' files as they are, and stacks those that can land. It runs no check and no hook."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from sessions import lifecycle
@@ -57,12 +57,15 @@ class Intake:
         await self._refuse_conflicts(stack, by_id)
         return stack.layers
 
-    async def take_again(self, layers: Sequence[Layer]) -> None:
-        async def take(task_id: str) -> None:
-            async with self._room:
-                await self.worktrees.checkpoints.take(task_id, "Changed during the merge")
+    async def take_again(self, members: Iterable[Member]) -> None:
+        async def take(member: Member) -> None:
+            try:
+                async with self._room:
+                    await self.worktrees.checkpoints.take(member.task_id, "Changed during the merge")
+            except (AgentViewError, OSError) as fault:
+                member.refuse(fault)
 
-        await asyncio.gather(*(take(layer.task_id) for layer in layers))
+        await asyncio.gather(*map(take, members))
 
     async def _admit(self, member: Member) -> None:
         task_id, order = member.task_id, member.order

@@ -104,6 +104,8 @@ class MergeQueue:
         late, ended = [], []
         for task_id in task_ids:
             job = self._open.get(task_id)
+            if not job and self._tasks.get(task_id).merging:  # on a full disk, its refusal could not be stored
+                self._tasks.record(task_id, merging=None, activity=None)
             if not job or job.done() or self._tasks.get(task_id).landed:
                 continue
             if moves := [move for lane in self._orders.lanes.values() if (move := lane.move_for(task_id))]:
@@ -164,6 +166,8 @@ class MergeQueue:
             await asyncio.wait([ending])
         task = self._tasks.get(task_id)
         self._environments.replenish(task, caller.env)
+        if task.merging and task_id not in self._open:  # on a full disk, its refusal could not be stored
+            task = self._tasks.record(task_id, merging=None)
         if task_id not in self._open or not (task.merging or task.landed):  # a `post-merge` hook can outlast a round
             try:
                 self.place(task_id, how)

@@ -114,6 +114,14 @@ def test_a_forks_check_does_not_look_at_its_sources_worktree(project):
     assert [bool(refusal) for refusal in merge_all(project, [source, fork])] == [False, True]
 
 
+def test_nor_does_a_retrys(project):
+    source = project.rest(project.start(project.model.script(write("n0"), ask())), "needs_input")
+    project.cli("check", source.id, f"test -e {source.worktree}/n0")
+    project.client.stop(source.id)
+    (sibling,) = project.client.retry(source.id, attempts=1)
+    assert sibling.check == f"test -e {sibling.worktree}/n0"
+
+
 def test_each_distinct_check_runs_on_the_top(project):
     first = wrote(project, {"n0": "x\n"}, check="test ! -e n2")
     rest = [wrote(project, {"n1": "x\n"}, check="true"), wrote(project, {"n2": "x\n"})]
