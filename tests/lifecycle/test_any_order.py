@@ -13,6 +13,7 @@ from sessions.client import Client
 from sessions.errors import AgentViewError
 from tests.supervisor.merging.helpers import many
 from tests.support.project import Project, eventually
+from tests.support.reviews import reviewer, submit
 from tests.support.scripts import Turn, ask, finish, shell, together, use, write
 
 SECRET = "DEPLOY_TOKEN"
@@ -66,7 +67,8 @@ class Life(RuleBasedStateMachine):
         self.take("decide", lambda: getattr(self.client, how)(self.id))
 
     @rule()
-    def stop(self):
+    def review_and_stop(self):
+        self.take("review", lambda: self.client.review(self.id), "nothing to review")
         self.take("stop", lambda: self.client.stop(self.id))
 
     @rule()
@@ -158,6 +160,7 @@ class Life(RuleBasedStateMachine):
 
 def test_any_order_of_commands_leaves_a_true_state_and_a_way_out(lone, tmp_path_factory):
     seen = set()
+    reviewer(lone, submit())
 
     def life():
         project = Project(tmp_path_factory.mktemp("life"), lone.home, lone.model)
@@ -167,4 +170,5 @@ def test_any_order_of_commands_leaves_a_true_state_and_a_way_out(lone, tmp_path_
     quick = {"max_examples": 12, "stateful_step_count": 25, "phases": [Phase.generate]}
     run_state_machine_as_test(life, settings=settings(suppress_health_check=list(HealthCheck), **quick))
     assert {state for _, state in seen} >= {"queued", "needs_input", "done", "stopped", "failed", "merged", "discarded"}
-    assert {action for action, _ in seen} == set(lifecycle.Action.__args__) - {"change_check", "open", "land"}
+    untried = {"change_check", "open", "land", "auto_merge"}
+    assert {action for action, _ in seen} == set(lifecycle.Action.__args__) - untried
