@@ -1,6 +1,7 @@
 """Where a task's files, refs and trash are, and how far its worktree has got."""
 
 import contextlib
+import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -82,7 +83,9 @@ class Worktree:
     @property
     def admin(self) -> Path | None:
         """The repository's folder for this worktree, which holds its HEAD and index."""
-        for folder in (self.git_dir / "worktrees").glob(f"*{self.task.id}*"):
+        admins = self.git_dir / "worktrees"
+        # The usual name comes first, since a search costs more with every open task.
+        for folder in itertools.chain([admins / self.path.name], admins.glob(f"*{self.task.id}*")):
             if points_to(folder / "gitdir") == (self.path / ".git").resolve():
                 return folder
         return None
