@@ -80,7 +80,7 @@ class Rechecking:
     async def _alone(
         self, caller: Caller, task: Task, action: Action, work: Callable[[str], Awaitable[CheckRan]]
     ) -> CheckRan:
-        task_id = lifecycle.require(task, action).id  # before the lock too, which a merge holds for long
+        task_id = lifecycle.require(task, action).id  # before the lock too, which a check holds for long
         async with self.core.tasks.holding(task_id, action) as task:
             self.core.environments.replenish(task, caller.env)
             return await self.stoppably(task, work)

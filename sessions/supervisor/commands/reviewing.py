@@ -28,7 +28,7 @@ class Reviewing:
     @calls.Review.handler
     async def review(self, call: calls.Review, caller: Caller) -> Task:
         tasks = self.rounds.core.tasks
-        task = lifecycle.require(tasks.find(call.task), "review")  # before the lock too, which a merge holds for long
+        task = lifecycle.require(tasks.find(call.task), "review")  # before the lock too, which a check holds for long
         async with tasks.holding(task.id, "review") as task:
             self.rounds.core.environments.replenish(task, caller.env)
             model = self._model(task, call.model, caller)

@@ -121,6 +121,13 @@ class TaskRegistry:
             if not self._listeners[task_id]:
                 del self._listeners[task_id]
 
+    async def follow_all(self, listener: TaskListener) -> None:
+        """Tell the listener of each open task as it stands, and then of all news, until this is cancelled."""
+        for task in self.open_tasks():
+            listener(task, TaskChanged(task=task))
+        with self.listening(listener):
+            await asyncio.Future()
+
     async def until(self, task_id: str, condition: Callable[[Task], bool]) -> Task:
         """Wait until the task meets the condition."""
         changed = asyncio.Event()

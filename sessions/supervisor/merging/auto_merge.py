@@ -39,11 +39,8 @@ class AutoMerger:
         return self._tasks.get(task.id)
 
     async def run(self) -> None:
-        for task in self._tasks.open_tasks():
-            self._notice(task, TaskChanged(task=task))
         try:
-            with self._tasks.listening(self._notice):
-                await asyncio.Future()
+            await self._tasks.follow_all(self._notice)
         finally:
             for deciding in self._deciding.values():
                 deciding.cancel()

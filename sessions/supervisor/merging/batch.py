@@ -95,7 +95,7 @@ class Batch:
         async with contextlib.AsyncExitStack() as held:
             for layer in layers:
                 await held.enter_async_context(self._tasks.lock(layer.task_id))
-            if [layer for layer in layers if self._has_changed(layer)]:
+            if [layer for layer in layers if self._has_changed(layer)]:  # not `any`: each notes its own change
                 return
             self.moving = {layer.task_id for layer in layers}
             try:

@@ -37,8 +37,8 @@ _SIGNING_ADVICE = " If your signing key needs a passphrase, unlock it in gpg-age
 class HookRefusal(AgentViewError):
     """A commit hook turned the commit down."""
 
-    def __init__(self, advice: str, complaint: str) -> None:
-        super().__init__(f"{advice}\n{complaint}")
+    def __init__(self, complaint: str) -> None:
+        super().__init__(f"{_HOOK_ADVICE}\n{complaint}")
         self.complaint = complaint
 
 
@@ -123,7 +123,7 @@ class Committer:
             if not failed.by_hook:
                 raise AgentViewError(f"The commit failed.{_SIGNING_ADVICE if rules.signs else ''}\n{failed.output}")
             if not (fixes_left and (files := await self._in_scratch(owner, task, Scratch.keep_fixes, draft, files))):
-                raise HookRefusal(_HOOK_ADVICE, failed.output)
+                raise HookRefusal(failed.output)
 
     async def _run(self, task: Task, rules: CommitRules, git: Git, *args: str) -> _FailedGit | None:
         """Run git where it cannot hang or reach a terminal."""

@@ -31,11 +31,8 @@ class ForecastWatcher:
 
     async def run(self) -> None:
         """Each repository has a loop of its own, so that a slow or broken one holds up no other."""
-        for task in self._tasks.open_tasks():
-            self._notice(task, TaskChanged(task=task))
         try:
-            with self._tasks.listening(self._notice):
-                await asyncio.Future()
+            await self._tasks.follow_all(self._notice)
         finally:
             for watcher in self._watchers.values():
                 watcher.cancel()

@@ -38,7 +38,7 @@ class Merger:
         first, last = layers[0], layers[-1]
         whole = BatchMove(first.task_id, first.before, last.after, len(layers)) if len(layers) > 1 else None
         moves = {layer.task_id: _move_for(layer, whole) for layer in layers}
-        await self.updates.make_all(moves)
+        await self.updates.make(moves)
         for task in map(self.tasks.get, refused):
             if task.target == first.candidate.order.into:
                 self.tasks.store.put(facts.REFUSED_AT, task.id, last.after)

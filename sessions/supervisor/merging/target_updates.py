@@ -22,14 +22,12 @@ class TargetUpdates:
     def __init__(self, tasks: TaskRegistry, git_worker: GitWorker) -> None:
         self._store, self._git_worker = tasks.store, git_worker
 
-    async def make(self, task: Task, move: TargetUpdate) -> None:
-        await self.make_all({task.id: move})
-
-    async def make_all(self, moves: Mapping[str, TargetUpdate]) -> None:
+    async def make(self, moves: Mapping[str, TargetUpdate]) -> None:
         """By task. Several are the parts of one batch, and are made at once."""
         for task_id, move in moves.items():
             self._store.put(facts.TARGET_UPDATE, task_id, move)
         await asyncio.to_thread(self._store.sync)
+        task_id, move = next(iter(moves.items()))  # any part tells of the whole
         whole = _whole(task_id, move)
         if whole.before == whole.after:
             return

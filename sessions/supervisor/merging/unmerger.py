@@ -39,7 +39,7 @@ class Unmerger:
                 async with self.committer.committing(task, landed.into) as commit:
                     after = await commit(task, tip, [revert])
             move = TargetUpdate(into=landed.into, before=tip, after=after, strategy=landed.strategy, unmerge=True)
-            await self.updates.make(task, move)
+            await self.updates.make({task.id: move})
         except TargetMovedError:
             raise AgentViewError(f"{landed.into} moved meanwhile. Nothing was changed; try again.") from None
         finally:

@@ -12,6 +12,7 @@ from sessions.store.facts import TrialCheckout
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.worktrees.git_worker import GitWorker
 from sessions.text import listing
+from sessions.workspace.git.trees import differences
 from sessions.workspace.merging import files
 from sessions.workspace.worktree import snapshots, submodules, trash
 from sessions.workspace.worktree.locks import clear_stale_locks
@@ -83,7 +84,7 @@ def _leave(worktree: Worktree, trial: TrialCheckout) -> None:
     clear_stale_locks(worktree)
     if trial.new_base:
         files.git_path(git, "MERGE_HEAD").unlink(missing_ok=True)
-    new_rules = any(change.path.endswith(".gitignore") for change in files.differences(git, trial.own, trial.merged))
+    new_rules = any(change.path.endswith(".gitignore") for change in differences(git, trial.own, trial.merged))
     ignored = set(git.paths(*_UNTRACKED, "--ignored")) if new_rules else set()
     files.take_back(git, trial.own, trial.merged)
     _follow_submodules(worktree, trial)
@@ -96,12 +97,12 @@ def _tidy(worktree: Worktree, trial: TrialCheckout) -> Path | None:
     if not worktree.intact or (now := snapshots.scan(worktree).tree) == trial.own:
         return None
     aside = worktree.trash / f"check-{time.time_ns()}"
-    written = [change.path for change in files.differences(worktree.git, trial.own, now) if not change.submodule]
+    written = [change.path for change in differences(worktree.git, trial.own, now) if not change.submodule]
     trash.move(worktree.path, aside, trash.present(worktree.path, written))
     snapshots.private_index(worktree)("read-tree", "--reset", "-u", trial.own)
     return aside
 
 
 def _follow_submodules(worktree: Worktree, trial: TrialCheckout) -> None:
-    if any(change.submodule for change in files.differences(worktree.git, trial.own, trial.merged)):
+    if any(change.submodule for change in differences(worktree.git, trial.own, trial.merged)):
         submodules.follow(worktree)

@@ -1,9 +1,7 @@
 """What differs between two trees. Only plumbing is used, so the user's diff settings have no say."""
 
-import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 from sessions.reports import FileChange, Patch
@@ -11,6 +9,7 @@ from sessions.task import DiffStat
 from sessions.text import well_formed
 from sessions.workspace.git.gateway import Git
 from sessions.workspace.git.sources import is_test
+from sessions.workspace.git.trees import tree_with
 
 MAX_FILE_BYTES = 2_000_000  # a patch leaves out larger files
 MAX_PATCH_BYTES = 20_000_000  # and the largest of the rest, until both sides together fit in this
@@ -107,10 +106,6 @@ def _too_large(git: Git, entries: list[_RawChange]) -> set[_RawChange]:
 
 def _tree_with(git: Git, tree: str, entries: list[_RawChange]) -> str:
     """The tree with only these changes. Naming the others as exceptions could overflow the command line."""
-    lines = [f"0 {entry.blobs[0]}\t{entry.paths[0]}\0" for entry in entries]
-    lines += [f"{entry.mode} {entry.blobs[1]}\t{entry.paths[-1]}\0" for entry in entries]
-    with tempfile.TemporaryDirectory() as folder:
-        git = git.without_hooks().using("core.splitIndex=false", GIT_INDEX_FILE=Path(folder, "index"))
-        git("read-tree", tree)
-        git("update-index", "-z", "--index-info", stdin="".join(lines))
-        return git("write-tree")
+    lines = [f"0 {entry.blobs[0]}\t{entry.paths[0]}" for entry in entries]
+    lines += [f"{entry.mode} {entry.blobs[1]}\t{entry.paths[-1]}" for entry in entries]
+    return tree_with(git, tree, lines)

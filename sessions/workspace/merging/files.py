@@ -5,36 +5,14 @@ import os
 import tempfile
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
 from sessions.workspace.git.gateway import SUBMODULE_MODE, Git
+from sessions.workspace.git.trees import ABSENT, Difference, differences
 from sessions.workspace.worktree import trash, untouched
 
-_ABSENT, _LINK = "000000", "120000"
+_LINK = "120000"
 _BLOCK = 4096  # git writes a large file in multiples of this
-
-
-@dataclass(frozen=True)
-class Difference:
-    path: str
-    old_mode: str
-    new_mode: str
-    old_id: str
-    new_id: str
-
-    @property
-    def deletes(self) -> bool:
-        return self.new_mode == _ABSENT
-
-    @property
-    def submodule(self) -> bool:
-        return SUBMODULE_MODE in (self.old_mode, self.new_mode)
-
-
-def differences(git: Git, old: str, new: str) -> list[Difference]:
-    words = git.paths("diff-tree", "-r", "--no-renames", "--ignore-submodules=none", old, new)
-    return [Difference(path, *how[1:].split()[:4]) for how, path in zip(words[::2], words[1::2], strict=True)]
 
 
 def in_the_way(git: Git, old: str, new: str) -> list[str]:
@@ -46,7 +24,7 @@ def in_the_way(git: Git, old: str, new: str) -> list[str]:
     leaving = {change.path for change in changes if change.deletes}
     found: set[Path] = set()
     for change in changes:
-        if change.old_mode in (_ABSENT, SUBMODULE_MODE) and change.new_mode not in (_ABSENT, change.old_mode):
+        if change.old_mode in (ABSENT, SUBMODULE_MODE) and change.new_mode not in (ABSENT, change.old_mode):
             found.update(_occupants(git.folder, Path(change.path)))
     staying = {str(path) for path in found} - leaving
     namesakes = {_folded(path): path for path in leaving} if staying else {}
@@ -114,7 +92,7 @@ def take_back(git: Git, old: str, new: str, since: int = 0) -> None:
         with contextlib.suppress(OSError):
             (git.folder / change.path).unlink()
             os.removedirs((git.folder / change.path).parent)  # stops at the first folder that is not empty
-    gone = [c.path for c in changes if c.old_mode != _ABSENT and not any(_occupants(git.folder, Path(c.path)))]
+    gone = [c.path for c in changes if c.old_mode != ABSENT and not any(_occupants(git.folder, Path(c.path)))]
     with tempfile.TemporaryDirectory(prefix="agent-view-") as folder:
         aside = git.using("core.splitIndex=false", GIT_INDEX_FILE=Path(folder, "index"))
         aside("read-tree", old)
@@ -148,7 +126,7 @@ def _occupants(root: Path, path: Path) -> Iterable[Path]:
 
 def _written_by_git(git: Git, changes: list[Difference]) -> list[Difference]:
     """Those whose file holds the new content, whole or as far as git had got, and so nothing that could be lost."""
-    present = [c for c in changes if c.new_mode != _ABSENT and Path(c.path) in _occupants(git.folder, Path(c.path))]
+    present = [c for c in changes if c.new_mode != ABSENT and Path(c.path) in _occupants(git.folder, Path(c.path))]
     links = [c for c in present if (git.folder / c.path).is_symlink()]
     files = [c for c in present if not (git.folder / c.path).is_symlink()]
     ids = [

@@ -8,8 +8,8 @@ from pathlib import Path
 from sessions.task import Conflict, Task
 from sessions.workspace.git.gateway import Git, GitError
 from sessions.workspace.git.repository import HEADS
+from sessions.workspace.git.trees import differences
 from sessions.workspace.merging import threeway
-from sessions.workspace.merging.files import differences
 from sessions.workspace.merging.plan import plain_works, work_commit
 from sessions.workspace.merging.rivals import Entrant, Rivalries, Work, shown
 from sessions.workspace.merging.threeway import Merged, Sides

@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 from sessions.workspace.git.gateway import Git
-from sessions.workspace.merging.files import Difference
+from sessions.workspace.git.trees import ABSENT, Difference
 
-ABSENT = "000000"  # the mode of a file that is not there
 _REGULAR = ("100644", "100755")
 _OWN_RULES = r"^merge\.(default|renormalize|(text|union)\.driver)$"
 # The hunks that a merge sees. With no lines of context, git would cut off the common end first, and find others.

@@ -11,9 +11,9 @@ from typing import NamedTuple
 from sessions.task import Conflict
 from sessions.text import well_formed
 from sessions.workspace.git.gateway import Git
+from sessions.workspace.git.trees import ABSENT, Difference
 from sessions.workspace.merging import hunks, threeway
-from sessions.workspace.merging.files import Difference
-from sessions.workspace.merging.hunks import ABSENT, ChangedLines
+from sessions.workspace.merging.hunks import ChangedLines
 
 CROWD = 10  # from this many tasks in one file, reading each one's hunks costs less than merging every pair
 _SET_ASIDE = re.compile(r"~[\w-]*[0-9a-f]{40}$")  # git's name for a file that a folder has displaced

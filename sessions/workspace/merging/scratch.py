@@ -6,9 +6,9 @@ from pathlib import Path
 
 from sessions.errors import AgentViewError
 from sessions.workspace.git.repository import is_ancestor
+from sessions.workspace.git.trees import differences
 from sessions.workspace.merging import likeness
 from sessions.workspace.merging.commit_rules import CommitRules
-from sessions.workspace.merging.files import differences
 from sessions.workspace.merging.plan import CommitDraft
 from sessions.workspace.worktree import git_crypt, trash
 from sessions.workspace.worktree.locks import one_at_a_time

@@ -2,12 +2,12 @@
 
 import re
 import shutil
-import time
 from pathlib import Path
 
 from sessions.task import Task
 from sessions.workspace.git.gateway import Git
-from sessions.workspace.worktree import git_crypt, hooks, includes, submodules, trash
+from sessions.workspace.git.refs import has_reftable
+from sessions.workspace.worktree import git_crypt, hooks, includes, removal, submodules, trash
 from sessions.workspace.worktree.worktree import Worktree, points_to
 
 ID_PREFIX = "spare-"
@@ -45,7 +45,7 @@ def build(spare: Worktree, commit: str) -> None:
     if keys := git_crypt.keys(spare):
         git_crypt.share(keys, git)
     check_out(spare.git.using("checkout.workers=0"), commit)
-    users_hooks = _users_git(spare)("rev-parse", "--path-format=absolute", "--git-path", "hooks")
+    users_hooks = spare.users_git("rev-parse", "--path-format=absolute", "--git-path", "hooks")
     arguments = ("post-checkout", "--", "0" * len(commit), commit, "1")
     git.using(f"core.hooksPath={users_hooks}")("hook", "run", "--ignore-missing", *arguments)
     submodules.follow(spare)
@@ -60,7 +60,7 @@ def check_out(git: Git, commit: str) -> None:
 
 def fill_in_sparse(spare: Worktree) -> None:
     """A task has the files that it wrote outside the user's sparse patterns, so its check must have them too."""
-    if not (admin_of(spare) / "info/sparse-checkout").exists() or not (users := _users_git(spare).resolve("HEAD")[0]):
+    if not (admin_of(spare) / "info/sparse-checkout").exists() or not (users := spare.users_git.resolve("HEAD")[0]):
         return
     changed = set(spare.git.paths("diff-tree", "-r", "--no-renames", "--name-only", users, "HEAD"))
     skipped = (entry[2:] for entry in spare.git.paths("ls-files", "-t") if entry[0] == "S")
@@ -74,14 +74,14 @@ def hold(spare: Worktree, commit: str) -> None:
 
 
 def let_go(spare: Worktree) -> None:
-    refs = (spare.saved_ref, f"refs/heads/{spare.task.branch}")
+    refs = (spare.saved_ref, spare.branch_ref)
     spare.repository.attempt("update-ref", "--stdin", stdin="".join(f"delete {ref}\n" for ref in refs))
 
 
 def attach(spare: Worktree) -> None:
     """Put it on a branch, until `let_go`."""
-    spare.git("update-ref", branch := f"refs/heads/{spare.task.branch}", spare.task.base)
-    spare.git.using("core.logAllRefUpdates=false")("symbolic-ref", "HEAD", branch)
+    spare.git("update-ref", spare.branch_ref, spare.task.base)
+    spare.git.using("core.logAllRefUpdates=false")("symbolic-ref", "HEAD", spare.branch_ref)
 
 
 def clear(spare: Worktree) -> None:
@@ -89,10 +89,7 @@ def clear(spare: Worktree) -> None:
     spare.reach("disposable")
     if spare.git_dir.is_dir():
         hooks.mend(spare)
-    try:
-        trash.delete(spare.path)
-    except PermissionError:  # a container, say, has left files that belong to root
-        trash.move(spare.path, spare.trash / f"undeletable-{time.time_ns()}", ["."])
+    removal.delete_files(spare)
     trash.delete(admin_of(spare))
     for entry in spare.folder.iterdir():
         if entry.name not in _OUTLAST_A_BUILD:
@@ -115,7 +112,7 @@ def _register(spare: Worktree, commit: str) -> None:
     (admin / "info").mkdir(parents=True)
     (admin / "gitdir").write_bytes(b"%s\n" % (spare.path / ".git"))
     (admin / "commondir").write_text("../..\n")
-    if (spare.git_dir / "reftable").is_dir():
+    if has_reftable(spare.git_dir):
         (admin / "reftable").mkdir()
         (admin / "HEAD").write_text("ref: refs/heads/.invalid\n")
     else:
@@ -133,8 +130,3 @@ def _forget_orphans(admins: Path) -> None:
         link = points_to(admin / "gitdir")
         if link and link.name == ".git" and points_to(link) != admin.resolve():
             shutil.rmtree(admin, ignore_errors=True)  # another spare's build may be at it too
-
-
-def _users_git(spare: Worktree) -> Git:
-    there = (spare.checkout / ".git").exists()
-    return spare.gateway.at(spare.checkout) if there else spare.gateway.at(spare.git_dir).using(GIT_DIR=spare.git_dir)

@@ -126,8 +126,5 @@ def _is_built(spare: Worktree, name: str) -> bool:
 
 def _included(spare: Worktree) -> list[tuple[str, int]]:
     """The user's files that `.worktreeinclude` lists, with the times at which they last changed."""
-    if not (spare.checkout / includes.FILE_NAME).is_file():
-        return []
-    listing = ("ls-files", "--others", "--ignored", f"--exclude-from={includes.FILE_NAME}")
-    names = (name for name in spare.gateway.at(spare.checkout).paths(*listing) if "__pycache__/" not in name)
+    names = (name for name in includes.listed(spare) if "__pycache__/" not in name)
     return [(name, (spare.checkout / name).stat().st_mtime_ns) for name in names if (spare.checkout / name).exists()]

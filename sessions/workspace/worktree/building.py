@@ -2,7 +2,6 @@
 
 import itertools
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from sessions.errors import AgentViewError
 from sessions.workspace.git.gateway import GitError
@@ -94,9 +93,7 @@ def _claim_branch(worktree: Worktree, head: str) -> bool:
 def _check_out(worktree: Worktree, tree: str) -> list[str]:
     task = worktree.task
     # From the user's checkout, so that its hooks and its sparse-checkout patterns apply as they would by hand.
-    checkout = worktree.gateway.at(task.repo)
-    if not Path(task.repo, ".git").exists():
-        checkout = worktree.gateway.at(task.git_dir).using(GIT_DIR=task.git_dir)
+    checkout = worktree.users_git
     keys = git_crypt.keys(worktree)
     add = ("worktree", "add", "--quiet", *(["--no-checkout"] if keys else []), task.worktree, task.branch)
     try:

@@ -11,13 +11,19 @@ from sessions.workspace.worktree.worktree import Worktree
 FILE_NAME = ".worktreeinclude"
 
 
+def listed(worktree: Worktree) -> list[str]:
+    if not (worktree.checkout / FILE_NAME).is_file():
+        return []
+    git = worktree.gateway.at(worktree.checkout)
+    return git.paths("ls-files", "--others", "--ignored", f"--exclude-from={FILE_NAME}")
+
+
 def copy_included(worktree: Worktree) -> list[str]:
     """Returns the files that were not copied because the worktree does not ignore them, so they would be committed."""
     checkout = worktree.checkout
     if not (checkout / FILE_NAME).is_file():
         return []
-    listed = worktree.gateway.at(checkout).paths("ls-files", "--others", "--ignored", f"--exclude-from={FILE_NAME}")
-    wanted = [path for path in listed if not os.path.lexists(worktree.path / path)]
+    wanted = [path for path in listed(worktree) if not os.path.lexists(worktree.path / path)]
     environments = [Path(path).parent for path in wanted if Path(path).name == "pyvenv.cfg"]
     # An environment may be ignored only by a rule of its own, which is not there yet.
     ignored = {*worktree.ignored_among(wanted), *(path for path in wanted if _is_within(path, environments))}

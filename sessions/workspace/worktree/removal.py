@@ -33,16 +33,21 @@ def remove_folder(worktree: Worktree, saved_tree: str) -> None:
     if worktree.stage != "disposable":
         _rescue(worktree, saved_tree)
         worktree.reach("disposable")
-    try:
-        trash.delete(worktree.path)
-    except PermissionError:  # a container, say, has left files that belong to root
-        trash.move(worktree.path, worktree.trash / f"undeletable-{time.time_ns()}", ["."])
+    delete_files(worktree)
     unfinished = worktree.git_dir / "worktrees" / worktree.path.name
     if admin := worktree.admin or (None if (unfinished / "gitdir").exists() else unfinished):
         with one_at_a_time(worktree):
             trash.delete(admin / "gitdir")  # from here on, git overlooks the rest
             trash.delete(admin)
     worktree.reach("idle")  # an editor may yet save a file there
+
+
+def delete_files(worktree: Worktree) -> None:
+    """It saves nothing."""
+    try:
+        trash.delete(worktree.path)
+    except PermissionError:  # a container, say, has left files that belong to root
+        trash.move(worktree.path, worktree.trash / f"undeletable-{time.time_ns()}", ["."])
 
 
 def remove_branch(worktree: Worktree) -> None:

@@ -76,6 +76,13 @@ class Worktree:
         return self.gateway.at(self.git_dir).without_hooks().using(GIT_DIR=self.git_dir)
 
     @property
+    def users_git(self) -> Git:
+        """Git in the user's checkout, with its hooks and settings; or in the repository, if there is no checkout."""
+        if (self.checkout / ".git").exists():
+            return self.gateway.at(self.checkout)
+        return self.gateway.at(self.git_dir).using(GIT_DIR=self.git_dir)
+
+    @property
     def git(self) -> Git:
         """Git in the worktree, with no hooks. It is told where the repository is, and so can never find another."""
         return self.repository.at(self.path).using(GIT_DIR=self.admin or self.git_dir, GIT_WORK_TREE=self.path)

@@ -8,8 +8,8 @@ import shutil
 import pytest
 
 from sessions.workspace.git.gateway import Git
+from sessions.workspace.git.trees import differences
 from sessions.workspace.merging import threeway
-from sessions.workspace.merging.files import differences
 from sessions.workspace.merging.rivals import CROWD, Entrant, Rivalries, Work, shown
 from tests.supervisor.merging.helpers import program
 
