@@ -5,7 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from goals import Author, Goal
-from sessions.task import Attachment, DiffStat, Image, Pending, State, Task, Usage
+from sessions.task import Attachment, DiffStat, Image, Letter, Pending, State, Task, Usage
 from sessions.text import snake_case
 
 CheckPurpose = Literal["finish", "item", "merge", "setup", "teardown"]
@@ -43,6 +43,7 @@ class UserMessage(_LogEntry, frozen=True):
     source: Literal["user", "briefing", "reminder"] = "user"
     attachment: str | None = None  # the name of the user's file that this brings
     images: tuple[Image, ...] = ()
+    letter: Letter | None = None  # the message of another task's that this brings
 
 
 class Reply(_LogEntry, frozen=True):
@@ -72,6 +73,14 @@ class ToolResult(_LogEntry, frozen=True):
     exit_status: int | None = None  # of a command that ended by itself
     images: tuple[Image, ...] = ()
     seen: FileSight | None = None
+
+
+class LetterSent(_LogEntry, frozen=True):
+    """Stored together with the letters themselves, so that the call sends them once."""
+
+    call_id: str
+    to: str
+    text: str
 
 
 class Interrupted(_LogEntry, frozen=True):
@@ -166,6 +175,7 @@ Message = UserMessage | Reply | ToolResult
 Event = (
     Message
     | ToolStarted
+    | LetterSent
     | Interrupted
     | Decided
     | StateChanged

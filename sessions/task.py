@@ -147,6 +147,36 @@ class PullRequest(Struct, frozen=True, kw_only=True):
     number: int
 
 
+class Letter(Struct, frozen=True, kw_only=True):
+    """A message from another task of the team. It is never the user's word."""
+
+    sender: str  # "lead", or a part's name
+    sender_id: str
+    text: str
+
+
+class Part(Struct, frozen=True, kw_only=True):
+    """A task as its lead keeps it."""
+
+    id: str
+    name: str
+    item: int  # of the lead's Goal
+    stage: Literal["open", "landed", "discarded"] = "open"
+    told: str | None = None  # the last of its setbacks that the lead has heard of
+
+
+class Team(Struct, frozen=True, kw_only=True):
+    parts: tuple[Part, ...] = ()  # in the order in which they were delegated
+    usage: Usage = Usage()  # of the parts, without their lead
+    moving: bool = False  # more will happen in it without the user
+
+    @property
+    def progress(self) -> tuple[int, int]:
+        """How many parts have landed, and how many there are, less the discarded ones."""
+        stages = [part.stage for part in self.parts]
+        return stages.count("landed"), len(stages) - stages.count("discarded")
+
+
 class Task(Struct, frozen=True, kw_only=True):
     id: str
     title: str
@@ -203,13 +233,22 @@ class Task(Struct, frozen=True, kw_only=True):
     permissions: Permissions = "ask"
     planning: bool = False  # it may only read until a plan is approved
     plan: str | None = None  # the approved plan
-    after: str | None = None  # the task that must merge before this one starts
+    depends_on: tuple[str, ...] = ()  # the tasks that must merge before this one starts
+    after: str | None = None  # the last of them; it starts from where that one landed
     after_landed: Landed | None = None  # that merge, kept here once the other task has gone on to a follow-up
+    followed_up: tuple[str, ...] = ()  # any others of them that have merged and gone on likewise
     group: str | None = None  # shared by attempts at one Goal
+
+    lead: bool = False  # it may delegate
+    team: Team | None = None  # once it has
+    waits_for_parts: bool = False  # it is running, but holds no place and makes no request
+    parent: str | None = None  # its lead
+    part_name: str | None = None  # what its team calls it
 
     activity: str | None = None  # what is happening now, in a few words
     retry_at: float | None = None  # when a failed model request will be made again
     waiting: tuple[str, ...] = ()  # the user's messages, until the next step takes them
+    letters: tuple[Letter, ...] = ()  # and its team's
     attachments: tuple[Attachment, ...] = ()
     instruction: str | None = None  # the user's latest message after the objective
     usage: Usage = Usage()
@@ -247,9 +286,27 @@ class Task(Struct, frozen=True, kw_only=True):
     @property
     def under_way(self) -> bool:
         """Whether more will happen to it without the user."""
-        return self.active or self.landing_by_itself
+        at_work = self.active and not self.waits_for_parts
+        return at_work or self.landing_by_itself or bool(self.team and self.team.moving)
+
+    @property
+    def needs_user(self) -> bool:
+        """It waits for a decision, or for parts that cannot move without the user."""
+        return self.state == "needs_input" or (self.waits_for_parts and not self.under_way)
+
+    @property
+    def spent(self) -> Usage:
+        """With its parts'. This is what its limit on cost holds."""
+        return self.usage + self.team.usage if self.team else self.usage
+
+    def awaits(self, other: "Task") -> bool:
+        """Whether that task, one of `depends_on`, keeps it from starting."""
+        went_on = other.id in self.followed_up or (other.id == self.after and self.after_landed)
+        return self.tree is None and not (other.landed or went_on)
 
     def __post_init__(self) -> None:
+        force_setattr(self, "depends_on", self.depends_on or ((self.after,) if self.after else ()))
+        force_setattr(self, "waits_for_parts", self.waits_for_parts and self.state == "running")
         blocked = self.refusal or self.obstacle or self.left_out or self.nothing_to_land or self.target_missing
         skipped = any(item.status == "skipped" for item in self.goal.items)
         unproven = not self.verified or self.doubt or self.failed_at_merge or skipped
@@ -282,3 +339,5 @@ class Options(Struct, frozen=True, kw_only=True):
     review: bool = False
     review_model: str | None = None  # implies `review`
     auto_merge: bool = False
+    depends_on: tuple[str, ...] = ()  # more tasks to start after, ahead of `after`
+    lead: bool = False

@@ -34,11 +34,12 @@ def run(
     attach: Annotated[list[Path] | None, _option("Goal", "FILE", _ATTACH_HELP)] = None,
     base: Annotated[str | None, _option("Git", "REF", "Where to start. By default, the present branch.")] = None,
     branch: Annotated[str | None, _option("Git", "NAME", "The task's branch, in place of a generated one.")] = None,
-    after: Annotated[str | None, _option("Git", "ID", "Start once that task has merged.")] = None,
+    after: Annotated[list[str] | None, _option("Git", "ID", "Start once that task has merged. Repeatable.")] = None,
     model: Annotated[list[str] | None, _option("Agent", "NAME", "The model. Repeat it to vary the attempts.")] = None,
     agent: Annotated[str | None, _option("Agent", "NAME", "An outside agent, in place of the built-in one.")] = None,
     permissions: Annotated[Permissions | None, _option("Agent", "ask|sandbox|full", "How commands may run.")] = None,
     plan: Annotated[bool, typer.Option("--plan", help="Change nothing until you approve a plan.")] = False,
+    lead: Annotated[bool, typer.Option("--lead", help="Let it delegate parts, which land on its branch.")] = False,
     review: Annotated[bool, typer.Option("--review", help="Have a second agent read the finished work.")] = False,
     review_model: Annotated[str | None, _option("Agent", "NAME", "The reviewer's model. Implies --review.")] = None,
     auto_merge: Annotated[bool, typer.Option("--auto-merge", help=_AUTO_MERGE_HELP)] = False,
@@ -56,7 +57,9 @@ def run(
         check=check,
         base=base,
         branch=branch,
-        after=after,
+        depends_on=tuple(after[:-1]) if after else (),
+        after=after[-1] if after else None,
+        lead=lead,
         models=tuple(model or ()),
         agent=agent,
         permissions=permissions,
@@ -186,8 +189,8 @@ def report(tasks: Task | list[Task], json: bool) -> None:
 def _exit_by_state(tasks: Sequence[Task]) -> None:
     for task in tasks:
         tell("\n  ".join(filter(None, (standing(task), next_step(task)))))
-    states = {task.state for task in tasks}
-    raise typer.Exit(0 if states <= {"done", "merged"} else _NEEDS_INPUT if "needs_input" in states else 1)
+    finished = all(task.state in ("done", "merged") for task in tasks)
+    raise typer.Exit(0 if finished else _NEEDS_INPUT if any(task.needs_user for task in tasks) else 1)
 
 
 def _read_checklist(path: Path) -> str:

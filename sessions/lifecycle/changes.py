@@ -9,11 +9,13 @@ from sessions.task import (
     Conflict,
     DiffStat,
     Landed,
+    Letter,
     Limits,
     MergeOrder,
     Permissions,
     PullRequest,
     ReviewFinding,
+    Team,
     Usage,
 )
 
@@ -68,12 +70,20 @@ class Changes(TypedDict, total=False):
     permissions: Permissions
     planning: bool
     plan: str | None
+    depends_on: tuple[str, ...]
     after: str | None
     after_landed: Landed | None
+    followed_up: tuple[str, ...]
     group: str | None
+    lead: bool
+    team: Team | None
+    waits_for_parts: bool
+    parent: str | None
+    part_name: str | None
     activity: str | None
     retry_at: float | None
     waiting: tuple[str, ...]
+    letters: tuple[Letter, ...]
     attachments: tuple[Attachment, ...]
     instruction: str | None
     usage: Usage

@@ -26,7 +26,8 @@ def starting(lines, *starts):
 
 
 def test_nothing_has_gone(released, present):
-    assert sorted(released - starting(released, "required") - present) == []
+    taking_one = {line.removesuffix("...") for line in present}  # what takes several values still takes one
+    assert sorted(released - starting(released, "required") - present - taking_one) == []
 
 
 def test_no_released_command_or_call_needs_more_than_it_did(released, present):

@@ -53,11 +53,12 @@ class Dispatcher:
         _refuse_contradictions(options, len(goals))
         config = load_config(self.core.home, caller.env)
         limits = _limits(config, options)
-        after = None if options.after is None else self.core.tasks.find(options.after)
+        named = (*options.depends_on, *([] if options.after is None else [options.after]))
+        earlier = {task.id: task for task in map(self.core.tasks.find, named)}
         ids = self._new_ids(len(goals))
         places = [await self.worktrees.allocator.place(caller, task_id, title, options) for task_id in ids]
-        if after and (after.git_dir != places[0].git_dir or after.state == "discarded"):
-            raise AgentViewError(f"Task {after.id} will never merge into this repository. Name another with --after.")
+        for other in earlier.values():
+            _require_will_merge(other, places[0])
         if options.auto_merge:
             _require_way_to_land(places[0], options)
         worker = await asyncio.to_thread(choose_worker, config, caller.env, options, Path(places[0].repo))
@@ -83,7 +84,9 @@ class Dispatcher:
                 reviewer=reviewer,
                 auto_merge=options.auto_merge,
                 planning=options.plan,
-                after=after.id if after else None,
+                depends_on=tuple(earlier),
+                after=next(reversed(earlier), None),
+                lead=options.lead,
                 group=group or (ids[0] if len(ids) > 1 else None),
                 attachments=attaching.store(attached, self.core.home.outputs(task_id)),
                 limits=limits,
@@ -135,13 +138,18 @@ def _refuse_contradictions(options: Options, attempts: int) -> None:
         raise AgentViewError(f"Several models need as many attempts. Add --attempts {len(options.models)}.")
 
 
+def _require_will_merge(other: Task, place: Placement) -> None:
+    if other.git_dir != place.git_dir or other.state == "discarded":
+        raise AgentViewError(f"Task {other.id} will never merge into this repository. Name another with --after.")
+
+
 def _require_way_to_land(place: Placement, options: Options) -> None:
     if not place.check:
         raise AgentViewError(
             "--auto-merge needs a check, since only verified work lands by itself. Give one with --check, "
             "or run `agent-view init`."
         )
-    if not place.target and options.after is None:
+    if not place.target and options.after is None and not options.depends_on:
         raise AgentViewError("--auto-merge needs a branch to land on, and HEAD is detached. Name one with --base.")
 
 

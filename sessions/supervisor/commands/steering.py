@@ -18,9 +18,10 @@ from sessions.rpc import calls
 from sessions.rpc.call import Caller
 from sessions.supervisor.commands import attaching
 from sessions.supervisor.commands.rechecking import Rechecking
+from sessions.supervisor.core import dependencies
 from sessions.supervisor.core.services import Core
 from sessions.supervisor.merging.queue import MergeQueue
-from sessions.supervisor.running.scheduler import Scheduler, waits_in_vain
+from sessions.supervisor.running.scheduler import Scheduler
 from sessions.supervisor.worktrees.services import Worktrees
 from sessions.task import Pending, Task, within_limit
 from sessions.text import listing, one_line
@@ -56,8 +57,7 @@ class Steering:
                 changes |= Changes(waiting=(*task.waiting, message), instruction=_joined(task.instruction, message))
             if task.active:
                 return self.core.tasks.record(task.id, **changes)
-            if task.after and waits_in_vain(task, self.core.tasks.get(task.after)):
-                changes["after"] = None
+            changes |= dependencies.without_discarded(self.core.tasks, task)
             return self.scheduler.start_round(task.id, *([Decided(pending_id=asked.id)] if asked else []), **changes)
 
     @calls.Approve.handler

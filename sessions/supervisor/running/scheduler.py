@@ -12,6 +12,7 @@ from sessions.errors import AgentViewError
 from sessions.events import Event, Notice, StateChanged
 from sessions.lifecycle import transitions
 from sessions.lifecycle.changes import Changes
+from sessions.supervisor.core import dependencies
 from sessions.supervisor.core.faults import describe
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.worktrees.services import Worktrees
@@ -105,13 +106,10 @@ class Scheduler:
     def _may_start(self, task: Task) -> bool:
         if self.draining or task.id in self._halting or task.id in self._ending:
             return False
-        if task.after is None or task.tree is not None or task.after_landed:
-            return True
-        other = self._tasks.get(task.after)
-        if waits_in_vain(task, other):
-            error = f"It was to start after {other.id}, which was discarded. Continue it to start it anyway."
+        if gone := dependencies.discarded(self._tasks, task):
+            error = f"It was to start after {gone[0]}, which was discarded. Continue it to start it anyway."
             self._tasks.transition(task.id, partial(transitions.failed, error=error))
-        return other.landed is not None
+        return not dependencies.awaited(self._tasks, task)
 
     def _begin(self, task_id: str) -> None:
         self._tasks.transition(task_id, transitions.started)
@@ -159,8 +157,3 @@ class Scheduler:
             self._tasks.record(task_id, Notice(text=problem, level="error"))
             return problem
         return None
-
-
-def waits_in_vain(task: Task, other: Task) -> bool:
-    """Whether the task that it is to start after was discarded without having landed."""
-    return other.state == "discarded" and not (other.landed or task.after_landed)

@@ -1,0 +1,27 @@
+"""What a task that has yet to start is waiting for."""
+
+from collections.abc import Iterable
+
+from sessions.lifecycle.changes import Changes
+from sessions.supervisor.core.registry import TaskRegistry
+from sessions.task import Task
+
+
+def awaited(tasks: TaskRegistry, task: Task) -> list[Task]:
+    return [other for other in map(tasks.get, task.depends_on) if task.awaits(other)] if task.tree is None else []
+
+
+def discarded(tasks: TaskRegistry, task: Task) -> list[str]:
+    """Those that it waits for in vain."""
+    return [other.id for other in awaited(tasks, task) if other.state == "discarded"]
+
+
+def on(task_ids: Iterable[str]) -> Changes:
+    ids = tuple(dict.fromkeys(task_ids))
+    return Changes(depends_on=ids, after=ids[-1] if ids else None)
+
+
+def without_discarded(tasks: TaskRegistry, task: Task) -> Changes:
+    """For a task that is to start anyway."""
+    gone = discarded(tasks, task)
+    return on(other for other in task.depends_on if other not in gone) if gone else Changes()
