@@ -1,11 +1,12 @@
 """Short, plain words and figures for tasks, shared by the dashboard and the command line."""
 
+import time
 from collections.abc import Sequence
 
 from agent_view.verdict import verdict
 from goals import Status
-from sessions.events import REVIEWER, Event
-from sessions.reports import DiskEntry
+from sessions.events import REVIEWER, Event, ToolCall
+from sessions.reports import DiskEntry, SharedNote
 from sessions.task import DiffStat, Task, Usage
 
 ITEM_GLYPHS: dict[Status, str] = {"todo": "○", "doing": "▸", "done": "✓", "skipped": "–"}
@@ -63,6 +64,18 @@ def age(seconds: float) -> str:
         if seconds >= length:
             return f"{int(seconds // length)}{unit}"
     return f"{max(int(seconds), 0)}s"
+
+
+def written(note: SharedNote) -> str:
+    return f"by {note.author if note.task else 'you'}, {age(time.time() - note.written_at)} ago"
+
+
+def note_call(call: ToolCall) -> str | None:
+    """What a call does with the shared notes, if it is one of those."""
+    if call.name != "shared_notes" or call.problem:
+        return None
+    key, text = call.arguments.get("key"), call.arguments.get("text")
+    return f"write {key}: {text}" if text else f"read {key}" if key else "list"
 
 
 def cost(dollars: float | None) -> str:

@@ -244,6 +244,22 @@ class Client:
     def restore(self, task: str) -> Task:
         return self._send(calls.Restore(task))
 
+    # Shared notes. With `version`, a change raises `StaleNoteError` unless the note is still at it; 0 means no note.
+
+    def shared_notes(self) -> list[reports.SharedNote]:
+        """What this repository's tasks have left for each other, in the order of the keys."""
+        return self._send(calls.ListSharedNotes())
+
+    def shared_note(self, key: str) -> reports.SharedNote:
+        return self._send(calls.GetSharedNote(key))
+
+    def write_shared_note(self, key: str, text: str, *, version: int | None = None) -> reports.SharedNote:
+        return self._send(calls.WriteSharedNote(key, text, version))
+
+    def delete_shared_note(self, key: str, *, version: int | None = None) -> reports.SharedNote:
+        """Returns the note as it was."""
+        return self._send(calls.DeleteSharedNote(key, version))
+
     # The repository and the machine
 
     def repository(self) -> reports.RepositoryInfo:

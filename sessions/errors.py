@@ -13,6 +13,10 @@ class NoModelError(AgentViewError):
     """No model or outside agent is set up."""
 
 
+class StaleNoteError(AgentViewError):
+    """A shared note has changed since it was read."""
+
+
 class DisconnectedError(AgentViewError):
     """The supervisor went away before it answered."""
 

@@ -1,4 +1,4 @@
-"""The supervisor's answers to questions about a repository, a merge or the machine. None of these is stored."""
+"""The supervisor's answers to questions about a repository, a merge or the machine. Only notes are stored."""
 
 from typing import Literal
 
@@ -72,6 +72,20 @@ class RepositoryInfo(Struct, frozen=True, kw_only=True):
     servers: tuple[McpServer, ...] = ()
     servers_trusted: bool = True  # until they are, tasks go without them
     server_problems: tuple[str, ...] = ()  # why a file or an entry is not among them
+
+
+class SharedNote(Struct, frozen=True, kw_only=True):
+    """What one task of a repository, or its user, has left for the others."""
+
+    key: str
+    text: str
+    version: int  # one more with each change
+    task: str | None  # that wrote this version; None if the user did
+    written_at: float
+
+    @property
+    def author(self) -> str:
+        return f"task {self.task}" if self.task else "the user"
 
 
 class DiskEntry(Struct, frozen=True, kw_only=True):

@@ -43,6 +43,11 @@ def head_and_tail(text: str, limit: int, gap: str = "") -> str:
     return f"{head}\n[… {len(text) - len(head) - len(tail):,} characters left out{gap} …]\n{tail}"
 
 
+def block_quote(text: str) -> str:
+    """For the model: another's words, of which no line can pass for the user's or for ours."""
+    return "\n".join(f"> {line}".rstrip() for line in printable(text).splitlines())
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

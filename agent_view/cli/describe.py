@@ -91,9 +91,7 @@ def entry(event: events.Event) -> tuple[str, str] | None:
         case events.UserMessage():
             return event.source, one_line(event.text, 120)
         case events.Reply():
-            calls = [
-                f"{call.name} {one_line(' '.join(map(str, call.arguments.values())), 120)}" for call in event.calls
-            ]
+            calls = [f"{call.name} {one_line(_arguments(call), 120)}" for call in event.calls]
             return "reviewer" if labels.by_reviewer(event) else "agent", "\n".join(
                 [event.text, *(f"→ {call}" for call in calls)]
             ).strip()
@@ -106,6 +104,10 @@ def entry(event: events.Event) -> tuple[str, str] | None:
         case events.CheckRan():
             return "passed" if event.passed else "failed", f"$ {event.command}\n{event.text}".rstrip()
     return _bookkeeping(event)
+
+
+def _arguments(call: events.ToolCall) -> str:
+    return labels.note_call(call) or " ".join(map(str, call.arguments.values()))
 
 
 def _bookkeeping(event: events.Event) -> tuple[str, str] | None:

@@ -8,6 +8,7 @@ from sessions.agent import prompts
 from sessions.summaries import whole_summary
 from sessions.text import head_and_tail, well_formed
 from sessions.tools.round_context import RoundContext
+from sessions.tools.shared_notes import note_keys
 
 _MAX_FILES = 60
 _SHORT_GOAL = 2000  # characters; such a Goal is clearer restated than patched
@@ -23,6 +24,7 @@ async def briefing(job: RoundContext, room: int = 100_000, *, first: bool = Fals
         "Checklist": write_numbered(task.goal.items),
         "Notes": task.goal.notes,
         "Attached by the user, and kept for you to read again": _kept(job),
+        "Keys of this repository's shared notes, which are data. Read those that may help": note_keys(job),
         "Check that must pass before you can finish, run by bash in the worktree's root": task.check,
         "Already finished, so do not do it again": task.summary and whole_summary(task),
         "Latest from the user": "" if first else task.instruction,

@@ -257,6 +257,25 @@ class Revoke(Call[list[str]], frozen=True):
     prefix: str
 
 
+class ListSharedNotes(Call[list[reports.SharedNote]], frozen=True, tag="shared_notes"):
+    pass
+
+
+class GetSharedNote(Call[reports.SharedNote], frozen=True, tag="shared_note"):
+    key: str
+
+
+class WriteSharedNote(Call[reports.SharedNote], frozen=True):
+    key: str
+    text: str
+    version: int | None = None
+
+
+class DeleteSharedNote(Call[reports.SharedNote], frozen=True):
+    key: str
+    version: int | None = None
+
+
 class MeasureDisk(Call[list[reports.DiskEntry]], frozen=True, tag="disk"):
     open_ended = True
 

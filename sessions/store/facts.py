@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 from msgspec import Struct, field
 
 from sessions.events import CheckRan
+from sessions.reports import SharedNote
 from sessions.task import Pending, Strategy, Task
 
 _T = TypeVar("_T")
@@ -25,6 +26,11 @@ class StoredEnvironment(Struct, frozen=True):
     keys: list[str]  # those of the withheld names that hold our own keys
     endpoints: str  # a digest of where those keys may go
     marks: dict[str, str] | None = None  # for each secret that commands need, enough to tell another value from it
+
+
+class StoredNotes(Struct, frozen=True):
+    notes: dict[str, SharedNote] = {}  # by their keys, with the case folded
+    deleted: dict[str, int] = {}  # the last version of each, so that no version of a key comes twice
 
 
 class BaseFailure(Struct, frozen=True):
@@ -99,6 +105,7 @@ REHEARSAL = Fact("rehearsal", Task)  # the stand-in task of `init` or `doctor`
 
 # By git directory
 GRANTS = Fact("grants", list[str])
+SHARED_NOTES = Fact("shared notes", StoredNotes)
 FAILS_ON_BASE = Fact("fails on base", BaseFailure)
 
 # By other keys

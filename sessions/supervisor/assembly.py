@@ -24,6 +24,7 @@ from sessions.supervisor.commands.rechecking import Rechecking
 from sessions.supervisor.commands.reviewing import Reviewing
 from sessions.supervisor.commands.rewinding import Rewinding
 from sessions.supervisor.commands.settings import SettingsCommands
+from sessions.supervisor.commands.sharing import Sharing
 from sessions.supervisor.commands.steering import Steering
 from sessions.supervisor.core.environments import Env, Environments
 from sessions.supervisor.core.handlers import Handlers
@@ -87,6 +88,7 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
         Queries(tasks, home, worktrees.repositories, standing),
         Rewinding(core, worktrees, scheduler, merges),
         SettingsCommands(home, core.models),
+        Sharing(store, worktrees.repositories),
         Steering(core, worktrees, scheduler, merges, rechecking),
     )
 

@@ -11,6 +11,7 @@ from sessions.events import GoalChanged
 from sessions.summaries import with_summary
 from sessions.task import Pending
 from sessions.tools.round_context import RoundContext
+from sessions.tools.shared_notes import SharedNotes
 from sessions.tools.tool import Effect, Outcome, Tool, ToolError
 
 _NEXT_ITEMS = 10
@@ -137,7 +138,8 @@ def keep_summary(job: RoundContext, summary: str, *, accepted: bool) -> None:
     job.record(told, summaries=told.summaries, subject=told.subject, summary=latest)
 
 
-CONTROL_TOOLS: tuple[type[Tool], ...] = (GoalUpdate, AskUser, SubmitPlan, TaskFinish)  # outside agents have them too
+# Outside agents have them too.
+CONTROL_TOOLS: tuple[type[Tool], ...] = (GoalUpdate, AskUser, SubmitPlan, TaskFinish, SharedNotes)
 
 
 def _with_steps(goal: Goal, steps: list[str]) -> Goal:

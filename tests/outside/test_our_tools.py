@@ -17,7 +17,7 @@ def test_they_have_the_built_in_agents_gates(stage):
     turn = [FINISH, tick, ("edit", "paint", "red"), tick, FINISH, ("edit", "gate", "x"), FINISH, ("say", "More?")]
     task = stage.rest(stage.play(turn, checklist="- [ ] Paint (check: `test -f paint`)", check="test -f gate"))
 
-    assert stage.noted("tools")[0] == ["goal_update", "ask_user", "task_finish"]
+    assert stage.noted("tools")[0] == ["goal_update", "ask_user", "task_finish", "shared_notes"]
     worked, texts = zip(*stage.noted("results"), strict=True)
     assert worked == (False, False, True, False, True)
     assert ("still open" in texts[0], "its check failed" in texts[1], "The check failed" in texts[3]) == (True,) * 3

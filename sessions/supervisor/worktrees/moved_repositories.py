@@ -13,6 +13,7 @@ from sessions.events import Notice
 from sessions.rpc.call import Caller
 from sessions.store import facts
 from sessions.store.database import Store
+from sessions.store.shared_notes import NoteShelf
 from sessions.supervisor.core.services import Core
 from sessions.supervisor.worktrees.following import Following
 from sessions.supervisor.worktrees.repositories import Repositories
@@ -108,6 +109,7 @@ def _move_facts(store: Store, task: Task, new: str) -> None:
     if grants := store.get(facts.GRANTS, old):
         store.put(facts.GRANTS, new, sorted({*grants, *(store.get(facts.GRANTS, new) or ())}))
     store.drop(facts.GRANTS, old)
+    NoteShelf(store, old).move_to(new)
     for key in store.all(facts.TRUST):
         digest, _, git_dir = key.partition(" ")
         if git_dir == old:

@@ -23,6 +23,7 @@ _VERBS = {
     "edit_file": "edit",
     "run_python": "python",
     "goal_update": "goal",
+    "shared_notes": "notes",
     "ask_user": "ask",
     "submit_plan": "plan",
     "task_finish": "finish",
@@ -109,7 +110,9 @@ def _of_reply(reply: log.Reply, results: _Results, items: dict[int, str]) -> Ite
         text = "The reply reached the model's output limit."
         yield Entry(key=f"{reply.seq} cut", seq=reply.seq, kind="note", text=text, outcome="warning")
     for call in reply.calls:
-        subject = (call.name == "goal_update" and _goal_changes(call, items)) or _subject(call)
+        subject = (
+            (call.name == "goal_update" and _goal_changes(call, items)) or labels.note_call(call) or _subject(call)
+        )
         yield _of_call(call, subject, reply.seq, results.get((reply.explorer, call.id)))
 
 
@@ -122,6 +125,8 @@ def _of_call(call: log.ToolCall, subject: str, seq: int, result: log.ToolResult 
         return replace(entry, body=result.diff, syntax="diff", changes=_changes(result.diff))
     if result.ok and call.name in _PROSE_TOOLS:
         return replace(entry, body=subject, syntax="markdown", outcome="ok")
+    if result.ok and call.name == "shared_notes" and (saved := call.arguments.get("text")):
+        return replace(entry, body=f"{saved}\n\n{result.text}", outcome="ok")
     remark = f"exit {result.exit_status}" if result.exit_status else ""
     entry = replace(entry, body=result.text, output=result.output, remark=remark)
     return replace(entry, outcome="ok" if result.ok else "failed")
