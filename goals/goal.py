@@ -1,5 +1,6 @@
 """The Goal and the changes that can be made to it. Every change returns a new Goal."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -64,6 +65,13 @@ class Goal:
             raise GoalError(f"A checklist holds at most {MAX_ITEMS} items. Split the work into several tasks.")
         item = Item(self.next_id, _one_line(text), by=by, check=check or None, group=" ".join(group.split()))
         return replace(self, items=(*self.items, item), next_id=self.next_id + 1)
+
+    def extend(self, items: Iterable[Item]) -> "Goal":
+        """Add another Goal's items as they stand, under new ids."""
+        goal = self
+        for item in items:
+            goal = goal.add(item.text)._with(replace(item, id=goal.next_id))
+        return goal
 
     def mark(self, item_id: int, status: Status, *, reason: str | None = None, checked: bool = False) -> "Goal":
         reason = " ".join((reason or "").split()) if status == "skipped" else None

@@ -236,8 +236,9 @@ class Task(Struct, frozen=True, kw_only=True):
     depends_on: tuple[str, ...] = ()  # the tasks that must merge before this one starts
     after: str | None = None  # the last of them; it starts from where that one landed
     after_landed: Landed | None = None  # that merge, kept here once the other task has gone on to a follow-up
-    followed_up: tuple[str, ...] = ()  # any others of them that have merged and gone on likewise
+    followed_up: dict[str, Landed] = {}  # the same for each of them, by its id
     group: str | None = None  # shared by attempts at one Goal
+    listed_as: tuple[str, ...] = ()  # the marks by which `batch` knows the item that it was started for
 
     lead: bool = False  # it may delegate
     team: Team | None = None  # once it has
@@ -301,8 +302,11 @@ class Task(Struct, frozen=True, kw_only=True):
 
     def awaits(self, other: "Task") -> bool:
         """Whether that task, one of `depends_on`, keeps it from starting."""
-        went_on = other.id in self.followed_up or (other.id == self.after and self.after_landed)
-        return self.tree is None and not (other.landed or went_on)
+        return self.tree is None and not self.merge_of(other)
+
+    def merge_of(self, other: "Task") -> Landed | None:
+        """Where that task, one of `depends_on`, has landed, even if it has gone on to a follow-up since."""
+        return other.landed or self.followed_up.get(other.id) or (self.after_landed if other.id == self.after else None)
 
     def __post_init__(self) -> None:
         force_setattr(self, "depends_on", self.depends_on or ((self.after,) if self.after else ()))

@@ -73,8 +73,9 @@ class Changes(TypedDict, total=False):
     depends_on: tuple[str, ...]
     after: str | None
     after_landed: Landed | None
-    followed_up: tuple[str, ...]
+    followed_up: dict[str, Landed]
     group: str | None
+    listed_as: tuple[str, ...]
     lead: bool
     team: Team | None
     waits_for_parts: bool

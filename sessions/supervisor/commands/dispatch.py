@@ -1,8 +1,8 @@
 """Turns a prompt into queued tasks. Everything is checked before anything is stored."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,6 +30,14 @@ class Commission(NamedTuple):
     title: str
     goals: list[Goal]  # a task for each; several are attempts at the same thing
     attached: list[attaching.Copy]
+    listed_as: tuple[str, ...] = ()
+
+
+class Vetted(NamedTuple):
+    """A task that nothing stands in the way of, and that has yet to be stored."""
+
+    task: Task
+    attached: list[attaching.Copy]
 
 
 @dataclass(frozen=True)
@@ -43,20 +51,25 @@ class Dispatcher:
         if not within_limit(call.prompt, "The prompt").strip():
             raise AgentViewError('The prompt is empty. Say what to do, as in: agent-view run "Fix the login redirect"')
         require_attempts(call.options.attempts)
-        goal = await asyncio.to_thread(_first_goal, call.prompt.strip(), call.options)
+        goal = await asyncio.to_thread(with_checklist, Goal(call.prompt.strip()), call.options)
         attached = await asyncio.to_thread(attaching.read_all, call.options.attach, caller)
         work = Commission(title_for(call.prompt, call.options.attach), [goal] * call.options.attempts, attached)
         return await self.launch(caller, work, call.options)
 
     async def launch(self, caller: Caller, work: Commission, options: Options, group: str | None = None) -> list[Task]:
-        title, goals, attached = work
-        _refuse_contradictions(options, len(goals))
+        return self.enqueue(caller, await self.vet(caller, [work], options, group))
+
+    async def vet(
+        self, caller: Caller, works: Sequence[Commission], options: Options, group: str | None = None
+    ) -> list[Vetted]:
+        _refuse_contradictions(options, len(works[0].goals))
         config = load_config(self.core.home, caller.env)
         limits = _limits(config, options)
         named = (*options.depends_on, *([] if options.after is None else [options.after]))
         earlier = {task.id: task for task in map(self.core.tasks.find, named)}
-        ids = self._new_ids(len(goals))
-        places = [await self.worktrees.allocator.place(caller, task_id, title, options) for task_id in ids]
+        titles = [work.title for work in works for _ in work.goals]
+        ids = self._new_ids(len(titles))
+        places = await self.worktrees.allocator.place_all(caller, dict(zip(ids, titles, strict=True)), options)
         for other in earlier.values():
             _require_will_merge(other, places[0])
         if options.auto_merge:
@@ -70,13 +83,15 @@ class Dispatcher:
         }
 
         self.scheduler.max_running = config.max_running
-        tasks = []
-        for task_id, goal, place, (model, warning) in zip(ids, goals, places, cycle(worker.models)):
+        vetted: list[Vetted] = []
+        each = [(work, attempt, goal) for work in works for attempt, goal in enumerate(work.goals)]
+        for task_id, place, (work, attempt, goal) in zip(ids, places, each, strict=True):
+            model, warning = worker.models[attempt % len(worker.models)]
             reviewer, unpriced = reviewers[model]
             warning = warning or unpriced
             task = Task(
                 id=task_id,
-                title=title,
+                title=work.title,
                 goal=goal,
                 model=model,
                 agent=worker.agent,
@@ -87,19 +102,26 @@ class Dispatcher:
                 depends_on=tuple(earlier),
                 after=next(reversed(earlier), None),
                 lead=options.lead,
-                group=group or (ids[0] if len(ids) > 1 else None),
-                attachments=attaching.store(attached, self.core.home.outputs(task_id)),
+                group=group or (ids[len(vetted) - attempt] if len(work.goals) > 1 else None),
+                listed_as=work.listed_as,
                 limits=limits,
                 ceiling=limits,
                 cost_warning=warning,
                 agent_warnings=worker.warnings,
                 **asdict(place),
             )
-            self.core.environments.adopt(task_id, caller.env)
+            vetted.append(Vetted(task, work.attached))
+        return vetted
+
+    def enqueue(self, caller: Caller, vetted: Sequence[Vetted]) -> list[Task]:
+        tasks = []
+        for task, attached in vetted:
+            attachments = attaching.store(attached, self.core.home.outputs(task.id))
+            self.core.environments.adopt(task.id, caller.env)
             told = list(filter(None, [base_failures.warning_for(self.core.tasks.store, task)]))
-            task = structs.replace(task, fails_on_base=bool(told))
-            told += [Notice(text=text, level="warning") for text in (warning, *worker.warnings) if text]
-            tasks.append(self.core.tasks.add(task, UserMessage(text=goal.objective), *told))
+            task = structs.replace(task, attachments=attachments, fails_on_base=bool(told))
+            told += [Notice(text=text, level="warning") for text in (task.cost_warning, *task.agent_warnings) if text]
+            tasks.append(self.core.tasks.add(task, UserMessage(text=task.goal.objective), *told))
         return tasks
 
     def _new_ids(self, number: int) -> list[str]:
@@ -114,8 +136,7 @@ def require_attempts(attempts: int) -> None:
         raise AgentViewError(f"The number of attempts must be from 1 to {MAX_ATTEMPTS}.")
 
 
-def _first_goal(prompt: str, options: Options) -> Goal:
-    goal = Goal(prompt)
+def with_checklist(goal: Goal, options: Options) -> Goal:
     if options.checklist is not None:
         read = read_goal(within_limit(options.checklist, "The checklist"))
         if not read.items:
@@ -123,7 +144,8 @@ def _first_goal(prompt: str, options: Options) -> Goal:
                 "The checklist has no items. Write each on its own line, as in: - [ ] Add a test. "
                 "A list under a heading such as Background or Out of scope counts as notes."
             )
-        goal = replace(read, objective=prompt, notes=f"{read.objective}\n\n{read.notes}".strip())
+        notes = "\n\n".join(filter(None, (goal.notes, read.objective, read.notes)))
+        goal = replace(goal.extend(read.items), notes=notes)
     for text in options.items:
         goal = goal.add(within_limit(text, "An item"))
     return goal

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
+from sessions.errors import AgentViewError
 from sessions.lifecycle.changes import Changes
 from sessions.supervisor.core.registry import TaskRegistry
-from sessions.task import Task
+from sessions.task import Landed, Task
 
 
 def awaited(tasks: TaskRegistry, task: Task) -> list[Task]:
@@ -14,6 +15,15 @@ def awaited(tasks: TaskRegistry, task: Task) -> list[Task]:
 def discarded(tasks: TaskRegistry, task: Task) -> list[str]:
     """Those that it waits for in vain."""
     return [other.id for other in awaited(tasks, task) if other.state == "discarded"]
+
+
+def merges(tasks: TaskRegistry, task: Task) -> dict[str, Landed]:
+    """Where each has landed, for a task that is starting."""
+    if undone := awaited(tasks, task):
+        raise AgentViewError(
+            f"It was to start after {undone[0].id}, whose merge was taken back. Continue it, and it waits again."
+        )
+    return {name: merge for name in task.depends_on if (merge := task.merge_of(tasks.get(name)))}
 
 
 def on(task_ids: Iterable[str]) -> Changes:

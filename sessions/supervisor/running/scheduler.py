@@ -107,7 +107,8 @@ class Scheduler:
         if self.draining or task.id in self._halting or task.id in self._ending:
             return False
         if gone := dependencies.discarded(self._tasks, task):
-            error = f"It was to start after {gone[0]}, which was discarded. Continue it to start it anyway."
+            which = f"{' and '.join(gone)}, which {'were' if gone[1:] else 'was'}"
+            error = f"It was to start after {which} discarded. Continue it to start it anyway."
             self._tasks.transition(task.id, partial(transitions.failed, error=error))
         return not dependencies.awaited(self._tasks, task)
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sessions.errors import AgentViewError
@@ -60,6 +60,24 @@ class TaskAllocator:
             folder=_folder_within(checkout.root, caller.folder),
         )
 
+    async def place_all(self, caller: Caller, titles: dict[str, str], options: Options) -> list[Placement]:
+        """For tasks that are dispatched together, by their ids. Git is asked as little for many as for two."""
+        if len(self._tasks.open_tasks()) + len(titles) > len(_PORTS):
+            raise AgentViewError(f"At most {len(_PORTS):,} tasks can be open. Merge or discard some.")
+        (first_id, first_title), *others = titles.items()
+        first = await self.place(caller, first_id, first_title, options)
+        repo = Path(first.repo)
+        taken = await asyncio.to_thread(branches, Git(repo, caller.env)) if others else []
+        return [first] + [
+            replace(
+                first,
+                worktree=self.folder_for(repo, task_id),
+                branch=_clear_of(taken, branch_for(title, task_id)),
+                port=self.free_port(),
+            )
+            for task_id, title in others
+        ]
+
     def folder_for(self, repo: Path, task_id: str) -> str:
         name = re.sub(r"[^A-Za-z0-9]+", "-", repo.name)[:40].strip("-") or "repository"
         return str(self.root / f"{name}-{task_id}")
@@ -76,8 +94,7 @@ class TaskAllocator:
 
     async def new_branch(self, git: Git, title: str, task_id: str) -> str:
         name = branch_for(title, task_id)
-        taken = await asyncio.to_thread(branches, git, name.partition("/")[0])
-        return name.replace("/", "-") if in_the_way(name, taken) else name
+        return _clear_of(await asyncio.to_thread(branches, git, name.partition("/")[0]), name)
 
     async def _chosen_branch(self, git: Git, git_dir: str, name: str) -> str:
         if not await asyncio.to_thread(is_branch_name, git, name):
@@ -92,6 +109,10 @@ class TaskAllocator:
             self._promised.add((git_dir, name))
             dispatch.add_done_callback(lambda _: self._promised.remove((git_dir, name)))
         return name
+
+
+def _clear_of(taken: list[str], name: str) -> str:
+    return name.replace("/", "-") if in_the_way(name, taken) else name
 
 
 def _base_and_target(git: Git, checkout: Checkout, named: str | None) -> tuple[str, str | None]:

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from sessions.errors import AgentViewError
 from sessions.events import Notice, Summarised
 from sessions.lifecycle.changes import Changes
+from sessions.supervisor.core import dependencies
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.worktrees.checkpoints import BY_HAND, Checkpoints
 from sessions.supervisor.worktrees.git_worker import GitWorker
@@ -16,6 +18,7 @@ from sessions.supervisor.worktrees.setups import Setups
 from sessions.task import Landed, Task
 from sessions.text import one_line
 from sessions.workspace.git.repository import HEADS
+from sessions.workspace.merging.threeway import has_change
 from sessions.workspace.worktree import building, includes, removal, snapshots
 from sessions.workspace.worktree.worktree import Worktree
 
@@ -36,7 +39,7 @@ class Preparation:
         if task.landed:
             await _to_its_end(self._start_again(task, task.landed))
         elif task.after and task.tree is None:
-            await self._start_after(task, self.tasks.get(task.after))
+            await self._start_after(task)
         await self.build(task_id)
         if task.tree is not None and not task.landed:
             if task.active:
@@ -86,14 +89,28 @@ class Preparation:
         if any(other.port == task.port and other.id != task_id for other in self.tasks.open_tasks()):
             self.tasks.record(task_id, port=self.allocator.free_port())
 
-    async def _start_after(self, task: Task, other: Task) -> None:
-        if landed := other.landed or task.after_landed:
+    async def _start_after(self, task: Task) -> None:
+        """From where the last of the tasks that it waited for landed, if the work of all of them is there."""
+        merges = dependencies.merges(self.tasks, task)
+        last = merges[task.depends_on[-1]]
 
-            def start(worktree: Worktree) -> str:
-                removal.remove(worktree)  # whatever a start that was cut short has left
-                return worktree.repository.resolve(HEADS + landed.into)[0] or landed.after
+        def start(worktree: Worktree) -> tuple[str, list[str]]:
+            removal.remove(worktree)  # whatever a start that was cut short has left
+            git = worktree.repository
+            base = git.resolve(HEADS + last.into)[0] or last.after
+            elsewhere = ((name, merge) for name, merge in merges.items() if merge.into != last.into)
+            return base, [name for name, merge in elsewhere if not has_change(git, base, merge.before, merge.after)]
 
-            self.tasks.record(task.id, base=await self.git_worker.run(task.id, start), target=landed.into)
+        base, absent = await self.git_worker.run(task.id, start)
+        dependencies.merges(self.tasks, self.tasks.get(task.id))  # one may have been taken back meanwhile
+        if absent:
+            self.tasks.record(task.id, **dependencies.on(name for name in merges if name not in absent))
+            where = ", and ".join(f"{name}, which landed on {merges[name].into}" for name in absent)
+            raise AgentViewError(
+                f"It was to start after {where}. It starts from {last.into}, which lacks that work. "
+                f"Bring that into {last.into} and continue it, or continue it to start without."
+            )
+        self.tasks.record(task.id, base=base, target=last.into)
 
     async def _start_again(self, task: Task, landed: Landed) -> None:
         """After a merge, the work goes on from the target's tip."""
@@ -117,7 +134,7 @@ class Preparation:
                 if other.after == task.id and other.tree is None:
                     self.tasks.record(other.id, after_landed=landed)
                 if task.id in other.depends_on and other.tree is None:
-                    self.tasks.record(other.id, followed_up=(*other.followed_up, task.id))
+                    self.tasks.record(other.id, followed_up=other.followed_up | {task.id: landed})
             fresh = Changes(base=base, target=landed.into, landed=None, summary=None, pull_request=None)
             fresh |= Changes(verified=False, nothing_to_land=False, summaries=(), subject=None)
             self.checkpoints.record(moment, base, tree, base, **fresh)

@@ -61,6 +61,11 @@ def apply_change(git: Git, old: str, new: str, onto: str) -> Merged:
     return merge(git, *_graft(git, old, new, onto))
 
 
+def has_change(git: Git, commit: str, old: str, new: str) -> bool:
+    """Whether `commit` has the change that leads from `old` to `new`, merged or copied."""
+    return is_ancestor(git, new, commit) or apply_change(git, old, new, commit) == Merged(tree_of(git, commit))
+
+
 def merge(git: Git, ours: str, theirs: str) -> Merged:
     # Markers carry these names. Git reads them as `git describe` output, which says more than a bare id.
     result = git.using(*_SETTINGS).attempt(*_MERGE_TREE, f"task-0-g{ours}", f"target-0-g{theirs}")
