@@ -13,7 +13,7 @@ def summaries(tasks: Iterable[Task]) -> list[tuple[str, ...]]:
     """For each target, such as "Landing 30 on main", "the batch failed", "checking the first 15: pytest -q"."""
     lanes = defaultdict(list)
     for task in tasks:
-        if task.merging:
+        if task.merging and not task.parent:  # a part's merge is its team's affair
             lanes[task.git_dir, task.merging.into].append(task)
     return [(f"Landing {len(lane)} on {one_line(into, 40)}", *_doings(lane, into)) for (_, into), lane in lanes.items()]
 

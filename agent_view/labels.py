@@ -25,6 +25,10 @@ _WAITS = {"question": "question", "approval": "approval", "plan": "plan", "stall
 
 
 def glyph(task: Task) -> str:
+    if task.waits_for_parts:
+        return "!" if task.needs_user else "◐"
+    if _is_landing_part(task):
+        return _GLYPHS["running"]
     if task.state == "done" and not task.ready:
         return "!" if verdict(task).blocks else "○"
     return "!" if task.pending and task.pending.kind != "question" else _GLYPHS[task.state]
@@ -34,9 +38,19 @@ def state(task: Task) -> str:
     """A word or two. Finished work is "verified" only if nothing is known against it."""
     if task.pending:
         return _WAITS[task.pending.kind]
+    if task.waits_for_parts:
+        return "needs you" if task.needs_user else "waiting"
+    if _is_landing_part(task):
+        return "landing"
+    if task.parent and task.state == "merged":
+        return "landed"  # on its lead's branch, so far
     if task.state == "done":
         return "merging" if task.merging else evidence(task)
     return "planning" if task.state == "running" and task.planning else task.state.replace("_", " ")
+
+
+def _is_landing_part(task: Task) -> bool:
+    return task.parent is not None and task.landing_by_itself
 
 
 def evidence(task: Task) -> str:

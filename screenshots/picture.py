@@ -16,6 +16,8 @@ FONT = "'Fira Code','JetBrains Mono',Menlo,Consolas,'DejaVu Sans Mono',monospace
 STROKES = {
     "─": ("m0 10.5h9", 1),
     "│": ("m4.5 0v20", 1),
+    "├": ("m4.5 0v20m0-9.5h4.5", 1),
+    "└": ("m4.5 0v10.5h4.5", 1),
     "╭": ("m9 10.5q-4.5 0-4.5 4.5v5", 1),
     "╮": ("m0 10.5q4.5 0 4.5 4.5v5", 1),
     "╰": ("m9 10.5q-4.5 0-4.5-4.5v-6", 1),

@@ -41,8 +41,8 @@ _PAYLOADS: dict[PendingKind, type[_Payload]] = {
 }
 
 
-def interrupt_for(pending: Pending) -> Interrupt:
-    details = {"options": list(pending.options), "why": pending.reason, "grant": pending.grant}
+def interrupt_for(pending: Pending, part: str | None = None) -> Interrupt:
+    details = {"options": list(pending.options), "why": pending.reason, "grant": pending.grant, "part": part}
     return Interrupt(
         id=pending.id,
         reason=pending.kind,

@@ -7,6 +7,7 @@ import msgspec
 from ag_ui import core as ui
 from pydantic import ValidationError
 
+from agent_view import teams
 from agent_view.agui.interrupts import decide, interrupt_for
 from agent_view.agui.threads import Thread, Threads
 from agent_view.agui.transcript import Events, ThreadTranscript, own_prefix
@@ -79,14 +80,21 @@ class Run:
 
     def _resume(self, task: Task, entry: ui.ResumeEntry, history: Sequence[Event]) -> None:
         """An interrupt that was decided elsewhere is passed over: the client must still name it to go on."""
-        if task.pending and task.pending.id == entry.interrupt_id:
-            try:
-                decide(self._client, task.id, task.pending, entry)
-            except ValidationError as error:
-                raise AgentViewError(f"The payload does not fit the `responseSchema`. {explain(error)}") from error
-        elif not any(isinstance(event, Interrupted) and event.pending.id == entry.interrupt_id for event in history):
+        for asker in (task, *self._parts_in_need(task)):
+            if asker.pending and asker.pending.id == entry.interrupt_id:
+                try:
+                    decide(self._client, asker.id, asker.pending, entry)
+                except ValidationError as error:
+                    raise AgentViewError(f"The payload does not fit the `responseSchema`. {explain(error)}") from error
+                return
+        of_parts = (event for part in (task.team.parts if task.team else ()) for event in self._client.events(part.id))
+        asked = (event.pending.id for event in itertools.chain(history, of_parts) if isinstance(event, Interrupted))
+        if entry.interrupt_id not in asked:
             unknown = one_line(entry.interrupt_id)
             raise AgentViewError(f"This thread has no interrupt '{unknown}'. Run without `resume` to see what is open.")
+
+    def _parts_in_need(self, task: Task) -> list[Task]:
+        return teams.in_need(task, {each.id: each for each in self._client.tasks()}) if task.team else []
 
     def _report(self, task_id: str, history: Sequence[Event]) -> Events:
         transcript = ThreadTranscript(
@@ -97,7 +105,7 @@ class Run:
             yield transcript.snapshot()
         for update in self._follow(task_id, after=history[-1].seq if history else 0):
             yield from transcript.tell(update)
-            if isinstance(update, TaskChanged) and not update.task.active:
+            if isinstance(update, TaskChanged) and (update.task.needs_user or not update.task.active):
                 yield from transcript.withdraw()
                 yield self._ending(update.task)
                 return
@@ -119,9 +127,10 @@ class Run:
         if task.state == "failed":
             return ui.RunErrorEvent(message=task.error or "The task failed.", code="failed")
         finished = ui.RunFinishedEvent(thread_id=self._asked.thread_id, run_id=self._asked.run_id)
-        if task.pending:
-            finished.outcome = ui.RunFinishedInterruptOutcome(interrupts=[interrupt_for(task.pending)])
-        elif task.state in ("stopped", "discarded"):
+        askers = (task, *self._parts_in_need(task))
+        if interrupts := [interrupt_for(asker.pending, asker.part_name) for asker in askers if asker.pending]:
+            finished.outcome = ui.RunFinishedInterruptOutcome(interrupts=interrupts)
+        elif task.state in ("stopped", "discarded") or task.waits_for_parts:  # for parts that are stopped
             finished.outcome = ui.RunFinishedCancelledOutcome()
         else:
             finished.outcome = ui.RunFinishedSuccessOutcome()

@@ -8,10 +8,11 @@ import jsonpatch
 import msgspec
 from ag_ui import core as ui
 
-from sessions.events import CheckRan, Delta, Notice, Reply, TaskChanged, ToolResult, Update, UserMessage
+from sessions.events import CheckRan, Delta, LetterSent, Notice, Reply, TaskChanged, ToolResult, Update, UserMessage
 from sessions.task import Task
 
 _STATE = ("id", "title", "state", "branch", "goal", "plan", "verified", "diff", "conflicts", "usage")
+_TEAM_STATE = ("team", "waits_for_parts", "letters")
 
 Events = Iterator[ui.BaseEvent]
 
@@ -48,13 +49,15 @@ class ThreadTranscript:
                 yield from self._piece(update.kind, update.text)
             case Delta(kind="reset"):
                 yield from self.withdraw()
+            case UserMessage(letter=letter) if letter:
+                yield ui.CustomEvent(name="letter", value=msgspec.to_builtins(letter))
             case UserMessage(source="user", explorer=None):
                 yield from self._user_message(update)
             case Reply(explorer=None):
                 yield from self._reply(update)
             case ToolResult(explorer=None):
                 yield self._result(update)
-            case CheckRan() | Notice():
+            case CheckRan() | Notice() | LetterSent():
                 value = msgspec.to_builtins(update)
                 yield ui.CustomEvent(name=value.pop("type"), value=value)
             case TaskChanged():
@@ -135,7 +138,8 @@ class ThreadTranscript:
 
     def _state_change(self, task: Task) -> Events:
         before = self._state
-        self._state = json.loads(msgspec.json.encode({name: getattr(task, name) for name in _STATE}))
+        names = _STATE + _TEAM_STATE if task.lead or task.parent else _STATE
+        self._state = json.loads(msgspec.json.encode({name: getattr(task, name) for name in names}))
         if before is None:
             yield ui.StateSnapshotEvent(snapshot=self._state)
         elif patch := jsonpatch.make_patch(before, self._state).patch:

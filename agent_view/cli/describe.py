@@ -1,21 +1,40 @@
 """Tasks and events in words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from agent_view import batches, labels
+from agent_view import batches, labels, team_calls, teams
 from agent_view.verdict import reservations, verdict
 from sessions import events
+from sessions.client import Client
 from sessions.task import Pending, Task
 from sessions.text import count, one_line, spelled_out
 
 _RESULT_LINES = 6
 
 
+def surroundings(client: Client, tasks: Iterable[Task]) -> teams.Tasks:
+    """The open tasks, if what is said of these depends on them."""
+    related = any(task.team or task.parent or task.depends_on for task in tasks)
+    return {task.id: task for task in client.tasks(everywhere=True)} if related else {}
+
+
 def standing(task: Task) -> str:
     detail = f": {one_line(task.pending.text) if task.pending else task.error}" if task.pending or task.error else ""
     if _has_reservations(task):
         detail = f": {one_line(verdict(task).why, 400)}"
-    return f"{task.id} {task.title} ({labels.state(task)}){detail}"
+    title = f"{task.part_name}, a part of {task.parent}" if task.parent else task.title
+    return f"{task.id} {title} ({labels.state(task)}){detail}"
+
+
+def next_steps(task: Task, tasks: teams.Tasks) -> list[str]:
+    """For a lead, each part that needs the user comes with a step of its own."""
+    lead = teams.lead_of(task, tasks)
+    if lead and lead.under_way and not (task.active or task.pending):
+        return [f"Next: agent-view wait {lead.id}, as its lead takes it from here"]
+    steps = [next_step(task)]
+    for part in teams.in_need(task, tasks):
+        steps += [standing(part), next_step(part)]
+    return list(filter(None, steps))
 
 
 def next_step(task: Task) -> str | None:
@@ -37,21 +56,25 @@ def next_step(task: Task) -> str | None:
     return None
 
 
-def remark(task: Task) -> str:
+def remark(task: Task, tasks: teams.Tasks) -> str:
     """The one thing most worth knowing about a task now."""
+    if task.state == "queued":
+        return one_line(teams.queued_for(task, tasks, titled=False), 60)
+    if task.waits_for_parts:
+        return one_line(teams.summary(task, tasks), 60)
     if _has_reservations(task):
         return f"{one_line(verdict(task).gist, 48)} → {verdict(task).command}"
     if task.batch:
         return f"{task.batch.number} of {task.batch.size}: {batches.stage(task)}"
-    first = next(warnings(task), None)
+    first = next(warnings(task, tasks), None)
     return one_line(task.pending.text if task.pending else task.error or task.activity or first or "", 60)
 
 
-def warnings(task: Task) -> Iterator[str]:
+def warnings(task: Task, tasks: teams.Tasks) -> Iterator[str]:
     if task.closed:
         return
-    if task.after and task.tree is None:
-        yield f"starts once {task.after} has merged"
+    if others := teams.awaited(task, tasks):
+        yield f"starts once {', '.join(map(teams.name, others))} {'have' if others[1:] else 'has'} merged"
     if task.missing:
         yield "its worktree is missing; continue rebuilds it"
     if task.fails_on_base and not task.verified:
@@ -71,7 +94,7 @@ def warnings(task: Task) -> Iterator[str]:
 
 
 def _has_reservations(task: Task) -> bool:
-    return task.state == "done" and not task.ready and not task.merging
+    return task.state == "done" and not (task.ready or task.merging or (task.parent and task.landing_by_itself))
 
 
 def request(pending: Pending) -> str:
@@ -84,6 +107,10 @@ def request(pending: Pending) -> str:
 def entry(event: events.Event) -> tuple[str, str] | None:
     """A log entry's kind and text, or None for the ones that only `--json` shows."""
     match event:
+        case events.UserMessage(letter=letter) if letter:
+            return "message", quoted(f"from {letter.sender}", letter.text)
+        case events.LetterSent():
+            return "message", quoted(f"to {event.to}", event.text)
         case events.UserMessage(source="briefing") if labels.by_reviewer(event):
             return "review", "A reviewer is given the Goal and the diff."
         case events.UserMessage(source="user"):
@@ -91,10 +118,8 @@ def entry(event: events.Event) -> tuple[str, str] | None:
         case events.UserMessage():
             return event.source, one_line(event.text, 120)
         case events.Reply():
-            calls = [f"{call.name} {one_line(_arguments(call), 120)}" for call in event.calls]
-            return "reviewer" if labels.by_reviewer(event) else "agent", "\n".join(
-                [event.text, *(f"→ {call}" for call in calls)]
-            ).strip()
+            text = "\n".join([event.text, *map(_call, event.calls)]).strip()
+            return "reviewer" if labels.by_reviewer(event) else "agent", text
         case events.ToolResult():
             return "result" if event.ok else "error", _first_lines(event.text)
         case events.Interrupted():
@@ -106,8 +131,14 @@ def entry(event: events.Event) -> tuple[str, str] | None:
     return _bookkeeping(event)
 
 
-def _arguments(call: events.ToolCall) -> str:
-    return labels.note_call(call) or " ".join(map(str, call.arguments.values()))
+def quoted(heading: str, text: str) -> str:
+    """Every line is marked, so that none of another task's can pass for the user's."""
+    return "\n".join([f"{one_line(heading)}:", *(f"> {line}" for line in text.strip().splitlines())])
+
+
+def _call(call: events.ToolCall) -> str:
+    subject = team_calls.subject(call) or labels.note_call(call) or " ".join(map(str, call.arguments.values()))
+    return f"→ {call.name} {one_line(subject, 120)}"
 
 
 def _bookkeeping(event: events.Event) -> tuple[str, str] | None:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from agent_view import teams
 from agent_view.cli.arguments import JsonFlag, TaskId, TaskIds, Yes, confirm
 from agent_view.cli.output import print_json, say, tell
 from agent_view.cli.running import report
@@ -102,6 +103,8 @@ def discard(tasks: TaskIds, yes: Yes = False, json: JsonFlag = False) -> None:
             raise AgentViewError(preview.obstacle)
         ignored = f"; to the trash: {', '.join(preview.ignored)}" if preview.ignored else ""
         tell(f"{task.id} {task.title}: {count(len(preview.files), 'changed file')}{ignored}")
+        if carried := teams.carried(task, "discarded"):
+            tell(f"  {carried}")
     confirm(f"Discard {count(len(found), 'task')}?", yes)
     discarded = []
     for task in found:

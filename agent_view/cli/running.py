@@ -9,9 +9,9 @@ from typing import Annotated, Any
 
 import typer
 
-from agent_view import labels
+from agent_view import labels, teams
 from agent_view.cli.arguments import JsonFlag, TaskId, TaskIds, read_text, text_or_stdin
-from agent_view.cli.describe import next_step, standing
+from agent_view.cli.describe import next_steps, standing, surroundings
 from agent_view.cli.output import print_json, say, tell
 from sessions import lifecycle
 from sessions.client import AgentViewError, Client, Options, Task
@@ -86,7 +86,7 @@ def run(
     if json:
         print_json(tasks[0] if attempts is None else tasks)
     if wait:
-        _exit_by_state(tasks)
+        _exit_by_state(client, tasks)
 
 
 def wait(
@@ -96,16 +96,18 @@ def wait(
 ) -> None:
     """Wait until none of the named tasks is queued, running or landing by itself.
 
-    The exit status is 0 when all are done or merged, 3 when one needs input, and 1 otherwise.
+    The exit status is 0 when all are done or merged, 3 when one needs input, and 1 otherwise. A lead needs input
+    once nothing in its team can move without you.
     """
+    client = Client()
     try:
-        rested = Client().wait(*tasks, timeout=timeout)
+        rested = client.wait(*tasks, timeout=timeout)
     except TimeoutError as error:
         tell(str(error))
         raise typer.Exit(_TIMED_OUT) from None
     if json:
         print_json(rested)
-    _exit_by_state(rested)
+    _exit_by_state(client, rested)
 
 
 def continue_(
@@ -162,6 +164,9 @@ def stop(tasks: TaskIds, json: JsonFlag = False) -> None:
         client.call_off(*merging)
     stopped = [client.stop(task.id) for task in found]
     report(stopped, json)
+    for task in stopped:
+        if task.state == "stopped" and (carried := teams.carried(task, "stopped")):
+            tell(f"{task.id}: {carried}")
 
 
 def rename(task: TaskId, title: Annotated[str, typer.Argument(metavar="TITLE")], json: JsonFlag = False) -> None:
@@ -186,9 +191,10 @@ def report(tasks: Task | list[Task], json: bool) -> None:
                 tell(f"  Its merge into {task.merging.into} goes on. To call that off: agent-view stop {task.id}")
 
 
-def _exit_by_state(tasks: Sequence[Task]) -> None:
+def _exit_by_state(client: Client, tasks: Sequence[Task]) -> None:
+    around = surroundings(client, tasks)
     for task in tasks:
-        tell("\n  ".join(filter(None, (standing(task), next_step(task)))))
+        tell("\n  ".join([standing(task), *next_steps(task, around)]))
     finished = all(task.state in ("done", "merged") for task in tasks)
     raise typer.Exit(0 if finished else _NEEDS_INPUT if any(task.needs_user for task in tasks) else 1)
 

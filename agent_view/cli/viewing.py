@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from agent_view import batches, labels
+from agent_view import batches, labels, teams
 from agent_view.cli import describe
 from agent_view.cli.arguments import JsonFlag, TaskId
 from agent_view.cli.output import print_json, print_table, say, styled, tell
@@ -37,44 +37,58 @@ def list_(
     if not tasks:
         tell('No tasks. Start one with: agent-view run "what to do"')
         return
+    known = {task.id: task for task in tasks}
     rows = [
         (
             task.id,
             f"{labels.glyph(task)} {labels.state(task)}",
-            one_line(task.title, 48),
+            one_line(title, 48),
             one_line(task.repo.rpartition("/")[2]) if everywhere else "",
-            labels.progress(task),
+            "{}/{}".format(*task.team.progress) if task.team else labels.progress(task),
             labels.diff(task.diff),
-            labels.cost(task.usage.cost),
+            teams.cost(task, known),
             labels.age(time.time() - task.created_at),
-            describe.remark(task),
+            describe.remark(task, known),
         )
-        for task in tasks
+        for task, title in _by_team(known)
     ]
     print_table(("ID", "STATE", "TITLE", "REPOSITORY", "GOAL", "LINES", "COST", "AGE", "NOW"), rows)
     for summary in batches.summaries(tasks):
         tell(" · ".join(summary))
 
 
+def _by_team(tasks: teams.Tasks) -> Iterator[tuple[Task, str]]:
+    """Each with its title, and parts under their lead."""
+    for task in tasks.values():
+        if not teams.lead_of(task, tasks):
+            yield task, task.title
+            parts = teams.parts_of(task, tasks)
+            yield from ((part, f"{'└' if part is parts[-1] else '├'} {part.part_name}") for part in parts)
+
+
 def show(task: TaskId, json: JsonFlag = False) -> None:
     """Show a task: its state, its Goal, and what it is waiting for."""
-    found = Client().task(task)
+    client = Client()
+    found = client.task(task)
     if json:
         return print_json(found)
+    around = describe.surroundings(client, [found])
     say(f"{found.id}  {found.title}", "bold")
-    for name, value in _facts(found).items():
+    for name, value in _facts(found, around).items():
         if value:
             print(styled(f"{name:<12}", "dim") + printable(value))
-    for warning in (*describe.warnings(found), *([] if found.closed else labels.dispatch_warnings([found]))):
+    for warning in (*describe.warnings(found, around), *([] if found.closed else labels.dispatch_warnings([found]))):
         say(f"⚠ {warning}", "yellow")
     sections = {
         "Objective": found.goal.objective if found.goal.objective != found.title else None,
         "Checklist": write_numbered(found.goal.items),
+        "Parts": _parts(found, around),
         "Notes": found.goal.notes,
         "Summary": found.summary and whole_summary(found),
         "Findings": "\n".join(map(str, found.review or ())),
         "Attached": ", ".join(each.name for each in found.attachments),
         "Messages for its next step": "\n".join(found.waiting),
+        "Messages from its team": "\n".join(describe.quoted(f"from {it.sender}", it.text) for it in found.letters),
         "Error": found.error,
         "Waiting for you": describe.request(found.pending) if found.pending else None,
     }
@@ -82,7 +96,7 @@ def show(task: TaskId, json: JsonFlag = False) -> None:
         if text:
             say(f"\n{title}", "bold")
             say(textwrap.indent(text, "  "))
-    return tell(f"\n{hint}") if (hint := describe.next_step(found)) else None
+    return tell("\n".join(["", *steps])) if (steps := describe.next_steps(found, around)) else None
 
 
 def diff(task: TaskId, json: JsonFlag = False) -> None:
@@ -130,9 +144,19 @@ def _follow(client: Client, task: str) -> Iterator[Event]:
                     yield update
 
 
-def _facts(task: Task) -> dict[str, str | None]:
+def _parts(lead: Task, tasks: teams.Tasks) -> str:
+    parts = lead.team.parts if lead.team else ()
+    width = max((len(part.name) for part in parts), default=0)
+    return "\n".join(f"{part.id}  {part.name:<{width}}  {teams.standing(part, tasks)}" for part in parts)
+
+
+def _facts(task: Task, tasks: teams.Tasks) -> dict[str, str | None]:
+    doing = teams.queued_for(task, tasks, titled=False) if task.state == "queued" else task.activity
+    parts_cost = task.team and labels.cost(task.team.usage.cost)
     return {
-        "State": " · ".join(filter(None, (labels.state(task), task.activity))),
+        "State": " · ".join(filter(None, (labels.state(task), doing))),
+        "Team": teams.summary(task, tasks) or ("it may delegate" if task.lead else None),
+        "Part": f"{task.part_name}, of {task.parent}" if task.parent else None,
         "Branch": f"{task.branch} → {task.target}" if task.target else task.branch,
         "Published": task.pull_request.url if task.pull_request else None,
         "Worktree": None if task.closed else task.worktree,
@@ -141,5 +165,6 @@ def _facts(task: Task) -> dict[str, str | None]:
         "Check": task.check,
         "Reviewer": task.reviewer,
         "Auto-merge": "on" if task.auto_merge else None,
-        "Used": " · ".join(filter(None, (count(task.steps, "step"), labels.usage(task.usage)))),
+        "Used": " · ".join(filter(None, (count(task.steps, "step"), labels.usage(task.spent))))
+        + (f", of which its parts {parts_cost}" if parts_cost else ""),
     }

@@ -62,8 +62,8 @@ def test_rows_tell_the_truth_about_each_task():
 def test_an_unknown_cost_is_never_shown_as_zero():
     priced, unpriced = (replace(TASK, usage=Usage(9000, 4500, 500, cost)) for cost in (1.5, None))
     assert labels.usage(unpriced.usage) == "9.5k tokens · 50% cached · cost unknown"
-    assert "$" not in picture(bars.totals([unpriced]))
-    assert picture(bars.totals([priced, unpriced])) == "\n2 to review\n≥ $1.50\n19k tokens\n50% cached\n"
+    assert "$" not in picture(bars.totals({"b": unpriced}))
+    assert picture(bars.totals({"a": priced, "b": unpriced})) == "\n2 to review\n≥ $1.50\n19k tokens\n50% cached\n"
 
 
 def test_a_transcript():

@@ -25,9 +25,8 @@ class ComposerFlow:
     async def compose(self, problem: str = "") -> None:
         """Returns as soon as the composer takes keys."""
         here = self._session.repository
-        tasks = [
-            task for task in self._list.tasks.values() if not task.closed and here and task.git_dir == here.git_dir
-        ]
+        ours = (task for task in self._list.tasks.values() if here and task.git_dir == here.git_dir)
+        tasks = [task for task in ours if not (task.closed or task.parent)]
         composer = NewTaskScreen(self._session, tasks, problem)
         await self._app.push_screen(composer, self._closed)
         composer.editor.take_focus()

@@ -17,6 +17,7 @@ from sessions.task import Task
 from sessions.text import count, one_line, printable
 
 _SUMMARY = {
+    "lead": "leads a team",
     "review": "review",
     "review_model": "review by {}",
     "auto_merge": "auto-merge",

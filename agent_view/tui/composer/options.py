@@ -62,6 +62,7 @@ class OptionsForm(VerticalGroup):
             Review_model=self._text("review_model", "as configured", settings.models),
         )
         yield _row(Auto_merge=self._choice("auto_merge", "no", [("once verified, with no test weakened", "yes")]))
+        yield _row(Lead=self._choice("lead", "no", [("it may delegate parts to other agents", "yes")]))
         yield _row(Attempts=self._text("attempts", "1"), Max_steps=self._text("max_steps", "as configured"))
         yield _row(
             Max_cost=self._text("max_cost", "as configured"), Max_minutes=self._text("max_minutes", "as configured")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from textual.content import Content
 
+from agent_view import teams
 from agent_view.tui.dialogs.preview import Preview
 from agent_view.tui.support.calls import call
 from agent_view.tui.support.wording import caution, file_table, heading, lines, muted, paragraphs, problem, some
@@ -59,6 +60,8 @@ def _describe(task: Task, preview: DiscardPreview, width: int) -> Iterator[Conte
     yield muted(f"Removes its worktree and the branch {one_line(task.branch)}")
     if task.active:
         yield caution("It is still at work, and will be stopped.")
+    if carried := teams.carried(task, "discarded"):
+        yield caution(carried)
     if task.merging:
         yield caution("It is being merged. That will be called off.")
     yield file_table(preview.files, width) or muted("It has changed no file.")

@@ -6,6 +6,7 @@ from typing import Any
 
 from textual.app import App
 
+from agent_view import teams
 from agent_view.tui.main.landing import Landings
 from agent_view.tui.panes.tasks.list import TaskListView
 from agent_view.tui.support import external, keys
@@ -55,6 +56,11 @@ class Actions:
     # Running
 
     async def stop(self, *tasks: Task) -> None:
+        from agent_view.tui.widgets.dialog import Confirm
+
+        carried = "\n\n".join(f"{quoted(task)}\n{it}" for task in tasks if (it := teams.carried(task, "stopped")))
+        if carried and not await self._app.push_screen_wait(Confirm("Stop the team", carried, verb="Stop")):
+            return
         if merging := [task for task in tasks if task.merging]:
             await self._landings.call_off(merging)
         for task in tasks:
@@ -140,7 +146,7 @@ class Actions:
         await self._discard_other_attempts(await self._landings.resolve(task))
 
     async def call_off(self) -> None:
-        if merging := [task for task in self._list.tasks.values() if task.merging]:
+        if merging := [task for task in self._list.tasks.values() if task.merging and not task.parent]:
             await self._landings.call_off(merging)
         else:
             tell(self._app, "No merge is under way.", "warning")

@@ -1,6 +1,5 @@
 """The one-line bars: the header with its totals, the tabs, and the footer."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
@@ -8,8 +7,8 @@ from typing import NamedTuple
 from textual.content import Content
 from textual.widget import Widget
 
-from agent_view import batches, labels
-from agent_view.tui.panes.tasks import rows
+from agent_view import batches, labels, teams
+from agent_view.tui.panes.tasks import folding, rows
 from agent_view.tui.support.text import BLANK, MUTED, clickable, joined, key_hint, spread, styled
 from sessions.reports import RepositoryInfo
 from sessions.task import Task, Usage
@@ -92,14 +91,14 @@ def landing(tasks: Collection[Task]) -> list[Content]:
     ]
 
 
-def totals(tasks: Collection[Task]) -> list[Content]:
-    counted = Counter(rows.MERGING if rows.is_merging(task) else rows.group(task) for task in tasks)
+def totals(tasks: teams.Tasks) -> list[Content]:
+    counted = folding.tally(tasks)
     words = {rows.NEEDS_YOU: "needs you" if counted[rows.NEEDS_YOU] == 1 else "need you", **_COUNTS}
     parts = [styled(f"{counted[group]} {word}", group.tone) for group, word in words.items() if counted[group]]
-    used = sum((task.usage for task in tasks), Usage())
+    used = sum((task.spent for task in tasks.values() if task.parent not in tasks), Usage())
     if tokens := used.input_tokens + used.output_tokens:
         # Where some prices are unknown, the sum of the others is only a lower bound.
-        unpriced = any(task.usage.cost is None and task.usage.input_tokens for task in tasks)
+        unpriced = any(task.usage.cost is None and task.usage.input_tokens for task in tasks.values())
         cost = "" if used.cost is None else f"{'≥ ' * unpriced}{labels.cost(used.cost)}"
         cached = f"{used.cache_share:.0%} cached" if used.cached_tokens else ""
         parts += [styled(cost), styled(f"{labels.tokens(tokens)} tokens", MUTED), styled(cached, MUTED)]

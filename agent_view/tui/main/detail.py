@@ -9,7 +9,7 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
 
-from agent_view import labels
+from agent_view import labels, teams
 from agent_view.tui.main.bars import Bar
 from agent_view.tui.panes.activity.pane import ActivityPane
 from agent_view.tui.panes.goal import GoalPane
@@ -40,13 +40,16 @@ class Detail(Vertical):
         self._body = Container(self.activity, id="body")
         self._welcome = Static(id="welcome")
         self._shown: Task | None = None
+        self._borrowed: tuple[str, ...] = ()
         self._tasks: Mapping[str, Task] = {}
 
     def compose(self) -> ComposeResult:
         yield from (self._tabs, self._body, self._welcome)
 
     def show(self, task: Task | None, tasks: Mapping[str, Task]) -> None:
-        changed, self._shown, self._tasks = task is not self._shown, task, tasks
+        borrowed = teams.borrowed(task, tasks) if task else ()
+        changed = task is not self._shown or borrowed != self._borrowed
+        self._shown, self._borrowed, self._tasks = task, borrowed, tasks
         self.set_class(task is None, "empty")
         if changed:
             self._update()
@@ -76,19 +79,23 @@ class Detail(Vertical):
     def _update(self) -> None:
         task = self._shown
         self.activity.show(task, self._tasks)
-        if self.tab != "activity":
-            cast(_ShowsTask, self._panes[self.tab]).show(task)
+        if isinstance(pane := self._panes[self.tab], GoalPane):
+            pane.show(task, self._tasks)
+        elif self.tab != "activity":
+            cast(_ShowsTask, pane).show(task)
         self.draw_tabs()
         facts = (
             (
                 f"{task.branch} → {task.target}" if task.target else task.branch,
-                "auto-merge" * task.auto_merge,
-                labels.usage(task.usage),
+                "auto-merge" * (task.auto_merge and not task.parent),
+                labels.usage(task.spent),
             )
             if task
             else ()
         )
         title, subtitle = one_line(task.title) if task else "", one_line(" · ".join(filter(None, facts)))
+        if task and (lead := teams.lead_of(task, self._tasks)):
+            title = one_line(f"{one_line(lead.title, 30)} › {teams.name(task)}")
         set_titles(self, title, subtitle)
 
     def _tab_label(self, tab: Tab) -> Content:

@@ -36,9 +36,10 @@ class Footer(Bar):
         task, marked = self._list.selected, len(self._list.marks)
         commands = ["merge", "stop", "discard", "back"] if marked else keys.offered(task)
         commands[3:3] = ["undo"] if self._session.undo and not self._list.landing_several else []
+        commands[1:1] = ["team"] if self._list.selected_lead and self._list.has_focus and not marked else []
         if self._list.landing_several:
             commands.insert(1, "call_off")
-        elif not marked and sum(other.ready and not other.merging for other in self._list.tasks.values()) > 1:
+        elif not marked and sum(it.ready and not (it.merging or it.parent) for it in self._list.tasks.values()) > 1:
             commands.insert(min(3, len(commands)), "merge_ready")
         hints = [self._hint(name) for name in commands if name != self._detail.tab or self._list.has_focus]
         if self._list.has_focus:

@@ -45,7 +45,7 @@ class Landings:
         finished = [
             task
             for task in self._list.listed
-            if task.state == "done" and not (task.merging or task.nothing_to_land or task.target_missing)
+            if task.state == "done" and not (task.parent or task.merging or task.nothing_to_land or task.target_missing)
         ]
         sole = [task for task in finished if len(self._list.attempts_with(task)) <= 1]
         if attempts := len(finished) - len(sole):

@@ -50,7 +50,7 @@ class Panes(Container):
     def show_selected(self) -> None:
         task = self.list.selected
         self.detail.show(task, self.list.tasks)
-        self._goal.show(task)
+        self._goal.show(task, self.list.tasks)
         set_titles(self._goal, f"Goal {labels.progress(task)}".strip() if task else "Goal")
         set_titles(self._tasks, "Tasks")
         if task is None and self._inside:

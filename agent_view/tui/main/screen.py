@@ -84,7 +84,7 @@ class MainScreen(Screen[None]):
             elif isinstance(update, TaskChanged):
                 changed[update.task.id] = update.task
         self.list.update(changed.values(), complete=isinstance(updates[0], TaskList))
-        if items := [item for task in changed.values() if (item := news(known.get(task.id), task))]:
+        if items := [item for task in changed.values() if (item := news(known.get(task.id), task, self.list.tasks))]:
             ring(self.app, ", ".join(items))
         self.redraw()
         self.answered.set()
@@ -101,7 +101,7 @@ class MainScreen(Screen[None]):
         place = bars.place(self._session.repository, everywhere=self.list.everywhere)
         trouble = styled(one_line(self._trouble or ""), "bold $warning")
         offer = bars.offer_to_init(self._session.repository, keys.key_for("init", self._session.remapped))
-        self._header.show([place, trouble, offer], bars.totals(self.list.tasks.values()))
+        self._header.show([place, trouble, offer], bars.totals(self.list.tasks))
         self._landing.display = self.list.landing_several
         call_off = bars.Hint(keys.key_for("call_off", self._session.remapped), "Call off", "screen.call_off")
         self._landing.show(bars.landing(self.list.tasks.values()), [call_off.drawn()])
@@ -247,6 +247,15 @@ class MainScreen(Screen[None]):
 
     def action_history(self) -> None:
         self.list.fold()
+
+    def action_team(self) -> None:
+        if (lead := self.list.selected_lead) is None:
+            tell(self.app, "Select a lead that has parts first.", "warning")
+        elif self.list.filter:
+            tell(self.app, "The filter chooses which parts show. Clear it first.", "warning")
+        else:
+            self.list.fold_team(lead)
+            self._footer.update()
 
     def action_everywhere(self) -> None:
         self.list.everywhere = not self.list.everywhere

@@ -1,10 +1,10 @@
 """The Goal pane: the checklist, the notes and the check, edited where they stand."""
 
 import dataclasses
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from itertools import groupby
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from textual import work
 from textual.app import ComposeResult
@@ -12,16 +12,17 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
 
-from agent_view import labels
+from agent_view import labels, teams
+from agent_view.tui.panes.tasks import rows
 from agent_view.tui.support.calls import call
 from agent_view.tui.support.external import edit_text
-from agent_view.tui.support.text import MUTED, first_lines, styled, wrapped
+from agent_view.tui.support.text import MUTED, first_lines, led, styled
 from agent_view.tui.support.toasts import reported, tell
 from agent_view.tui.support.undo import Undoable
 from agent_view.tui.widgets.lines import GAP, Block, LineView, block, caption
 from goals import Item
 from sessions.client import Client
-from sessions.task import Task
+from sessions.task import Part, Task
 from sessions.text import head_and_tail, printable
 
 _NOTES = "notes"
@@ -35,8 +36,25 @@ _TONES = {
 }
 
 
+class _PartLine(NamedTuple):
+    item: int
+    text: str
+    style: str
+
+
+def _part_line(part: Part, tasks: teams.Tasks) -> _PartLine:
+    troubled = part.id in tasks and rows.group(tasks[part.id]) is rows.NEEDS_YOU
+    return _PartLine(part.item, f"{part.name} · {teams.standing(part, tasks)}", "$warning" if troubled else MUTED)
+
+
+@lru_cache(maxsize=512)  # a lead changes with every step of every part
+def _wrap(text: str, style: str, width: int) -> list[Content]:
+    return styled(printable(text), style).wrap(width)
+
+
 class GoalView(LineView):
     shown: Task | None = None
+    parts: Sequence[_PartLine] = ()
 
     def blocks(self) -> list[Block]:
         if (task := self.shown) is None:
@@ -75,6 +93,8 @@ class GoalView(LineView):
     def _item(self, item: Item) -> list[Content]:
         tone, style = _TONES[item.status]
         lines = self._lines(item.text, style, styled(f"{labels.ITEM_GLYPHS[item.status]} ", tone))
+        for part in (part for part in self.parts if part.item == item.id):
+            lines += self._lines(part.text, part.style, styled("  └ ", MUTED))
         if item.reason:
             lines += self._lines(f"Skipped: {item.reason}", "$warning", Content("  "))
         if item.check:
@@ -99,13 +119,15 @@ class GoalView(LineView):
             "Agent" if task.agent else "Model": labels.worker(task),
             "Access": task.permissions,
             "Steps": task.steps and f"{task.steps:,} in {labels.age(task.seconds)}",
-            "Used": labels.usage(task.usage),
+            "Parts": teams.landed(task),
+            "Used": labels.usage(task.spent),
         }
         shown = (self._lines(text, "", styled(f"{name:<7}", MUTED)) for name, text in facts.items() if text)
         return [line for lines in shown for line in lines]
 
     def _lines(self, text: str, style: str = "", lead: Content | None = None) -> list[Content]:
-        return wrapped(styled(printable(text), style), self.columns, lead or Content())
+        lead = lead or Content()
+        return led(_wrap(text, style, max(self.columns - lead.cell_length, 2)), lead)
 
     def on_focus(self) -> None:
         if self.cursor not in self.choices:
@@ -134,12 +156,17 @@ class GoalPane(Vertical):
     def compose(self) -> ComposeResult:
         yield self.view
 
-    def show(self, task: Task | None) -> None:
+    def show(self, task: Task | None, tasks: teams.Tasks) -> None:
+        parts = [_part_line(part, tasks) for part in task.team.parts] if task and task.team else []
+        self._show(task, parts)
+
+    def _show(self, task: Task | None, parts: Sequence[_PartLine]) -> None:
         before, self.view.shown = self.view.shown, task
         if (before and before.id) != (task and task.id):
             self.view.cursor = None
             self.view.jump(0)
-        if task is not before:
+        if task is not before or parts != self.view.parts:
+            self.view.parts = parts
             self.view.rebuild()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -200,7 +227,7 @@ class GoalPane(Vertical):
 
     def _point_at_last_item(self, task: Task) -> None:
         if self.view.shown and self.view.shown.id == task.id:
-            self.show(task)
+            self._show(task, self.view.parts)
             self.view.move_cursor(str(task.goal.items[-1].id))
 
     async def action_edit(self) -> None:

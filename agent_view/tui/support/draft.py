@@ -26,7 +26,7 @@ class TaskDraft:
         typed = {name: text.strip() for name, text in self.fields.items() if text.strip()}
         given: dict[str, object] = {**typed, "plan": self.plan}
         given |= {name: _number(name, typed[name]) for name in _NUMBERS if name in typed}
-        given |= {name: name in typed for name in ("review", "auto_merge")}
+        given |= {name: name in typed for name in ("review", "auto_merge", "lead")}
         given["models"] = typed.get("models", "").replace(",", " ").split()
         given["attach"] = [*map(str, image_paths(self.prompt)), *_paths(typed.get("attach", ""))]
         if "checklist" in typed and not any(map(_LIST_MARK.match, lines := typed["checklist"].splitlines())):

@@ -74,6 +74,7 @@ SECTIONS = {
         KeyCommand("zoom", "z", "Zoom", "Give the task the whole screen"),
         KeyCommand("back", "escape", "Back", "Go back; clear the filter and marks"),
         KeyCommand("next", "full_stop", "Next", "Go to the next task that needs you"),
+        KeyCommand("team", "f", "Parts", "Fold or unfold a lead's parts"),
         KeyCommand("history", "H", "History", "Fold or unfold merged and discarded tasks"),
         KeyCommand("everywhere", "asterisk", "Repositories", "Show this repository, or all of them"),
     ),
@@ -106,7 +107,7 @@ def offered(task: Task | None) -> list[str]:
     """The commands that the footer offers for a task, the most useful first."""
     if task is None:
         return ["new"]
-    if task.merging and not task.pending:
+    if (task.merging and not task.pending) or (task.parent and task.landing_by_itself):
         return ["new", "stop", "diff"]
     by_state = {
         "queued": "stop goal discard",

@@ -7,6 +7,7 @@ from typing import Any
 from textual.app import App
 from textual.notifications import SeverityLevel
 
+from agent_view import teams
 from sessions.errors import AgentViewError
 from sessions.task import Task
 from sessions.text import head_and_tail, one_line, printable
@@ -32,10 +33,16 @@ def quoted(task: Task) -> str:
     return f"“{one_line(task.title, 40)}”"
 
 
-def news(before: Task | None, after: Task) -> str | None:
+def news(before: Task | None, after: Task, tasks: teams.Tasks) -> str | None:
     """What is worth interrupting the user for in a task's change."""
-    if before is None or before.closed or (before.state, before.pending) == (after.state, after.pending):
+    if before is None or before.closed:
         return None
+    if after.waits_for_parts and after.needs_user and not before.needs_user:
+        return None if teams.asking(after, tasks) else f"{quoted(after)} needs you"  # a part that asks rings itself
+    if (before.state, before.pending) == (after.state, after.pending):
+        return None
+    if lead := teams.lead_of(after, tasks):  # which hears of all else
+        return f"{teams.name(after)}, a part of {quoted(lead)}, needs you" if after.pending else None
     if after.merging and after.state == "done":  # its agent has resolved something, and the merge goes on
         return None
     return f"{quoted(after)} {_NEWS[after.state]}" if after.state in _NEWS else None

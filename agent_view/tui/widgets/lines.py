@@ -110,9 +110,12 @@ class LineView(ScrollView, can_focus=True):
         self.repaint()
 
     def reveal_cursor(self) -> None:
-        if self.cursor not in self._places or not self.size.height:
+        self.reveal(self.cursor)
+
+    def reveal(self, key: str | None) -> None:
+        if key not in self._places or not self.size.height:
             return
-        place = self._places[self.cursor]
+        place = self._places[key]
         top, bottom = self._tops[place : place + 2]
         if place and not self._blocks[place - 1].selectable and bottom - self._tops[place - 1] <= self.size.height:
             top = self._tops[place - 1]  # with its heading

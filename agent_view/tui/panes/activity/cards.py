@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from textual.content import Content
 
-from agent_view import labels
+from agent_view import labels, teams
 from agent_view.tui.panes.activity.drawing import prose
 from agent_view.tui.panes.tasks import rows
 from agent_view.tui.support import keys
 from agent_view.tui.support.text import BLANK, KEY, MUTED, led, shaded, styled, wrapped
 from agent_view.verdict import reservations, verdict
 from sessions.task import Pending, Task
-from sessions.text import count, printable, spelled_out
+from sessions.text import count, one_line, printable, spelled_out
 
 _HEADINGS = {
     "question": "Question",
@@ -71,6 +71,17 @@ def choices(task: Task, remapped: Mapping[str, str]) -> list[Choice]:
         actions = dict.fromkeys(found.action for found in reservations(task))
         return [command(action, _NEXT_STEPS[action]) for action in actions]
     return []
+
+
+def doing(task: Task, tasks: Mapping[str, Task], width: int) -> list[Content]:
+    """What stands in for the card while the task is queued or running."""
+    tone = "$warning" if task.needs_user else "$primary"
+    glyph = styled(f"{labels.glyph(task)} ", tone)
+    if task.waits_for_parts:
+        summary = wrapped(styled(one_line(teams.summary(task, tasks)), MUTED), width, Content("  "))
+        return [glyph + styled("Waiting for its parts", tone), *summary]
+    text = f"Queued · {teams.queued_for(task, tasks)}" if task.state == "queued" else task.activity or "working"
+    return [(glyph + styled(one_line(text), tone)).truncate(width, ellipsis=True)]
 
 
 def card(task: Task, tasks: Mapping[str, Task], width: int) -> list[Content]:

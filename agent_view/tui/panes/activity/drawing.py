@@ -26,7 +26,10 @@ def draw(entry: Entry, width: int, *, opened: bool) -> list[Content]:
     if entry.kind == "step":
         lines = _step(entry, width, opened)
     elif entry.kind == "user":
-        lines = _user(entry, width, opened)
+        lines = shaded(led(_message(entry, width, opened), styled("❯ ", "bold $primary")), width, "$primary")
+    elif entry.kind == "letter":
+        rail = styled("┃ ", "$secondary")
+        lines = led([styled(one_line(entry.label), "bold $secondary"), *_message(entry, width, opened)], rail, rail)
     elif entry.kind == "reply":
         lines = prose(entry.text, width, growing=entry.outcome == "open") or [BLANK]
     else:
@@ -41,13 +44,13 @@ def prose(text: str, width: int, *, growing: bool = False) -> list[Content]:
     return (markdown.growing_markdown if growing else markdown.markdown)(head_and_tail(text, _MOST_SHOWN), width)
 
 
-def _user(entry: Entry, width: int, opened: bool) -> list[Content]:
+def _message(entry: Entry, width: int, opened: bool) -> list[Content]:
     waiting = entry.outcome == "open"
     lines = styled(_fit(entry.text.strip()), MUTED if waiting else "").wrap(max(width - 2, 2))
     lines = lines if opened else first_lines(lines, _USER_LINES)
     if waiting:
         lines.append(styled("waiting for the next step", "italic $warning"))
-    return shaded(led(lines, styled("❯ ", "bold $primary")), width, "$primary")
+    return lines
 
 
 def _step(entry: Entry, width: int, opened: bool) -> list[Content]:

@@ -8,9 +8,9 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from agent_view import labels
+from agent_view import labels, team_calls
 from sessions import events as log
-from sessions.task import DiffStat
+from sessions.task import DiffStat, Letter
 from sessions.text import count
 
 EntryStatus = Literal["", "ok", "failed", "open", "warning"]
@@ -28,6 +28,8 @@ _VERBS = {
     "submit_plan": "plan",
     "task_finish": "finish",
     "submit_review": "submit",
+    "wait_for_tasks": "wait",
+    "send_message": "message",
 }
 _MAIN_ARGUMENTS = ("title", "command", "pattern", "path", "file_path", "code", "question", "summary", "plan", "name")
 _GOAL_MARKS = {"add": "+", "done": "✓", "skip": "skip:", "doing": "now:", "note": "note:"}
@@ -37,7 +39,7 @@ _PROSE_TOOLS = ("submit_plan", "task_finish")
 class Entry(Struct, frozen=True, kw_only=True):
     key: str
     seq: int = 0
-    kind: Literal["user", "reply", "step", "note"] = "step"  # a step is one line, which opens to its body
+    kind: Literal["user", "reply", "letter", "step", "note"] = "step"  # a step is one line, which opens to its body
     label: str = ""
     text: str = ""
     body: str = ""
@@ -60,11 +62,14 @@ def entries(events: Sequence[log.Event]) -> list[Entry]:
     results = {(event.explorer, event.call_id): event for event in events if isinstance(event, log.ToolResult)}
     items = {item.id: item.text for event in events if isinstance(event, log.GoalChanged) for item in event.goal.items}
     undone = _undone(events)
+    sent = {event.call_id for event in events if isinstance(event, log.LetterSent)}  # the letter stands for its call
     order: list[Entry] = []
     nested: defaultdict[str, list[Entry]] = defaultdict(list)
     for event in events:
         told = _of_reply(event, results, items) if isinstance(event, log.Reply) else filter(None, [_of_event(event)])
-        found = [replace(entry, faint=True) if event.seq in undone else entry for entry in told]
+        found = [
+            replace(entry, faint=True) if event.seq in undone else entry for entry in told if entry.call_id not in sent
+        ]
         if event.explorer is None:
             order += found
             continue
@@ -101,6 +106,10 @@ def thought(key: str, reasoning: str, seq: int = 0) -> Entry:
     return Entry(key=key, seq=seq, label="think", text=reasoning, body=reasoning, syntax="markdown", faint=True)
 
 
+def received(key: str, letter: Letter, seq: int = 0) -> Entry:
+    return Entry(key=key, seq=seq, kind="letter", label=f"Message from {letter.sender}", text=letter.text)
+
+
 def _of_reply(reply: log.Reply, results: _Results, items: dict[int, str]) -> Iterator[Entry]:
     if reply.reasoning.strip():
         yield thought(f"{reply.seq} thought", reply.reasoning, reply.seq)
@@ -127,6 +136,8 @@ def _of_call(call: log.ToolCall, subject: str, seq: int, result: log.ToolResult 
         return replace(entry, body=subject, syntax="markdown", outcome="ok")
     if result.ok and call.name == "shared_notes" and (saved := call.arguments.get("text")):
         return replace(entry, body=f"{saved}\n\n{result.text}", outcome="ok")
+    if split := team_calls.split(call):
+        return replace(entry, body=f"{split}\n\n{result.text}", outcome="ok" if result.ok else "failed")
     remark = f"exit {result.exit_status}" if result.exit_status else ""
     entry = replace(entry, body=result.text, output=result.output, remark=remark)
     return replace(entry, outcome="ok" if result.ok else "failed")
@@ -135,6 +146,8 @@ def _of_call(call: log.ToolCall, subject: str, seq: int, result: log.ToolResult 
 def _subject(call: log.ToolCall) -> str:
     """The argument that says the most. Other agents' tools may have any arguments."""
     given = call.arguments
+    if subject := team_calls.subject(call):
+        return subject
     if call.name == "submit_review" and isinstance(findings := given.get("findings"), list):
         return count(len(findings), "finding")
     for name in _MAIN_ARGUMENTS:
@@ -174,6 +187,10 @@ def hunks(diff: str) -> str:
 def _of_event(event: log.Event) -> Entry | None:
     entry = Entry(key=str(event.seq), seq=event.seq)
     match event:
+        case log.UserMessage(letter=letter) if letter:
+            return received(entry.key, letter, event.seq)
+        case log.LetterSent():
+            return replace(entry, kind="letter", label=f"Message to {event.to}", text=event.text)
         case log.UserMessage(source="user"):
             return replace(entry, kind="user", text=event.text)
         case log.UserMessage(attachment=name) if name:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from agent_view.tui.panes.activity.entries import Entry, entries, thought
+from agent_view.tui.panes.activity.entries import Entry, entries, received, thought
 from sessions import events as log
 from sessions.task import Task
 
@@ -115,6 +115,7 @@ class Transcript:
             live.append(
                 Entry(key="live check", label="run", text=task.activity or "", body=self._output[None], outcome="open")
             )
+        live += [replace(received(f"letter {n}", letter), outcome="open") for n, letter in enumerate(task.letters)]
         waiting = enumerate(task.waiting)
         return live + [Entry(key=f"waiting {n}", kind="user", text=text, outcome="open") for n, text in waiting]
 

@@ -23,7 +23,6 @@ from agent_view.tui.widgets.lines import GAP, Block, LineView, block, caption
 from sessions.client import Client, Subscription
 from sessions.events import Update
 from sessions.task import Task
-from sessions.text import one_line
 
 _SECONDS_TO_SETTLE = 0.04  # so that a held-down key loads nothing on its way
 _ROOMY_FROM = 20  # lines
@@ -66,7 +65,7 @@ class TranscriptView(LineView):
             self._begin()
             self.cursor = None
             self._follow(task)
-        if task is not before:
+        if task is not before or (task and task.active):  # what it waits for may have changed
             self.rebuild()
 
     @work(exclusive=True, group="follow")
@@ -112,7 +111,7 @@ class TranscriptView(LineView):
         for entry in self._entries.values():
             if entry.parent in self._toggled:
                 continue
-            prose = entry.kind in ("user", "reply")
+            prose = entry.kind in ("user", "reply", "letter")
             blocks += [GAP] if blocks and (prose or prose_before) else []
             opened = (entry.key in self._toggled) != (entry.key in explorers)
             blocks.append(block(entry.key, self._lines(entry, opened)))
@@ -137,8 +136,7 @@ class TranscriptView(LineView):
         about = task.pending.id if task.pending else task.state
         self._choices = {f"{about} {n}": choice for n, choice in enumerate(cards.choices(task, self._remapped))}
         if task.active:
-            doing = task.activity or ("working" if task.state == "running" else "queued")
-            return [caption(styled(f"● {one_line(doing)}", "$primary").truncate(self.columns, ellipsis=True))]
+            return [caption(*cards.doing(task, self._tasks, self.columns))]
         card = cards.card(task, self._tasks, self.columns)
         choices = [block(key, cards.choice_lines(task, one, self.columns)) for key, one in self._choices.items()]
         return (
@@ -190,7 +188,7 @@ class TranscriptView(LineView):
     def go_to(self, entry: Entry) -> None:
         """Show an entry opened, wherever in the log it is."""
         self._toggled.discard(entry.parent or "")
-        if entry.body or entry.kind == "user":
+        if entry.body or entry.kind in ("user", "letter"):
             self._toggled.add(entry.key)
         self._following = False
         if entry.key in self._entries:

@@ -1,9 +1,7 @@
 """The tasks, grouped by what the user should do about them."""
 
-import time
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable
-from functools import partial
+from collections.abc import Collection, Iterable
 from pathlib import PurePath
 from typing import ClassVar
 
@@ -11,22 +9,23 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.message import Message
 
-from agent_view import labels
-from agent_view.tui.panes.tasks import rows
-from agent_view.tui.support.text import BLANK, KEY, MUTED, led, styled, wrapped
+from agent_view import teams
+from agent_view.tui.panes.tasks import folding, rows
+from agent_view.tui.panes.tasks.painter import SPINS_PER_SECOND, RowPainter
+from agent_view.tui.support.text import BLANK, MUTED, styled, wrapped
 from agent_view.tui.widgets.lines import GAP, Block, LineView, block, caption
 from sessions.task import Task
 
 _FOLD = "(history)"  # the key of the heading that folds
-_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
-_SPINS_PER_SECOND = 3
 _SECONDS_BETWEEN_AGES = 20
 
 
 class TaskListView(LineView):
     CURSOR_OUTLASTS_FOCUS = True
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter,l,right", "open", "Open the task", show=False, id="open"),
+        Binding("enter", "open", "Open the task", show=False, id="open"),
+        Binding("l,right", "inward", "Unfold the team, or open the task", show=False, id="inward"),
+        Binding("h,left", "outward", "Fold the team", show=False, id="outward"),
         Binding("slash", "screen.filter", "Filter", tooltip="Filter as you type", id="filter", priority=True),
         Binding("space", "mark", "Mark", tooltip="Mark, to merge, stop or discard several", id="mark"),
     ]
@@ -43,18 +42,26 @@ class TaskListView(LineView):
         self.marks: list[str] = []  # in the order marked
         self.landing_several = False  # then they have a group; a task that merges alone keeps its place
         self.filter = ""
-        self.unfolded = False
+        self.unfolded = False  # the history
+        self._unfolded_teams: set[str] = set()  # by lead
+        self._under: dict[str, list[Task]] = {}  # the parts in sight, by lead
         self.everywhere = False
         self.loaded = False
         # A selected task that closes keeps its place until the cursor leaves it.
         self._last_open: tuple[str, rows.Group] | None = None
         self._queue: dict[str, None] = {}  # the merging tasks, in the order that they are to land
         self._attempts: dict[str | None, list[str]] = {}
-        self._rows: dict[str, tuple[Task, Hashable, list[Content]]] = {}
+        self._painter = RowPainter(self)
 
     @property
     def selected(self) -> Task | None:
         return self.tasks.get(self.cursor or "")
+
+    @property
+    def selected_lead(self) -> Task | None:
+        """Of the team that the cursor is in."""
+        task = self.selected
+        return task if task is None or task.team else teams.lead_of(task, self.tasks)
 
     @property
     def listed(self) -> list[Task]:
@@ -74,13 +81,13 @@ class TaskListView(LineView):
         return [sibling for sibling in siblings if not sibling.closed]
 
     def on_mount(self) -> None:
-        self._spinner = self.set_interval(1 / _SPINS_PER_SECOND, self.repaint, pause=True)
+        self._spinner = self.set_interval(1 / SPINS_PER_SECOND, self.repaint, pause=True)
         self.set_interval(_SECONDS_BETWEEN_AGES, self.repaint)
 
     def update(self, changed: Iterable[Task], *, complete: bool = False) -> None:
         """Take in new versions of tasks. If they are `complete`, all other tasks go."""
         if complete:
-            self.tasks, self._rows, self.loaded = {}, {}, True
+            self.tasks, self._painter, self.loaded = {}, RowPainter(self), True
         self.tasks.update(news := {task.id: task for task in changed})
         self.marks = [key for key in self.marks if key in self.tasks and not self.tasks[key].closed]
         self._line_up(news.values())
@@ -95,7 +102,7 @@ class TaskListView(LineView):
 
     def _line_up(self, changed: Iterable[Task]) -> None:
         """Orders arrive as they were given. A batch, once all of it is known, goes before those that it left out."""
-        self._queue.update(dict.fromkeys(task.id for task in changed if task.merging))
+        self._queue.update(dict.fromkeys(task.id for task in changed if task.merging and not task.parent))
         lingering = self._last_open and self._last_open[0]
         self._queue = {
             key: None
@@ -131,6 +138,7 @@ class TaskListView(LineView):
         keys = self.choices
         start = keys.index(self.cursor) + 1 if self.cursor in keys else 0
         ahead = [self.tasks[key] for key in keys[start:] + keys[:start] if key not in (_FOLD, self.cursor)]
+        ahead = [task for task in ahead if folding.counts(task, self.tasks)]
         wanted = (
             task
             for group in (rows.NEEDS_YOU, rows.READY, rows.TO_REVIEW)
@@ -145,6 +153,19 @@ class TaskListView(LineView):
             self.move_cursor(_FOLD)
         self.rebuild()
 
+    def is_unfolded(self, lead: Task) -> bool:
+        return lead.id in (self._under if self.filter else self._unfolded_teams)
+
+    def fold_team(self, lead: Task) -> None:
+        """Or unfold it."""
+        self._unfolded_teams ^= {lead.id}
+        if not self.is_unfolded(lead):
+            self.move_cursor(lead.id)
+        self.rebuild()
+        if parts := self._under.get(lead.id):  # as many as fit, with the cursor
+            self.reveal(parts[-1].id)
+            self.reveal_cursor()
+
     def clear_marks(self, only: Collection[str] | None = None) -> None:
         self.marks = [key for key in self.marks if only is not None and key not in only]
         self.repaint()
@@ -153,7 +174,7 @@ class TaskListView(LineView):
     def cursor_moved(self) -> None:
         left, task = self.tasks.get(self._last_open[0]) if self._last_open else None, self.selected
         self._last_open = (task.id, self._group(task)) if task and not task.closed else None
-        if left and left.closed:
+        if (left and left.closed) or self._under.keys() - self._unfolded_teams:
             super().rebuild()
         self._announce()
 
@@ -171,6 +192,17 @@ class TaskListView(LineView):
         elif self.selected:
             self.post_message(self.Opened())
 
+    def action_inward(self) -> None:
+        if (task := self.selected) and task.team and not (self.filter or self.is_unfolded(task)):
+            self.fold_team(task)
+        else:
+            self.action_open()
+
+    def action_outward(self) -> None:
+        if lead := self.selected_lead:
+            self._unfolded_teams.discard(lead.id)
+            self.select(lead)
+
     def action_mark(self) -> None:
         if (task := self.selected) and not task.closed:
             (self.marks.remove if task.id in self.marks else self.marks.append)(task.id)
@@ -180,75 +212,49 @@ class TaskListView(LineView):
 
     def blocks(self) -> list[Block]:
         blocks: list[Block] = []
-        for group, members in self._grouped().items():
+        own, self._under = folding.arrange(self.tasks, self.filter, self._shows_part)
+        for group, members in self._grouped(own).items():
             if blocks and self.columns < rows.ONE_LINE_FROM:
                 blocks.append(GAP)
-            number = sum(self._group(task) is group for task in members)  # less one that only lingers
+            # Less one that only lingers.
+            number = sum(self._group(task) is group and folding.counts(task, self.tasks) for task in members)
             heading = Content.assemble((group.heading, f"bold {group.tone}"), (f" {number or ''}", MUTED))
             if group is rows.MERGING:
-                blocks += self._batch_blocks(heading if number else None, members)
+                blocks += self._painter.batch(heading if number else None, members)
                 continue
             if group is rows.HISTORY and not self.filter:
                 blocks.append(block(_FOLD, [styled("▾ " if self.unfolded else "▸ ", MUTED) + heading]))
-                members = [task for task in members if self.unfolded or task.id == self.cursor]
+                within = self.selected_lead or self.selected
+                members = [task for task in members if self.unfolded or task is within]
             else:
                 blocks.append(caption(heading))
-            blocks += [Block(task.id, rows.height(task, self.columns), partial(self._draw, task)) for task in members]
+            for task in members:
+                blocks.append(self._painter.task(task, self._tag(task), unfolded=self.is_unfolded(task)))
+                blocks += self._painter.parts(self._under.get(task.id, []))
         if blocks or not self.loaded:
             return blocks
         nothing = styled("No task matches." if self.filter else "No tasks yet.", MUTED)
         return [caption(BLANK, *wrapped(nothing, self.columns))]
 
-    def _batch_blocks(self, heading: Content | None, members: list[Task]) -> list[Block]:
-        """Only the heading spins. With none, the batch is over, and its selected task lingers."""
-        over = styled(members[0].state.upper(), f"bold {rows.tone(members[0])}")
-        top = Block("", 1, lambda: [heading + " " + _spin() if heading else over], selectable=False)
-        return [top, *(Block(task.id, 1, partial(self._draw_in_batch, task)) for task in members)]
-
-    def _draw_in_batch(self, task: Task) -> list[Content]:
-        line = rows.batch_row(task, self.tasks, self.columns)
-        return [styled("◉", KEY) + line[1:] if task.id in self.marks else line]
+    def _shows_part(self, part: Task) -> bool:
+        return part.parent in self._unfolded_teams or part.id == self.cursor or part.id in self.marks
 
     def _group(self, task: Task) -> rows.Group:
         return rows.MERGING if self.landing_several and rows.is_merging(task) else rows.group(task)
 
-    def _grouped(self) -> dict[rows.Group, list[Task]]:
+    def _grouped(self, tasks: Iterable[Task]) -> dict[rows.Group, list[Task]]:
         groups: dict[rows.Group, list[Task]] = {group: [] for group in rows.GROUPS}
-        words = self.filter.casefold().split()
         lingering, lingers = self._last_open or (None, rows.HISTORY)
-        for task in self.tasks.values():
-            if not words or _matches(task, words):
-                groups[lingers if task.id == lingering else self._group(task)].append(task)
+        for task in tasks:
+            groups[lingers if task.id == lingering else self._group(task)].append(task)
         for group, members in groups.items():
             members.sort(key=(lambda task: -task.changed_at) if group is rows.HISTORY else lambda task: task.created_at)
+        groups[rows.NEEDS_YOU].sort(key=lambda task: not task.parent)  # others may be waiting for a part
         places = {key: place for place, key in enumerate(self._queue)}
         groups[rows.MERGING].sort(key=lambda task: places.get(task.id, 0))
         return {group: members for group, members in groups.items() if members}
-
-    def _draw(self, task: Task) -> list[Content]:
-        glyph = styled(labels.glyph(task), f"bold {rows.tone(task)}")
-        if task.id in self.marks:
-            glyph = styled("◉", KEY)
-        elif rows.in_motion(task):
-            glyph = _spin()
-        look = (self.columns, rows.age(task), rows.countdown(task), self._tag(task))
-        drawn = self._rows.get(task.id)
-        if drawn is None or drawn[0] is not task or drawn[1] != look:
-            lines = led(rows.row(task, self.tasks, self.columns - 2, look[-1]), Content(" "), Content("  "))
-            drawn = self._rows[task.id] = (task, look, lines)
-        return [glyph + drawn[2][0], *drawn[2][1:]]
 
     def _tag(self, task: Task) -> str:
         attempts = self._attempts.get(task.group, [])
         number = f"{attempts.index(task.id) + 1}/{len(attempts)}" if len(attempts) > 1 else ""
         return f"{PurePath(task.repo).name} {number}".strip() if self.everywhere else number
-
-
-def _spin() -> Content:
-    return styled(_SPINNER[int(time.monotonic() * _SPINS_PER_SECOND) % len(_SPINNER)], "$primary")
-
-
-def _matches(task: Task, words: list[str]) -> bool:
-    about = (task.title, task.branch, task.id, labels.state(task), labels.worker(task), PurePath(task.repo).name)
-    text = " ".join(filter(None, about)).casefold()
-    return all(word in text for word in words)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from textual.content import Content
 
-from agent_view import batches, labels
+from agent_view import batches, labels, teams
 from agent_view.tui.support.text import BLANK, MUTED, diff_figures, joined, spread, styled
 from agent_view.verdict import verdict
 from sessions.task import Pending, Task
@@ -32,7 +32,6 @@ HISTORY = Group("HISTORY", MUTED)
 GROUPS = (NEEDS_YOU, MERGING, READY, TO_REVIEW, RUNNING, QUEUED, STOPPED, HISTORY)
 _STAGES = {"checking": ("●", "$primary"), "waiting": ("◌", MUTED), "passed": ("✓", "$success")}
 _GROUP_OF = {
-    "needs_input": NEEDS_YOU,
     "failed": NEEDS_YOU,
     "done": READY,
     "running": RUNNING,
@@ -44,6 +43,10 @@ _GROUP_OF = {
 
 
 def group(task: Task) -> Group:
+    if task.needs_user:
+        return NEEDS_YOU
+    if task.parent and task.landing_by_itself:
+        return RUNNING
     if task.state == "done" and not task.ready:
         return NEEDS_YOU if verdict(task).blocks and not task.merging else TO_REVIEW
     return _GROUP_OF[task.state]
@@ -60,7 +63,8 @@ def tone(task: Task) -> str:
 
 
 def in_motion(task: Task) -> bool:
-    return task.state == "running" or (task.state == "done" and task.merging is not None)
+    working = task.state == "running" and not task.waits_for_parts
+    return working or (task.state == "done" and task.merging is not None)
 
 
 def age(task: Task) -> str:
@@ -91,21 +95,31 @@ def height(task: Task, width: int) -> int:
     )
 
 
-def row(task: Task, tasks: Mapping[str, Task], width: int, tag: str = "") -> list[Content]:
+def row(task: Task, tasks: Mapping[str, Task], width: int, tag: str = "", *, unfolded: bool = False) -> list[Content]:
     """The lines that go after the task's glyph. `tag` tells it from its like: a repository, or an attempt's number."""
-    title = styled(one_line(task.title), MUTED if task.closed else "bold" if task.pending else "")
+    one_row = height(task, width + 2) == 1
+    title = _title(task, tasks, width * 3 // 8 if one_row else width - _BAR - 5)
+    if task.team:
+        title = styled("▾ " if unfolded else "▸ ", MUTED) + title
     if tag:
         title = Content.assemble((one_line(tag, 20), "$secondary"), " ", title)
     progress = Content.assemble(_progress(task), (f"{age(task):>4}", MUTED))
-    figures = joined((diff_figures(task.diff), styled(labels.cost(task.usage.cost), MUTED)), " ")
+    figures = joined((diff_figures(task.diff), styled(teams.cost(task, tasks), MUTED)), " ")
     alerts = [styled(f"⚠ {one_line(text)}", "$warning") for text in _brief_warnings(task, tasks)]
-    if height(task, width + 2) == 1:
+    if one_row:
         left = title.truncate(width * 3 // 8, ellipsis=True, pad=True)
         status = joined([_status(task, tasks, brief=bool(alerts) and not task.failed_at_merge), *alerts], " ")
         right = figures + progress.pad_left(_BAR + 5 - progress.cell_length)
         return [spread(Content.assemble(left, "  ", status), right, width)]
     lines = [spread(title, progress, width), spread(_status(task, tasks), figures, width)]
     return lines + [alert.truncate(width, ellipsis=True) for alert in alerts]
+
+
+def part_row(task: Task, tasks: Mapping[str, Task], width: int, names: int) -> Content:
+    """One line at any width, after its glyph. `names` is the length of the longest name in the team."""
+    name = styled(one_line(teams.name(task)), MUTED if task.closed else "")
+    left = Content.assemble(name.truncate(min(names, width // 3), ellipsis=True, pad=True), "  ", _status(task, tasks))
+    return spread(left, diff_figures(task.diff), width)
 
 
 def batch_row(task: Task, tasks: Mapping[str, Task], width: int) -> Content:
@@ -117,6 +131,14 @@ def batch_row(task: Task, tasks: Mapping[str, Task], width: int) -> Content:
     title = Content.assemble((f"{glyph} ", f"bold {colour}"), (one_line(task.title), MUTED if task.closed else ""))
     status = styled(" ".join(_name(word, tasks) for word in stage.split(" ")), colour)
     return spread(title, status.truncate(width // 2, ellipsis=True), width)
+
+
+def _title(task: Task, tasks: Mapping[str, Task], room: int) -> Content:
+    style = MUTED if task.closed else "bold" if task.pending else ""
+    if (lead := teams.lead_of(task, tasks)) is None:
+        return styled(one_line(task.title), style)
+    name = Content.assemble((" › ", MUTED), (one_line(teams.name(task)), style))
+    return styled(one_line(lead.title)).truncate(max(room - name.cell_length, room // 2), ellipsis=True) + name
 
 
 def _brief_warnings(task: Task, tasks: Mapping[str, Task]) -> list[str]:
@@ -138,19 +160,21 @@ def _status(task: Task, tasks: Mapping[str, Task], *, brief: bool = False) -> Co
         word, detail = "" if task.pending.kind == "question" else word, _gist(task.pending)
     elif task.retry_at:
         return joined((styled(countdown(task), "$warning"), styled(one_line(detail), MUTED)))
+    elif task.waits_for_parts:
+        word, detail = "" if teams.in_need(task, tasks) else word, teams.summary(task, tasks)
     elif task.state == "running":
         word = "resolving" if task.merging else "planning" if task.planning else ""
         detail = detail or "working"
     elif task.state == "queued":
-        word, detail = "", f"after {_name(task.after, tasks)}" if task.after else detail or "waiting for its turn"
+        word, detail = "", teams.queued_for(task, tasks)
     elif task.landed and task.state == "merged":
-        word, detail = "", f"merged into {task.landed.into}"
-    elif task.state == "done" and not task.merging:
+        word, detail = "", word if task.parent else f"merged into {task.landed.into}"
+    elif task.state == "done" and not (task.merging or word == "landing"):
         detail = detail or verdict(task).gist.removeprefix("It ")
     elif not task.closed:
         detail = task.error or detail or ("nothing to land" if task.nothing_to_land else "")
     label = styled(word, MUTED if word == "claimed" else tone(task))
-    return label if brief and word else joined((label, styled(one_line(detail), "" if task.pending else MUTED)))
+    return label if brief and word else joined((label, styled(one_line(detail), "" if task.needs_user else MUTED)))
 
 
 def _fails_on_base(task: Task) -> bool:
@@ -162,7 +186,7 @@ def _gist(pending: Pending) -> str:
 
 
 def _progress(task: Task) -> Content:
-    closed, total = labels.items_done(task), len(task.goal.items)
+    closed, total = task.team.progress if task.team else (labels.items_done(task), len(task.goal.items))
     if not total or task.closed:
         return BLANK
     filled = max(closed * _BAR // total, closed > 0)

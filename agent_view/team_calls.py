@@ -1,0 +1,47 @@
+"""A team's tool calls, in words. The dashboard and the command line say the same."""
+
+import textwrap
+
+import msgspec
+
+from sessions.events import ToolCall
+from sessions.text import count
+
+
+class _Assignment(msgspec.Struct):
+    name: str
+    prompt: str
+    after: list[str] | None = None
+    items: list[str] | None = None
+    check: str | None = None
+
+    @property
+    def heading(self) -> str:
+        return f"{self.name} (after {', '.join(self.after)})" if self.after else self.name
+
+    def __str__(self) -> str:
+        items = [f"○ {item}" for item in self.items or ()]
+        rest = "\n".join([self.prompt.strip(), *items, *([f"$ {self.check}"] if self.check else [])])
+        return f"{self.heading}\n{textwrap.indent(rest, '  ')}"
+
+
+def subject(call: ToolCall) -> str:
+    """Empty for any other tool, and for arguments that make no sense."""
+    if call.name == "wait_for_tasks":
+        return "until its parts have landed, or one needs it"
+    if call.name == "send_message" and isinstance(to := call.arguments.get("to"), str):
+        return f"to {to}"
+    parts = _assignments(call)
+    return f"{count(len(parts), 'part')}: {', '.join(part.heading for part in parts)}" if parts else ""
+
+
+def split(call: ToolCall) -> str:
+    """What each part is to do, if the call delegates."""
+    return "\n\n".join(map(str, _assignments(call)))
+
+
+def _assignments(call: ToolCall) -> list[_Assignment]:
+    try:
+        return msgspec.convert(call.arguments.get("tasks"), list[_Assignment]) if call.name == "delegate" else []
+    except msgspec.ValidationError:
+        return []

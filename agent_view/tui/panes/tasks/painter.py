@@ -1,0 +1,76 @@
+"""The list's rows as blocks, each with its mark or its spinner."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Protocol
+
+from rich.cells import cell_len
+from textual.content import Content
+
+from agent_view import labels, teams
+from agent_view.tui.panes.tasks import rows
+from agent_view.tui.support.text import KEY, MUTED, led, styled
+from agent_view.tui.widgets.lines import Block
+from sessions.task import Task
+
+SPINS_PER_SECOND = 3
+_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+_MARK = styled("◉", KEY)
+
+
+class _Listing(Protocol):
+    tasks: dict[str, Task]
+    marks: list[str]
+    columns: int
+
+
+class RowPainter:
+    def __init__(self, listing: _Listing) -> None:
+        self._list = listing
+        self._drawn: dict[str, tuple[object, list[Content]]] = {}
+
+    def task(self, task: Task, tag: str, *, unfolded: bool) -> Block:
+        return Block(task.id, rows.height(task, self._list.columns), partial(self._draw, task, tag, unfolded))
+
+    def parts(self, parts: Sequence[Task]) -> list[Block]:
+        names = max((cell_len(teams.name(part)) for part in parts), default=0)
+        return [Block(part.id, 1, partial(self._draw_part, part, names, part is parts[-1])) for part in parts]
+
+    def batch(self, heading: Content | None, members: Sequence[Task]) -> list[Block]:
+        """Only the heading spins. With none, the batch is over, and its selected task lingers."""
+        over = styled(members[0].state.upper(), f"bold {rows.tone(members[0])}")
+        top = Block("", 1, lambda: [heading + " " + _spin() if heading else over], selectable=False)
+        return [top, *(Block(task.id, 1, partial(self._draw_in_batch, task)) for task in members)]
+
+    def _draw(self, task: Task, tag: str, unfolded: bool) -> list[Content]:
+        row = partial(rows.row, task, self._list.tasks, self._list.columns - 2, tag, unfolded=unfolded)
+        first, *rest = self._kept(task, (tag, unfolded), lambda: led(row(), Content(" "), Content("  ")))
+        return [self._glyph(task) + first, *rest]
+
+    def _draw_part(self, task: Task, names: int, last: bool) -> list[Content]:
+        (line,) = self._kept(
+            task, names, lambda: [rows.part_row(task, self._list.tasks, self._list.columns - 6, names)]
+        )
+        return [Content.assemble(("  └ " if last else "  ├ ", MUTED), self._glyph(task), " ", line)]
+
+    def _draw_in_batch(self, task: Task) -> list[Content]:
+        line = rows.batch_row(task, self._list.tasks, self._list.columns)
+        return [_MARK + line[1:] if task.id in self._list.marks else line]
+
+    def _kept(self, task: Task, manner: object, draw: Callable[[], list[Content]]) -> list[Content]:
+        """A row is drawn again only when something that it tells of has changed."""
+        moment = (rows.age(task), rows.countdown(task), teams.borrowed(task, self._list.tasks))
+        look = (task, manner, self._list.columns, moment)
+        if task.id not in self._drawn or self._drawn[task.id][0] != look:
+            self._drawn[task.id] = (look, draw())
+        return self._drawn[task.id][1]
+
+    def _glyph(self, task: Task) -> Content:
+        if task.id in self._list.marks:
+            return _MARK
+        return _spin() if rows.in_motion(task) else styled(labels.glyph(task), f"bold {rows.tone(task)}")
+
+
+def _spin() -> Content:
+    return styled(_SPINNER[int(time.monotonic() * SPINS_PER_SECOND) % len(_SPINNER)], "$primary")
