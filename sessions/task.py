@@ -38,12 +38,13 @@ class Image(Struct, frozen=True, kw_only=True):
 
 
 class Attachment(Struct, frozen=True, kw_only=True):
-    """An image or a text file that the user gave to the task."""
+    """An image or a text file that the user gave to the task, or the outcome of a task that they mentioned."""
 
     name: str
     file: str  # its copy, beside the task's saved output
     image: Image | None = None
     waiting: bool = True  # until the next step takes it
+    task: str | None = None  # the one that was mentioned as `@@ID`
 
 
 class Pending(Struct, frozen=True, kw_only=True):

@@ -176,6 +176,11 @@ class Dashboard(App[str]):
 
         self.push_screen(DoctorDialog(self.session.client))
 
+    def action_shared_notes(self) -> None:
+        from agent_view.tui.dialogs.shared_notes import SharedNotesDialog
+
+        self.push_screen(SharedNotesDialog(self.session.client))
+
     def action_disk(self) -> None:
         from agent_view.tui.dialogs.disk import DiskDialog
 

@@ -27,6 +27,7 @@ def _bringing(attachment: Attachment, job: RoundContext, room: int) -> UserMessa
         text += "."
     else:
         content = job.mask.hide(path.read_text("utf-8"))
-        text += f":\n\n{head_and_tail(content, room, f'; {path} has all of it')}"
+        content = head_and_tail(content, room, f"; {path} has all of it")
+        text = content if attachment.task else f"{text}:\n\n{content}"
     images = (attachment.image,) if attachment.image else ()
     return UserMessage(text=text, source="reminder", attachment=attachment.name, images=images)

@@ -98,6 +98,11 @@ class Store:
         with self._reporting_damage():
             return [git_dir for (git_dir,) in self._db.execute("SELECT DISTINCT git_dir FROM tasks")]
 
+    def branches(self) -> dict[str, str]:
+        """Every task's, by its id. Those whose state changed last come last."""
+        with self._reporting_damage():
+            return dict(self._db.execute("SELECT id, branch FROM tasks ORDER BY changed_at"))
+
     def tasks_named(self, name: str) -> list[Task]:
         """Those whose id starts with `name`, or whose branch it is. If there are many, the open ones come first."""
         return self._select("(id >= ?1 AND id < ?1 || '~') OR branch = ?1 ORDER BY closed LIMIT 50", name)

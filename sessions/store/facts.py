@@ -110,6 +110,7 @@ FAILS_ON_BASE = Fact("fails on base", BaseFailure)
 
 # By other keys
 TRUST = Fact("trust", bool)  # by the digest of `.agent-view.toml` or of the MCP servers, and the git directory
+NOTES_MARK = Fact("notes mark", str)  # by a name left in a git directory: where that was when it was last seen
 PUSHED = Fact("pushed commit", str)  # by task and remote
 SPARE = Fact("spare", Spare)  # by its id
 WINDOW = Fact("window", int)  # by a model's origin: the size that its server named

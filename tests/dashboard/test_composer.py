@@ -5,7 +5,7 @@ from textual.geometry import Region
 
 from agent_view.tui.support.draft import TaskDraft
 from agent_view.tui.support.history import History
-from agent_view.tui.widgets.editor import best_matches
+from agent_view.tui.widgets.completion import files_like
 from sessions.client import AgentViewError, Options
 from tests.support.dashboard import dashboard
 from tests.support.pictures import picture
@@ -146,8 +146,8 @@ def test_a_draft_becomes_options():
 
 def test_names_that_start_with_what_was_typed_come_first():
     paths = ["docs/a_cart.md", "shop/cart.py", "c/a/r/t", "other.py"]
-    assert best_matches(paths, "Cart") == ["shop/cart.py", "docs/a_cart.md", "c/a/r/t"]
-    assert best_matches(["a[^].py"], "[^]") == ["a[^].py"]
+    assert [each.text for each in files_like(paths, "Cart")] == ["shop/cart.py", "docs/a_cart.md", "c/a/r/t"]
+    assert [each.text for each in files_like(["a[^].py"], "[^]")] == ["a[^].py"]
 
 
 def test_a_damaged_history_starts_afresh(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -146,3 +147,14 @@ def test_notes_belong_to_their_repository_wherever_it_goes(lone):
         "fixtures": "An earlier repository's",
         "fixtures-2": "make data",
     }
+
+
+def test_notes_follow_a_repository_that_has_had_no_task_but_not_its_copy(project):
+    project.client.write_shared_note("fixtures", "make data")
+    original, project.repo = project.repo, shutil.copytree(project.repo, project.folder / "copy")
+    assert project.client.shared_notes() == []
+    project.client.write_shared_note("ports", "Web on 80")
+    project.repo = original.rename(project.folder / "moved")
+    assert [note.key for note in project.client.shared_notes()] == ["fixtures"]
+    project.repo = project.repo.rename(original)
+    assert [note.key for note in project.client.shared_notes()] == ["fixtures"]

@@ -1,6 +1,7 @@
 """The composer for a new task. It writes into the session's draft as it goes, so closing it loses nothing."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import ClassVar
 
 from textual import on
@@ -53,8 +54,14 @@ class NewTaskScreen(Dialog[bool]):
     def __init__(self, session: Session, tasks: Sequence[Task], problem: str = "") -> None:
         super().__init__("New task", about=styled(printable(problem), "$error"), cancelled=False)
         self._session, self._draft, self._tasks = session, session.draft, tasks
-        hint = "What should the agent do? Type @ for a file, drop an image, or ↑ for an earlier prompt."
-        self.editor = Editor(self._draft.prompt, hint, history=session.history.read(), files=session.client.files)
+        hint = "What should the agent do? Type @ for a file or @@ for a task, or drop an image. ↑ recalls."
+        self.editor = Editor(
+            self._draft.prompt,
+            hint,
+            history=session.history.read(),
+            files=session.client.files,
+            tasks=partial(session.client.tasks, closed=True),
+        )
         self._summary = Static(classes="gap")
 
     def body(self) -> ComposeResult:

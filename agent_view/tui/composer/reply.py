@@ -47,6 +47,7 @@ class ReplyEditor(InlineEditor):
             placeholder=placeholder,
             history=session.history.read(),
             files=partial(session.client.files, task.id),
+            tasks=partial(session.client.tasks, closed=True),
         )
         hint = f"Another model, in place of {one_line(task.model or 'the default')}"
         known = () if task.agent else session.settings.models

@@ -42,6 +42,7 @@ SECTIONS = {
         KeyCommand("rename", "r", "Rename", "Rename the task", "any"),
         KeyCommand("editor", "o", "Editor", "Open the worktree in your editor", "open"),
         KeyCommand("shell", "exclamation_mark", "Shell", "Open a shell in the worktree", "open"),
+        _app("shared_notes", "N", "Shared notes", "Read and edit the notes that tasks share"),
         KeyCommand("copy_branch", "", "Copy branch", "Copy the name of the task's branch", "any"),
         KeyCommand("save_skill", "", "Save as skill", "Keep the task's approach for later tasks", "save_skill"),
     ),

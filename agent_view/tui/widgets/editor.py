@@ -1,10 +1,9 @@
-"""A box for many lines of text, with history, completion of file names, and a way out to $EDITOR."""
+"""A box for many lines of text, with history, completion of files and tasks, and a way out to $EDITOR."""
 
 import contextlib
-import heapq
 import re
 from collections.abc import Callable, Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from textual import events, work
 from textual.app import ComposeResult
@@ -18,12 +17,11 @@ from agent_view.tui.support.calls import call
 from agent_view.tui.support.external import edit_text
 from agent_view.tui.support.text import MUTED, styled
 from agent_view.tui.support.toasts import reported
+from agent_view.tui.widgets.completion import MENTION, Suggestion, files_like, tasks_like
 from agent_view.tui.widgets.text_box import TextBox
 from sessions.errors import AgentViewError
-from sessions.text import one_line, printable
-
-_SUGGESTIONS = 6
-_MENTION = re.compile(r"(?:^|\s)@(\S*)$")
+from sessions.task import Task
+from sessions.text import printable
 
 
 class _Area(TextBox):
@@ -69,16 +67,17 @@ class Editor(Vertical):
         *,
         history: Sequence[str] = (),
         files: Callable[[], list[str]] = list,
+        tasks: Callable[[], list[Task]] = list,
     ) -> None:
         super().__init__()
         self._area = _Area(text, placeholder, self._intercept)
         self._list = Static(classes="suggestions")
         self._history = [*history, text]  # its last place holds what is being written
         self._recalled = len(history)
-        self._list_files = files
-        self._files: list[str] | None = None
+        self._sources: dict[str, Callable[[], list[Any]]] = {"file": files, "task": tasks}
+        self._listed: dict[str, list[Any]] = {}  # each is fetched when it is first wanted
         self._completing = False  # only after a typed character, never after a paste
-        self._suggestions: list[str] = []
+        self._suggestions: list[Suggestion] = []
         self._suggested = 0
 
     @property
@@ -107,7 +106,7 @@ class Editor(Vertical):
     def action_edit_outside(self) -> None:
         with reported(self.app):
             if (edited := edit_text(self.app, self.text)) is not None:
-                self._replace(printable(edited).rstrip())
+                self.replace(printable(edited).rstrip())
 
     def _intercept(self, event: events.Key) -> bool:
         if self._suggestions and event.key in ("up", "down", "tab", "enter", "escape"):
@@ -129,61 +128,48 @@ class Editor(Vertical):
         if not 0 <= place < len(self._history):
             return False
         self._history[self._recalled], self._recalled = self.text, place
-        self._replace(self._history[place])
+        self.replace(self._history[place])
         return True
 
-    def _replace(self, text: str) -> None:
+    def replace(self, text: str) -> None:
         self._completing = False
         self._area.replace(text, (0, 0), self._area.document.end)
         self._area.move_cursor(self._area.document.end)
 
-    def _mention(self) -> str | None:
-        """What follows the @ that the cursor is in."""
+    def _mention(self) -> re.Match[str] | None:
+        """The one that ends at the cursor."""
         row, column = self._area.cursor_location
-        found = _MENTION.search(self._area.document[row][:column])
-        return found[1] if found else None
+        return MENTION.search(self._area.document[row][:column])
 
     def on_text_area_selection_changed(self) -> None:
-        mention = self._mention() if self._completing else None
-        if mention is not None and self._files is None:
-            self._files = []
-            self._load_files()
-        self._suggest([] if mention is None else best_matches(self._files or [], mention))
+        if not (self._completing and (mention := self._mention()) and (kind := mention.lastgroup)):
+            self._suggest([])
+            return
+        if kind not in self._listed:
+            self._listed[kind] = []
+            self._load(kind)
+        self._suggest((files_like if kind == "file" else tasks_like)(self._listed[kind], mention[kind]))
 
     @work
-    async def _load_files(self) -> None:
+    async def _load(self, kind: str) -> None:
         with contextlib.suppress(AgentViewError):  # with no list to offer, the name can still be typed
-            self._files = await call(self._list_files)
+            self._listed[kind] = await call(self._sources[kind])
         self.on_text_area_selection_changed()
 
     def _steer_suggestions(self, key: str) -> None:
         if key in ("up", "down"):
             self._suggest(self._suggestions, (self._suggested + (1 if key == "down" else -1)) % len(self._suggestions))
             return
-        if key != "escape" and (mention := self._mention()) is not None:
+        if key != "escape" and (mention := self._mention()):
             row, column = self._area.cursor_location
-            path = printable(self._suggestions[self._suggested])
-            self._area.replace(f"{path} ", (row, column - len(mention) - 1), (row, column))
+            self._area.replace(f"{self._suggestions[self._suggested].text} ", (row, mention.start()), (row, column))
         self._completing = False
         self._suggest([])
 
-    def _suggest(self, paths: list[str], chosen: int = 0) -> None:
-        if paths or self._suggestions:
-            self._suggestions, self._suggested = paths, chosen
-            looks = [("▸ ", "bold $primary") if place == chosen else ("  ", MUTED) for place in range(len(paths))]
-            lines = (styled(mark + one_line(path), style) for path, (mark, style) in zip(paths, looks, strict=True))
+    def _suggest(self, found: list[Suggestion], chosen: int = 0) -> None:
+        if found or self._suggestions:
+            self._suggestions, self._suggested = found, chosen
+            looks = [("▸ ", "bold $primary") if place == chosen else ("  ", MUTED) for place in range(len(found))]
+            lines = (styled(mark + each.label, style) for each, (mark, style) in zip(found, looks, strict=True))
             self._list.update(Content("\n").join(lines))
-            self._list.display = bool(paths)
-
-
-def best_matches(paths: Sequence[str], typed: str) -> list[str]:
-    """Paths that hold the typed letters in order: first those whose name starts with them, then the shortest."""
-    typed = typed.casefold()
-    in_order = re.compile("".join(f"[^{letter}]*+{letter}" for letter in map(re.escape, typed)))
-    folded = ((path.casefold(), path) for path in paths)
-    ranked = (
-        (not plain.rpartition("/")[2].startswith(typed), typed not in plain, len(plain), path)
-        for plain, path in folded
-        if in_order.match(plain)
-    )
-    return [rank[-1] for rank in heapq.nsmallest(_SUGGESTIONS, ranked)]
+            self._list.display = bool(found)

@@ -11,6 +11,7 @@ from agent_view.tui.support.calls import call
 from agent_view.tui.support.text import styled
 from agent_view.tui.support.toasts import reported
 from agent_view.tui.widgets.editor import Editor
+from sessions.task import Task
 
 
 class InlineEditor(Vertical):
@@ -31,10 +32,11 @@ class InlineEditor(Vertical):
         placeholder: str = "",
         history: Sequence[str] = (),
         files: Callable[[], list[str]] = list,
+        tasks: Callable[[], list[Task]] = list,
     ) -> None:
         super().__init__()
         self.border_title = styled(title)
-        self.editor = Editor(text, placeholder, history=history, files=files)
+        self.editor = Editor(text, placeholder, history=history, files=files, tasks=tasks)
         self._save, self._back_to = save, back_to
         self._saving = False
 

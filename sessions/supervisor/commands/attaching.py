@@ -28,9 +28,9 @@ def read_all(paths: Sequence[str], caller: Caller) -> list[Copy]:
 
 
 def read_again(attachments: Sequence[Attachment], folder: Path) -> list[Copy]:
-    """Another task's, as far as it still has them."""
-    kept = (each for each in attachments if (folder / each.file).exists())
-    return [Copy(replace(each, waiting=True), (folder / each.file).read_bytes()) for each in kept]
+    """Another task's, as far as it still has them. A mention is written up afresh when a round starts."""
+    kept = (replace(each, waiting=True) for each in attachments if each.task or (folder / each.file).exists())
+    return [Copy(each, b"" if each.task else (folder / each.file).read_bytes()) for each in kept]
 
 
 def store(copies: Sequence[Copy], folder: Path) -> tuple[Attachment, ...]:

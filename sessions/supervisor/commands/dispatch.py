@@ -17,6 +17,7 @@ from sessions.rpc import calls
 from sessions.rpc.call import Caller
 from sessions.supervisor.commands import attaching
 from sessions.supervisor.commands.workers import choose_reviewer, choose_worker
+from sessions.supervisor.core import mentions
 from sessions.supervisor.core.naming import new_task_id, title_for
 from sessions.supervisor.core.services import Core
 from sessions.supervisor.running.scheduler import Scheduler
@@ -104,6 +105,7 @@ class Dispatcher:
                 lead=options.lead,
                 group=group or (ids[len(vetted) - attempt] if len(work.goals) > 1 else None),
                 listed_as=work.listed_as,
+                attachments=() if group else mentions.attachments_for(self.core.tasks, goal),  # a retry brings its own
                 limits=limits,
                 ceiling=limits,
                 cost_warning=warning,
@@ -116,7 +118,7 @@ class Dispatcher:
     def enqueue(self, caller: Caller, vetted: Sequence[Vetted]) -> list[Task]:
         tasks = []
         for task, attached in vetted:
-            attachments = attaching.store(attached, self.core.home.outputs(task.id))
+            attachments = (*attaching.store(attached, self.core.home.outputs(task.id)), *task.attachments)
             self.core.environments.adopt(task.id, caller.env)
             told = list(filter(None, [base_failures.warning_for(self.core.tasks.store, task)]))
             task = structs.replace(task, attachments=attachments, fails_on_base=bool(told))

@@ -7,6 +7,7 @@ from sessions.rpc import calls
 from sessions.rpc.call import Caller
 from sessions.store import Store
 from sessions.store.shared_notes import NoteShelf
+from sessions.supervisor.worktrees import note_marks
 from sessions.supervisor.worktrees.repositories import Repositories
 
 
@@ -25,7 +26,10 @@ class Sharing:
 
     @calls.WriteSharedNote.handler
     async def write(self, call: calls.WriteSharedNote, caller: Caller) -> SharedNote:
-        return (await self._shelf(caller)).write(call.key, call.text, call.version)
+        shelf = await self._shelf(caller)
+        note = shelf.write(call.key, call.text, call.version)
+        note_marks.leave(self.store, shelf.git_dir)
+        return note
 
     @calls.DeleteSharedNote.handler
     async def delete(self, call: calls.DeleteSharedNote, caller: Caller) -> SharedNote:

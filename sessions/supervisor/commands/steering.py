@@ -18,12 +18,12 @@ from sessions.rpc import calls
 from sessions.rpc.call import Caller
 from sessions.supervisor.commands import attaching
 from sessions.supervisor.commands.rechecking import Rechecking
-from sessions.supervisor.core import dependencies
+from sessions.supervisor.core import dependencies, mentions
 from sessions.supervisor.core.services import Core
 from sessions.supervisor.merging.queue import MergeQueue
 from sessions.supervisor.running.scheduler import Scheduler
 from sessions.supervisor.worktrees.services import Worktrees
-from sessions.task import Pending, Task, within_limit
+from sessions.task import Attachment, Pending, Task, within_limit
 from sessions.text import listing, one_line
 
 
@@ -41,14 +41,15 @@ class Steering:
         attached = await asyncio.to_thread(attaching.read_all, call.attach, caller) if call.attach else []
         if attached and not message:
             message = f"See the attached {listing([copy.attachment.name for copy in attached])}."
+        mentioned = await self._mentioned(call.task, message)
         async with self._holding(call, caller, "continue") as task:
             asked = task.pending
             if asked and asked.kind in ("approval", "plan") and not message:
                 raise AgentViewError(f"Task {task.id} waits for a decision. Approve it, or deny it with a reason.")
             changes = self._connection(caller, task, call.model)
-            if attached:
+            if attached or mentioned:
                 new = attaching.store(attached, self.core.home.outputs(task.id))
-                changes["attachments"] = attaching.joined(task.attachments, new)
+                changes["attachments"] = attaching.joined(task.attachments, (*new, *mentioned))
             if asked and asked.kind in ("question", "approval", "plan"):
                 return self._answer(task, asked, message, changes)
             if asked and asked.variables:
@@ -79,10 +80,12 @@ class Steering:
 
     @calls.Deny.handler
     async def deny(self, call: calls.Deny, caller: Caller) -> Task:
+        reason = within_limit(call.reason, "The reason").strip()
+        mentioned = await self._mentioned(call.task, reason)
         async with self._holding(call, caller, "decide") as task:
             asked = task.pending
             assert asked
-            return self._answer(task, asked, within_limit(call.reason, "The reason").strip(), {})
+            return self._answer(task, asked, reason, {"attachments": attaching.joined(task.attachments, mentioned)})
 
     @calls.Stop.handler
     async def stop(self, call: calls.Stop, caller: Caller) -> Task:
@@ -113,6 +116,12 @@ class Steering:
             if not self.merges.is_with_agent(task_id):
                 await self.merges.think_again(task, "continued")
             yield self.core.tasks.get(task_id)
+
+    async def _mentioned(self, reader: str, text: str) -> tuple[Attachment, ...]:
+        """Written up now, since a round that is under way may read them at its next step."""
+        mentioned = mentions.attachments_for(self.core.tasks, text)
+        await self.worktrees.outcomes.write(self.core.tasks.find(reader), mentioned)
+        return mentioned
 
     def _answer(self, task: Task, asked: Pending, text: str, changes: Changes) -> Task:
         if text:

@@ -11,6 +11,7 @@ from sessions.text import one_line
 MAX_TITLE = 64
 _MAX_SLUG = 32
 _ALPHABET = "23456789abcdefghjkmnpqrstuvwxyz"  # without the look-alikes
+ID_PATTERN = re.compile(f"[{_ALPHABET[8:]}][{_ALPHABET}]{{3}}")
 _FILLER = frozenset({"a", "an", "the", "please", "to", "of", "for", "in", "on", "and", "that", "with", "so", "it"})
 
 

@@ -47,6 +47,7 @@ class RoundRunner:
         await self.worktrees.preparation.prepare(task_id)
         self._take_up_review(task_id)
         job = Round(self, task_id)
+        await self.worktrees.outcomes.write(job.task, job.task.attachments)
         async with job.resources:
             if job.task.agent:
                 # The protocol's SDK takes most of a second to import.

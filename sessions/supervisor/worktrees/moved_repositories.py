@@ -1,4 +1,4 @@
-"""Has tasks follow a repository whose folder was renamed or moved, once a command comes from its new place."""
+"""Has tasks and notes follow a repository that was renamed or moved, once a command comes from its new place."""
 
 import asyncio
 import contextlib
@@ -15,6 +15,7 @@ from sessions.store import facts
 from sessions.store.database import Store
 from sessions.store.shared_notes import NoteShelf
 from sessions.supervisor.core.services import Core
+from sessions.supervisor.worktrees import note_marks
 from sessions.supervisor.worktrees.following import Following
 from sessions.supervisor.worktrees.repositories import Repositories
 from sessions.task import Task
@@ -43,10 +44,13 @@ class MovedRepositories:
     async def _look(self, caller: Caller) -> bool:
         """Returns whether the matter is settled. It is not in a copy, whose original may yet be deleted."""
         store = self.core.tasks.store
-        if not (known := [old for old in store.git_dirs() if old != str(caller.folder / ".git")]):
+        places = {*store.git_dirs(), *store.all(facts.NOTES_MARK).values()}
+        if not (known := [old for old in places if old != str(caller.folder / ".git")]):
             return True
         here = (await self.repositories.checkout(caller)).git_dir
-        git, settled = Git(here, caller.env), True
+        if (notes := note_marks.follow(store, str(here))) == "moved":
+            self._looked_from.clear()
+        git, settled = Git(here, caller.env), notes != "a copy"
         samples = [task for old in known if old != str(here) for task in store.tasks_in(old, last=_SAMPLE)]
         marked = await asyncio.to_thread(_marked, git, here, samples)
         for old in {Path(task.git_dir) for task in marked}:

@@ -7,6 +7,7 @@ from sessions.supervisor.worktrees.doubts import Doubts
 from sessions.supervisor.worktrees.following import Following
 from sessions.supervisor.worktrees.git_worker import GitWorker
 from sessions.supervisor.worktrees.grants import Grants
+from sessions.supervisor.worktrees.outcomes import TaskOutcomes
 from sessions.supervisor.worktrees.placement import TaskAllocator
 from sessions.supervisor.worktrees.preparation import Preparation
 from sessions.supervisor.worktrees.proof import Proof
@@ -29,6 +30,7 @@ class Worktrees:
         self.shells = Shells(git_worker)
         self.following = Following(tasks, git_worker, self.shells)
         self.checkpoints = Checkpoints(tasks, git_worker, self.following)
+        self.outcomes = TaskOutcomes(tasks, core.home, git_worker, self.checkpoints)
         self.trials = TrialCheckouts(tasks, git_worker)
         self.checks = Checks(tasks, git_worker, self.shells)
         self.setups = Setups(tasks, git_worker, self.repositories, self.checks, self.shells)
