@@ -163,7 +163,9 @@ class Part(Struct, frozen=True, kw_only=True):
     name: str
     item: int  # of the lead's Goal
     stage: Literal["open", "landed", "discarded"] = "open"
-    told: str | None = None  # the last of its setbacks that the lead has heard of
+    call: str = ""  # the lead's call that started it
+    told: str | None = None  # its landing, or the last of its setbacks, once the lead has heard of that
+    set_aside: Literal["given up", "with its lead"] | None = None  # why it is to be discarded, or was
 
 
 class Team(Struct, frozen=True, kw_only=True):
@@ -286,10 +288,17 @@ class Task(Struct, frozen=True, kw_only=True):
         return self.auto_merge and self.state == "done" and self.held is None
 
     @property
+    def at_work(self) -> bool:
+        return self.active and not self.waits_for_parts
+
+    @property
+    def open_parts(self) -> list[Part]:
+        return [part for part in self.team.parts if part.stage == "open"] if self.team else []
+
+    @property
     def under_way(self) -> bool:
         """Whether more will happen to it without the user."""
-        at_work = self.active and not self.waits_for_parts
-        return at_work or self.landing_by_itself or bool(self.team and self.team.moving)
+        return self.at_work or self.landing_by_itself or bool(self.team and self.team.moving)
 
     @property
     def needs_user(self) -> bool:
@@ -315,7 +324,7 @@ class Task(Struct, frozen=True, kw_only=True):
         blocked = self.refusal or self.obstacle or self.left_out or self.nothing_to_land or self.target_missing
         skipped = any(item.status == "skipped" for item in self.goal.items)
         unproven = not self.verified or self.doubt or self.failed_at_merge or skipped
-        withheld = self.held or self.review_blocks or (self.reviewer and not self.reviewed)
+        withheld = self.held or self.open_parts or self.review_blocks or (self.reviewer and not self.reviewed)
         conflicts = any(conflict.other == self.target for conflict in self.conflicts)
         force_setattr(self, "batch", self.batch if self.merging else None)
         force_setattr(self, "proven", self.proven and self.verified and not self.doubt)

@@ -6,11 +6,12 @@ from goals import Goal
 from goals.markdown import write_goal, write_numbered
 from sessions.agent import prompts
 from sessions.summaries import whole_summary
-from sessions.text import head_and_tail, well_formed
+from sessions.text import block_quote, head_and_tail, well_formed
 from sessions.tools.round_context import RoundContext
 from sessions.tools.shared_notes import note_keys
 
 _MAX_FILES = 60
+_TEAMS_OBJECTIVE = 4000  # characters
 _SHORT_GOAL = 2000  # characters; such a Goal is clearer restated than patched
 
 
@@ -34,6 +35,7 @@ async def briefing(job: RoundContext, room: int = 100_000, *, first: bool = Fals
         f"{title}:\n{await excerpt(job, title.split()[0].lower(), text, room)}" for title, text in parts.items() if text
     ]
     sections += [prompts.PLANNING] if task.planning else []
+    sections += _place_in_team(job)
     return "\n\n".join(["[The Goal as it stands]", *sections]) if sections else ""
 
 
@@ -63,6 +65,19 @@ async def excerpt(job: RoundContext, name: str, text: str, room: int) -> str:
     job.outputs.mkdir(parents=True, exist_ok=True)
     await asyncio.to_thread(path.write_text, text, "utf-8")
     return head_and_tail(text, room, f"; read_file {path} has all of it")
+
+
+def _place_in_team(job: RoundContext) -> list[str]:
+    task = job.task
+    if task.parent and (lead := job.store.task(task.parent)) and lead.team:
+        names = ", ".join(dict.fromkeys(part.name for part in lead.team.parts))
+        objective = block_quote(head_and_tail(lead.goal.objective, _TEAMS_OBJECTIVE))
+        return [prompts.PART.format(name=task.part_name, names=names, objective=objective)]
+    if not task.lead:
+        return []
+    parts = [f"- {part.name} (item {part.item}): {part.stage}" for part in (task.team.parts if task.team else ())]
+    delegated = ["\n".join(["Your parts:", *parts])] if parts else []
+    return [prompts.LEAD, *([prompts.PLANNING_LEAD] if task.planning else delegated)]
 
 
 def _kept(job: RoundContext) -> str:

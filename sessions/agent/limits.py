@@ -12,8 +12,8 @@ def reached(task: Task) -> str | None:
     limits, ceiling = task.limits, task.ceiling
     if task.steps >= ceiling.steps:
         allowance = f"{limits.steps:,} steps"
-    elif (task.usage.cost or 0) >= ceiling.cost:
-        allowance = f"${limits.cost:g}"
+    elif cost_reached(task):
+        allowance = f"${limits.cost:g}{', with its parts' if task.team else ''}"
     elif task.seconds / 60 >= ceiling.minutes:
         allowance = f"{limits.minutes:g} minutes"
     else:
@@ -21,9 +21,13 @@ def reached(task: Task) -> str | None:
     return f"Reached its limit of {allowance}. Continue to allow as much again."
 
 
+def cost_reached(task: Task) -> bool:
+    return (task.spent.cost or 0) >= task.ceiling.cost
+
+
 def fresh_ceiling(task: Task) -> Limits:
     limits = task.limits
-    return Limits(task.steps + limits.steps, (task.usage.cost or 0) + limits.cost, task.seconds / 60 + limits.minutes)
+    return Limits(task.steps + limits.steps, (task.spent.cost or 0) + limits.cost, task.seconds / 60 + limits.minutes)
 
 
 def cost_limit(given: float | None, configured: float) -> tuple[float, bool]:

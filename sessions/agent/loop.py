@@ -20,6 +20,7 @@ from sessions.providers.request import ContextOverflowError, OutageError, QuotaE
 from sessions.task import Limits, Pending, PendingKind
 from sessions.tools.control import CONTROL_TOOLS, TaskFinish
 from sessions.tools.round_context import RoundContext
+from sessions.tools.team import team_tools
 from sessions.tools.tool import Tool
 
 _MAX_OVERFLOWS = 3
@@ -29,7 +30,7 @@ _OUTAGE_MINUTES = 60
 class Agent:
     def __init__(self, job: RoundContext, tools: Sequence[type[Tool]]) -> None:
         self._job = job
-        self._context = Context(job, prompts.SYSTEM, (*tools, Explore, *CONTROL_TOOLS))
+        self._context = Context(job, prompts.SYSTEM, (*tools, Explore, *CONTROL_TOOLS, *team_tools(job.task)))
         self._conversation = self._context.conversation
         self._calls, self._compactor = CallRunner(self._context), Compactor(self._context)
         self._rules, self._stalls = Rules(job), StallDetector()
@@ -58,7 +59,7 @@ class Agent:
             return False
         assert isinstance(step.head, Reply)
         accepted = bool(step.results) and step.head.calls[-1].name == TaskFinish.name and step.results[-1].ok
-        return accepted and not inbox.has_mail(self._job) and not task.goal.open_items
+        return accepted and not inbox.has_mail(task) and not task.goal.open_items
 
     async def _next_reply(self) -> Reply | None:
         """None if the task had to pause or wait instead."""

@@ -45,6 +45,19 @@ WHILE_PLANNING = (
 PLANNING = f"Plan first. {WHILE_PLANNING}"
 NOT_WHILE_PLANNING = f"Not allowed while planning. {WHILE_PLANNING}"
 
+LEAD = """\
+You lead a team. Read enough to split the work into parts that touch different files, delegate them, and call \
+wait_for_tasks. Settle first whatever they share, such as names and interfaces. Do small or tangled work yourself. \
+You answer for the whole: the user reviews your diff alone."""
+PLANNING_LEAD = (
+    "To propose a split, call delegate in place of submit_plan: the user approves it before any part starts."
+)
+PART = """\
+You are the part named {name}, in a team. Its lead wrote your objective, and your work lands on the lead's files. Keep \
+to your part. Use send_message for what the lead or another part must know; none of them speaks for the user. \
+The parts so far: {names}. For background only, the whole team's objective is:
+{objective}"""
+
 NO_CALL = "That reply had no tool call. Go on with the work, or call ask_user or task_finish."
 CALL_AS_TEXT = "You wrote a tool call as text, so it did not run. Make it as a real tool call."
 CUT_OFF = "Your reply hit the output limit, so no call in it ran. Do it in smaller pieces."

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from sessions.errors import AgentViewError
 from sessions.lifecycle.transitions import IN_A_ROUND
 from sessions.task import Task
+from sessions.text import listing
 
 Action = Literal[
     "continue",
@@ -91,7 +92,7 @@ def _awaits_decision(task: Task) -> Obstacle | None:
 
 
 def _has_something_to_stop(task: Task) -> Obstacle | None:
-    under_way = task.under_way or task.pending or task.merging or task.activity
+    under_way = task.active or task.under_way or task.pending or task.merging or task.activity
     return None if under_way else Obstacle(f"is {task.state}, so there is nothing to stop", already_so=True)
 
 
@@ -140,6 +141,8 @@ def _not_asking(task: Task) -> Obstacle | None:
 
 
 def _could_land_by_itself(task: Task) -> Obstacle | None:
+    if task.parent:
+        return None
     if not task.check:
         return Obstacle("has no check, so nothing could verify it", "Give it one first")
     if task.group:
@@ -147,9 +150,21 @@ def _could_land_by_itself(task: Task) -> Obstacle | None:
     return None if task.target or task.after else Obstacle("has no branch to land on", "Merge it with --into")
 
 
+def _not_a_landed_part(task: Task) -> Obstacle | None:
+    if not (task.parent and task.landed):
+        return None
+    return Obstacle(f"has landed as a part of {task.parent}", f"To change its work, continue {task.parent}")
+
+
+def _has_all_its_parts(task: Task) -> Obstacle | None:
+    if not (names := [part.name for part in task.open_parts]):
+        return None
+    return Obstacle(f"has parts that have not landed: {listing(names)}", "Discard them, or continue it", "continue")
+
+
 _WORK_AT_REST = (_not_discarded, _not_at_work, _not_landed, _has_started)
 _RULES: dict[Action, tuple[Callable[[Task], Obstacle | None], ...]] = {
-    "continue": (_not_discarded,),
+    "continue": (_not_discarded, _not_a_landed_part),
     "decide": (_awaits_decision,),
     "stop": (_has_something_to_stop,),
     "edit_goal": (_not_discarded,),
@@ -159,10 +174,10 @@ _RULES: dict[Action, tuple[Callable[[Task], Obstacle | None], ...]] = {
     "review": (*_WORK_AT_REST, _not_asking, _not_merging),
     "auto_merge": (_not_discarded, _could_land_by_itself),
     "open": (_not_discarded, _not_landed, _has_started),
-    "merge": (_has_no_order, *_WORK_AT_REST),
-    "land": _WORK_AT_REST,
-    "unmerge": (_not_discarded, _can_be_taken_back),
-    "publish": _WORK_AT_REST,
+    "merge": (_has_no_order, *_WORK_AT_REST, _has_all_its_parts),
+    "land": (*_WORK_AT_REST, _has_all_its_parts),
+    "unmerge": (_not_discarded, _not_a_landed_part, _can_be_taken_back),
+    "publish": (*_WORK_AT_REST, _has_all_its_parts),
     "discard": (_is_open,),
     "restore": (_is_discarded,),
     "rewind": (_has_started, _can_go_back_in_place),

@@ -22,7 +22,7 @@ def started(task: Task) -> Task:
 
 
 def resumed(task: Task) -> Task:
-    """By the next supervisor."""
+    """It waits for a place again: after a restart, after waiting for its parts, or at its team's limit on cost."""
     return _moved(task, ("running",), "queued")
 
 
@@ -82,7 +82,7 @@ def restored(task: Task) -> Task:
 
 
 def _has_more_to_do(task: Task) -> bool:
-    return bool(task.waiting or task.goal.open_items)
+    return bool(task.waiting or task.letters or task.goal.open_items)
 
 
 def _done_or_stopped(task: Task) -> State:

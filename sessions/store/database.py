@@ -33,7 +33,7 @@ class Store:
     """Used from one thread, `sync` aside."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self._path, self._in_transaction = path, False
         try:
             with self._reporting_damage():
                 self._db = sqlite3.connect(path)
@@ -63,11 +63,21 @@ class Store:
         with contextlib.suppress(FileNotFoundError), Path(f"{self._path}-wal").open("rb") as journal:
             os.fsync(journal.fileno())
 
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """One inside another is a part of it."""
+        nested, self._in_transaction = self._in_transaction, True
+        try:
+            with self._reporting_damage(), contextlib.nullcontext() if nested else self._db:
+                yield self._db
+        finally:
+            self._in_transaction = nested
+
     def save(self, task: Task, events: Sequence[Event]) -> Task:
         """The row and its new events, in one transaction. Returns the task as it will be read."""
         row, stored = _checked(task, _tasks)
         bodies = [_checked(event, _events)[0] for event in events]
-        with self._reporting_damage(), self._db as db:
+        with self.transaction() as db:
             db.execute(
                 "INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
                 " ON CONFLICT (id) DO UPDATE SET git_dir = ?2, branch = ?3, closed = ?4, changed_at = ?5, body = ?6",
@@ -163,8 +173,8 @@ class Store:
         self._write("DELETE FROM facts WHERE kind = ? AND key = ?", _plugins_own(kind), key)
 
     def _write(self, statement: str, *values: object) -> None:
-        with self._reporting_damage(), self._db:
-            self._db.execute(statement, values)
+        with self.transaction() as db:
+            db.execute(statement, values)
 
     def _read(self, decode: Callable[[bytes], _T], query: str, *values: object) -> list[_T]:
         with self._reporting_damage():

@@ -26,6 +26,7 @@ from sessions.supervisor.commands.rewinding import Rewinding
 from sessions.supervisor.commands.settings import SettingsCommands
 from sessions.supervisor.commands.sharing import Sharing
 from sessions.supervisor.commands.steering import Steering
+from sessions.supervisor.commands.teams import TeamCommands
 from sessions.supervisor.core.environments import Env, Environments
 from sessions.supervisor.core.handlers import Handlers
 from sessions.supervisor.core.registry import TaskRegistry
@@ -44,6 +45,8 @@ from sessions.supervisor.running.titles import Titles
 from sessions.supervisor.serving.lifetime import Lifetime
 from sessions.supervisor.serving.server import Server
 from sessions.supervisor.serving.succession import Successor
+from sessions.supervisor.teams.budget import Budgets
+from sessions.supervisor.teams.keeper import TeamKeeper
 from sessions.supervisor.worktrees.moved_repositories import MovedRepositories
 from sessions.supervisor.worktrees.prover import Prover
 from sessions.supervisor.worktrees.services import Worktrees
@@ -72,14 +75,15 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
     rechecking, initialising = Rechecking(core, worktrees), Initialising(core, worktrees)
     prover = Prover(tasks, worktrees.spares)
     dispatcher, lifetime = Dispatcher(core, worktrees, scheduler), Lifetime(scheduler, merges, prover)
-    rounds = RoundRunner(core, worktrees, scheduler, GATES)
+    rounds = RoundRunner(core, worktrees, scheduler, GATES, Budgets(tasks))
+    teams = TeamCommands(tasks, archive, merges, rechecking)
     reviewing, auto_merger = Reviewing(rounds, rechecking), AutoMerger(tasks, standing, merges)
     handlers = Handlers(
         *(reviewing, auto_merger),
         *(worktrees.repositories, worktrees.grants, worktrees.checkpoints),
         *(merges, rechecking, initialising, dispatcher, lifetime),
         Attempts(core, worktrees, dispatcher),
-        Discarding(tasks, worktrees, archive, merges),
+        Discarding(tasks, worktrees, archive, merges, teams),
         Disk(core, worktrees, archive),
         Doctor(core, initialising),
         GoalEdits(tasks),
@@ -89,7 +93,7 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
         Rewinding(core, worktrees, scheduler, merges),
         SettingsCommands(home, core.models),
         Sharing(store, worktrees.repositories),
-        Steering(core, worktrees, scheduler, merges, rechecking),
+        Steering(core, worktrees, scheduler, merges, rechecking, teams),
     )
 
     for spared in await asyncio.to_thread(end_leftovers, home):
@@ -97,7 +101,9 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
     await archive.recover()
     await merges.recover()
     await initialising.recover()
+    await teams.recover()
     reviewing.recover()
+    TeamKeeper(tasks).start()
     scheduler.start(rounds.work, standing.settle)
     auto_merging = asyncio.create_task(auto_merger.run())
     forecasting = asyncio.create_task(forecast.run())

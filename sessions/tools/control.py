@@ -1,8 +1,8 @@
 """The tools that act on the task itself: its Goal, its questions, its plan and its end."""
 
-from typing import Annotated, ClassVar, TypeVar
+from typing import ClassVar
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from goals import Goal, Item
 from goals.goal import MAX_ITEMS
@@ -10,15 +10,12 @@ from goals.markdown import write_numbered
 from sessions.events import GoalChanged
 from sessions.summaries import with_summary
 from sessions.task import Pending
+from sessions.tools.arguments import Several
 from sessions.tools.round_context import RoundContext
 from sessions.tools.shared_notes import SharedNotes
 from sessions.tools.tool import Effect, Outcome, Tool, ToolError
 
 _NEXT_ITEMS = 10
-_T = TypeVar("_T")
-_Several = Annotated[
-    list[_T], BeforeValidator(lambda given: given if isinstance(given, list) else [given])
-]  # models often send one value where a list is asked for
 
 
 class _Control(Tool):
@@ -30,10 +27,10 @@ class GoalUpdate(_Control):
 
     name: ClassVar[str] = "goal_update"
 
-    add: _Several[str] = Field(default=[])
+    add: Several[str] = Field(default=[])
     doing: int | None = None
-    done: _Several[int] = Field(default=[])
-    skip: _Several[int] = Field(default=[])
+    done: Several[int] = Field(default=[])
+    skip: Several[int] = Field(default=[])
     reason: str | None = None
     note: str | None = None
 
@@ -85,7 +82,7 @@ class AskUser(_Control):
     name: ClassVar[str] = "ask_user"
 
     question: str = Field(min_length=1)
-    options: _Several[str] = Field(default=[])
+    options: Several[str] = Field(default=[])
 
     async def run(self, job: RoundContext, call_id: str) -> Outcome:
         answer = await job.ask(Pending(id=call_id, kind="question", text=self.question, options=tuple(self.options)))
@@ -98,7 +95,7 @@ class SubmitPlan(_Control):
     name: ClassVar[str] = "submit_plan"
 
     plan: str = Field(min_length=1)
-    steps: _Several[str] = Field(min_length=1)
+    steps: Several[str] = Field(min_length=1)
 
     async def run(self, job: RoundContext, call_id: str) -> Outcome:
         _refuse_blank(self.steps, "steps")

@@ -1,6 +1,6 @@
 """What the supervisor lends to an agent and its tools for one round of a task."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Protocol, Unpack
@@ -14,10 +14,25 @@ from sessions.providers.catalog import Model
 from sessions.providers.models import Models
 from sessions.store import Store
 from sessions.task import Pending, Task
+from sessions.tools.assignments import Assignment
 from sessions.tools.mcp.config import ServerConfig
 from sessions.workspace.execution.executor import Executor
 
 RECENT_DECISIONS = 10  # one call may wait for an approval and an answer, and for the user after each restart
+
+
+class TeamContext(Protocol):
+    """Each raises `ToolError` with nothing changed. Text that is returned is for the agent."""
+
+    def new_among(self, assignments: Sequence[Assignment]) -> list[Assignment]:
+        """Those that have yet to be started."""
+
+    async def delegate(self, assignments: Sequence[Assignment], call_id: str, plan: str | None) -> str:
+        """With a `plan`, which the user has approved, the task's planning ends."""
+
+    async def wait(self) -> str: ...
+
+    def send(self, to: str, text: str, call_id: str) -> str: ...
 
 
 class RoundContext(Protocol):
@@ -33,6 +48,9 @@ class RoundContext(Protocol):
     @property
     def task(self) -> Task:
         """As it stands now."""
+
+    @property
+    def team(self) -> TeamContext: ...
 
     @property
     def worktree(self) -> Path: ...

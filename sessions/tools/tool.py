@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from typing import ClassVar, Literal, Self
 
-from pydantic import BaseModel, model_validator
-
 from sessions.events import FileSight
 from sessions.task import Image
+from sessions.tools.arguments import Arguments
 from sessions.tools.round_context import RoundContext
 
 # "control" acts on the task itself: its Goal, its questions, its plan and its end.
@@ -38,16 +37,10 @@ class Approval:
     grant: str | None = None  # the prefix that "always" would allow; None where it cannot be offered
 
 
-class Tool(BaseModel):
+class Tool(Arguments):
     name: ClassVar[str]
     effect: ClassVar[Effect | None] = None  # an unknown effect is refused while planning
     _room: int = 15_000  # characters, for a tool that pages or trims its own result
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_nulls(cls, given: object) -> object:
-        """Models often send null for an argument that they mean to leave out."""
-        return {name: value for name, value in given.items() if value is not None} if isinstance(given, dict) else given
 
     def within(self, room: int) -> Self:
         """Tell the call how long a result the model's window has room for. A longer one loses its middle."""

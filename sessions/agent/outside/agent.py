@@ -50,7 +50,7 @@ async def _converse(seat: Seat, umpire: Umpire) -> bool:
         try:
             await turn.take()
         except AgentViewError:
-            if budgeted and (job.task.usage.cost or 0) >= ceiling:
+            if budgeted and (job.task.spent.cost or 0) >= ceiling:
                 return False
             raise
         failures = await seat.checklist.settle(turn.recorder.said)
@@ -58,17 +58,17 @@ async def _converse(seat: Seat, umpire: Umpire) -> bool:
         if ended and await umpire.is_done(turn, failures) and not seat.session.has_news:  # from during the check
             return True
         await job.between_steps()
-        finished = turn.finished and turn.cut_in and not inbox.has_mail(job)  # as when its check took long
+        finished = turn.finished and turn.cut_in and not inbox.has_mail(job.task)  # as when its check took long
         if budgeted and job.task.ceiling.cost != ceiling:
             return False
 
 
 async def _close_abandoned_calls(job: RoundContext, tools: OurTools) -> None:
-    """One of ours that waited for the user goes on from their decision."""
+    """One of ours that waited for the user goes on from their decision, and one of a team's is made again."""
     if (after := unheard_since(job)) is None:
         return
     for call, started in abandoned_calls(job, after):
-        if tools.was_decided(call) and not started:
+        if tools.can_go_on(call) and not started:
             job.record(as_message(call, await tools.answer(call)))
         else:
             job.record(interrupted(call.id))

@@ -40,8 +40,9 @@ class Checklist:
         plan = _plan((well_formed(entry.content), _STATUS[entry.status]) for entry in entries if _key(entry.content))
         goal = self._job.task.goal
         dropped = {_key(entry.text) for entry in self._plan} - {_key(entry.text) for entry in plan}
+        delegated = {part.item for part in self._job.task.open_parts}
         for item in goal.open_items:
-            if item.by == "agent" and not item.check and _key(item.text) in dropped:
+            if item.by == "agent" and not (item.check or item.id in delegated) and _key(item.text) in dropped:
                 goal = goal.remove(item.id)
         for entry, status in plan.items():
             if self._plan.get(entry) != status:

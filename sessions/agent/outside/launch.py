@@ -36,7 +36,7 @@ class AgentLaunch:
         terms = Terms(
             permissions=task.permissions,
             planning=task.planning,
-            budget=min(task.ceiling.cost - (task.usage.cost or 0), _NO_LIMIT),
+            budget=min(task.ceiling.cost - (task.spent.cost or 0), _NO_LIMIT),
             checkout=Path(task.repo),
             worktree=job.worktree,
             folder=job.home.task_folder(task.id) / "agent",

@@ -8,7 +8,8 @@ from sessions.agent import tool_runner
 from sessions.agent.outside import own_settings
 from sessions.agent.outside.launch import AgentLaunch
 from sessions.agent.outside.permissions import PermissionJudge
-from sessions.events import Decided, ToolCall, ToolResult, ToolStarted, UserMessage
+from sessions.agent.outside.session import unheard_since
+from sessions.events import Decided, LetterSent, ToolCall, ToolResult, ToolStarted, UserMessage
 from sessions.task import Pending
 from sessions.text import head_and_tail, listing, one_line, well_formed
 from sessions.tools.commands import RunShell, background_news
@@ -18,6 +19,7 @@ from sessions.tools.files import EditFile, WriteFile
 from sessions.tools.reading import ReadFile
 from sessions.tools.round_context import RECENT_DECISIONS
 from sessions.tools.search import Search
+from sessions.tools.team import SendMessage, TeamTool, team_tools
 from sessions.tools.tool import Outcome, Tool, ToolError
 
 _ROOM = 30_000  # characters
@@ -29,9 +31,13 @@ class OurTools:
         self._judge, wanted = judge, launch.start.tools
         working = [tool for tool in (RunShell, ReadFile, Search, WriteFile, EditFile) if tool.name in wanted]
         control = [tool for tool in CONTROL_TOOLS if terms.planning or tool is not SubmitPlan]
+        control += team_tools(self._job.task)
         self._tools: dict[str, type[Tool]] = {tool.name: tool for tool in (*control, *working)}
         self.offered = {launch.profile.renames.get(name, name): tool for name, tool in self._tools.items()}
         self._seen: dict[str, str] = {}
+        # The agent may have forgotten a turn that was cut short, and send its messages again.
+        since, sent = unheard_since(self._job), self._job.store.events_of(self._job.task.id, LetterSent)
+        self._forgotten = {(each.to, each.text) for each in sent if since is not None and each.seq > since}
 
     async def answer(self, call: ToolCall) -> ToolResult:
         """The call is in the log already. So is its result, on return."""
@@ -60,8 +66,10 @@ class OurTools:
             job.checkpoint(label)
         return result
 
-    def was_decided(self, call: ToolCall) -> bool:
-        return call.name in self._tools and bool(self._decisions(call))
+    def can_go_on(self, call: ToolCall) -> bool:
+        return call.name in self._tools and (
+            issubclass(self._tools[call.name], TeamTool) or bool(self._decisions(call))
+        )
 
     def _decisions(self, call: ToolCall) -> list[Decided]:
         latest = self._job.store.events_of(self._job.task.id, Decided, last=RECENT_DECISIONS)
@@ -69,6 +77,8 @@ class OurTools:
 
     async def _run(self, tool: Tool, call: ToolCall) -> Outcome:
         job = self._job
+        if isinstance(tool, SendMessage) and (tool.to, tool.text) in self._forgotten:
+            return Outcome("This message went out before the interruption, and is not sent twice.")
         if not (isinstance(tool, RunShell) and job.shell.sandbox) or tool.outside_sandbox:
             return await tool_runner.run(job, tool, call)
         # Nobody has seen this command, so what it does to the settings is taken back until the user allows it.

@@ -48,7 +48,7 @@ class AgentSession:
 
     @property
     def has_news(self) -> bool:
-        return inbox.has_mail(self._job) or bool(self._untold())
+        return inbox.has_mail(self._job.task) or bool(self._untold())
 
     async def begin_turn(self) -> list[UserMessage]:
         """Take the user's waiting messages, and return the prompt.

@@ -111,7 +111,7 @@ class AgentTurn:
         if call.status == "completed" or call.outcome[1]:
             self._seat.judge.review(call)
         # A message can wait for the other calls to end. A limit cannot: one of them may be a server.
-        if limits.reached(job.task) or ((inbox.has_mail(job) or job.handing_over) and not self.recorder.busy):
+        if limits.reached(job.task) or ((inbox.has_mail(job.task) or job.handing_over) and not self.recorder.busy):
             await self._end_early()
 
     async def _decide(self, request: PermissionRequest) -> PermissionAnswer:

@@ -49,6 +49,7 @@ class Attempts:
             agent=task.agent,
             permissions=task.permissions,
             plan=task.planning,
+            lead=task.lead,
             review_model=task.reviewer,
             max_steps=task.limits.steps,
             max_cost=None if task.limits.cost == config.limits.cost else task.limits.cost,

@@ -4,10 +4,10 @@ import asyncio
 from dataclasses import dataclass
 
 from sessions import lifecycle
-from sessions.errors import AgentViewError
 from sessions.reports import DiscardPreview
 from sessions.rpc import calls
 from sessions.rpc.call import Caller
+from sessions.supervisor.commands.teams import TeamCommands
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.merging.queue import MergeQueue
 from sessions.supervisor.running.archive import Archive
@@ -25,6 +25,7 @@ class Discarding:
     worktrees: Worktrees
     archive: Archive
     merges: MergeQueue
+    teams: TeamCommands
 
     @calls.PreviewDiscard.handler
     async def preview_discard(self, call: calls.PreviewDiscard, caller: Caller) -> DiscardPreview:
@@ -40,22 +41,19 @@ class Discarding:
     @calls.Discard.handler
     async def discard(self, call: calls.Discard, caller: Caller) -> Task:
         async with self.tasks.holding(call.task, "discard") as task:
-            self.worktrees.git_worker.environments.replenish(task, caller.env)  # for its teardown
             await self.merges.think_again(task, "discarded")
-            await self._refuse_loss(task.id)
-            return await self.archive.discard(task.id)
+            for each in (task, *self.teams.open_parts(task.id)):
+                self.worktrees.git_worker.environments.replenish(each, caller.env)  # for its teardown
+                await self.archive.refuse_loss(each.id)
+            return await (self.teams.discard(task.id) if task.lead else self.archive.discard(task.id))
 
     @calls.Restore.handler
     async def restore(self, call: calls.Restore, caller: Caller) -> Task:
         async with self.tasks.holding(call.task, "restore") as task:
-            return await self.archive.restore(task)
-
-    async def _refuse_loss(self, task_id: str) -> None:
-        await self.worktrees.following.catch_up(task_id)
-        if obstacle := await asyncio.to_thread(
-            removal.obstacle, self.worktrees.git_worker.worktree(self.tasks.get(task_id))
-        ):
-            raise AgentViewError(obstacle)
+            self.teams.require_place_for(task)
+            await self.archive.restore(task)
+            await self.teams.follow(task.id)
+            return self.tasks.get(task.id)
 
 
 def _saved_files(worktree: Worktree) -> DiscardPreview:

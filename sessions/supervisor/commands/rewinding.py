@@ -30,7 +30,7 @@ from sessions.workspace.worktree.worktree import Worktree
 # Not `auto_merge`: a fork is an alternative to its source, and both would land.
 _INHERITED = (
     *("title", "repo", "folder", "git_dir", "target"),
-    *("model", "agent", "reviewer", "permissions", "limits"),
+    *("model", "agent", "reviewer", "permissions", "limits", "lead"),
 )
 
 
@@ -46,8 +46,10 @@ class Rewinding:
         tasks, git_worker, checkpoints = self.core.tasks, self.worktrees.git_worker, self.worktrees.checkpoints
         async with tasks.holding(call.task, "rewind") as task:
             target = self._numbered(task, call.checkpoint)
+            self._require_same_team(task, target)
             await self.merges.think_again(task, "rewound")
             await self.scheduler.halt(task.id)
+            self._require_same_team(tasks.get(task.id), target)  # it may have delegated meanwhile
             await self.worktrees.preparation.build(task.id)
             await checkpoints.take(task.id, "Before rewind", always=True)
             async with git_worker.lock(task.id):
@@ -91,6 +93,15 @@ class Rewinding:
             )
             await self.worktrees.preparation.build(fork.id)
         return self.core.tasks.get(fork.id)
+
+    def _require_same_team(self, lead: Task, point: Checkpoint) -> None:
+        """Its parts would not go back with it, and it would count as landed what its files no longer have."""
+        parts = [self.core.tasks.get(part.id) for part in (lead.team.parts if lead.team else ())]
+        if any((part.changed_at if part.landed else part.created_at) > point.at for part in parts):
+            raise AgentViewError(
+                f"Parts of task {lead.id} have started or landed since checkpoint {point.number}. Fork it to start a "
+                f"new lead from there: agent-view fork {lead.id} {point.number}"
+            )
 
     def _said_of(self, task_id: str, point: Checkpoint) -> Summarised:
         """The summaries up to the checkpoint, and any that its own round went on to give of the same files."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from goals.markdown import read_plan
 from sessions import lifecycle
+from sessions.agent import limits
 from sessions.config import load_config
 from sessions.errors import AgentViewError
 from sessions.events import Decided
@@ -16,8 +17,10 @@ from sessions.lifecycle.changes import Changes
 from sessions.providers.catalog import resolve_model
 from sessions.rpc import calls
 from sessions.rpc.call import Caller
+from sessions.store import facts
 from sessions.supervisor.commands import attaching
 from sessions.supervisor.commands.rechecking import Rechecking
+from sessions.supervisor.commands.teams import TeamCommands
 from sessions.supervisor.core import dependencies, mentions
 from sessions.supervisor.core.services import Core
 from sessions.supervisor.merging.queue import MergeQueue
@@ -34,6 +37,7 @@ class Steering:
     scheduler: Scheduler
     merges: MergeQueue
     rechecking: Rechecking
+    teams: TeamCommands
 
     @calls.Continue.handler
     async def continue_(self, call: calls.Continue, caller: Caller) -> Task:
@@ -52,14 +56,15 @@ class Steering:
                 changes["attachments"] = attaching.joined(task.attachments, (*new, *mentioned))
             if asked and asked.kind in ("question", "approval", "plan"):
                 return self._answer(task, asked, message, changes)
+            self._require_money(task)
             if asked and asked.variables:
-                self.core.environments.forgo(task, asked.variables)
+                for each in (task, *self.teams.open_parts(task.id)):
+                    self.core.environments.forgo(each, asked.variables)
             if message:
                 changes |= Changes(waiting=(*task.waiting, message), instruction=_joined(task.instruction, message))
-            if task.active:
-                return self.core.tasks.record(task.id, **changes)
-            changes |= dependencies.without_discarded(self.core.tasks, task)
-            return self.scheduler.start_round(task.id, *([Decided(pending_id=asked.id)] if asked else []), **changes)
+            if not (task.active and message):  # which only steers it
+                self._continue_parts(task.id, caller, call.model)
+            return self._go_on(task, changes)
 
     @calls.Approve.handler
     async def approve(self, call: calls.Approve, caller: Caller) -> Task:
@@ -94,6 +99,7 @@ class Steering:
         await self.rechecking.call_off(task.id)
         async with self.core.tasks.lock(task.id):
             await self.scheduler.halt(task.id)
+            await self.teams.stop_parts(task.id)
             return self.core.tasks.get(task.id)
 
     @calls.Rename.handler
@@ -112,7 +118,8 @@ class Steering:
             task = self.core.tasks.get(task_id)
             if call.pending and not (task.pending and task.pending.id == call.pending):
                 raise AgentViewError("That has already been decided. Look at the task again.")
-            self.core.environments.replenish(lifecycle.require(task, action), caller.env)
+            for each in (lifecycle.require(task, action), *self.teams.open_parts(task_id)):
+                self.core.environments.replenish(each, caller.env)
             if not self.merges.is_with_agent(task_id):
                 await self.merges.think_again(task, "continued")
             yield self.core.tasks.get(task_id)
@@ -122,6 +129,36 @@ class Steering:
         mentioned = mentions.attachments_for(self.core.tasks, text)
         await self.worktrees.outcomes.write(self.core.tasks.find(reader), mentioned)
         return mentioned
+
+    def _go_on(self, task: Task, changes: Changes) -> Task:
+        if task.active:
+            return self.core.tasks.record(task.id, **changes)
+        changes |= dependencies.without_discarded(self.core.tasks, task)
+        told = [Decided(pending_id=task.pending.id)] if task.pending else []
+        return self.scheduler.start_round(task.id, *told, **changes)
+
+    def _continue_parts(self, lead_id: str, caller: Caller, model: str | None) -> None:
+        """Not one that asks the user something, still lacks a secret, or is in the middle of another command."""
+        tasks = self.core.tasks
+        for part in self.teams.open_parts(lead_id):
+            changes, asked = self._connection(caller, part, model), part.pending
+            unanswered = asked and (
+                asked.kind not in ("stalled", "limit") or self.core.environments.lost_variables(part)
+            )
+            if unanswered or dependencies.discarded(tasks, part) or tasks.lock(part.id).locked():
+                tasks.record(part.id, **changes)
+            elif part.state == "done":
+                tasks.store.drop(facts.MERGES_TRIED, part.id)
+                tasks.record(part.id, **changes | Changes(held=None))
+            else:
+                self._go_on(part, changes)
+
+    def _require_money(self, task: Task) -> None:
+        if task.parent and not task.active and limits.cost_reached(lead := self.core.tasks.get(task.parent)):
+            raise AgentViewError(
+                f"The team of task {task.id} has reached its limit of ${lead.limits.cost:g}. Continue its lead to "
+                f"allow as much again: agent-view continue {lead.id}"
+            )
 
     def _answer(self, task: Task, asked: Pending, text: str, changes: Changes) -> Task:
         if text:

@@ -22,7 +22,7 @@ from sessions.text import one_line
 
 TaskListener = Callable[[Task, Event | Delta | TaskChanged], None]
 
-
+_CLOSED_KEPT = 500
 _UNPROVEN: Changes = {
     "verified": False,
     "check_failed": False,
@@ -39,13 +39,17 @@ class TaskRegistry:
     def __init__(self, store: Store) -> None:
         self.store = store
         self._open = {task.id: task for task in store.open_tasks()}
+        self._closed: dict[str, Task] = {}  # the latest few; a team's are read at each of its changes
+        self._held_back: list[tuple[Task, Event | Delta | TaskChanged]] | None = None
         self._listeners: defaultdict[str | None, list[TaskListener]] = defaultdict(list)
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     def get(self, task_id: str) -> Task:
-        task = self._open.get(task_id) or self.store.task(task_id)
+        if task := self._open.get(task_id) or self._closed.get(task_id):
+            return task
+        task = self.store.task(task_id)
         assert task, task_id
-        return task
+        return self._keep(task)
 
     def find(self, name: str) -> Task:
         """The task that the user means by an id, a prefix of one, or a branch."""
@@ -100,6 +104,22 @@ class TaskRegistry:
             events = (*events, StateChanged(state=after.state, detail=after.error))
         return self._save(after, events, changed=after != before) if events or after != before else before
 
+    @contextlib.contextmanager
+    def together(self) -> Iterator[None]:
+        """Store all that is changed inside, or none of it. Listeners hear of it afterwards. Await nothing inside."""
+        before, news = dict(self._open), list[tuple[Task, Event | Delta | TaskChanged]]()
+        self._held_back = news
+        try:
+            with self.store.transaction():
+                yield
+        except BaseException:
+            self._open, self._closed = before, {}
+            raise
+        finally:
+            self._held_back = None
+        for task, update in news:
+            self._tell(task, update)
+
     def warn_once(self, task_id: str, text: str) -> None:
         if all(notice.text != text for notice in self.store.events_of(task_id, Notice, last=20)):
             self.record(task_id, Notice(text=text, level="warning"))
@@ -140,17 +160,24 @@ class TaskRegistry:
     def _save(self, task: Task, events: Sequence[Event], changed: bool = True) -> Task:
         first, now = self.store.last_seq(task.id) + 1, time.time()
         stamped = [replace(event, seq=seq, at=event.at or now) for seq, event in enumerate(events, first)]
-        task = self.store.save(task, stamped)
-        if task.closed:
-            self._open.pop(task.id, None)
-        else:
-            self._open[task.id] = task
+        task = self._keep(self.store.save(task, stamped))
         for event in stamped:
             self._tell(task, event)
         if changed:
             self._tell(task, TaskChanged(task=task))
         return task
 
+    def _keep(self, task: Task) -> Task:
+        kept, other = (self._closed, self._open) if task.closed else (self._open, self._closed)
+        kept[task.id] = task
+        other.pop(task.id, None)
+        if len(self._closed) > _CLOSED_KEPT:
+            del self._closed[next(iter(self._closed))]
+        return task
+
     def _tell(self, task: Task, update: Event | Delta | TaskChanged) -> None:
+        if self._held_back is not None:
+            self._held_back.append((task, update))
+            return
         for listener in (*self._listeners.get(None, ()), *self._listeners.get(task.id, ())):
             listener(task, update)

@@ -5,7 +5,7 @@ import contextlib
 import sqlite3
 
 from sessions import lifecycle
-from sessions.events import Notice, TaskChanged, Update
+from sessions.events import Notice, StateChanged, TaskChanged, Update
 from sessions.rpc import calls
 from sessions.rpc.call import Caller
 from sessions.store import facts
@@ -46,6 +46,9 @@ class AutoMerger:
                 deciding.cancel()
 
     def _notice(self, task: Task, update: Update) -> None:
+        if isinstance(update, StateChanged) and task.parent and task.state == "queued":
+            with contextlib.suppress(sqlite3.Error):  # its lead may have mended what kept these files from landing
+                self._tasks.store.drop(facts.MERGES_TRIED, task.id)
         if not (isinstance(update, TaskChanged) and task.auto_merge):
             return
         if task.merging:  # the user's own counts too
@@ -70,7 +73,8 @@ class AutoMerger:
         """It does neither if anything changed meanwhile. It holds no lock, so that a user's command comes first."""
         async with self._tasks.lock(task_id):
             pass
-        task = await self._standing.refresh(self._tasks.get(task_id))
+        if not (task := self._tasks.get(task_id)).parent:
+            task = await self._standing.refresh(task)
         if not _undecided(task):
             return
         why = await self._why_hold(task)
@@ -81,13 +85,16 @@ class AutoMerger:
         else:
             self._note_tried(task)
             self._tasks.record(task_id, Notice(text=f"Landing by itself on {task.target}."))
-            self._queue.place(task_id, MergeOrder(into=task.target or "", tree=task.tree))
+            order = MergeOrder(into="", resolve=True) if task.parent else MergeOrder(into="", tree=task.tree)
+            self._queue.place(task_id, order)
 
     async def _why_hold(self, task: Task) -> str | None:
-        if why := holds.unreadiness(task):
+        if why := holds.of_part(task) if task.parent else holds.unreadiness(task):
             return why
         if task.tree in self._tried(task):
             return "A merge of these files was called off, refused or taken back."
+        if task.parent:
+            return None
         if not task.reviewed and holds.edited_by_hand(self._tasks.store, task):
             return "It was edited by hand, and that has not been reviewed."
         return await asyncio.to_thread(holds.weakening, self._standing.worktrees.git_worker.worktree(task))

@@ -11,9 +11,11 @@ from sessions.supervisor.merging import wording
 from sessions.supervisor.merging.batch_checks import BatchChecks, Findings, TryAgain
 from sessions.supervisor.merging.committer import HookRefusal
 from sessions.supervisor.merging.intake import Intake, message_for
+from sessions.supervisor.merging.leads import LeadsBranch
 from sessions.supervisor.merging.members import Member
 from sessions.supervisor.merging.merger import Merger
 from sessions.supervisor.merging.progress import Progress
+from sessions.workspace.merging.commit_rules import CommitRules
 from sessions.workspace.merging.stack import Layer, drafts_on
 from sessions.workspace.merging.target import TargetMovedError
 from sessions.workspace.merging.threeway import tree_of
@@ -29,6 +31,8 @@ class Batch:
         self._members = {member.task_id: member for member in members}
         self._into, self._findings, self._refused = members[0].order.into, findings, refused
         self._intake = Intake(self._tasks, self._worktrees, merger.committer, self._into)
+        self._git_dir = self._tasks.get(members[0].task_id).git_dir
+        self._lead = LeadsBranch.named(self._tasks, self._worktrees, self._git_dir, self._into)
         self._stacked = set(self._members)
         self.moving: set[str] = set()  # the tasks for which it is too late to call anything off
         self.moved: asyncio.Future[None] = asyncio.Future()  # or has failed to
@@ -37,14 +41,16 @@ class Batch:
         return not self.moving and member.task_id in self._stacked
 
     async def run(self) -> None:
-        await self._merger.tidier.clear_branch(self._tasks.get(next(iter(self._members))).git_dir, self._into)
+        await self._merger.tidier.clear_branch(self._git_dir, self._into)
+        if self._lead:
+            await self._lead.make_ready()
         layers = await self._intake.stack(list(self._members.values()))
         if layers and layers[0].before == self._findings.broken_tip:  # bisecting takes the bottom to be good
             layers = layers[:1]
         self._stacked = {layer.task_id for layer in layers}
         progress = Progress(self._tasks, self._members, layers)
         checks = BatchChecks(self._tasks, self._worktrees, self._findings, self._members, progress)
-        plain = all(rules.plain for rules in self._intake.rules.values())
+        plain = all(rules.plain for rules in self._rules)
         try:
             layers = await checks.passing(layers)
             if layers and not plain:
@@ -58,6 +64,11 @@ class Batch:
             pass
         finally:
             progress.clear()
+
+    @property
+    def _rules(self) -> list[CommitRules]:
+        """None on a lead's branch: hooks run unconfined, and the work is not yet accepted. Its own merge runs them."""
+        return [] if self._lead else list(self._intake.rules.values())
 
     async def _commit(self, layers: list[Layer]) -> list[Layer]:
         """Make the commits again, through the hooks and the signing, as far as those allow."""
@@ -93,8 +104,12 @@ class Batch:
 
     async def _land(self, layers: list[Layer]) -> None:
         async with contextlib.AsyncExitStack() as held:
+            if self._lead:
+                await held.enter_async_context(self._lead.held())
             for layer in layers:
                 await held.enter_async_context(self._tasks.lock(layer.task_id))
+            if self._lead:
+                await held.enter_async_context(self._lead.moving())
             if [layer for layer in layers if self._has_changed(layer)]:  # not `any`: each notes its own change
                 return
             self.moving = {layer.task_id for layer in layers}
@@ -107,9 +122,7 @@ class Batch:
                 return
             finally:
                 self.moved.set_result(None)
-        if layers[0].before != layers[-1].after and any(
-            rules.has_hook("post-merge") for rules in self._intake.rules.values()
-        ):
+        if layers[0].before != layers[-1].after and any(rules.has_hook("post-merge") for rules in self._rules):
             await self._merger.announce(layers[-1].task_id)
         self._merger.tidier.begin([layer.task_id for layer in layers])
         for layer in layers:

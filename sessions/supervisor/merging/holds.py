@@ -4,9 +4,10 @@ from itertools import islice
 
 from sessions.events import Checkpoint, Reply, StateChanged
 from sessions.store import Store
+from sessions.supervisor.merging.leads import PARTS_LANDED
 from sessions.supervisor.worktrees.preparation import AFTER_THE_MERGE, ROUND_START
 from sessions.task import Task
-from sessions.text import one_line, well_formed
+from sessions.text import listing, one_line, well_formed
 from sessions.workspace.weakening.survey import weakenings
 from sessions.workspace.worktree.worktree import Worktree
 
@@ -31,9 +32,19 @@ def unreadiness(task: Task) -> str | None:
     return next((reason for reason, holds in reasons.items() if holds), None)
 
 
+def of_part(task: Task) -> str | None:
+    """Few, since it lands only on its lead's files, and the rest are asked of those."""
+    return f"These would not have landed: {listing(task.left_out)}." if task.left_out else None
+
+
 def edited_by_hand(store: Store, task: Task) -> bool:
-    """Whether its files changed, since it last landed, at a time when no agent was at work on them."""
-    events = [each for kind in (Checkpoint, StateChanged, Reply) for each in store.events_of(task.id, kind)]
+    """Whether its files, or a part's, changed at a time when no agent was at work on them, since it last landed."""
+    parts = [part.id for part in (task.team.parts if task.team else ()) if part.stage == "landed"]
+    return any(_edited(store, task_id) for task_id in (task.id, *parts))
+
+
+def _edited(store: Store, task_id: str) -> bool:
+    events = [each for kind in (Checkpoint, StateChanged, Reply) for each in store.events_of(task_id, kind)]
     tree, edited, resting, rested = None, False, False, False
     for event in sorted(events, key=lambda event: event.seq):
         if isinstance(event, StateChanged):
@@ -42,7 +53,7 @@ def edited_by_hand(store: Store, task: Task) -> bool:
         elif isinstance(event, Reply):
             rested &= resting
         elif isinstance(event, Checkpoint):
-            unattended = resting or (rested and event.label == ROUND_START)
+            unattended = (resting and event.label != PARTS_LANDED) or (rested and event.label == ROUND_START)
             edited = event.label != AFTER_THE_MERGE and (edited or (unattended and tree not in (None, event.tree)))
             tree = event.tree
     return edited

@@ -39,8 +39,13 @@ class Orders:
             ticket = self.ticket(task.id)
             if ticket.hand_backs:
                 await self._await_agent(task.id)
+            if task.parent and self._tasks.get(task.parent).at_work:
+                await self._wait_behind(task.id, task.parent, "pause", lambda lead: lead.at_work)
             try:
                 return await self._land(task, order, ticket)
+            except refusals.TargetBusyError:
+                if not task.parent:
+                    raise
             except ResolvableRefusal as refusal:
                 if not order.resolve or ticket.hand_backs >= MAX_HAND_BACKS:
                     raise

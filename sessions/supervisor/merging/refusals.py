@@ -15,7 +15,15 @@ from sessions.workspace.worktree import removal
 from sessions.workspace.worktree.worktree import Worktree
 
 
+class TargetBusyError(AgentViewError):
+    """A task is at work on the target."""
+
+
 def target_of(task: Task, into: str | None) -> str:
+    if task.parent and into not in (None, "", task.target):
+        raise AgentViewError(
+            f"It is a part of {task.parent}, and lands only there. Fork it to land its work elsewhere."
+        )
     if not (branch := into or task.target):
         raise AgentViewError("It was dispatched from a detached HEAD, so it has no target. Name one with --into.")
     if branch == task.branch or not branch.isprintable():
@@ -29,8 +37,8 @@ def require_order(task: Task) -> None:
 
 
 def require_no_task_on(into: str, tasks: Iterable[Task]) -> None:
-    if any(task.branch == into and task.active for task in tasks):
-        raise AgentViewError(f"Another task is at work on {into}. Wait for it to finish, or stop it first.")
+    if any(task.branch == into and task.at_work for task in tasks):
+        raise TargetBusyError(f"Another task is at work on {into}. Wait for it to finish, or stop it first.")
 
 
 def require_whole(worktree: Worktree) -> None:
@@ -41,7 +49,7 @@ def require_whole(worktree: Worktree) -> None:
 
 
 def require_changes(task: Task, plan: Plan) -> None:
-    if plan.empty and not task.diff.files:
+    if plan.empty and not (task.diff.files or task.parent):  # a part may have been sent only to find something out
         raise AgentViewError("It changed no files, so there is nothing to land. Continue it, or discard it.")
 
 

@@ -1,5 +1,6 @@
 """The one delete path, which saves first, and the way back."""
 
+import asyncio
 import contextlib
 import logging
 from collections.abc import Iterator
@@ -25,6 +26,13 @@ class Archive:
     tasks: TaskRegistry
     worktrees: Worktrees
     scheduler: Scheduler
+
+    async def refuse_loss(self, task_id: str) -> None:
+        """Raises if a discard could not save all of the task's work."""
+        await self.worktrees.following.catch_up(task_id)
+        worktree = self.worktrees.git_worker.worktree(self.tasks.get(task_id))
+        if obstacle := await asyncio.to_thread(removal.obstacle, worktree):
+            raise AgentViewError(obstacle)
 
     async def discard(self, task_id: str) -> Task:
         await self.scheduler.halt(task_id)

@@ -28,6 +28,7 @@ class Claim:
     worktrees: Worktrees
     ask: Callable[[Pending], Awaitable[Decided]]
     review: Callable[[], Awaitable[object]]
+    parts_objection: Callable[[], Awaitable[str | None]]
     told_of: set[str] = field(default_factory=set)  # the files that the agent knows would not land
 
     @property
@@ -36,6 +37,10 @@ class Claim:
 
 
 Gate = Callable[[Claim], Awaitable[str | None]]  # returns its objection, in words for the agent
+
+
+async def unlanded_parts(claim: Claim) -> str | None:
+    return await claim.parts_objection() if claim.task.team else None
 
 
 async def open_items(claim: Claim) -> str | None:
@@ -109,6 +114,7 @@ async def blocking_findings(claim: Claim) -> str | None:
 
 # The cheap ones first
 GATES: tuple[Gate, ...] = (
+    unlanded_parts,
     open_items,
     conflict_markers,
     unfinished_rebase,

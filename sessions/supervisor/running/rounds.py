@@ -25,6 +25,9 @@ from sessions.supervisor.core.services import Core
 from sessions.supervisor.running.gates import Claim, Gate
 from sessions.supervisor.running.reviews import ReviewRun, findings_for_agent
 from sessions.supervisor.running.scheduler import Scheduler
+from sessions.supervisor.running.teamwork import Teamwork
+from sessions.supervisor.teams.budget import Budgets
+from sessions.supervisor.teams.keeper import tend
 from sessions.supervisor.worktrees.services import Worktrees
 from sessions.task import Pending, Task
 from sessions.text import listing, one_line
@@ -41,6 +44,7 @@ class RoundRunner:
     worktrees: Worktrees
     scheduler: Scheduler
     gates: Sequence[Gate]
+    budgets: Budgets
 
     async def work(self, task_id: str) -> None:
         await self._ask_for_lost_variables(task_id)
@@ -80,7 +84,9 @@ class Round:
     def __init__(self, runner: RoundRunner, task_id: str) -> None:
         self._core, self._worktrees, self._scheduler = runner.core, runner.worktrees, runner.scheduler
         self._tasks, self._id = runner.core.tasks, task_id
-        self._gates, self._claim = runner.gates, Claim(task_id, self._tasks, self._worktrees, self.ask, self._review)
+        self._gates, self._budgets = runner.gates, runner.budgets
+        self.team = Teamwork(self._core, self._worktrees, task_id, self._wait_for_parts, self._keep_within_limits)
+        self._claim = Claim(task_id, self._tasks, self._worktrees, self.ask, self._review, self.team.objection)
         self._clock = time.monotonic()
         self.home, self.store, self.models = self._core.home, self._tasks.store, self._core.models
         self._model: Model | None = None
@@ -173,10 +179,7 @@ class Round:
             await self.checkpointed()
             asked = partial(transitions.asked, pending=pending)
             self._tasks.transition(self._id, asked, Interrupted(pending=pending), seconds=self._seconds)
-            await self._tasks.until(self._id, lambda task: task.state == "running")
-            self._clock = time.monotonic()
-            self.reload()
-            await self._worktrees.shells.renew(self.task, changed=False)
+            await self._sit_out()
             if pending.kind in ("question", "stalled", "limit"):
                 await self._worktrees.preparation.resume(self._id)
         decision = self._decision(pending)
@@ -187,10 +190,34 @@ class Round:
         latest = self.store.events_of(self._id, Decided, last=RECENT_DECISIONS)
         return next((decision for decision in latest if decision.pending_id == pending.id), None)
 
+    async def _sit_out(self) -> None:
+        """The time until it has a place again does not count."""
+        await self._scheduler.sit_out(self._id)
+        self._clock = time.monotonic()
+        self.reload()
+        await self._worktrees.shells.renew(self.task, changed=False)
+
+    async def _wait_for_parts(self) -> None:
+        self.record(waits_for_parts=True, activity="Waiting for its parts")
+        await self._sit_out()
+
     async def between_steps(self) -> None:
+        await self._keep_within_limits()
+        await self._scheduler.hold_if_draining(self._id)
+
+    async def _keep_within_limits(self) -> None:
+        await self._take_share()
         while why := limits.reached(replace(self.task, seconds=self._seconds)):
             await self.ask(Pending(id=secrets.token_hex(8), kind="limit", text=why))
-        await self._scheduler.hold_if_draining(self._id)
+            await self._take_share()
+
+    async def _take_share(self) -> None:
+        """At the team's limit on cost, a part goes back into the queue, and only its lead asks the user."""
+        if lead_id := self.task.parent:
+            while limits.cost_reached((roster := tend(self._tasks, lead_id)).lead):
+                self._tasks.transition(self._id, transitions.resumed, seconds=self._seconds)
+                await self._sit_out()
+            self._budgets.provide(roster, self.task, self._scheduler.max_running)
 
     def checkpoint(self, label: str) -> None:
         self._worktrees.checkpoints.request(self._id, label)

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Unpack
 
-from sessions.agent.limits import fresh_ceiling
+from sessions.agent.limits import cost_reached, fresh_ceiling
 from sessions.errors import AgentViewError
 from sessions.events import Event, Notice, StateChanged
 from sessions.lifecycle import transitions
@@ -23,7 +23,7 @@ _FULL_DISK_RETRY_SECONDS = 2
 
 
 class Scheduler:
-    """A round that waits for the user keeps its coroutine, but gives up its place."""
+    """A round that waits for the user, or for its parts, keeps its coroutine, but gives up its place."""
 
     def __init__(self, tasks: TaskRegistry, worktrees: Worktrees, max_running: int) -> None:
         self._tasks, self._shells, self._checkpoints = tasks, worktrees.shells, worktrees.checkpoints
@@ -33,12 +33,13 @@ class Scheduler:
         self._ending: set[str] = set()
         self._halting: set[str] = set()
         self._held: set[str] = set()
+        self._fill_is_due = False
 
     def start(self, work: Callable[[str], Awaitable[None]], settle: Callable[[str], Awaitable[None]]) -> None:
         """`work` runs one round of a task, and returns when it is done. `settle` runs just before it shows as done."""
         self._work, self._settle = work, settle
         for task in self._tasks.open_tasks():
-            if task.state == "running":
+            if _holds_place(task):  # a lead that waits goes on waiting
                 self._tasks.transition(task.id, transitions.resumed, Notice(text="The supervisor restarted; resuming."))
             elif task.state == "done" and task.goal.open_items:  # as the first release could leave one
                 self._tasks.transition(task.id, transitions.goal_edited)
@@ -47,11 +48,16 @@ class Scheduler:
 
     @property
     def busy(self) -> bool:
-        return any(self._tasks.get(task_id).state == "running" for task_id in self._rounds.keys() - self._held)
+        return any(_holds_place(self._tasks.get(task_id)) for task_id in self._rounds.keys() - self._held)
 
     def start_round(self, task_id: str, *events: Event, **changes: Unpack[Changes]) -> Task:
         changes["ceiling"] = fresh_ceiling(self._tasks.get(task_id))
         return self._tasks.transition(task_id, transitions.continued, *events, **changes)
+
+    async def sit_out(self, task_id: str) -> None:
+        """For a round that has just given up its place. Returns when it has one again."""
+        self._fill_soon()
+        await self._tasks.until(task_id, _holds_place)
 
     async def hold_if_draining(self, task_id: str) -> None:
         """At a step's boundary: wait here to be cancelled, if another supervisor is to take over."""
@@ -89,19 +95,21 @@ class Scheduler:
                 running.cancel()
             await asyncio.wait([running])
 
-    def _fill_soon(self, delay: float = 0) -> None:
-        asyncio.get_running_loop().call_later(delay, self._fill)
+    def _fill_soon(self) -> None:
+        if not self._fill_is_due:
+            self._fill_is_due = True
+            asyncio.get_running_loop().call_later(0, self._fill)
 
     def _fill(self) -> None:
-        tasks = self._tasks.open_tasks()
-        places = self.max_running - sum(task.state == "running" for task in tasks)
+        self._fill_is_due, tasks = False, self._tasks.open_tasks()
+        places = self.max_running - sum(map(_holds_place, tasks))
         try:
             for task in tasks:
                 if task.state == "queued" and places > 0 and self._may_start(task):
                     self._begin(task.id)
                     places -= 1
         except sqlite3.OperationalError:
-            self._fill_soon(_FULL_DISK_RETRY_SECONDS)
+            asyncio.get_running_loop().call_later(_FULL_DISK_RETRY_SECONDS, self._fill_soon)
 
     def _may_start(self, task: Task) -> bool:
         if self.draining or task.id in self._halting or task.id in self._ending:
@@ -110,7 +118,13 @@ class Scheduler:
             which = f"{' and '.join(gone)}, which {'were' if gone[1:] else 'was'}"
             error = f"It was to start after {which} discarded. Continue it to start it anyway."
             self._tasks.transition(task.id, partial(transitions.failed, error=error))
-        return not dependencies.awaited(self._tasks, task)
+        return not (
+            dependencies.awaited(self._tasks, task) or (task.parent and self._is_held_by_lead(task, task.parent))
+        )
+
+    def _is_held_by_lead(self, part: Task, lead_id: str) -> bool:
+        lead = self._tasks.get(lead_id)
+        return cost_reached(lead) or not any(each.id == part.id and not each.set_aside for each in lead.open_parts)
 
     def _begin(self, task_id: str) -> None:
         self._tasks.transition(task_id, transitions.started)
@@ -158,3 +172,7 @@ class Scheduler:
             self._tasks.record(task_id, Notice(text=problem, level="error"))
             return problem
         return None
+
+
+def _holds_place(task: Task) -> bool:
+    return task.state == "running" and not task.waits_for_parts

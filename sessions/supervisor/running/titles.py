@@ -29,7 +29,8 @@ class Titles:
 
     def on_update(self, task: Task, update: Update) -> None:
         # Only after the first reply, since a server with one slot would otherwise make the task wait.
-        if isinstance(update, Reply) and task.steps == 1 and _was_cut(task) and not (task.group or task.agent):
+        wanted = not (task.group or task.agent or task.parent)
+        if isinstance(update, Reply) and task.steps == 1 and wanted and _was_cut(task):
             request = asyncio.create_task(self._improve(task))
             self._under_way.add(request)
             request.add_done_callback(self._under_way.discard)

@@ -89,11 +89,11 @@ class Checkpoints:
                 await self.take(task.id, BY_HAND)
         return self._tasks.get(task.id)
 
-    async def commit_round(self, task_id: str) -> None:
+    async def commit_round(self, task_id: str, label: str = "End of the round") -> None:
         await self.settled(task_id)
         task = self._tasks.get(task_id)
         message = f"{task.subject or task.title}\n\n{task.summary or ''}"
-        await self._take(self.now(task_id, "End of the round"), message=message)
+        await self._take(self.now(task_id, label), message=message)
 
     async def changed_files(self, task_id: str) -> list[str]:
         await self.settled(task_id)

@@ -18,7 +18,7 @@ from sessions.supervisor.worktrees.setups import Setups
 from sessions.task import Landed, Task
 from sessions.text import one_line
 from sessions.workspace.git.repository import HEADS
-from sessions.workspace.merging.threeway import has_change
+from sessions.workspace.merging.threeway import has_change, tip_of
 from sessions.workspace.worktree import building, includes, removal, snapshots
 from sessions.workspace.worktree.worktree import Worktree
 
@@ -38,6 +38,8 @@ class Preparation:
         task = self.tasks.get(task_id)
         if task.landed:
             await _to_its_end(self._start_again(task, task.landed))
+        elif task.parent and task.tree is None:
+            await self._start_from_lead(task, self.tasks.get(task.parent))
         elif task.after and task.tree is None:
             await self._start_after(task)
         await self.build(task_id)
@@ -88,6 +90,15 @@ class Preparation:
         task = self.tasks.get(task_id)
         if any(other.port == task.port and other.id != task_id for other in self.tasks.open_tasks()):
             self.tasks.record(task_id, port=self.allocator.free_port())
+
+    async def _start_from_lead(self, part: Task, lead: Task) -> None:
+        """As its branch is now, with all that has landed there since the part was delegated."""
+
+        def start(worktree: Worktree) -> str:
+            removal.remove(worktree)  # whatever a start that was cut short has left
+            return tip_of(worktree.repository, lead.branch) or lead.base
+
+        self.tasks.record(part.id, base=await self.git_worker.run(part.id, start), target=lead.branch)
 
     async def _start_after(self, task: Task) -> None:
         """From where the last of the tasks that it waited for landed, if the work of all of them is there."""

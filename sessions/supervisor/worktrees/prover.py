@@ -57,7 +57,7 @@ class Prover:
 
     def _is_due(self, task: Task) -> bool:
         unproven = task.verified and not (task.doubt or task.proven or task.active or task.closed)
-        return unproven and self._settled.get(task.id) != _subject(task)
+        return unproven and not task.parent and self._settled.get(task.id) != _subject(task)
 
     async def _attend(self, task: Task) -> None:
         def is_wanted() -> bool:

@@ -1,0 +1,1 @@
+"""Leads and their parts: delegating, messages, the shared limit on cost, and waking a lead."""
