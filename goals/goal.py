@@ -24,6 +24,7 @@ class Item:
     check: str | None = None  # a command that must pass before the agent may tick it
     checked: bool = False  # that command passed when the item was ticked
     group: str = ""  # the headings that it stood under, from the outermost in
+    moved_to: str | None = None  # the task that it was split off as; it counts as skipped here
 
     @property
     def full_text(self) -> str:
@@ -77,7 +78,11 @@ class Goal:
         reason = " ".join((reason or "").split()) if status == "skipped" else None
         if reason == "":
             raise GoalError("Skipping an item needs a reason.")
-        return self._with(replace(self.item(item_id), status=status, reason=reason, checked=checked))
+        return self._with(replace(self.item(item_id), status=status, reason=reason, checked=checked, moved_to=None))
+
+    def hand_over(self, item_id: int, task_id: str) -> "Goal":
+        skipped = self.mark(item_id, "skipped", reason=f"split off as task {task_id}")
+        return self._with(replace(skipped.item(item_id), moved_to=task_id))
 
     def reword(self, item_id: int, text: str) -> "Goal":
         return self._with(replace(self.item(item_id), text=_one_line(text)))

@@ -47,7 +47,7 @@ def write_plan(plan: str, steps: Sequence[str]) -> str:
 
 def read_plan(text: str) -> tuple[str, list[str]]:
     """The plan and its steps. If the steps' heading is gone, any list in the text serves."""
-    plan, heading, steps = "\n".join(_lines(text)).rpartition(f"\n{_STEPS}\n")
+    plan, heading, steps = "\n".join(lines_of(text)).rpartition(f"\n{_STEPS}\n")
     read = read_goal(steps)
     if not heading:
         return steps.strip(), [item.text for item in read.items]
@@ -60,7 +60,7 @@ def read_goal(text: str, *, as_written: bool = False) -> Goal:
 
     With `as_written`, the text began as `write_goal`'s, so all that follows the notes' heading is notes.
     """
-    lines = _lines(text)
+    lines = lines_of(text)
     quoted = list(takewhile(lambda line: line.startswith(">"), lines))
     goal = Goal("\n".join(line[1:].removeprefix(" ") for line in quoted).strip())
     end = lines.index(_NOTES) if as_written and _NOTES in lines else len(lines)
@@ -71,7 +71,7 @@ def read_goal(text: str, *, as_written: bool = False) -> Goal:
     return replace(goal, notes="\n\n".join(filter(None, notes)))
 
 
-def _lines(text: str) -> list[str]:
+def lines_of(text: str) -> list[str]:
     return [line.rstrip() for line in text.removeprefix("\ufeff").strip("\r\n").splitlines()]
 
 

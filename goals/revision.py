@@ -73,5 +73,5 @@ def _changed(live: Item, old: Item, new: Item) -> Item:
     if new.check != old.check:
         live = replace(live, check=new.check, checked=False)
     if (new.status, new.reason) != (old.status, old.reason):
-        live = replace(live, status=new.status, reason=new.reason, checked=False)
+        live = replace(live, status=new.status, reason=new.reason, checked=False, moved_to=None)
     return live

@@ -21,6 +21,7 @@ from sessions.rpc.call import AnyCall, Call, Caller, StreamCall
 from sessions.rpc.subscription import Stream, Subscription
 from sessions.task import Options, Strategy, Task
 from sessions.text import well_formed
+from sessions.text_files import read_file
 
 __all__ = ["AgentViewError", "Client", "Options", "Subscription", "Task"]
 
@@ -51,11 +52,22 @@ class Client:
 
     def dispatch(self, prompt: str, options: Options | None = None) -> list[Task]:
         """Like `run`, but returns every attempt."""
-        options = options or Options()
-        # JSON has no infinity: it would arrive as null, and the default limit would apply.
-        if not all(math.isfinite(limit or 0) for limit in (options.max_cost, options.max_minutes)):
-            raise AgentViewError("A limit on cost or minutes must be finite. Give a large number instead.")
-        return self._send(calls.Dispatch(prompt, options))
+        return self._send(calls.Dispatch(prompt, _sendable(options)))
+
+    def batch(
+        self,
+        file: str | Path | None = None,
+        options: Options | None = None,
+        *,
+        text: str = "",
+        dry_run: bool = False,
+        again: bool = False,
+    ) -> reports.Backlog:
+        """Start a task for each new open item of a Markdown file, or of `text`. `again` adds discarded ones."""
+        if file is not None:
+            file = well_formed(str((path := self.folder / file).resolve()))
+            text = read_file(path)
+        return self._send(calls.StartBacklog(text, _sendable(options), file, dry_run, again))
 
     def tasks(self, *, closed: bool = False, everywhere: bool = False) -> list[Task]:
         """This repository's open tasks, oldest first. The flags add merged and discarded ones, and other places."""
@@ -169,6 +181,10 @@ class Client:
 
     def remove_item(self, task: str, item: int) -> Task:
         return self._send(calls.RemoveItem(task, item))
+
+    def split_item(self, task: str, item: int, *, later: bool = False) -> Task:
+        """Start a task for the item, and return it. With `later`, it waits until this one has merged."""
+        return self._send(calls.SplitItem(task, item, later))
 
     def set_notes(self, task: str, notes: str) -> Task:
         return self._send(calls.SetNotes(task, notes))
@@ -346,3 +362,11 @@ class Client:
 
     def _open(self, call: AnyCall, deadline: float = math.inf) -> transport.Connection:
         return transport.Connection(self.home, call, Caller(self.folder, self.env), deadline)
+
+
+def _sendable(options: Options | None) -> Options:
+    options = options or Options()
+    # JSON has no infinity: it would arrive as null, and the default limit would apply.
+    if not all(math.isfinite(limit or 0) for limit in (options.max_cost, options.max_minutes)):
+        raise AgentViewError("A limit on cost or minutes must be finite. Give a large number instead.")
+    return options

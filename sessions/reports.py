@@ -4,7 +4,35 @@ from typing import Literal
 
 from msgspec import Struct
 
+from goals import Goal
 from sessions.task import Permissions, Task
+
+
+class BacklogItem(Struct, frozen=True, kw_only=True):
+    title: str
+    group: str = ""  # the headings that it stands under
+    goal: Goal | None = None  # of its task, if it is new
+    skipped: str | None = None  # why it gets no task
+    earlier: str | None = None  # the task that it already has
+    discarded: bool = False  # that task was, and `again` would start another
+
+
+class Backlog(Struct, frozen=True, kw_only=True):
+    items: tuple[BacklogItem, ...] = ()  # in the order of the file
+    started: tuple[Task, ...] = ()
+
+    @property
+    def new(self) -> list[BacklogItem]:
+        return [item for item in self.items if not item.skipped]
+
+    @property
+    def skipped(self) -> dict[str, list[BacklogItem]]:
+        """By their reasons."""
+        by_reason: dict[str, list[BacklogItem]] = {}
+        for item in self.items:
+            if item.skipped:
+                by_reason.setdefault(item.skipped, []).append(item)
+        return by_reason
 
 
 class FileChange(Struct, frozen=True, kw_only=True):

@@ -5,12 +5,15 @@ from typing import Annotated
 
 import typer
 
-from agent_view.cli import goal, history, landing, machine, notes, project, reviewing, running, viewing
+from agent_view.cli import backlog, goal, history, landing, machine, notes, project, reviewing, running, viewing
 from agent_view.cli.arguments import PlainCommand, PlainGroup
 from sessions.version import __version__
 
 _GROUPS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Start and watch": (running.run, viewing.list_, viewing.show, viewing.diff, viewing.logs, running.wait),
+    "Start and watch": (
+        *(running.run, backlog.batch),
+        *(viewing.list_, viewing.show, viewing.diff, viewing.logs, running.wait),
+    ),
     "Steer": (running.continue_, running.approve, running.deny, running.stop, running.rename, goal.goal),
     "Share": (notes.notes,),
     "Prove": (project.check, reviewing.review, project.setup),

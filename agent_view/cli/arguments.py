@@ -3,13 +3,13 @@
 import contextlib
 import re
 import sys
-from typing import Annotated, Any, BinaryIO
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
 from sessions.client import AgentViewError, Client
-from sessions.task import MAX_TEXT_BYTES
+from sessions.text_files import read_text
 
 
 def _complete_id(incomplete: str) -> list[tuple[str, str]]:
@@ -49,16 +49,6 @@ class PlainCommand(TyperCommand):
 
 def text_or_stdin(text: str) -> str:
     return read_text(sys.stdin.buffer, "Standard input") if text == "-" else text
-
-
-def read_text(source: BinaryIO, name: str) -> str:
-    if len(data := source.read(MAX_TEXT_BYTES + 1)) > MAX_TEXT_BYTES:
-        raise AgentViewError(f"{name} is over the limit of 1 MB. Leave the bulk in a file, and name that file instead.")
-    from sessions.decoding import decode  # most commands read no file
-
-    if (decoded := decode(data)).binary:
-        raise AgentViewError(f"{name} is not text. Save it as plain text or Markdown, and try again.")
-    return decoded.text
 
 
 def confirm(question: str, yes: bool) -> None:

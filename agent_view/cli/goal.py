@@ -8,15 +8,17 @@ from typing import Annotated, Literal
 
 import typer
 
-from agent_view.cli.arguments import JsonFlag, TaskId, read_text
+from agent_view.cli.arguments import JsonFlag, TaskId
 from agent_view.cli.output import print_json, say, tell
+from agent_view.cli.running import announce, warn_of
 from agent_view.editor import editor_command
 from goals.markdown import write_goal, write_numbered
 from sessions import lifecycle
 from sessions.client import AgentViewError, Client, Task
+from sessions.text_files import read_text
 
-_GoalAction = Literal["add", "done", "todo", "remove", "note", "edit"]
-_ACTIONS = "add TEXT, done N, todo N, remove N, note TEXT, or edit. N is an item's id, as `show` lists it."
+_GoalAction = Literal["add", "done", "todo", "remove", "split", "note", "edit"]
+_ACTIONS = "add TEXT, done N, todo N, remove N, split N, note TEXT, or edit. N is an item's id, as `show` lists it."
 
 
 def goal(
@@ -24,17 +26,33 @@ def goal(
     action: Annotated[_GoalAction | None, typer.Argument(metavar="[ACTION]", help=_ACTIONS)] = None,
     value: Annotated[str | None, typer.Argument(metavar="[TEXT|N]")] = None,
     check: Annotated[str | None, typer.Option(metavar="COMMAND", help="With add: the item's own check.")] = None,
+    later: Annotated[bool, typer.Option("--later", help="With split: start it once this task has merged.")] = False,
     json: JsonFlag = False,
 ) -> None:
     """Print a task's Goal as Markdown, or change it. A running task hears of a change at its next step."""
     if check is not None and action != "add":
         raise typer.BadParameter("--check goes with add. Use edit to change an item's check.")
+    if later and action != "split":
+        raise typer.BadParameter("--later goes with split.")
     client = Client()
+    if action == "split" and value and value.isdecimal():
+        _split(client, task, int(value), later=later, json=json)
+        return
     found = _change(client, client.task(task), action, value, check)
     if json:
         print_json(found.goal)
     else:
         say(write_numbered(found.goal.items) if action else write_goal(found.goal).rstrip())
+
+
+def _split(client: Client, task: str, item: int, *, later: bool, json: bool) -> None:
+    """It reports the new task, as `run` does."""
+    new = client.split_item(task, item, later=later)
+    if json:
+        print_json(new)
+    else:
+        announce([new])
+    warn_of([new])
 
 
 def _change(client: Client, task: Task, action: _GoalAction | None, value: str | None, check: str | None) -> Task:

@@ -5,88 +5,41 @@ import itertools
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from agent_view import labels, teams
-from agent_view.cli.arguments import JsonFlag, TaskId, TaskIds, read_text, text_or_stdin
+from agent_view.cli.arguments import JsonFlag, TaskId, TaskIds, text_or_stdin
 from agent_view.cli.describe import next_steps, standing, surroundings
+from agent_view.cli.options import ATTACH_HELP, WaitFlag, with_options
 from agent_view.cli.output import print_json, say, tell
 from sessions import lifecycle
 from sessions.client import AgentViewError, Client, Options, Task
-from sessions.task import Permissions
 
 _NEEDS_INPUT, _TIMED_OUT = 3, 124
-_ATTACH_HELP = "An image or a text file for the model. Repeatable."
-_AUTO_MERGE_HELP = "Land it once it is verified, has passed any review and has weakened no test."
 
 
-def _option(panel: str, metavar: str, text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
-
-
+@with_options
 def run(
+    context: typer.Context,
     prompt: Annotated[str, typer.Argument(metavar="PROMPT", help="What to do. `-` reads it from standard input.")],
-    goal: Annotated[list[str] | None, _option("Goal", "TEXT", "A checklist item. Repeatable.")] = None,
-    goal_file: Annotated[Path | None, _option("Goal", "FILE", "A Markdown checklist.")] = None,
-    check: Annotated[str | None, _option("Goal", "COMMAND", "Must pass before the task is done.")] = None,
-    attach: Annotated[list[Path] | None, _option("Goal", "FILE", _ATTACH_HELP)] = None,
-    base: Annotated[str | None, _option("Git", "REF", "Where to start. By default, the present branch.")] = None,
-    branch: Annotated[str | None, _option("Git", "NAME", "The task's branch, in place of a generated one.")] = None,
-    after: Annotated[list[str] | None, _option("Git", "ID", "Start once that task has merged. Repeatable.")] = None,
-    model: Annotated[list[str] | None, _option("Agent", "NAME", "The model. Repeat it to vary the attempts.")] = None,
-    agent: Annotated[str | None, _option("Agent", "NAME", "An outside agent, in place of the built-in one.")] = None,
-    permissions: Annotated[Permissions | None, _option("Agent", "ask|sandbox|full", "How commands may run.")] = None,
-    plan: Annotated[bool, typer.Option("--plan", help="Change nothing until you approve a plan.")] = False,
-    lead: Annotated[bool, typer.Option("--lead", help="Let it delegate parts, which land on its branch.")] = False,
-    review: Annotated[bool, typer.Option("--review", help="Have a second agent read the finished work.")] = False,
-    review_model: Annotated[str | None, _option("Agent", "NAME", "The reviewer's model. Implies --review.")] = None,
-    auto_merge: Annotated[bool, typer.Option("--auto-merge", help=_AUTO_MERGE_HELP)] = False,
-    attempts: Annotated[int | None, _option("Agent", "N", "Start N sibling tasks on the same Goal.")] = None,
-    max_steps: Annotated[int | None, _option("Limits", "N", "Pause after this many model requests.")] = None,
-    max_cost: Annotated[float | None, _option("Limits", "AMOUNT", "Pause after this many US dollars.")] = None,
-    max_minutes: Annotated[float | None, _option("Limits", "N", "Pause after this long at work.")] = None,
-    wait: Annotated[bool, typer.Option("--wait", help="Return when it is at rest, as `wait` does.")] = False,
+    options: Options,
+    wait: WaitFlag = False,
     json: JsonFlag = False,
 ) -> None:
     """Dispatch a task and return at once."""
-    options = Options(
-        items=tuple(goal or ()),
-        checklist=_read_checklist(goal_file) if goal_file else None,
-        check=check,
-        base=base,
-        branch=branch,
-        depends_on=tuple(after[:-1]) if after else (),
-        after=after[-1] if after else None,
-        lead=lead,
-        models=tuple(model or ()),
-        agent=agent,
-        permissions=permissions,
-        plan=plan,
-        review=review,
-        review_model=review_model,
-        auto_merge=auto_merge,
-        attempts=1 if attempts is None else attempts,
-        max_steps=max_steps,
-        max_cost=max_cost,
-        max_minutes=max_minutes,
-        attach=tuple(map(str, attach or ())),
-    )
     client = Client()
     tasks = client.dispatch(text_or_stdin(prompt), options)
     if not json:
         announce(tasks)
-    if tasks[0].fails_on_base:
-        tell(f"Its check already fails where it starts. See the output with: agent-view logs {tasks[0].id}")
-    for warning in labels.dispatch_warnings(tasks):
-        tell(warning)
+    warn_of(tasks)
     if wait:
         tasks = client.wait(*(task.id for task in tasks))
     if json:
-        print_json(tasks[0] if attempts is None else tasks)
+        print_json(tasks[0] if context.params["attempts"] is None else tasks)
     if wait:
-        _exit_by_state(client, tasks)
+        exit_by_state(client, tasks)
 
 
 def wait(
@@ -107,7 +60,7 @@ def wait(
         raise typer.Exit(_TIMED_OUT) from None
     if json:
         print_json(rested)
-    _exit_by_state(client, rested)
+    exit_by_state(client, rested)
 
 
 def continue_(
@@ -115,7 +68,7 @@ def continue_(
     message: Annotated[str, typer.Argument(metavar="[MESSAGE]", help="`-` reads it from standard input.")] = "",
     more: Annotated[list[str] | None, typer.Argument(metavar="", hidden=True)] = None,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Go on with another model.")] = None,
-    attach: Annotated[list[Path] | None, typer.Option(metavar="FILE", help=_ATTACH_HELP)] = None,
+    attach: Annotated[list[Path] | None, typer.Option(metavar="FILE", help=ATTACH_HELP)] = None,
     json: JsonFlag = False,
 ) -> None:
     """Answer a question, steer a running task, or start another round. More ids, in full, may follow the first."""
@@ -181,6 +134,13 @@ def announce(tasks: Sequence[Task]) -> None:
         say(task.id)
 
 
+def warn_of(new: Sequence[Task]) -> None:
+    if new and new[0].fails_on_base:
+        tell(f"Its check already fails where it starts. See the output with: agent-view logs {new[0].id}")
+    for warning in labels.dispatch_warnings(new):
+        tell(warning)
+
+
 def report(tasks: Task | list[Task], json: bool) -> None:
     if json:
         print_json(tasks)
@@ -191,17 +151,9 @@ def report(tasks: Task | list[Task], json: bool) -> None:
                 tell(f"  Its merge into {task.merging.into} goes on. To call that off: agent-view stop {task.id}")
 
 
-def _exit_by_state(client: Client, tasks: Sequence[Task]) -> None:
+def exit_by_state(client: Client, tasks: Sequence[Task]) -> None:
     around = surroundings(client, tasks)
     for task in tasks:
         tell("\n  ".join([standing(task), *next_steps(task, around)]))
     finished = all(task.state in ("done", "merged") for task in tasks)
     raise typer.Exit(0 if finished else _NEEDS_INPUT if any(task.needs_user for task in tasks) else 1)
-
-
-def _read_checklist(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return read_text(file, str(path))
-    except OSError as error:
-        raise AgentViewError(f"Cannot read {path}: {error.strerror}. Check the path after --goal-file.") from error

@@ -14,6 +14,14 @@ class Dispatch(Call[list[Task]], frozen=True):
     options: Options
 
 
+class StartBacklog(Call[reports.Backlog], frozen=True, tag="batch"):
+    text: str
+    options: Options
+    file: str | None = None
+    dry_run: bool = False
+    again: bool = False
+
+
 class ListTasks(Call[list[Task]], frozen=True, tag="tasks"):
     closed: bool = False
     everywhere: bool = False
@@ -135,6 +143,12 @@ class ChangeItem(Call[Task], frozen=True):
 class RemoveItem(Call[Task], frozen=True):
     task: str
     item: int
+
+
+class SplitItem(Call[Task], frozen=True):
+    task: str
+    item: int
+    later: bool = False
 
 
 class SetNotes(Call[Task], frozen=True):

@@ -13,6 +13,7 @@ from sessions.plugins import Plugins
 from sessions.providers.models import Models
 from sessions.store import Store
 from sessions.supervisor.commands.attempts import Attempts
+from sessions.supervisor.commands.backlogs import Backlogs
 from sessions.supervisor.commands.discarding import Discarding
 from sessions.supervisor.commands.disk import Disk
 from sessions.supervisor.commands.dispatch import Dispatcher
@@ -25,6 +26,7 @@ from sessions.supervisor.commands.reviewing import Reviewing
 from sessions.supervisor.commands.rewinding import Rewinding
 from sessions.supervisor.commands.settings import SettingsCommands
 from sessions.supervisor.commands.sharing import Sharing
+from sessions.supervisor.commands.splitting import Splitting
 from sessions.supervisor.commands.steering import Steering
 from sessions.supervisor.commands.teams import TeamCommands
 from sessions.supervisor.core.environments import Env, Environments
@@ -83,6 +85,7 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
         *(worktrees.repositories, worktrees.grants, worktrees.checkpoints),
         *(merges, rechecking, initialising, dispatcher, lifetime),
         Attempts(core, worktrees, dispatcher),
+        Backlogs(tasks, worktrees.repositories, dispatcher),
         Discarding(tasks, worktrees, archive, merges, teams),
         Disk(core, worktrees, archive),
         Doctor(core, initialising),
@@ -93,6 +96,7 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
         Rewinding(core, worktrees, scheduler, merges),
         SettingsCommands(home, core.models),
         Sharing(store, worktrees.repositories),
+        Splitting(core, dispatcher),
         Steering(core, worktrees, scheduler, merges, rechecking, teams),
     )
 

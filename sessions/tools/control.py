@@ -64,6 +64,11 @@ class GoalUpdate(_Control):
             )
 
     def _apply(self, goal: Goal, passed: dict[int, bool]) -> Goal:
+        for item in goal.items:
+            if item.moved_to and item.id in (self.doing, *self.done, *self.skip):
+                raise ToolError(
+                    f"The user gave item {item.id} to task {item.moved_to}. Leave it, and send the call without it."
+                )
         for text in _new(self.add, goal):
             goal = goal.add(text, by="agent")
         if self.doing:

@@ -9,11 +9,12 @@ from agent_view import labels
 from agent_view.tui.composer.new_task import NewTaskScreen
 from agent_view.tui.panes.tasks.list import TaskListView
 from agent_view.tui.support.calls import call
-from agent_view.tui.support.draft import TaskDraft
+from agent_view.tui.support.draft import StartAs, TaskDraft
 from agent_view.tui.support.session import Session
 from agent_view.tui.support.toasts import tell
 from sessions.errors import AgentViewError, NoModelError, NotTrustedError
 from sessions.task import Task
+from sessions.text import count
 
 
 class ComposerFlow:
@@ -31,28 +32,30 @@ class ComposerFlow:
         await self._app.push_screen(composer, self._closed)
         composer.editor.take_focus()
 
-    def _closed(self, start: bool | None) -> None:
-        if start:
+    def _closed(self, how: StartAs | None) -> None:
+        if how:
             draft, self._session.draft = self._session.draft, TaskDraft()
-            self._app.run_worker(self._start(draft))
+            self._app.run_worker(self._start(draft, how))
 
-    async def _start(self, draft: TaskDraft) -> None:
+    async def _start(self, draft: TaskDraft, how: StartAs) -> None:
         selected = self._list.cursor
         try:
-            tasks = await self._dispatch(draft)
+            tasks = await self._dispatch(draft, how)
         except AgentViewError as error:
             await self._give_back(draft, str(error))
         else:
-            if self._list.cursor == selected:
+            if how in ("tasks", "tasks_again"):
+                tell(self._app, f"Started {count(len(tasks), 'task')}." if tasks else "Nothing new to start.")
+            if tasks and self._list.cursor == selected:
                 self._list.select(tasks[0])
             for warning in labels.dispatch_warnings(tasks):
                 tell(self._app, warning, "warning")
         await call(self._session.history.add, draft.prompt)
 
-    async def _dispatch(self, draft: TaskDraft) -> list[Task]:
+    async def _dispatch(self, draft: TaskDraft, how: StartAs) -> list[Task]:
         while True:
             try:
-                return await call(self._session.client.dispatch, draft.prompt, draft.options())
+                return await call(self._send, draft, how)
             except NoModelError:
                 if not await self._set_up():
                     raise
@@ -61,6 +64,13 @@ class ComposerFlow:
 
                 if not await self._app.push_screen_wait(TrustDialog(self._session.client)):
                     raise
+
+    def _send(self, draft: TaskDraft, how: StartAs) -> list[Task]:
+        client = self._session.client
+        if how in ("tasks", "tasks_again"):
+            return list(client.batch(None, draft.options(), text=draft.prompt, again=how == "tasks_again").started)
+        draft = draft.with_list_as_checklist() if how == "checklist" else draft
+        return client.dispatch(draft.prompt, draft.options())
 
     async def _give_back(self, draft: TaskDraft, problem: str) -> None:
         if isinstance(self._app.screen, NewTaskScreen) or self._session.draft.prompt:

@@ -1,22 +1,27 @@
 """The composer for a new task. It writes into the session's draft as it goes, so closing it loses nothing."""
 
+import asyncio
 from collections.abc import Sequence
 from functools import partial
 from typing import ClassVar
 
-from textual import on
+from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Input, Static
 
+from agent_view.tui.support.calls import call
+from agent_view.tui.support.draft import StartAs
 from agent_view.tui.support.dropped import image_paths
 from agent_view.tui.support.session import Session
-from agent_view.tui.support.text import MUTED, joined, styled
+from agent_view.tui.support.text import MUTED, joined, key_hint, styled
 from agent_view.tui.widgets.dialog import Dialog, DialogHint
 from agent_view.tui.widgets.editor import Editor
+from goals.goal import MAX_ITEMS
 from sessions.task import Task
 from sessions.text import count, one_line, printable
 
+_PAUSE_SECONDS = 0.15  # in typing, before the prompt is read as a list
 _SUMMARY = {
     "lead": "leads a team",
     "review": "review",
@@ -33,8 +38,8 @@ _SUMMARY = {
 }
 
 
-class NewTaskScreen(Dialog[bool]):
-    """Dismissed with True when the draft is to be dispatched."""
+class NewTaskScreen(Dialog[StartAs]):
+    """Dismissed with how the draft is to be dispatched, if it is."""
 
     AUTO_FOCUS = "Editor TextArea"
     # Where there is room it hangs from a fixed line, so that the prompt stays still as suggestions come and go.
@@ -43,6 +48,7 @@ class NewTaskScreen(Dialog[bool]):
         Binding("escape", "cancel"),  # with no priority, so that it closes a list of suggestions first
         Binding("ctrl+o", "options"),
         Binding("ctrl+t", "plan"),
+        Binding("ctrl+l", "backlog"),
     ]
     DEFAULT_CSS = """
     NewTaskScreen #frame { width: 92; }
@@ -52,7 +58,7 @@ class NewTaskScreen(Dialog[bool]):
     """
 
     def __init__(self, session: Session, tasks: Sequence[Task], problem: str = "") -> None:
-        super().__init__("New task", about=styled(printable(problem), "$error"), cancelled=False)
+        super().__init__("New task", about=styled(printable(problem), "$error"))
         self._session, self._draft, self._tasks = session, session.draft, tasks
         hint = "What should the agent do? Type @ for a file or @@ for a task, or drop an image. ↑ recalls."
         self.editor = Editor(
@@ -62,10 +68,11 @@ class NewTaskScreen(Dialog[bool]):
             files=session.client.files,
             tasks=partial(session.client.tasks, closed=True),
         )
-        self._summary = Static(classes="gap")
+        self._summary, self._offer = Static(classes="gap"), Static()
+        self._offer.display = False
 
     def body(self) -> ComposeResult:
-        yield from (self.editor, self._summary)
+        yield from (self.editor, self._summary, self._offer)
 
     def hints(self) -> Sequence[DialogHint]:
         options = [("ctrl+o", "Options"), ("ctrl+t", "Plan first")]
@@ -73,10 +80,12 @@ class NewTaskScreen(Dialog[bool]):
 
     def on_mount(self) -> None:
         self._summarise()
+        self._look_for_list()
 
     def on_text_area_changed(self) -> None:
         self._draft.prompt = self.editor.text
         self._summarise()
+        self._look_for_list()
 
     def on_input_changed(self) -> None:
         self._summarise()
@@ -89,7 +98,23 @@ class NewTaskScreen(Dialog[bool]):
     def action_start(self) -> None:
         self._draft.prompt = self.editor.text
         if self._draft.prompt.strip():
-            self.answer(True)
+            self.answer("prompt")
+
+    @work(exclusive=True, group="list")
+    async def _look_for_list(self) -> None:
+        await asyncio.sleep(_PAUSE_SECONDS)
+        items = await call(self._draft.open_items) if "\n" in self._draft.prompt else 0
+        number = f"over {MAX_ITEMS}" if items > MAX_ITEMS else items
+        self._offer.update(key_hint("^l", f"A list of {number} open items: start a task for each…", "$secondary"))
+        self._offer.display = items > 1
+
+    @work(exclusive=True, group="backlog")
+    async def action_backlog(self) -> None:
+        from agent_view.tui.dialogs.backlog import BacklogDialog
+
+        self._draft.prompt = self.editor.text
+        if how := await self.ask(BacklogDialog(self._session.client, self._draft)):
+            self.answer(how)
 
     @on(Editor.Left)
     def _leave(self) -> None:

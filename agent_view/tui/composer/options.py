@@ -9,6 +9,7 @@ from textual.suggester import SuggestFromList
 from textual.widget import Widget
 from textual.widgets import Input, Label, Select, TextArea
 
+from agent_view.tui.composer.task_picker import TaskPicker
 from agent_view.tui.support.draft import TaskDraft
 from agent_view.tui.support.session import Session
 from agent_view.tui.support.text import MUTED, styled
@@ -55,7 +56,7 @@ class OptionsForm(VerticalGroup):
         )
         yield _row(
             Permissions=self._choice("permissions", "as usual" if agents else settings.permissions, permissions),
-            After=self._choice("after", "start now", [(task.title, task.id) for task in self._tasks]),
+            After=TaskPicker(self._tasks, self._draft.fields.get("after", ""), "start now", name="after"),
         )
         yield _row(
             Review=self._choice("review", "no", [("by a second agent", "yes")]),

@@ -24,6 +24,7 @@ _WRITING = [
     ("↑ ↓", "Recall what you sent before"),
     ("^g", "Write in $EDITOR"),
     ("^o", "Show options, or change the model"),
+    ("^l", "Start a task for each item of a list"),
 ]
 
 

@@ -95,7 +95,9 @@ class GoalView(LineView):
         lines = self._lines(item.text, style, styled(f"{labels.ITEM_GLYPHS[item.status]} ", tone))
         for part in (part for part in self.parts if part.item == item.id):
             lines += self._lines(part.text, part.style, styled("  └ ", MUTED))
-        if item.reason:
+        if item.moved_to:
+            lines += self._lines(f"Split off as task {item.moved_to}", "$secondary", styled("  → ", "$secondary"))
+        elif item.reason:
             lines += self._lines(f"Skipped: {item.reason}", "$warning", Content("  "))
         if item.check:
             lines += self._lines(
@@ -141,6 +143,8 @@ class GoalPane(Vertical):
         Binding("enter", "edit", "Edit", tooltip="Reword the item, or edit the notes", id="edit_item"),
         Binding("minus,delete", "remove", "Remove", tooltip="Remove the item", id="remove_item"),
         Binding("dollar_sign", "check", "Give the item a check of its own", show=False, id="check_item"),
+        Binding("B", "split(False)", "Split off", tooltip="Make the item a task of its own", id="split_item"),
+        Binding("Y", "split(True)", "The same, to start once this task has merged", show=False, id="split_later"),
         Binding("K,shift+up", "move(-1)", "Move the item up", show=False, id="raise_item"),
         Binding("J,shift+down", "move(1)", "Move the item down", show=False, id="lower_item"),
         Binding("e", "edit_outside", "$EDITOR", tooltip="Edit the whole Goal in $EDITOR", id="edit_goal"),
@@ -216,6 +220,21 @@ class GoalPane(Vertical):
         goal = self._client.task(task_id).goal
         items = (*goal.items[:position], item, *goal.items[position:])
         return self._client.revise_goal(task_id, goal, write_goal(dataclasses.replace(goal, items=items)))
+
+    @work
+    async def action_split(self, later: bool) -> None:
+        if found := self._item():
+            task_id = self._id_shown
+            with reported(self.app):
+                new = await call(self._client.split_item, task_id, found[1].id, later=later)
+                back = partial(self._take_back, task_id, found[1], new.id)
+                self.post_message(
+                    Undoable(f"Split off as task {new.id}.", f"The item is back, and {new.id} is discarded.", back)
+                )
+
+    def _take_back(self, task_id: str, item: Item, new_id: str) -> Task:
+        self._client.discard(new_id)
+        return self._client.change_item(task_id, item.id, status="todo" if item.open else "skipped")
 
     async def action_add(self) -> None:
         await self._write("New item", "", partial(self._add, self._id_shown))

@@ -14,13 +14,12 @@ from sessions.events import Notice
 from sessions.providers.catalog import resolve_model
 from sessions.rpc import calls
 from sessions.rpc.call import Caller
-from sessions.supervisor.commands import attaching
 from sessions.supervisor.commands.dispatch import Commission, Dispatcher, require_attempts
+from sessions.supervisor.commands.offshoots import Offshoots
 from sessions.supervisor.core.naming import slug_for
 from sessions.supervisor.core.services import Core
 from sessions.supervisor.worktrees.services import Worktrees
-from sessions.task import Options, Task, Usage
-from sessions.workspace.spare.building import repointed
+from sessions.task import Task, Usage
 
 
 @dataclass(frozen=True)
@@ -42,29 +41,11 @@ class Attempts:
         model = None if task.agent else resolve_model(config, env, task.model)
         approaches, usage = await propose_approaches(self.core.models, model, task.goal, trace, call.attempts)
 
-        options = Options(
-            check=task.check or "",  # None would bring in the repository's
-            base=task.target or task.base,
-            models=(task.model,) if task.model else (),
-            agent=task.agent,
-            permissions=task.permissions,
-            plan=task.planning,
-            lead=task.lead,
-            review_model=task.reviewer,
-            max_steps=task.limits.steps,
-            max_cost=None if task.limits.cost == config.limits.cost else task.limits.cost,
-            max_minutes=task.limits.minutes,
-        )
         goals = [_afresh(task, approach, trace) for approach in approaches]
         group = task.group or task.id
-        folder = Path(task.repo, task.folder)
-        caller = Caller(folder if folder.is_dir() else Path(task.repo), env)
-        attached = await asyncio.to_thread(attaching.read_again, task.attachments, self.core.home.outputs(task.id))
-        siblings = await self.dispatcher.launch(caller, Commission(task.title, goals, attached), options, group)
-        for sibling in siblings:  # so that they too know of any secret that was lost
-            self.core.environments.inherit(sibling.id, task)
-        if task.check:  # one that names the task's worktree would go on testing those files
-            siblings = [self.core.tasks.record(one.id, check=repointed(task.check, task, one)) for one in siblings]
+        work = Commission(task.title, goals, [], task.listed_as)
+        offshoots = Offshoots(self.core, self.dispatcher, task)
+        siblings = offshoots.enqueue(await offshoots.vet(work, offshoots.options, group))
         self._note(task, f"Retried as {', '.join(sibling.id for sibling in siblings)}.", usage, group)
         return siblings
 
@@ -92,7 +73,7 @@ def _afresh(task: Task, approach: str, trace: str) -> Goal:
     """What the user asked for, with nothing ticked."""
     goal = Goal(task.goal.objective)
     for item in task.goal.items:
-        if item.by == "user":
+        if item.by == "user" and not item.moved_to:
             goal = goal.add(item.text, check=item.check, group=item.group)
     notes = [f"Approach: {approach}", f"An earlier attempt failed:\n{trace}"]
     notes += [f"The user also said: {task.instruction}"] if task.instruction else []

@@ -1,0 +1,147 @@
+"""Reads a to-do list or a plan as separate pieces of work: each top-level item, with all that stands under it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from goals.front_matter import todos
+from goals.goal import MAX_ITEMS, Goal, GoalError, Status
+from goals.markdown import lines_of, read_goal
+from goals.nesting import Branch, Twig, nest
+from goals.outline import BOLD_LABEL, BULLET
+from goals.remarks import bare, closed_as, gives_criteria, is_command, is_filler, lists_no_work, stated_status
+
+_MOST_CONTEXT = 4000  # characters; every task carries it
+_COMMENT = re.compile(r"<!--.*?(-->|$)", re.S)
+_CLOSED: dict[Status | None, str] = {"done": "done", "skipped": "crossed out"}
+
+
+@dataclass(frozen=True)
+class BacklogEntry:
+    lines: tuple[str, ...]  # its own words, as they were wrapped
+    body: str = ""  # the Markdown under it
+    group: str = ""
+    context: str = ""  # what the file says around it
+    no_work: str | None = None  # why no task is started for it
+
+    @property
+    def text(self) -> str:
+        return bare(" ".join(self.lines))
+
+    def goal(self, source: str) -> Goal:
+        """Its sub-items are the checklist, and the rest of its body is part of the objective."""
+        read = read_goal(self.body)
+        for item in read.open_items:
+            if status := closed_as(item.text, boxed=True):
+                read = read.mark(item.id, status, reason="by the user")
+        under = f", under “{self.group}”" if self.group else ""
+        origin = f"This is one item of {source or 'a list'}{under}. Leave the other items, and the list, as they are."
+        notes = f"{origin} It also says:\n\n{self.context}" if self.context else origin
+        return replace(read, objective="\n\n".join(filter(None, (self.text, read.objective, read.notes))), notes=notes)
+
+
+def read_backlog(text: str) -> list[BacklogEntry]:
+    """In the order of the file, with those that are no work."""
+    lines = lines_of(text)
+    root = nest(lines)
+    if given := todos(lines):  # the rest of such a plan explains them
+        context = _cut(root.source)
+        entries = [BacklogEntry((words,), "", "", context, _CLOSED.get(status)) for words, status in given]
+    else:
+        boxes = any(twig.boxed for twig in root.twigs)
+        entries = list(_entries(root, "", boxes=boxes))
+    if (number := sum(not entry.no_work for entry in entries)) > MAX_ITEMS:
+        raise GoalError(f"A backlog holds at most {MAX_ITEMS} open items, and this one has {number:,}. Split it.")
+    return entries
+
+
+def _entries(branch: Branch, context: str, *, boxes: bool, no_work: str | None = None) -> Iterator[BacklogEntry]:
+    section = branch.section
+    context = _cut(f"{context}\n\n{_said_in(branch, boxes=boxes)}")
+    for child in branch.children:
+        if isinstance(child, Twig):
+            if not is_filler(child.words[0]):
+                why = no_work or _why_not(child, branch, boxes=boxes)
+                yield BacklogEntry(tuple(child.words), _dedented(child.body), section.group, context, why)
+        elif _is_task(child, boxes=boxes):
+            name = child.section.name
+            status = closed_as(name) or stated_status(child.source) or child.section.status
+            why = no_work or _CLOSED.get(status) or _all_ticked(child.marks)
+            yield BacklogEntry((name,), child.source, section.group, context, why)
+        else:
+            yield from _entries(child, context, boxes=boxes, no_work=no_work or _closed_by(child))
+
+
+def _is_task(branch: Branch, *, boxes: bool) -> bool:
+    """Whether a heading is one piece of work, and not the name of several."""
+    section = branch.section
+    below = [child.section for child in branch.children if isinstance(child, Branch)]
+    if section.quiet or not section.group or lists_no_work(section.name):
+        return False
+    if section.meaning == "task" or (section.meaning == "numbered" and is_command(section.name)):
+        return True
+    if section.meaning not in ("list", "topic") and any(gives_criteria(each.name) for each in below):
+        return not any(c.boxed if isinstance(c, Twig) else c.section.meaning == "task" for c in branch.children)
+    return section.may_be_item and not _holds_work(branch, boxes=boxes)
+
+
+def _holds_work(branch: Branch, *, boxes: bool) -> bool:
+    return any(
+        _is_listed(child, branch, boxes=boxes)
+        if isinstance(child, Twig)
+        else _is_task(child, boxes=boxes) or _holds_work(child, boxes=boxes)
+        for child in branch.children
+    )
+
+
+def _is_listed(twig: Twig, branch: Branch, *, boxes: bool) -> bool:
+    """Whether it is an item, and not a bullet of the prose."""
+    section = branch.section
+    if twig.boxed:
+        return True
+    if section.quiet:
+        return False
+    if boxes:
+        return twig.beside_boxes or (section.meaning == "list" and not twig.after_prose)
+    return not (section.task and (twig.after_prose or section.heading.level >= BOLD_LABEL))
+
+
+def _why_not(twig: Twig, branch: Branch, *, boxes: bool) -> str | None:
+    box = twig.line.status
+    if closed := _CLOSED.get(box) or _CLOSED.get(closed_as(" ".join(twig.words), boxed=bool(box))):
+        return closed
+    if _is_listed(twig, branch, boxes=boxes):
+        return None if box else _all_ticked(twig.marks)
+    return f"under “{branch.section.name}”" if branch.section.quiet else "no box, in a file that has boxes"
+
+
+def _closed_by(branch: Branch) -> str | None:
+    section = branch.section
+    closed = section.meaning == "forbids" or section.status in _CLOSED or closed_as(section.name)
+    name = section.name.partition(":")[0] if section.heading.level == BULLET else section.name
+    return f"under “{name}”" if section.group and (closed or lists_no_work(name)) else None
+
+
+def _all_ticked(marks: Sequence[Status]) -> str | None:
+    return "done" if marks and all(mark in _CLOSED for mark in marks) else None
+
+
+def _said_in(branch: Branch, *, boxes: bool) -> str:
+    """Its prose, and its parts that inform or forbid."""
+    asides = [
+        f"{child.section.heading.source}\n{child.source}"
+        for child in branch.children
+        if isinstance(child, Branch) and child.section.quiet and not _holds_work(child, boxes=boxes)
+    ]
+    return "\n\n".join(["\n".join(branch.prose), *asides])
+
+
+def _cut(context: str) -> str:
+    context = re.sub(r"\n{3,}", "\n\n", _COMMENT.sub("", context[: 4 * _MOST_CONTEXT])).strip()
+    return context if len(context) <= _MOST_CONTEXT else f"{context[: _MOST_CONTEXT - 1]}…"
+
+
+def _dedented(lines: Sequence[str]) -> str:
+    """By the margin of the first. A tab in that margin is four spaces, and those in code stay."""
+    text = re.sub(r"(?m)^ {0,3}\t", "    ", "\n".join(lines)).strip("\n")
+    return re.sub(rf"(?m)^ {{0,{len(text) - len(text.lstrip(' '))}}}", "", text)

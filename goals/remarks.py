@@ -1,0 +1,87 @@
+"""What the words of a backlog's item or heading say about it, besides any box."""
+
+import re
+import unicodedata
+
+from goals.goal import Status
+from goals.headings import meaning_of, says_done
+
+_LONGEST = 200  # characters that are looked at
+_COMMENT = re.compile(r"\s?<!--[^<>]*-->")
+_LEADING_BOLD = re.compile(r"^\*\*([^*]+)\*\*")
+_NUMBER = re.compile(r"^\W*((task|step|item|todo|phase) \d[\w.]*(:|\)| [-–—]|(?<=\.))|\d+[.)]) (?=\S)", re.I)
+_BEFORE_WORDS = re.compile(r"^[\W\d_]+")
+_DONE = r"done|completed?|finished|fixed|implemented|shipped|resolved"
+_STRUCK = re.compile(rf"[^\w~<]*(~~.*~~|<(s|del|strike)>.*</\2>)(\W*$|\s*([-–—(:→✅]|(?i:{_DONE})).*)")
+_TICK = r"[✅✓✔☑]\ufe0f?|:(white_check_mark|heavy_check_mark):"
+_MARKED_DONE = re.compile(
+    rf"^[*_]*({_TICK}|[\[(](?i:{_DONE})[\])]|(?i:{_DONE})[*_]*:|DONE\b)"
+    rf"|({_TICK}|[\[(](?i:{_DONE})(:?\s(in|on|by|\d)[^()\[\]]*)?[\])]|(?<!to |as |is )\b({_DONE.upper()}))[*_.!]*$"
+    rf"|\s({_TICK})\s[*_(]*((?i:{_DONE})|\d{{4}}-)|@done\b"
+)
+_CALLED_OFF = re.compile(r"[\[(](won['’]?t ?(do|fix)|cancell?ed|dropped|obsolete|not needed)[\])]", re.I)
+_STATUS_LINE = re.compile(rf"^[^\w\n]*status[^\w\n]+({_DONE})\b", re.I | re.M)
+_PROGRESS = re.compile(rf"[\[(]({_DONE}|wip|in progress|doing|started|blocked)[\])]")
+_FILLER = re.compile(
+    r"[\W_]*((none|nothing)( yet| here| currently)?|n/a|tbd|empty|etc)?[\W_]*|[*_]*\[.*\]\(#[^()]*\)[*_]*", re.I
+)
+_CRITERIA = r"(acceptance|success|exit) criteria|definition of done|done when"
+_NO_WORK = re.compile(
+    rf"{_CRITERIA}|(table of )?contents|toc|(status )?(legend|key)|change ?log|archived?|how to (use|run)( this.*)?"
+    rf"|(what (was|is|has been) |already |recently )?({_DONE}|released)"
+    r"( (features|items|tasks|bugs|issues|work|so far))?( (in |on )?v?\d.*)?"
+)
+
+
+def bare(text: str) -> str:
+    """As one line, less comments and the emphasis on its opening words."""
+    return _LEADING_BOLD.sub(r"\1", " ".join(_COMMENT.sub("", text).split()))
+
+
+def closed_as(text: str, *, boxed: bool = False) -> Status | None:
+    """Beside an empty box, only striking the words out closes them."""
+    if _STRUCK.fullmatch(text[: _LONGEST * 10]):
+        return "skipped"
+    if boxed:
+        return None
+    ends = text if len(text) <= 2 * _LONGEST else text[:_LONGEST] + text[-_LONGEST:]
+    if _MARKED_DONE.search(ends) or (says_done(ends) and ":" not in ends):
+        return "done"
+    return "skipped" if _CALLED_OFF.search(ends) else None
+
+
+def stated_status(body: str) -> Status | None:
+    """As by a line "Status: done" near its top."""
+    return "done" if _STATUS_LINE.search(body[: 2 * _LONGEST]) else None
+
+
+def is_filler(text: str) -> bool:
+    """A placeholder, or a line of a table of contents."""
+    return len(text) <= _LONGEST and bool(_FILLER.fullmatch(bare(text)))
+
+
+def is_command(heading: str) -> bool:
+    return meaning_of(_BEFORE_WORDS.sub("", heading[:_LONGEST])) == "command"
+
+
+def gives_criteria(heading: str) -> bool:
+    return bool(re.fullmatch(_CRITERIA, _words(heading)))
+
+
+def lists_no_work(heading: str) -> bool:
+    return bool(_NO_WORK.fullmatch(_words(heading)))
+
+
+def unnumbered(text: str) -> str:
+    return _NUMBER.sub("", bare(text))
+
+
+def essence(text: str) -> str:
+    """What stays the same when an item is re-wrapped, emphasised or marked. "C++" is still not "C#"."""
+    text = _PROGRESS.sub("", unicodedata.normalize("NFKC", bare(text)).casefold())
+    kept = (letter for letter in re.sub(r"[\s*_~`\ufe0f]", "", text) if unicodedata.category(letter) != "So")
+    return "".join(kept).rstrip(".:;,!")
+
+
+def _words(heading: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", _BEFORE_WORDS.sub("", heading[:_LONGEST]).casefold()))
