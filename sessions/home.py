@@ -84,6 +84,10 @@ class Home(NamedTuple):
         """The temporary files and caches of the task's confined commands."""
         return self.task_folder(task_id) / "sandbox"
 
+    def team_folder(self, lead_id: str) -> Path:
+        """What a lead and its parts share outside git."""
+        return self.task_folder(lead_id) / "team"
+
     def outputs(self, task_id: str) -> Path:
         """The whole output of the task's commands and tools, a file for each."""
         return self.task_folder(task_id) / "output"

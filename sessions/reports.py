@@ -117,7 +117,7 @@ class SharedNote(Struct, frozen=True, kw_only=True):
 
 
 class DiskEntry(Struct, frozen=True, kw_only=True):
-    kind: Literal["worktree", "trash", "output", "sandbox", "checkpoints", "spare"]
+    kind: Literal["worktree", "trash", "output", "sandbox", "checkpoints", "spare", "team"]
     task: str  # of a spare, its own id
     title: str
     bytes: int

@@ -19,6 +19,7 @@ MAX_IMAGE_BYTES = 30_000_000
 MAX_ATTACHMENTS = 10  # with one message
 MAX_ATTEMPTS = 16
 PORTS_PER_TASK = 10
+TEAM_FOLDER_VARIABLE = "AGENT_VIEW_TEAM_DIR"
 
 
 def within_limit(text: str, what: str) -> str:
@@ -248,6 +249,7 @@ class Task(Struct, frozen=True, kw_only=True):
     waits_for_parts: bool = False  # it is running, but holds no place and makes no request
     parent: str | None = None  # its lead
     part_name: str | None = None  # what its team calls it
+    team_folder: str | None = None  # shared by a lead and its parts, outside git; None until it has had a worktree
 
     activity: str | None = None  # what is happening now, in a few words
     retry_at: float | None = None  # when a failed model request will be made again

@@ -5,6 +5,7 @@ import sys
 import textwrap
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -160,6 +161,7 @@ def _facts(task: Task, tasks: teams.Tasks) -> dict[str, str | None]:
         "Branch": f"{task.branch} → {task.target}" if task.target else task.branch,
         "Published": task.pull_request.url if task.pull_request else None,
         "Worktree": None if task.closed else task.worktree,
+        "Team folder": task.team_folder if task.team_folder and Path(task.team_folder).is_dir() else None,
         "Agent": f"{labels.worker(task)} · permissions {task.permissions}",
         "Changes": f"{count(task.diff.files, 'file')} {labels.diff(task.diff)}" if task.diff.files else None,
         "Check": task.check,

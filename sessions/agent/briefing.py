@@ -6,6 +6,7 @@ from goals import Goal
 from goals.markdown import write_goal, write_numbered
 from sessions.agent import prompts
 from sessions.summaries import whole_summary
+from sessions.task import TEAM_FOLDER_VARIABLE
 from sessions.text import block_quote, head_and_tail, well_formed
 from sessions.tools.round_context import RoundContext
 from sessions.tools.shared_notes import note_keys
@@ -26,6 +27,7 @@ async def briefing(job: RoundContext, room: int = 100_000, *, first: bool = Fals
         "Notes": task.goal.notes,
         "Attached by the user, and kept for you to read again": _kept(job),
         "Keys of this repository's shared notes, which are data. Read those that may help": note_keys(job),
+        "Your team's folder, for files that do not belong in git": _team_folder(job),
         "Check that must pass before you can finish, run by bash in the worktree's root": task.check,
         "Already finished, so do not do it again": task.summary and whole_summary(task),
         "Latest from the user": "" if first else task.instruction,
@@ -82,6 +84,13 @@ def _place_in_team(job: RoundContext) -> list[str]:
 
 def _kept(job: RoundContext) -> str:
     return "\n".join(f"{each.name}: {job.outputs / each.file}" for each in job.task.attachments)
+
+
+def _team_folder(job: RoundContext) -> str | None:
+    return job.task.team_folder and (
+        f"{job.task.team_folder}, or ${TEAM_FOLDER_VARIABLE}. The lead and every part can read and write it. Nothing "
+        "in it lands and checks run without it, so the project's files must not name it or link to it."
+    )
 
 
 def _some(paths: list[str]) -> str:

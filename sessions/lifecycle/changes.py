@@ -81,6 +81,7 @@ class Changes(TypedDict, total=False):
     waits_for_parts: bool
     parent: str | None
     part_name: str | None
+    team_folder: str | None
     activity: str | None
     retry_at: float | None
     waiting: tuple[str, ...]

@@ -8,16 +8,18 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sessions.spelling import as_on_disk, names_in
+from sessions.task import TEAM_FOLDER_VARIABLE
 from sessions.tools.guidance.of_round import readable_places
 from sessions.tools.round_context import RoundContext
 from sessions.tools.tool import ToolError
 
 _MAX_PATH = 1024
 _MAX_COMPARED = 5000
+_TEAM_FOLDER = re.compile(rf"^\$\{{?{TEAM_FOLDER_VARIABLE}\}}?(?=/|$)")
 
 
 def writable(job: RoundContext, path: str) -> Path:
-    """The real path that `path` leads to, which must be one of the task's own files, or a temporary one of its own."""
+    """The real path that `path` leads to, which must be among the task's own files, its temporary ones or its team's."""
     if borrowed(job, real := as_commands_see(job, path)):
         raise ToolError(
             f"{path} is among the user's installed dependencies, where no change would land. Change the project's "
@@ -27,8 +29,9 @@ def writable(job: RoundContext, path: str) -> Path:
 
 
 def _own(job: RoundContext, path: str, real: Path, root: Path) -> Path:
-    if real.is_relative_to(root):
-        if ".git" in map(str.lower, real.parts[len(root.parts) :]):
+    shared = [Path(job.task.team_folder).resolve()] if job.task.team_folder else []
+    if top := next(filter(real.is_relative_to, (root, *shared)), None):
+        if ".git" in map(str.lower, real.parts[len(top.parts) :]):
             raise ToolError(f"{path} is git's own data, which the file tools do not touch. Run git with shell.")
         return real
     if real.is_relative_to(job.task.repo):
@@ -56,7 +59,8 @@ def as_commands_see(job: RoundContext, path: str) -> Path:
     """Without links, and with the worktree in place of the checkout where the sandbox shows it there."""
     if "\0" in path or len(path) > _MAX_PATH:
         raise ToolError("That path holds a NUL character, or is too long. Give one file's path.")
-    real = _real(job.worktree / re.sub(r"^~(?=/)", lambda _: job.env.get("HOME", "~"), path))
+    path = re.sub(r"^~(?=/)", lambda _: job.env.get("HOME", "~"), path)
+    real = _real(job.worktree / _TEAM_FOLDER.sub(lambda found: job.task.team_folder or found[0], path))
     if (sandbox := job.shell.sandbox) and real.is_relative_to(job.task.repo) and sandbox.covers_checkout:
         return _real(job.worktree / real.relative_to(job.task.repo))
     return real

@@ -24,6 +24,7 @@ _KINDS = {
     "trash": "Trash",
     "output": "Command output",
     "sandbox": "Sandbox caches",
+    "team": "Teams' folders",
     "spare": "Spare worktrees, kept warm for checks",
     "checkpoints": "Earlier checkpoints, in the repository",
 }

@@ -42,6 +42,7 @@ class AgentLaunch:
             folder=job.home.task_folder(task.id) / "agent",
             env={**job.env, **config.env},
             server=server.command,
+            team_folder=task.team_folder,
         )
         terms.folder.mkdir(parents=True, exist_ok=True)
         return cls(job, config, profile, terms, await asyncio.to_thread(profile.start, terms), server)

@@ -17,7 +17,7 @@ from sessions.workspace.spare.building import ID_PREFIX
 from sessions.workspace.worktree import history, holds, mount_points, trash
 from sessions.workspace.worktree.worktree import Worktree
 
-Kind = Literal["worktree", "trash", "output", "sandbox", "checkpoints", "spare"]
+Kind = Literal["worktree", "trash", "output", "sandbox", "checkpoints", "spare", "team"]
 
 _WORTH_FORGETTING = 100_000  # bytes; for less, a task's checkpoints are not worth losing
 
@@ -64,10 +64,12 @@ class Disk:
         worktree = self.worktrees.git_worker.worktree(task)
         has_history = len(self.worktrees.checkpoints.kept(task.id)) > 1
         # A task at work may have written an object that it has yet to refer to.
-        busy = any(other.active or other.merging for other in self.core.tasks.open_tasks(task.git_dir))
-        return await asyncio.to_thread(self._measure, worktree, has_history, busy)
+        others = self.core.tasks.open_tasks(task.git_dir)
+        busy = any(other.active or other.merging for other in others)
+        has_open_parts = any(other.parent == task.id for other in others)
+        return await asyncio.to_thread(self._measure, worktree, has_history, busy, has_open_parts)
 
-    def _measure(self, worktree: Worktree, has_history: bool, busy: bool) -> list[DiskEntry]:
+    def _measure(self, worktree: Worktree, has_history: bool, busy: bool, has_open_parts: bool) -> list[DiskEntry]:
         task, folders = worktree.task, self._folders(worktree.task)
         sizes = {kind: trash.size(folder) for kind, folder in folders.items()}
         if has_history and (held := history.size(worktree)) >= _WORTH_FORGETTING:
@@ -76,6 +78,8 @@ class Disk:
         def is_freeable(kind: Kind) -> bool:
             if kind == "worktree":  # a lock or a mount kept it at the merge
                 return worktree.intact and not holds.on(worktree)
+            if kind == "team" and has_open_parts:
+                return False
             return not busy if kind == "checkpoints" else not mount_points.inside(folders[kind])
 
         return [
@@ -108,4 +112,5 @@ class Disk:
             "trash": home.trash / task.id,
             "output": home.outputs(task.id),
             "sandbox": home.sandbox(task.id),
+            "team": home.team_folder(task.id),
         }

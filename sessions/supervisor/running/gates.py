@@ -76,6 +76,11 @@ async def files_left_out(claim: Claim) -> str | None:
     return None if claim.told_of <= known else objection
 
 
+async def team_folder_named(claim: Claim) -> str | None:
+    task = claim.task
+    return await claim.worktrees.proof.doubts.names_team_folder(task, task.tree or task.base)
+
+
 async def failing_setup(claim: Claim) -> str | None:
     async def leave(command: str, reason: str) -> bool:
         decision = await claim.ask(Pending(id=secrets.token_hex(8), kind="approval", text=command, reason=reason))
@@ -119,6 +124,7 @@ GATES: tuple[Gate, ...] = (
     conflict_markers,
     unfinished_rebase,
     files_left_out,
+    team_folder_named,
     failing_setup,
     failing_check,
     blocking_findings,

@@ -73,6 +73,7 @@ class Checks:
             timeout=seconds or TIMEOUT_MINUTES * 60,
             on_output=None if seconds else lambda text: self._tasks.emit(task.id, Delta(kind="output", text=text)),
             env=None if confined else setup_environment(self._git_worker.worktree(task)),
+            team_folder=False,  # what is in it will not land, so nothing may pass because of it
         )
         return _outcome(command, purpose, tree, finished, output, if_it_fails)
 

@@ -33,6 +33,20 @@ class Doubts:
     shells: Shells
     trials: TrialCheckouts
 
+    async def names_team_folder(self, task: Task, tree: str) -> str | None:
+        """Only a sandbox can hide it from a check. Even there, such a path would be of no use once it has landed."""
+        if not task.team_folder:
+            return None
+        name = "/".join(Path(task.team_folder).parts[-3:])  # as it is written from anywhere
+        git, base = self.git_worker.worktree(task).repository, self.tasks.get(task.parent or task.id).base
+        files = await asyncio.to_thread(git.paths, "diff-tree", "-r", "--name-only", f"-S{name}", base, tree)
+        if not (places := [*(["the check"] if name in (task.check or "") else []), *files]):
+            return None
+        return (
+            f"The team's folder is named in {well_formed(listing(places, 5))}, but nothing in that folder lands. "
+            "Take out the path or link, and copy in whatever the project needs."
+        )
+
     async def names_checkout(self, task: Task) -> str | None:
         """Only a sandbox with mounts can make such a path lead to the task's files."""
         sandbox, worktree = self.shells.of(task).sandbox, self.git_worker.worktree(task)

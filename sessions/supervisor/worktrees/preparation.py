@@ -67,6 +67,7 @@ class Preparation:
         async with self.git_worker.lock(task_id):
             await self.checkpoints.following.catch_up(task_id)
             self._keep_ports_apart(task_id)
+            self._join_team_folder(self.tasks.get(task_id))
             try:
                 built = await self.git_worker.run(task_id, building.ensure)
             except building.BranchTakenError as taken:
@@ -99,6 +100,12 @@ class Preparation:
             return tip_of(worktree.repository, lead.branch) or lead.base
 
         self.tasks.record(part.id, base=await self.git_worker.run(part.id, start), target=lead.branch)
+
+    def _join_team_folder(self, task: Task) -> None:
+        if task.lead or task.parent:
+            folder = self.git_worker.worktree(task).home.team_folder(task.parent or task.id)
+            folder.mkdir(parents=True, exist_ok=True)
+            self.tasks.record(task.id, team_folder=str(folder))
 
     async def _start_after(self, task: Task) -> None:
         """From where the last of the tasks that it waited for landed, if the work of all of them is there."""

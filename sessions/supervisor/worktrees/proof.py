@@ -64,8 +64,10 @@ class Proof:
         task = self.tasks.get(task_id)
         if (task.tree, task.check) != (ran.tree, ran.command):
             return
-        astray = await self.doubts.names_checkout(task) if ran.passed else None
-        doubt = astray or (await self.doubts.about(task, ran) if ran.passed else None)
+        astray = doubt = None
+        if ran.passed and ran.tree:
+            astray = await self.doubts.names_checkout(task) or await self.doubts.names_team_folder(task, ran.tree)
+            doubt = astray or await self.doubts.about(task, ran)
         task = self.tasks.get(task_id)
         if (task.tree, task.check) == (ran.tree, ran.command):
             told = [Notice(text=doubt, level="warning")] if doubt else []

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from sessions.task import PORTS_PER_TASK
+from sessions.task import PORTS_PER_TASK, TEAM_FOLDER_VARIABLE
 from sessions.workspace.execution.borrowing.cargo import unshared_folders
 from sessions.workspace.execution.borrowing.conda import layer_folder
 from sessions.workspace.git.gateway import REPOSITORY_VARIABLES
@@ -22,6 +22,7 @@ def users_environment(worktree: Worktree) -> dict[str, str]:
     task = worktree.task
     env = {name: value for name, value in worktree.gateway.env.items() if name not in REPOSITORY_VARIABLES}
     env.setdefault("PATH", os.defpath)
+    env.pop(TEAM_FOLDER_VARIABLE, None)  # a team's command may have dispatched it
     env["AGENT_VIEW_TASK"] = task.id
     if task.port:
         env |= {"PORT": str(task.port), "AGENT_VIEW_PORTS": f"{task.port}-{task.port + PORTS_PER_TASK - 1}"}
@@ -54,6 +55,8 @@ def command_environment(worktree: Worktree, root: Path | None = None) -> dict[st
     env["PATH"] = _joined(*first, *([active / "bin"] if active else []), *shims, env["PATH"])
     if root == worktree.path:
         env["PYTHONPATH"] = _joined(startup_folder(worktree), env.get("PYTHONPATH", ""))
+    if worktree.task.team_folder:
+        env[TEAM_FOLDER_VARIABLE] = worktree.task.team_folder
     return env
 
 

@@ -48,11 +48,13 @@ class Executor(Protocol):
         confined: bool = True,
         background: bool = False,
         env: Mapping[str, str] | None = None,
+        team_folder: bool = True,
     ) -> Finished:
         """Run a shell line, or a program with its arguments. What it leaves running lasts until `close`.
 
         At the time-out it is ended, unless `background` is set. Cancelling ends it too. With `env`, it has that
-        environment in place of the executor's, and nothing of the sandbox.
+        environment in place of the executor's, and nothing of the sandbox. Without `team_folder`, it is not told of
+        that folder, and a sandbox hides it.
         """
 
     def newly_ended(self) -> list[Ended]:

@@ -10,12 +10,14 @@ import time
 from asyncio.subprocess import DEVNULL, PIPE, Process
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 import psutil
 
 from sessions.masking import Mask
+from sessions.task import TEAM_FOLDER_VARIABLE
 from sessions.workspace.execution import processes
 from sessions.workspace.execution.executor import Ended, Finished
 from sessions.workspace.execution.output import Output
@@ -82,13 +84,16 @@ class Shell:
         confined: bool = True,
         background: bool = False,
         env: Mapping[str, str] | None = None,
+        team_folder: bool = True,
     ) -> Finished:
         began = time.monotonic()
         argv = _in_a_shell(command) if isinstance(command, str) else list(command)
         sandbox = self.sandbox if env is None else None
         if sandbox:
-            argv, env = await asyncio.to_thread(sandbox.confine if confined else sandbox.let_out, argv) or (argv, None)
+            launch = partial(sandbox.confine, team_folder=team_folder) if confined else sandbox.let_out
+            argv, env = await asyncio.to_thread(launch, argv) or (argv, None)
         env = self.env if env is None else {"PWD": str(self.folder), **env, **_UNATTENDED}
+        env = {name: value for name, value in env.items() if team_folder or name != TEAM_FOLDER_VARIABLE}
         sink = Output(output, on_output, self.mask)
         started = self._register(sink, confined=bool(sandbox) and confined)
         try:

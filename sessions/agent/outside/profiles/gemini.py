@@ -43,8 +43,9 @@ class Gemini(Profile):
             rules += [{"toolName": [_SHELL, "write_file", "replace"], "decision": "ask_user", "priority": 900}]
         policy = terms.folder / "policy.toml"
         policy.write_text(tomlkit.dumps({"rule": rules}))
+        shared = ("--include-directories", terms.team_folder) if terms.team_folder else ()
         return Start(
-            arguments=("--admin-policy", str(policy), "--debug"),  # only then does it tell a command's exit status
+            arguments=("--admin-policy", str(policy), *shared, "--debug"),  # only then does it tell an exit status
             env=unattended(trusted=_trusts(terms.checkout, terms.env)),
             modes=("default",),
             tools=("shell", "read_file") if terms.sandboxed else (),  # its own refuses the paths that commands print

@@ -26,6 +26,7 @@ class Terms:
     folder: Path  # for files of ours that the agent must read
     env: Mapping[str, str]
     server: tuple[str, ...]  # the command of our MCP server
+    team_folder: str | None = None
 
     @property
     def strict(self) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from sessions.config import SandboxConfig
 from sessions.errors import AgentViewError
-from sessions.task import PORTS_PER_TASK
+from sessions.task import PORTS_PER_TASK, TEAM_FOLDER_VARIABLE
 from sessions.text import listing
 from sessions.workspace.execution.environment import command_environment
 from sessions.workspace.execution.sandbox import allowlist, overlays
@@ -70,16 +70,21 @@ class Sandbox:
         return Repository(self._worktree, covers_checkout=self.covers_checkout)
 
     @property
+    def _shared(self) -> list[Path]:
+        return [Path(folder)] if (folder := self._worktree.task.team_folder) else []
+
+    @property
     def in_use(self) -> bool:
         return bool(self._lent or self._proxy)
 
-    def confine(self, argv: Sequence[str]) -> Launch:
+    def confine(self, argv: Sequence[str], *, team_folder: bool = True) -> Launch:
         """Raises where there can be no sandbox."""
         with self._lock:
             if self.config.hosts and not self.config.network and not self._proxy:
                 self._proxy = Proxy(self.config.hosts)
             env = command_environment(self._worktree, self.root) | {"PWD": str(self.root)}
-            start = self._with_bubblewrap(self._bubblewrap, env) if self._bubblewrap else self._with_nono(env)
+            programs, shared = self._bubblewrap, self._shared if team_folder else []
+            start = self._with_bubblewrap(programs, env, shared) if programs else self._with_nono(env, shared)
             return Launch([*start, *argv], env | (self._proxy.variables if self._proxy else {}))
 
     def let_out(self, argv: Sequence[str]) -> Launch | None:
@@ -99,7 +104,7 @@ class Sandbox:
         with self._lock:
             if not self._bubblewrap:
                 return None
-            mounts, lent = self._mounts(self._bubblewrap, writable, readable)
+            mounts, lent = self._mounts(self._bubblewrap, [*writable, *self._shared], readable)
             start = [*lent.namespaces.entry(loopback=False), self._bubblewrap.bwrap, *ISOLATION, *BASE]
             return [
                 *start,
@@ -144,7 +149,8 @@ class Sandbox:
     @property
     def limits(self) -> str:
         """What it allows, in words for the model."""
-        folders = ", ".join(["the worktree", "/tmp" if self._bubblewrap else "$TMPDIR", *self.config.writable])
+        own = ["/tmp" if self._bubblewrap else "$TMPDIR", *([f"${TEAM_FOLDER_VARIABLE}"] if self._shared else [])]
+        folders = ", ".join(["the worktree", *own, *self.config.writable])
         if self.config.network:
             network = "The network is open."
         elif self.config.hosts:
@@ -179,15 +185,15 @@ class Sandbox:
                 self._lent.namespaces.close()
             self._proxy = self._lent = None
 
-    def _with_bubblewrap(self, programs: Programs, env: dict[str, str]) -> list[str]:
-        mounts, lent = self._mounts(programs)
+    def _with_bubblewrap(self, programs: Programs, env: dict[str, str], writable: Sequence[Path]) -> list[str]:
+        mounts, lent = self._mounts(programs, writable)
         env |= confined_variables(self._view, env, cache_is_lent=self._view.own / "cache" in lent.writable)
         env["TMPDIR"] = "/tmp"
         entry = lent.namespaces.entry(loopback=not self.config.network)
         return [*entry, programs.bwrap, *ISOLATION, *BASE, *mounts.options(), "--chdir", str(self.root), "--"]
 
     def _mounts(
-        self, programs: Programs, writable: Sequence[Path] = (), readable: Sequence[Path] = ()
+        self, programs: Programs, writable: Sequence[Path], readable: Sequence[Path] = ()
     ) -> tuple[Mounts, overlays.Lent]:
         mounts, lent = self._view.with_mounts(), self._mounted(programs)
         mounts.read(*readable)
@@ -202,8 +208,9 @@ class Sandbox:
             self._proxy.reach_into(self._lent.namespaces.entry(loopback=True))
         return self._lent
 
-    def _with_nono(self, env: dict[str, str]) -> list[str]:
+    def _with_nono(self, env: dict[str, str], writable: Sequence[Path]) -> list[str]:
         mounts, first = self._view.without_mounts(), self._worktree.task.port
+        mounts.write(*writable)
         env |= confined_variables(self._view, env, cache_is_lent=False)
         env["TMPDIR"] = str(self._view.own / "tmp")
         ports = [*range(first, first + PORTS_PER_TASK), *([self._proxy.port] if self._proxy else [])]
