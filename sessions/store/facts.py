@@ -50,6 +50,7 @@ class TrialCheckout(Struct, frozen=True):
     merged: str
     new_base: str | None = None  # the merge is to stay, and does so once this is the task's base
     exact: bool = False  # nothing that is written meanwhile may stay
+    forced: bool = False  # the files in which the two differ go back, even if they were written meanwhile
 
 
 class BatchMove(Struct, frozen=True):
@@ -93,6 +94,7 @@ REFUSED_AT = Fact("refused at", str)  # where its target was when its merge was 
 MERGES_TRIED = Fact("merges tried", list[str])  # the trees that auto-merge must not try again
 NOT_PROVEN = Fact("not proven", str)  # the repository, base, tree and check for which that is settled
 FOLLOWED_FROM = Fact("followed from", str)  # the git directory that it began in, if it has followed a move
+SET_UP_ALLOWED = Fact("set-up allowed", list[str])  # of a lead: the commits on which the user let the set-up run
 
 # By task: notes of work under way, which the next supervisor finishes or undoes
 ARCHIVING = Fact("archiving", bool)  # its worktree is on the move; true if it is being discarded

@@ -19,7 +19,7 @@ _TEAM_FOLDER = re.compile(rf"^\$\{{?{TEAM_FOLDER_VARIABLE}\}}?(?=/|$)")
 
 
 def writable(job: RoundContext, path: str) -> Path:
-    """The real path that `path` leads to, which must be among the task's own files, its temporary ones or its team's."""
+    """The real path that `path` leads to: one of the task's own files, its temporary ones or its team's."""
     if borrowed(job, real := as_commands_see(job, path)):
         raise ToolError(
             f"{path} is among the user's installed dependencies, where no change would land. Change the project's "

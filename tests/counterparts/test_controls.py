@@ -84,6 +84,15 @@ def test_the_sandbox_holds_its_commands_and_its_process(agent, lone):
     assert not any("could not load" in notice.text for notice in lone.events(task, Notice))
 
 
+@pytest.mark.parametrize("permissions", ["ask", "sandbox"])
+def test_it_writes_its_teams_folder_unasked(agent, lone, permissions):
+    def keep(seen):
+        return agent.write(f"{lone.client.tasks()[0].team_folder}/data", "x\n")
+
+    task = lone.rest(agent.start([keep, Turn("Done")], lead=True, permissions=permissions))
+    assert Path(task.team_folder, "data").read_text() == "x\n"
+
+
 def test_without_bubblewrap_its_commands_are_still_confined(agent, lone):
     outside = Path(lone.env["HOME"], "outside")
     turns = [agent.ours("shell", command=f"touch in.txt {outside}"), agent.own_shell(f"touch {outside}"), Turn("Done")]

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 from sessions.events import ToolResult
@@ -12,6 +13,20 @@ def test_edits_in_the_worktree_are_free_and_others_are_asked_about(stage):
     stage.client.approve(task.id)
     assert "link" in stage.rest(task, "needs_input").pending.text
     assert not outside.exists()
+
+
+def test_edits_in_its_teams_folder_are_free(stage):
+    task = stage.rest(stage.play([("say", "Ready")], lead=True))
+    data = Path(task.team_folder, "data")
+    assert task.team_folder in stage.noted("prompts")[0]
+    other = stage.play([("edit", str(data), "theirs")])
+    assert str(data) in stage.rest(other, "needs_input").pending.text
+
+    (stage.folder / "script.json").write_text(
+        json.dumps({"turns": [[("edit", str(data), "ours")]] * 3, "sessions": "kept"})
+    )
+    stage.rest(stage.client.continue_(task.id, "Keep it"))
+    assert data.read_text() == "ours"
 
 
 def test_always_covers_like_commands_in_the_worktree_only(stage):

@@ -69,7 +69,12 @@ def failed(layer: Layer, failure: Failure, already: bool) -> AgentViewError:
     else:
         blame = "It broke the batch. " if failure.in_batch else ""
     if ran.purpose == "setup":
-        return AgentViewError(f"{blame}The set-up fails on {where}. Put it right, then merge again.\n{output}")
+        refusal = f"{blame}The set-up fails on {where}. Put it right, then merge again.\n{output}"
+        brief = (
+            f"Your work cannot land yet: the set-up fails on it together with the latest {into}, which your worktree "
+            f"now has. If only the sandbox is the cause, finish again, and the user is asked. Else fix it.\n{output}"
+        )
+        return ResolvableRefusal(refusal, brief, layer.before) if task.parent else AgentViewError(refusal)
     check = "The check" if failure.owner.check == task.check else f"Task {failure.owner.id}'s check"
     return ResolvableRefusal(
         f"{blame}{check} fails on {where}. Fix that in {task.worktree}, or merge with --resolve to have its agent fix "

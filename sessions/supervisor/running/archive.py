@@ -85,8 +85,7 @@ class Archive:
             return
         worktree.reach("leaving")
         try:
-            if teardown := (await self.worktrees.repositories.commands(task)).teardown:
-                await self.worktrees.checks.run(task.id, teardown, "teardown", confined=False)
+            await self.worktrees.setups.tear_down(task)
         except AgentViewError as error:
             self.tasks.record(task.id, Notice(text=f"No teardown was run. {error}", level="warning"))
         finally:

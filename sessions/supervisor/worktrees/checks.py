@@ -78,9 +78,17 @@ class Checks:
         return _outcome(command, purpose, tree, finished, output, if_it_fails)
 
     async def in_spare(
-        self, spare: Spare, task: Task, command: str, purpose: CheckPurpose, tree: str, watcher: Watcher
+        self,
+        spare: Spare,
+        task: Task,
+        command: str,
+        purpose: CheckPurpose,
+        tree: str,
+        watcher: Watcher,
+        *,
+        confined: bool = True,
     ) -> tuple[CheckRan, Finished]:
-        """On the task's behalf, and with the output saved among its own. Only a set-up is not confined."""
+        """On the task's behalf, and with the output saved among its own."""
         watcher.activity(_activity(command, purpose))
         output, line = self._output(task, purpose), repointed(command, task, spare.task)
         finished = await self._shells.of(spare.task).run(
@@ -88,7 +96,7 @@ class Checks:
             output=output,
             timeout=TIMEOUT_MINUTES * 60,
             on_output=watcher.output,
-            env=setup_environment(self._git_worker.worktree(spare.task)) if purpose == "setup" else None,
+            env=None if confined else setup_environment(self._git_worker.worktree(spare.task)),
         )
         return _outcome(command, purpose, tree, finished, output), finished
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Coroutine
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -68,12 +69,13 @@ class Preparation:
             await self.checkpoints.following.catch_up(task_id)
             self._keep_ports_apart(task_id)
             self._join_team_folder(self.tasks.get(task_id))
+            ensure = partial(building.ensure, accepted=self.setups.accepted.base_for(self.tasks.get(task_id)))
             try:
-                built = await self.git_worker.run(task_id, building.ensure)
+                built = await self.git_worker.run(task_id, ensure)
             except building.BranchTakenError as taken:
                 text = f"Another branch has taken the name of this task's, which is now {taken.free}."
                 self.tasks.record(task_id, Notice(text=text), branch=taken.free)
-                built = await self.git_worker.run(task_id, building.ensure)
+                built = await self.git_worker.run(task_id, ensure)
             task = self.tasks.record(task_id, missing=False)
             if task.tree is None:
                 tree = built.tree if built else (await self.git_worker.run(task_id, snapshots.last_saved))[1]

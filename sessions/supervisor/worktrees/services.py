@@ -1,6 +1,7 @@
 """This layer's services, put together for the layers above it."""
 
 from sessions.supervisor.core.services import Core
+from sessions.supervisor.worktrees.accepted import AcceptedFiles
 from sessions.supervisor.worktrees.checkpoints import Checkpoints
 from sessions.supervisor.worktrees.checks import Checks
 from sessions.supervisor.worktrees.doubts import Doubts
@@ -33,10 +34,11 @@ class Worktrees:
         self.outcomes = TaskOutcomes(tasks, core.home, git_worker, self.checkpoints)
         self.trials = TrialCheckouts(tasks, git_worker)
         self.checks = Checks(tasks, git_worker, self.shells)
-        self.setups = Setups(tasks, git_worker, self.repositories, self.checks, self.shells)
+        accepted = AcceptedFiles(tasks, git_worker)
+        self.setups = Setups(tasks, git_worker, self.repositories, self.checks, self.shells, self.trials, accepted)
         self.preparation = Preparation(tasks, git_worker, self.allocator, self.setups, self.checkpoints)
         doubts = Doubts(tasks, git_worker, self.checks, self.shells, self.trials)
         self.proof = Proof(tasks, git_worker, self.checks, self.checkpoints, doubts)
         spare_setups = SpareSetups(tasks, git_worker, self.repositories, self.checks, self.shells)
         self.spare_pool = SparePool(tasks, git_worker, self.allocator, self.shells, spare_setups)
-        self.spares = Spares(git_worker, self.repositories, self.checks, self.spare_pool)
+        self.spares = Spares(git_worker, self.repositories, self.checks, self.spare_pool, accepted)

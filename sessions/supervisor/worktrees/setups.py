@@ -7,15 +7,18 @@ from dataclasses import dataclass
 from sessions.errors import AgentViewError, NotTrustedError
 from sessions.events import CheckRan, Notice
 from sessions.supervisor.core.registry import TaskRegistry
+from sessions.supervisor.worktrees.accepted import AcceptedFiles
 from sessions.supervisor.worktrees.checks import Checks
 from sessions.supervisor.worktrees.git_worker import GitWorker
 from sessions.supervisor.worktrees.repositories import FILE_NAME, ProjectCommands, Repositories
 from sessions.supervisor.worktrees.shells import Shells, way_to_lend
+from sessions.supervisor.worktrees.trial_checkouts import TrialCheckouts
 from sessions.task import Task
 from sessions.text import head_and_tail, listing
 from sessions.workspace.execution import installing
-from sessions.workspace.execution.borrowing import loans
-from sessions.workspace.git import diffs
+from sessions.workspace.execution.borrowing import conda, loans
+from sessions.workspace.merging.threeway import tree_of
+from sessions.workspace.worktree import pristine, trash
 from sessions.workspace.worktree.worktree import Worktree
 
 Leave = Callable[[str, str], Awaitable[bool]]  # asks whether a command may run outside the sandbox, and says why
@@ -45,6 +48,8 @@ class Setups:
     repositories: Repositories
     checks: Checks
     shells: Shells
+    trials: TrialCheckouts
+    accepted: AcceptedFiles
 
     async def refresh(self, task_id: str, *, accepted: bool = False, leave: Leave | None = None) -> bool:
         """Run the set-up if it is due, and return whether it was.
@@ -56,13 +61,17 @@ class Setups:
         commands = await self._commands(task)
         if not commands.setup or not await self._is_due(task, commands.setup):
             return False
+        if self.git_worker.worktree(task).stage != "ready" and await self._start_part(task, commands):
+            return True
         suspects = [] if accepted else await self._changed_by_confined_agent(task, commands.setup)
         if suspects and not leave:
             return False
         if suspects and leave and not (await self._run(task, commands, confined=True)).passed:
-            why = f"The task changed {listing(suspects)}, and the set-up fails in the sandbox. To run it outside it"
+            who = "team" if task.team or task.parent else "task"
+            why = f"The {who} changed {listing(suspects)}, and the set-up fails in the sandbox. To run it outside it"
             if not await leave(commands.setup, why):
                 raise RefusedError(suspects)
+            await self.accepted.add(task)
             suspects = []
         if not suspects and not (ran := await self._run(task, commands)).passed:
             raise SetupError(ran)
@@ -72,7 +81,22 @@ class Setups:
         commands = await self.repositories.commands(task)
         if not commands.setup:
             raise AgentViewError(f"{FILE_NAME} has no setup command. Add one, or run `agent-view init`.")
+        await self.accepted.add(task)
         return await self._run(task, commands)
+
+    async def tear_down(self, task: Task) -> None:
+        if not (teardown := (await self.repositories.commands(task)).teardown):
+            return
+        if not (base := self.accepted.base_for(task)):
+            await self.checks.run(task.id, teardown, "teardown", confined=False)
+            return
+        self.git_worker.environments.require_variables(task)
+        await self.shells.close(task.id)
+        try:
+            copy = await self.git_worker.run(task.id, lambda worktree: _untouched(worktree, base))
+            self.tasks.record(task.id, await self.checks.unlogged(copy.task, teardown, "teardown", confined=False))
+        finally:
+            await self.git_worker.run(task.id, pristine.remove)
 
     async def lend(self, task_id: str) -> None:
         changed = await self.git_worker.run(task_id, lambda worktree: loans.lend(worktree, way_to_lend(worktree)))
@@ -99,15 +123,28 @@ class Setups:
                 await self.git_worker.run(task.id, lambda worktree: installing.adopt(worktree, now))
         return worktree.provided.setup != now
 
-    async def _changed_by_confined_agent(self, task: Task, command: str) -> list[str]:
-        def changed(worktree: Worktree) -> list[str]:
-            paths = {file.path for file in diffs.changes(worktree.repository, task.base, task.tree or task.base)}
-            return [path for path in installing.inputs(worktree, command) if path in paths]
+    async def _start_part(self, task: Task, commands: ProjectCommands) -> bool:
+        """False unless it is a confined part. What its team changed then counts as a change of its own."""
+        setup, git = commands.setup or "", self.git_worker.worktree(task).repository
+        if not (commit := await self.accepted.closest(task, task.tree or task.base, setup)):
+            return False
+        async with self.trials.holding(task.id, await asyncio.to_thread(tree_of, git, commit), forced=True):
+            if not (ran := await self._run(task, commands)).passed:
+                raise SetupError(ran)
+        if await self._is_due(task, setup):  # if this fails, it is still due when the part finishes
+            await self._run(task, commands, confined=True)
+            await self.lend(task.id)
+        return True
 
+    async def _changed_by_confined_agent(self, task: Task, command: str) -> list[str]:
         worktree = self.git_worker.worktree(task)
         if task.permissions != "sandbox" or worktree.stage != "ready" or worktree.provided.setup is None:
             return []
-        return await asyncio.to_thread(changed, worktree)
+        leads_base = self.accepted.base_for(task)
+        old, new = leads_base or task.base, task.tree or task.base
+        changed = await asyncio.to_thread(installing.changed_inputs, worktree.repository, old, new, command)
+        # A part may have been set up on later files than that base, so a return to it is a change too.
+        return changed or (["the dependencies"] if leads_base else [])
 
     async def _run(self, task: Task, commands: ProjectCommands, *, confined: bool = False) -> CheckRan:
         setup, again = commands.setup or "", self.git_worker.worktree(task).provided.setup is not None
@@ -130,3 +167,10 @@ class Setups:
             await self.lend(task.id)
             await self.shells.renew(task, changed=True)
         return ran
+
+
+def _untouched(worktree: Worktree, commit: str) -> Worktree:
+    """A teardown's environment leads to these two folders, which a confined agent can write."""
+    trash.delete(conda.layer_folder(worktree))
+    trash.delete(worktree.home.sandbox(worktree.task.id) / "cache")
+    return pristine.make(worktree, commit)

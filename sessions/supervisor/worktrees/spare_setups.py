@@ -1,12 +1,13 @@
 """Gets a spare ready for a commit: by resetting it where that is sound, and otherwise by making it anew.
 
-A set-up only ever runs in a new one. So it meets nothing that a check left, and leaves nothing of an earlier tree.
+Unconfined, a set-up runs only in a new one. So it meets nothing that a check left, and keeps nothing of an older tree.
 """
 
 import contextlib
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -60,6 +61,30 @@ class SpareSetups:
         await self.shells.renew(spare.task, changed=True)
         return anew
 
+    async def lay_over(self, spare: Spare, commit: str) -> None:
+        """Put in files that the set-up has not seen."""
+        await self._do(spare, lambda worktree: _lay_over(worktree, commit))
+
+    async def catch_up(self, spare: Spare, task: Task, setup: str, commit: str, tree: str, watcher: Watcher) -> None:
+        """Put in a team's commit. If the set-up is then due, it runs confined, or raises `SetupError`."""
+        digest = partial(installing.digest, command=setup)
+        before = await self._do(spare, digest)
+        await self.lay_over(spare, commit)
+        if not setup or await self._do(spare, digest) == before:
+            return
+        await self._do(spare, given.retire)
+        ran, _ = await self.checks.in_spare(spare, task, setup, "setup", tree, watcher)
+        if not ran.passed:
+            advice = f"To let it out, read the diff, then run `agent-view setup {task.id}`."
+            raise SetupError(
+                replace(
+                    ran, text=f"{ran.text.rstrip()}\n[It ran confined, as the team changed what it reads. {advice}]"
+                )
+            )
+        await self.lay_over(spare, commit)  # what it did to tracked files would not land
+        await self._do(spare, _lend)
+        await self.shells.renew(spare.task, changed=True)
+
     async def clear(self, spare: Spare) -> None:
         """A teardown that is cut short runs again the next time, since a set-up may count on it."""
         worktree = self.git_worker.worktree(spare.task)
@@ -84,7 +109,7 @@ class SpareSetups:
     async def _set_up(self, spare: Spare, task: Task, setup: str, tree: str, watcher: Watcher) -> None:
         before = await self._do(spare, installing.begin)
         try:
-            ran, _ = await self.checks.in_spare(spare, task, setup, "setup", tree, watcher)
+            ran, _ = await self.checks.in_spare(spare, task, setup, "setup", tree, watcher, confined=False)
         finally:
             await self._do(spare, lambda worktree: installing.end(worktree, before))
         if not ran.passed:
@@ -120,6 +145,13 @@ def _finish(spare: Worktree, setup: str, tree: str) -> None:
     spare.reach("ready")
 
 
+def _lay_over(spare: Worktree, commit: str) -> None:
+    record = Given.read(spare)
+    assert record
+    building.hold(spare, commit)
+    resetting.switch(spare, Tracked.of(spare, commit), record)
+
+
 def _lend(spare: Worktree) -> None:
     if additions.outdated_stand_ins(spare):
         loans.recall(spare)
@@ -129,6 +161,6 @@ def _lend(spare: Worktree) -> None:
 def _disarm(spare: Worktree) -> None:
     if not (record := Given.read(spare)):  # no check has run here
         return
-    record.retire(spare)
+    given.retire(spare)
     if spare.task.permissions == "sandbox":
         resetting.disarm(spare, record)

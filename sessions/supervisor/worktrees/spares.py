@@ -1,11 +1,15 @@
 """Checks a tree that is no task's own."""
 
 import asyncio
+import contextlib
 import re
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from sessions.events import CheckRan
+from sessions.store.facts import Spare
+from sessions.supervisor.worktrees.accepted import AcceptedFiles
 from sessions.supervisor.worktrees.checks import Checks, Watcher
 from sessions.supervisor.worktrees.git_worker import GitWorker
 from sessions.supervisor.worktrees.repositories import Repositories
@@ -15,9 +19,7 @@ from sessions.task import Task
 from sessions.workspace.execution.borrowing import additions
 from sessions.workspace.execution.executor import Finished
 from sessions.workspace.merging.threeway import tree_of
-from sessions.workspace.spare import building, resetting
-from sessions.workspace.spare.given import Given
-from sessions.workspace.spare.tracked import Tracked
+from sessions.workspace.spare import building, given
 from sessions.workspace.worktree import snapshots
 from sessions.workspace.worktree.worktree import Worktree
 
@@ -33,6 +35,7 @@ class Spares:
     repositories: Repositories
     checks: Checks
     pool: SparePool
+    accepted: AcceptedFiles
     _failed_when_new: set[tuple[str, str | None]] = field(default_factory=set, init=False)  # trees and checks
 
     async def check(self, task: Task, commit: str, tree: str, watcher: Watcher) -> CheckRan:
@@ -56,13 +59,30 @@ class Spares:
 
         Nobody has accepted those, so the set-up sees only the base. Raises `SetupError`.
         """
-        commands, pool, nobody = await self.repositories.commands(task), self.pool, Watcher()
+        nobody = Watcher()
         bare = await asyncio.to_thread(tree_of, self.git_worker.worktree(task).repository, task.base)
-        async with pool.lease(task, task.base, commands.setup or "", background=True) as spare:
-            await pool.setups.equip(spare, task, commands, bare, nobody)
+        async with self._equipped(task, task.base, bare, nobody, background=True) as (spare, _):
             if tree:
-                await self.git_worker.run_on(spare.task, lambda worktree: _lay_over(worktree, tree))
+                commit = await self.git_worker.run_on(
+                    spare.task, lambda own: snapshots.commit_of(own, tree, [task.base])
+                )
+                await self.pool.setups.lay_over(spare, commit)
             return await self.checks.in_spare(spare, task, task.check or "", "finish", tree or bare, nobody)
+
+    @contextlib.asynccontextmanager
+    async def _equipped(
+        self, task: Task, commit: str, tree: str, watcher: Watcher, *, background: bool = False, anew: bool = False
+    ) -> AsyncIterator[tuple[Spare, bool]]:
+        """A spare that holds the commit, and whether it was made anew. Raises `SetupError`."""
+        commands, git = await self.repositories.commands(task), self.git_worker.worktree(task).repository
+        setup = commands.setup or ""
+        first = await self.accepted.closest(task, tree, setup) or commit
+        first_tree = tree if first == commit else await asyncio.to_thread(tree_of, git, first)
+        async with self.pool.lease(task, first, setup, background=background) as spare:
+            is_new = await self.pool.setups.equip(spare, task, commands, first_tree, watcher, anew=anew)
+            if first != commit:
+                await self.pool.setups.catch_up(spare, task, setup, commit, tree, watcher)
+            yield spare, is_new
 
     async def _run(
         self,
@@ -75,20 +95,18 @@ class Spares:
         on_a_branch: bool = False,
     ) -> CheckRan:
         """With `installed`, in a spare that is made anew and given those folders of the task's."""
-        commands, pool = await self.repositories.commands(task), self.pool
-        async with pool.lease(task, commit, commands.setup or "") as spare:
-            try:
-                is_new = await pool.setups.equip(spare, task, commands, tree, watcher, anew=installed is not None)
-            except SetupError as error:
-                self._failed_when_new.add((tree, task.check))
-                return error.ran
-            if on_a_branch := on_a_branch or bool(_WANTS_A_BRANCH.search(task.check or "")):
-                await self.git_worker.run_on(spare.task, building.attach)
-            if installed:
-                source = self.git_worker.worktree(task)
-                await self.git_worker.run_on(spare.task, lambda worktree: _take_over(installed, source, worktree))
-                await pool.shells.renew(spare.task, changed=True)
-            ran, _ = await self.checks.in_spare(spare, task, task.check or "", "merge", tree, watcher)
+        try:
+            async with self._equipped(task, commit, tree, watcher, anew=installed is not None) as (spare, is_new):
+                if on_a_branch := on_a_branch or bool(_WANTS_A_BRANCH.search(task.check or "")):
+                    await self.git_worker.run_on(spare.task, building.attach)
+                if installed:
+                    source = self.git_worker.worktree(task)
+                    await self.git_worker.run_on(spare.task, lambda worktree: _take_over(installed, source, worktree))
+                    await self.pool.shells.renew(spare.task, changed=True)
+                ran, _ = await self.checks.in_spare(spare, task, task.check or "", "merge", tree, watcher)
+        except SetupError as error:
+            self._failed_when_new.add((tree, task.check))
+            return error.ran
         if not (ran.passed or on_a_branch) and _WANTS_A_BRANCH.search(ran.text):
             return await self._run(task, commit, tree, watcher, installed, on_a_branch=True)
         if is_new and not ran.passed:
@@ -98,14 +116,6 @@ class Spares:
         return ran
 
 
-def _lay_over(spare: Worktree, tree: str) -> None:
-    commit, given = snapshots.commit_of(spare, tree, [spare.task.base]), Given.read(spare)
-    assert given
-    building.hold(spare, commit)
-    resetting.switch(spare, Tracked.of(spare, commit), given)
-
-
 def _take_over(installed: list[Path], source: Worktree, spare: Worktree) -> None:
-    if given := Given.read(spare):
-        given.retire(spare)  # no other task may pass on what this one installed
+    given.retire(spare)  # no other task may pass on what this one installed
     additions.copy(installed, source, spare)

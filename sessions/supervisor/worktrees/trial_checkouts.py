@@ -1,4 +1,4 @@
-"""Puts another tree into the task's own worktree: while its check is put to the test, or to stay."""
+"""Puts another tree into the task's own worktree: for a test of its check, for a part's set-up, or to stay."""
 
 import contextlib
 import time
@@ -12,6 +12,7 @@ from sessions.store.facts import TrialCheckout
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.worktrees.git_worker import GitWorker
 from sessions.text import listing
+from sessions.workspace.git.gateway import Git
 from sessions.workspace.git.trees import differences
 from sessions.workspace.merging import files
 from sessions.workspace.worktree import snapshots, submodules, trash
@@ -27,13 +28,13 @@ class TrialCheckouts:
 
     @contextlib.asynccontextmanager
     async def holding(
-        self, task_id: str, tree: str, new_base: str | None = None, *, exact: bool = False
+        self, task_id: str, tree: str, new_base: str | None = None, *, exact: bool = False, forced: bool = False
     ) -> AsyncIterator[None]:
         """Have the worktree hold `tree` inside the block. To keep it, record `new_base` as the task's base there."""
         async with self._git_worker.lock(task_id):  # no checkpoint may take these files for the task's
             task = self._tasks.get(task_id)
             assert task.tree
-            trial = TrialCheckout(task.tree, tree, None if new_base == task.base else new_base, exact)
+            trial = TrialCheckout(task.tree, tree, None if new_base == task.base else new_base, exact, forced)
             if tree == task.tree and not trial.new_base:
                 yield
                 return
@@ -86,11 +87,18 @@ def _leave(worktree: Worktree, trial: TrialCheckout) -> None:
         files.git_path(git, "MERGE_HEAD").unlink(missing_ok=True)
     new_rules = any(change.path.endswith(".gitignore") for change in differences(git, trial.own, trial.merged))
     ignored = set(git.paths(*_UNTRACKED, "--ignored")) if new_rules else set()
-    files.take_back(git, trial.own, trial.merged)
+    (_force_back if trial.forced else files.take_back)(git, trial.own, trial.merged)
     _follow_submodules(worktree, trial)
     if ignored:  # what the check wrote, and only the target ignores, must not pass for the task's work
         exposed = [path for path in git.paths(*_UNTRACKED) if path in ignored]
         trash.move(worktree.path, worktree.trash / f"check-{time.time_ns()}", exposed)
+
+
+def _force_back(git: Git, own: str, held: str) -> None:
+    paths = (change.path for change in differences(git, own, held) if not change.submodule)
+    for path in trash.present(git.folder, paths):
+        trash.delete(git.folder / path)
+    files.switch(git, held, own)
 
 
 def _tidy(worktree: Worktree, trial: TrialCheckout) -> Path | None:

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import json
+import posixpath
 import re
 import tomllib
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from typing import Any
 from sessions.workspace.execution.borrowing import conda, loans
 from sessions.workspace.execution.environment import setup_environment
 from sessions.workspace.git import diffs
+from sessions.workspace.git.gateway import Git
+from sessions.workspace.git.trees import differences
 from sessions.workspace.worktree import flags, hooks, left_out, venvs
 from sessions.workspace.worktree.worktree import Worktree
 
@@ -66,12 +69,22 @@ def adopt(worktree: Worktree, digest: str) -> None:
 
 def inputs(worktree: Worktree, command: str) -> list[str]:
     """The lock files, and the files that the command names, unless it only hides them."""
-    words = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", command)}
-    named = [word for word in words if ".." not in word and word[:1] != "/" and (worktree.path / word).is_file()]
+    named = [word for word in _words(command) if (worktree.path / word).is_file()]
     patterns = [*(f":(glob)**/{name}" for name in _LOCK_FILES), *(f":(literal){name}" for name in named)]
     listing = ("ls-files", "--cached", "--others", "--exclude-standard", "--exclude=node_modules", "--exclude=.venv")
     found = set(worktree.git.paths(*listing, "--", *patterns)) - worktree.provided.hidden.keys()
     return sorted(path for path in found if (worktree.path / path).is_file())
+
+
+def changed_inputs(git: Git, old: str, new: str, command: str) -> list[str]:
+    """The same kinds of file, where they differ between two trees. One that was deleted counts."""
+    named, paths = _words(command), (change.path for change in differences(git, old, new))
+    return [path for path in paths if path in named or any(map(Path(path).match, _LOCK_FILES))]
+
+
+def _words(command: str) -> set[str]:
+    words = (posixpath.normpath(word) for word in re.findall(r"[\w./-]+", command) if ".." not in word)
+    return {word for word in words if not word.startswith("/")}
 
 
 def digest(worktree: Worktree, command: str) -> str:

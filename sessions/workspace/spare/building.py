@@ -41,13 +41,10 @@ def repointed(text: str, task: Task, spare: Task) -> str:
 def build(spare: Worktree, commit: str) -> None:
     """As a task's worktree is made. Call `clear` first."""
     _register(spare, commit)
-    git = spare.gateway.at(spare.path)
     if keys := git_crypt.keys(spare):
-        git_crypt.share(keys, git)
+        git_crypt.share(keys, spare.gateway.at(spare.path))
     check_out(spare.git.using("checkout.workers=0"), commit)
-    users_hooks = spare.users_git("rev-parse", "--path-format=absolute", "--git-path", "hooks")
-    arguments = ("post-checkout", "--", "0" * len(commit), commit, "1")
-    git.using(f"core.hooksPath={users_hooks}")("hook", "run", "--ignore-missing", *arguments)
+    hooks.after_checkout(spare, commit)
     submodules.follow(spare)
     includes.copy_included(spare)
 
@@ -80,7 +77,7 @@ def let_go(spare: Worktree) -> None:
 
 def attach(spare: Worktree) -> None:
     """Put it on a branch, until `let_go`."""
-    spare.git("update-ref", spare.branch_ref, spare.task.base)
+    spare.git("update-ref", spare.branch_ref, "HEAD")
     spare.git.using("core.logAllRefUpdates=false")("symbolic-ref", "HEAD", spare.branch_ref)
 
 

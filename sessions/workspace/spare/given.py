@@ -47,10 +47,12 @@ class Given:
         draft.write_text(json.dumps(asdict(self)))
         draft.replace(spare.folder / _RECORD)
 
-    def retire(self, spare: Worktree) -> None:
-        """Have the next use make the spare anew."""
-        self.recipe = ""
-        self.write(spare)
+
+def retire(spare: Worktree) -> None:
+    """Have the next use make the spare anew."""
+    if given := Given.read(spare):
+        given.recipe = ""
+        given.write(spare)
 
 
 def record(spare: Worktree, commit: str, tree: str) -> Given:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from sessions.errors import AgentViewError
 from sessions.workspace.git.gateway import GitError
 from sessions.workspace.git.repository import HEADS, branches, in_the_way, is_ancestor
-from sessions.workspace.worktree import flags, git_crypt, includes, removal, snapshots, submodules, trash
+from sessions.workspace.worktree import flags, git_crypt, hooks, includes, removal, snapshots, submodules, trash
 from sessions.workspace.worktree.locks import clear_stale_locks, one_at_a_time
 from sessions.workspace.worktree.provided import Provided
 from sessions.workspace.worktree.worktree import Worktree
@@ -25,8 +25,11 @@ class BranchTakenError(AgentViewError):
         self.free = free  # a name that the task could have instead
 
 
-def ensure(worktree: Worktree) -> Built | None:
-    """Have the worktree in place with all of its files. Returns None if it did not have to be made."""
+def ensure(worktree: Worktree, accepted: str | None = None) -> Built | None:
+    """Have the worktree in place with all of its files. Returns None if it did not have to be made.
+
+    With `accepted`, hooks and submodules go by that commit's files, and not by the task's.
+    """
     if not worktree.repository_has(worktree.task.base):
         raise AgentViewError(
             f"The repository at {worktree.task.repo} is gone, or lacks the commit that the task started from. Put it "
@@ -37,7 +40,7 @@ def ensure(worktree: Worktree) -> Built | None:
     if worktree.intact:
         worktree.require_branch_free()
     else:
-        built = _build(worktree)
+        built = _build(worktree, accepted)
     trash.put_back(worktree.trash / removal.KEPT, worktree.path)
     if worktree.stage == "leaving":
         worktree.reach("idle")
@@ -51,7 +54,7 @@ def rejoin_branch(worktree: Worktree) -> None:
         git.attempt("switch", "--quiet", "--no-overwrite-ignore", worktree.task.branch)  # not in a merge or a rebase
 
 
-def _build(worktree: Worktree) -> Built:
+def _build(worktree: Worktree, accepted: str | None) -> Built:
     head, tree = snapshots.last_saved(worktree)
     removal.remove_folder(worktree, tree)
     new_branch = _claim_branch(worktree, head)
@@ -59,7 +62,7 @@ def _build(worktree: Worktree) -> Built:
         worktree.reach("disposable")
         earlier = worktree.provided  # of these, some files come back from the trash
         Provided(private=earlier.private, generated=earlier.generated, checked=earlier.checked).write(worktree.folder)
-        left_alone = _check_out(worktree, tree)
+        left_alone = _check_out(worktree, head, tree, None if accepted == head else accepted)
         not_copied = includes.copy_included(worktree)
         worktree.provide(hidden=flags.digests(worktree))  # a hook may have hidden some
     except Exception:
@@ -90,24 +93,25 @@ def _claim_branch(worktree: Worktree, head: str) -> bool:
     raise GitError("update-ref", created)
 
 
-def _check_out(worktree: Worktree, tree: str) -> list[str]:
+def _check_out(worktree: Worktree, head: str, tree: str, first: str | None) -> list[str]:
     task = worktree.task
     # From the user's checkout, so that its hooks and its sparse-checkout patterns apply as they would by hand.
     checkout = worktree.users_git
     keys = git_crypt.keys(worktree)
-    add = ("worktree", "add", "--quiet", *(["--no-checkout"] if keys else []), task.worktree, task.branch)
+    add = ("worktree", "add", "--quiet", *(["--no-checkout"] if keys or first else []), task.worktree, task.branch)
     try:
         with one_at_a_time(worktree):
             checkout.using("checkout.workers=0")(*add)
         if keys:
-            git = worktree.gateway.at(worktree.path)
-            git_crypt.share(keys, git)
-            git("reset", "--quiet", "--hard")
-            head = git("rev-parse", "HEAD")
-            git("hook", "run", "--ignore-missing", "post-checkout", "--", "0" * len(head), head, "1")
+            git_crypt.share(keys, worktree.gateway.at(worktree.path))
+        if keys or first:
+            worktree.git.using("checkout.workers=0")("read-tree", "--reset", "-u", first or head)
+            hooks.after_checkout(worktree, first or head)
     except GitError as error:
         cause = GitError("worktree add", error.result)
         raise AgentViewError(f"{cause}\nMend that (git hooks and filters run here), then continue the task.") from None
-    if task.tree is not None:
+    if first:
+        submodules.follow(worktree)
+    if first or task.tree is not None:
         worktree.git("read-tree", "--reset", "-u", tree)
     return submodules.follow(worktree)

@@ -44,6 +44,13 @@ class Hooks:
         return cls({path: _Hook.read(path) for path in found if path.suffix != ".sample"}, setting, values)
 
 
+def after_checkout(worktree: Worktree, commit: str) -> None:
+    """Run the checkout's `post-checkout` in the worktree, as `git worktree add` does."""
+    users_hooks = worktree.users_git("rev-parse", "--path-format=absolute", "--git-path", "hooks")
+    git = worktree.gateway.at(worktree.path).using(f"core.hooksPath={users_hooks}")
+    git("hook", "run", "--ignore-missing", "post-checkout", "--", "0" * len(commit), commit, "1")
+
+
 def mend(worktree: Worktree, before: Hooks | None = None) -> list[str]:
     """Return those that name the worktree to how they were `before`, or else point them at the checkout."""
     now, here, mended = Hooks.of(worktree), bytes(worktree.path), []

@@ -1,0 +1,48 @@
+"""Which files the user has accepted for a confined team's commands to run on outside the sandbox.
+
+A part starts, lands and is put away without the user, on files that its team wrote. So its set-up, its teardown and
+the `post-checkout` hook see only the lead's base, or files on which the user has let the set-up run.
+"""
+
+import asyncio
+from dataclasses import dataclass
+
+from sessions.store import facts
+from sessions.supervisor.core.registry import TaskRegistry
+from sessions.supervisor.worktrees.git_worker import GitWorker
+from sessions.task import Task
+from sessions.workspace.execution import installing
+from sessions.workspace.worktree import snapshots
+
+
+@dataclass(frozen=True)
+class AcceptedFiles:
+    tasks: TaskRegistry
+    git_worker: GitWorker
+
+    def base_for(self, task: Task) -> str | None:
+        """The lead's. None unless the task is a confined part."""
+        return self.tasks.get(task.parent).base if task.parent and task.permissions == "sandbox" else None
+
+    async def closest(self, task: Task, tree: str, setup: str) -> str | None:
+        """The commit whose lock files are most like the tree's. None unless the task is a confined part."""
+        base, git = self.base_for(task), self.git_worker.worktree(task).repository
+        if not (base and (allowed := self._allowed(task))):
+            return base
+
+        def choose() -> str:
+            commits = [base, *filter(None, reversed(git.resolve(*allowed)))]  # `git gc` takes them in the end
+            return min(commits, key=lambda commit: len(installing.changed_inputs(git, commit, tree, setup)))
+
+        return await asyncio.to_thread(choose)
+
+    async def add(self, task: Task) -> None:
+        """The user lets the set-up run on the task's present files, so its team need not ask about those again."""
+        if task.permissions == "sandbox" and (task.lead or task.parent):
+            commit = await self.git_worker.run(
+                task.id, lambda worktree: snapshots.commit_of(worktree, snapshots.scan(worktree).tree, [task.base])
+            )
+            self.tasks.store.put(facts.SET_UP_ALLOWED, task.parent or task.id, [*self._allowed(task), commit])
+
+    def _allowed(self, task: Task) -> list[str]:
+        return self.tasks.store.get(facts.SET_UP_ALLOWED, task.parent or task.id) or []
