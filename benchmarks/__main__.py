@@ -5,7 +5,7 @@ import sys
 
 NAMES = (
     *("steps", "commands", "load", "dashboard", "large_repository", "borrowing"),
-    *("landing", "forecast", "long_task", "compaction"),
+    *("landing", "forecast", "team", "long_task", "compaction"),
 )
 
 if unknown := set(sys.argv[1:]) - set(NAMES):

@@ -10,6 +10,9 @@ import re
 import time
 from collections import defaultdict
 
+LAYERS = 5
+TEAM_DELAY = 2  # seconds for each answer to a lead or a part
+
 arrivals = defaultdict(list)
 
 
@@ -28,6 +31,21 @@ def call_for(kind, number, step):
     if kind == "long" and step % 2:
         return "goal_update", {"done": list(range(1, number // 100 + 1))}
     return "task_finish", {"summary": "Done"}
+
+
+def team_call_for(kind, number, step, name):
+    """A lead's `number` is how many parts it has. Each waits for the whole of the layer before its own."""
+    if step == 1 and kind == "lead":
+        width = number // LAYERS
+        layer_before = [range(max(each // width - 1, 0) * width, each // width * width) for each in range(number)]
+        parts = [
+            {"name": f"p{each}", "prompt": f"bench/part/{each}/{name}p{each}.", "after": [f"p{it}" for it in after]}
+            for each, after in enumerate(layer_before)
+        ]
+        return "delegate", {"tasks": parts}
+    if step == 2 and kind == "lead":
+        return "wait_for_tasks", {}
+    return call_for("edit" if kind == "part" else kind, number, step)
 
 
 def write(step):
@@ -73,7 +91,9 @@ async def answer(head, body, writer):
             writer.write(chunk({"content": "word " if index % 60 else "\n\n"}))
             await writer.drain()
             await asyncio.sleep(0.05 - (time.time() - phase) % 0.05)
-    tool, arguments = call_for(kind, int(number), len(arrivals[name]))
+    if kind in ("lead", "part"):
+        await asyncio.sleep(TEAM_DELAY)
+    tool, arguments = team_call_for(kind, int(number), len(arrivals[name]), name)
     call = {"index": 0, "id": f"call_{time.time_ns()}", "function": {"name": tool, "arguments": json.dumps(arguments)}}
     return writer.write(start + chunk({"tool_calls": [call]}) + end)
 

@@ -14,6 +14,7 @@ from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.merging import holds
 from sessions.supervisor.merging.queue import MergeQueue
 from sessions.supervisor.merging.standing import Standing
+from sessions.supervisor.teams.keeper import tend
 from sessions.task import MergeOrder, Task
 from sessions.text import one_line
 
@@ -73,8 +74,7 @@ class AutoMerger:
         """It does neither if anything changed meanwhile. It holds no lock, so that a user's command comes first."""
         async with self._tasks.lock(task_id):
             pass
-        if not (task := self._tasks.get(task_id)).parent:
-            task = await self._standing.refresh(task)
+        task = await self._refreshed(self._tasks.get(task_id))
         if not _undecided(task):
             return
         why = await self._why_hold(task)
@@ -87,6 +87,13 @@ class AutoMerger:
             self._tasks.record(task_id, Notice(text=f"Landing by itself on {task.target}."))
             order = MergeOrder(into="", resolve=True) if task.parent else MergeOrder(into="", tree=task.tree)
             self._queue.place(task_id, order)
+
+    async def _refreshed(self, task: Task) -> Task:
+        if not task.parent:
+            return await self._standing.refresh(task)
+        await self._standing.worktrees.following.catch_up(task.parent)  # its branch may have been renamed
+        tend(self._tasks, task.parent)
+        return self._tasks.get(task.id)
 
     async def _why_hold(self, task: Task) -> str | None:
         if why := holds.of_part(task) if task.parent else holds.unreadiness(task):
