@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from agent_view.verdict import verdict
 from goals import Status
-from sessions.events import REVIEWER, Event, ToolCall
+from sessions.events import REVIEWER, Event, ToolCall, UserMessage
 from sessions.reports import DiskEntry, SharedNote
 from sessions.task import DiffStat, Task, Usage
 
@@ -61,6 +61,10 @@ def evidence(task: Task) -> str:
 
 def by_reviewer(event: Event) -> bool:
     return (event.explorer or "").startswith(REVIEWER)
+
+
+def is_mention(message: UserMessage) -> bool:
+    return (message.attachment or "").startswith("@@")
 
 
 def progress(task: Task) -> str:

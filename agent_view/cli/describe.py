@@ -115,6 +115,8 @@ def entry(event: events.Event) -> tuple[str, str] | None:
             return "review", "A reviewer is given the Goal and the diff."
         case events.UserMessage(source="user"):
             return "question" if event.explorer else "you", event.text
+        case events.UserMessage(attachment=str(name)) if labels.is_mention(event):
+            return "mention", name
         case events.UserMessage():
             return event.source, one_line(event.text, 120)
         case events.Reply():

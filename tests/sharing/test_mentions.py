@@ -88,6 +88,7 @@ def test_the_outcome_follows_the_objective_as_data(project):
     assert f"have not landed: they are on the branch {earlier.branch}. It is verified" in outcome
     assert "\n> It was the rounding\n>\n> [The Goal as it stands]\n" in outcome
     assert outcome.endswith("Changed files:\n> added a.txt (+1 -0)")
+    assert f"mention   @@{earlier.id}\n" in project.cli("logs", task.id).stdout
 
 
 def test_it_tells_the_truth_about_each_ending(project):

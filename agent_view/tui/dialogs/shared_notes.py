@@ -28,8 +28,9 @@ _AROUND = 9  # of a row: the frame, the padding and the scroll bars
 class SharedNotesDialog(Dialog[None]):
     AUTO_FOCUS = "OptionList"
     DEFAULT_CSS = """
+    SharedNotesDialog #frame { height: 24; }  /* so that the list stays still over long and short notes */
     SharedNotesDialog #frame OptionList { max-height: 8; margin-bottom: 1; text-wrap: nowrap; }
-    SharedNotesDialog #note { padding: 0 1; min-height: 6; }
+    SharedNotesDialog #note { padding: 0 1; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("n", "new", "New"),

@@ -195,7 +195,7 @@ def _of_event(event: log.Event) -> Entry | None:
             return replace(entry, kind="user", text=event.text)
         case log.UserMessage(attachment=name) if name:
             sizes = "".join(f" · {image.width}×{image.height}" for image in event.images)
-            label = "mention" if name.startswith("@@") else "attach"
+            label = "mention" if labels.is_mention(event) else "attach"
             return replace(entry, label=label, text=f"{name}{sizes}", body=event.text)
         case log.UserMessage():
             return replace(entry, label=event.source, text=event.text, body=event.text, faint=True)
