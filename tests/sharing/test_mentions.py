@@ -11,7 +11,7 @@ from sessions.store import Store
 from sessions.supervisor.core.mentions import attachments_for
 from sessions.supervisor.core.registry import TaskRegistry
 from tests.support.project import eventually
-from tests.support.scripts import Turn, ask, finish, shell, write
+from tests.support.scripts import Turn, ask, finish, shell, use, write
 
 
 @pytest.fixture
@@ -150,3 +150,16 @@ def test_a_huge_outcome_is_cut_to_size(project):
 def test_a_slip_starts_nothing(project):
     assert "names no task" in project.cli("run", "As in @@agent/none", status=1).stderr
     assert project.client.tasks() == []
+
+
+def test_a_lead_can_mention_a_task_to_its_part(project):
+    earlier = project.done(write("a.txt"), finish("It was the rounding"))
+    part = project.model.script(write("b"), finish())
+    slip, meant = (
+        use("delegate", tasks=[{"name": "one", "prompt": f"{part.prompt} like @@{name}"}])
+        for name in ("agent/none", earlier.id)
+    )
+    lead = project.model.script(slip, meant, use("wait_for_tasks"), finish())
+    project.rest(project.start(lead, lead=True, check="true"))
+    assert "names no task" in lead.seen[1].results[0]
+    assert "It was the rounding" in part.seen[0].text
