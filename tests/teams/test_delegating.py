@@ -105,7 +105,7 @@ def test_a_split_that_the_user_edited_does_not_start_as_it_was(project):
 
 def test_a_lead_that_must_ask_cannot_run_a_command_as_a_parts_check(project):
     mark = project.folder / "ran"
-    task, script = lead(project, delegate(writer(project, "a", check=f"touch {mark}")), finish(), permissions="ask")
+    task, _ = lead(project, delegate(writer(project, "a", check=f"touch {mark}")), finish(), permissions="ask")
     assert project.rest(task, "needs_input").pending.text == f"touch {mark}"
     project.client.deny(task.id, "No")
     assert project.rest(task).team is None and not mark.exists()
