@@ -10,6 +10,7 @@ from goals.markdown import lines_of, read_goal
 from goals.nesting import Branch, Twig, nest
 from goals.outline import BOLD_LABEL, BULLET
 from goals.remarks import bare, closed_as, gives_criteria, is_command, is_filler, lists_no_work, stated_status
+from goals.tables import tables_as_lists
 
 _MOST_CONTEXT = 4000  # characters; every task carries it
 _COMMENT = re.compile(r"<!--.*?(-->|$)", re.S)
@@ -43,7 +44,7 @@ class BacklogEntry:
 def read_backlog(text: str) -> list[BacklogEntry]:
     """In the order of the file, with those that are no work."""
     lines = lines_of(text)
-    root = nest(lines)
+    root = nest(list(tables_as_lists(lines)))
     if given := todos(lines):  # the rest of such a plan explains them
         context = _cut(root.source)
         entries = [BacklogEntry((words,), "", "", context, _CLOSED.get(status)) for words, status in given]

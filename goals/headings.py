@@ -73,7 +73,7 @@ _TOPIC = re.compile(
     r"description|goals?|objectives?|scope|status|requirements|details|design|approach|plan|implementation"
     r"|(proposed )?(solution|changes)|proposal|expected( behaviou?r| results?)?|acceptance criteria"
 )
-_TASK = re.compile(r"(task|step|fix|change|todo|item) \d")
+_TASK = re.compile(r"(task|step|fix|change|todo|item|issue|bug|story|ticket) \d")
 _PHASE = re.compile(r"(phase|stage|milestone|part|sprint|chunk) (\d|[a-z]\b)")
 _COMMAND = re.compile(
     r"(add|fix|remove|delete|rename|move|replace|update|upgrade|create|write|implement|refactor|migrate|extract|make"

@@ -8,8 +8,9 @@ from goals.headings import meaning_of, says_done
 
 _LONGEST = 200  # characters that are looked at
 _COMMENT = re.compile(r"\s?<!--[^<>]*-->")
+_LEADING_SIGN = re.compile(r"^[⬜◻□🔲🚧⏳🔄🔜📋❌🔴🟡🟢]\ufe0f? ")
 _LEADING_BOLD = re.compile(r"^\*\*([^*]+)\*\*")
-_NUMBER = re.compile(r"^\W*((task|step|item|todo|phase) \d[\w.]*(:|\)| [-–—]|(?<=\.))|\d+[.)]) (?=\S)", re.I)
+_NUMBER = re.compile(r"^\W*((task|step|item|todo|phase) #?\d[\w.]*(:|\)| [-–—]|(?<=\.))|\d+[.)]) (?=\S)", re.I)
 _BEFORE_WORDS = re.compile(r"^[\W\d_]+")
 _DONE = r"done|completed?|finished|fixed|implemented|shipped|resolved"
 _STRUCK = re.compile(rf"[^\w~<]*(~~.*~~|<(s|del|strike)>.*</\2>)(\W*$|\s*([-–—(:→✅]|(?i:{_DONE})).*)")
@@ -34,8 +35,8 @@ _NO_WORK = re.compile(
 
 
 def bare(text: str) -> str:
-    """As one line, less comments and the emphasis on its opening words."""
-    return _LEADING_BOLD.sub(r"\1", " ".join(_COMMENT.sub("", text).split()))
+    """As one line, less comments, a sign of its progress and the emphasis on its opening words."""
+    return _LEADING_BOLD.sub(r"\1", _LEADING_SIGN.sub("", " ".join(_COMMENT.sub("", text).split())))
 
 
 def closed_as(text: str, *, boxed: bool = False) -> Status | None:

@@ -74,6 +74,9 @@ def test_some_headings_have_no_work_under_them(heading):
         ("## Phase 1\n### Task 1: Pay\n- [ ] A\n### Task 2: Ship\nFast.", ["Task 1: Pay [A]", "Task 2: Ship"]),
         ("## Task 1: A\n- [x] a\n## Task 2: B ✅\n## Task 3: C\n**Status:** Done\n## Task 4: D", ["Task 4: D"]),
         ("## Login\nAs a user.\n\n**Acceptance criteria**\n- [ ] A\n## [ ] Logout", ["Login [A]", "Logout"]),
+        ("## Task #13: Pay\n- [ ] A\n## Bug 7: Ship\n- [ ] B", ["Task #13: Pay [A]", "Bug 7: Ship [B]"]),
+        ("- ✅ A\n- ⬜ B\n- 🚧 **C** – soon", ["B", "C – soon"]),
+        ("| Feature | Since |\n| - | - |\n| A | 1.0 |\n\n- B\n```\n| Task |\n| - |\n| C |\n```", ["B"]),
         ("# Plan\n## Context\nWhy.\n## Refunds\nHow.\n## Vouchers\nSo.", ["Refunds", "Vouchers"]),
         ("---\ntodos:\n  - content: A\n    status: completed\n  - content: B\n---\n- How", ["B"]),
     ],
@@ -97,6 +100,14 @@ def test_a_task_is_told_what_the_file_says_around_it_and_nothing_of_the_other_it
     notes = read_backlog(text)[1].goal("TODO.md").notes
     assert re.search(r"TODO\.md, under “Pay”.*Use pence.*No floats.*Via Stripe", notes, re.S)
     assert not re.search("Other|Old|By post", notes)
+
+
+def test_each_row_of_a_table_of_tasks_is_an_item():
+    states = ["🔴 Not started", "✅ Done", "Completed", "x", "Won't do", "Not done", ""]
+    rows = "".join(f"| P{number} | Pay {number} | {state} |\n" for number, state in enumerate(states))
+    text = f"## Now\n| ID | **Task** | Status |\n|:--|---|--:|\n{rows}\nThe end."
+    assert work(text) == ["Pay 0", "Pay 5", "Pay 6"]
+    assert read_backlog(text)[0].goal("").objective == "Pay 0\n\nId: P0\nStatus: 🔴 Not started"
 
 
 def test_a_plans_task_keeps_its_files_and_each_steps_code():

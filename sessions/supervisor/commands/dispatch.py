@@ -55,10 +55,7 @@ class Dispatcher:
         goal = await asyncio.to_thread(with_checklist, Goal(call.prompt.strip()), call.options)
         attached = await asyncio.to_thread(attaching.read_all, call.options.attach, caller)
         work = Commission(title_for(call.prompt, call.options.attach), [goal] * call.options.attempts, attached)
-        return await self.launch(caller, work, call.options)
-
-    async def launch(self, caller: Caller, work: Commission, options: Options, group: str | None = None) -> list[Task]:
-        return self.enqueue(caller, await self.vet(caller, [work], options, group))
+        return self.enqueue(caller, await self.vet(caller, [work], call.options))
 
     async def vet(
         self, caller: Caller, works: Sequence[Commission], options: Options, group: str | None = None
@@ -118,7 +115,7 @@ class Dispatcher:
     def enqueue(self, caller: Caller, vetted: Sequence[Vetted]) -> list[Task]:
         tasks = []
         for task, attached in vetted:
-            attachments = (*attaching.store(attached, self.core.home.outputs(task.id)), *task.attachments)
+            attachments = attaching.joined(attaching.store(attached, self.core.home.outputs(task.id)), task.attachments)
             self.core.environments.adopt(task.id, caller.env)
             told = list(filter(None, [base_failures.warning_for(self.core.tasks.store, task)]))
             task = structs.replace(task, attachments=attachments, fails_on_base=bool(told))

@@ -46,7 +46,7 @@ class Splitting:
 
 def _free_item(task: Task, item_id: int) -> Item:
     item = task.goal.item(item_id)
-    parts = (part.id for part in (task.team.parts if task.team else ()) if part.item == item.id)
+    parts = (part.id for part in (task.team.parts if task.team else ()) if (part.item, part.stage) == (item.id, "open"))
     if other := item.moved_to or next(parts, None):
         raise AgentViewError(f"Item {item.id} is already task {other}. See `agent-view show {other}`.")
     if item.status == "done":

@@ -174,5 +174,7 @@ def _require_items(roster: Roster, new: Sequence[Assignment]) -> None:
         raise SplitError(f"Your checklist holds at most {MAX_ITEMS} items, and has no room for {count(more, 'part')}.")
     owners = {mate.part.item: mate.part.name for mate in roster.open if mate.part.name not in names}
     for each in new:
+        if each.item and (other := goal.item(each.item).moved_to):
+            raise SplitError(f"The user gave item {each.item} to task {other}. Leave that part out.")
         if each.item and (owner := owners.setdefault(goal.item(each.item).id, each.name)) != each.name:
             raise SplitError(f"Item {each.item} cannot go to both {listing([owner, each.name])}. Leave `item` out.")

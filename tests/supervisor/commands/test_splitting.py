@@ -42,6 +42,15 @@ def test_the_original_cannot_take_the_credit(project, other):
     assert f"split off as task {new.id}" in " ".join(project.client.preview_merge(task.id).message.split())
 
 
+def test_a_lead_cannot_delegate_it_either(project, other):
+    part = {"name": "ship", "prompt": other.prompt, "item": 2}
+    task, script = asking(project, other, use("delegate", tasks=[part]), ask(), lead=True)
+    new = project.client.split_item(task.id, 2)
+    task = project.rest(project.client.continue_(task.id, "Yes"), "needs_input")
+    assert f"gave item 2 to task {new.id}" in script.seen[-1].results[-1]
+    assert (task.team, new.lead) == (None, False)
+
+
 def test_it_can_wait_for_the_original(project, other):
     task, _ = asking(project, other, use("goal_update", done=[1]), finish())
     new = project.client.task(project.cli("goal", task.id, "split", "2", "--later").stdout.strip())
