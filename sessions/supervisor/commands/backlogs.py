@@ -8,6 +8,7 @@ from pathlib import Path
 from goals.backlog import BacklogEntry, read_backlog
 from goals.goal import MAX_ITEMS
 from goals.recognition import Marks, marks_of, recognise
+from sessions.decoding import plain
 from sessions.errors import AgentViewError, NoModelError, NotTrustedError
 from sessions.reports import Backlog, BacklogItem
 from sessions.rpc import calls
@@ -18,6 +19,7 @@ from sessions.supervisor.core.naming import title_for
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.worktrees.repositories import Repositories
 from sessions.task import Options, Task, within_limit
+from sessions.text import as_displayed
 
 _HAD = {"discarded": "started and discarded", "merged": "already merged"}
 
@@ -36,7 +38,7 @@ class Backlogs:
         require_attempts(call.options.attempts)
         checkout = await self._repositories.checkout(caller)
         source = _as_named_in(checkout.root, call.file)
-        entries = await asyncio.to_thread(read_backlog, within_limit(call.text, "The backlog"))
+        entries = await asyncio.to_thread(read_backlog, as_displayed(plain(within_limit(call.text, "The backlog"))))
         if not entries:
             raise AgentViewError(
                 f"{source or 'The list'} has no items. Write each on its own line, as in: - [ ] Fix it"

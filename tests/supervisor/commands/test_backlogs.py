@@ -51,6 +51,11 @@ def test_running_it_again_starts_only_what_is_new(project, held):
     assert project.cli("batch", "TODO.md", "--json").stdout == "[]\n"
 
 
+def test_a_list_that_was_copied_from_a_terminal_reads_like_a_clean_one(project):
+    backlog = project.client.batch(text="- [x] Old\r\x1b[32m- [ ] Pay\x1b[0m\r- [ ] Ship", dry_run=True)
+    assert [item.goal.objective for item in backlog.new] == ["Pay", "Ship"]
+
+
 def test_a_merged_item_stays_started_and_a_discarded_one_until_asked(project):
     kept, dropped = project.model.script(write("kept.txt"), finish()), project.model.script(finish())
     project.write({"TODO.md": f"- {kept.prompt}\n- {dropped.prompt}"})
