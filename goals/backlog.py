@@ -37,7 +37,7 @@ class BacklogEntry:
                 read = read.mark(item.id, status, reason="by the user")
         under = f", under “{self.group}”" if self.group else ""
         origin = f"This is one item of {source or 'a list'}{under}. Leave the other items, and the list, as they are."
-        notes = f"{origin} It also says:\n\n{self.context}" if self.context else origin
+        notes = f"{origin} The list also says:\n\n{self.context}" if self.context else origin
         return replace(read, objective="\n\n".join(filter(None, (self.text, read.objective, read.notes))), notes=notes)
 
 

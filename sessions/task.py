@@ -240,7 +240,7 @@ class Task(Struct, frozen=True, kw_only=True):
     depends_on: tuple[str, ...] = ()  # the tasks that must merge before this one starts
     after: str | None = None  # the last of them; it starts from where that one landed
     after_landed: Landed | None = None  # that merge, kept here once the other task has gone on to a follow-up
-    followed_up: dict[str, Landed] = {}  # the same for each of them, by its id
+    followed_up: tuple[tuple[str, Landed], ...] = ()  # the same for each of them, with its id
     group: str | None = None  # shared by attempts at one Goal
     listed_as: tuple[str, ...] = ()  # the marks by which `batch` knows the item that it was started for
 
@@ -318,7 +318,8 @@ class Task(Struct, frozen=True, kw_only=True):
 
     def merge_of(self, other: "Task") -> Landed | None:
         """Where that task, one of `depends_on`, has landed, even if it has gone on to a follow-up since."""
-        return other.landed or self.followed_up.get(other.id) or (self.after_landed if other.id == self.after else None)
+        kept = {self.after: self.after_landed, **dict(self.followed_up)}
+        return other.landed or kept.get(other.id)
 
     def __post_init__(self) -> None:
         force_setattr(self, "depends_on", self.depends_on or ((self.after,) if self.after else ()))

@@ -73,7 +73,7 @@ class Changes(TypedDict, total=False):
     depends_on: tuple[str, ...]
     after: str | None
     after_landed: Landed | None
-    followed_up: dict[str, Landed]
+    followed_up: tuple[tuple[str, Landed], ...]
     group: str | None
     listed_as: tuple[str, ...]
     lead: bool

@@ -15,7 +15,7 @@ def pasted(project):
 async def preview(user, text):
     await user.press("n")
     await user.paste(text)
-    await user.sees("A list of 2 open items")
+    await user.sees("each of the 2 open items")
     await user.press("ctrl+l")
 
 
@@ -52,7 +52,7 @@ async def test_a_refusal_keeps_the_list(project, pasted):
     async with dashboard(project) as user:
         await user.press("n")
         await user.paste(pasted + "\n- [ ] More" * 500)
-        await user.sees("over 500 open items")
+        await user.sees("500+ open items")
         await user.press("ctrl+l")
         await user.sees("at most 500 open items")
         await user.press("escape")

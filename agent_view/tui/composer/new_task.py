@@ -104,8 +104,8 @@ class NewTaskScreen(Dialog[StartAs]):
     async def _look_for_list(self) -> None:
         await asyncio.sleep(_PAUSE_SECONDS)
         items = await call(self._draft.open_items) if "\n" in self._draft.prompt else 0
-        number = f"over {MAX_ITEMS}" if items > MAX_ITEMS else items
-        self._offer.update(key_hint("^l", f"A list of {number} open items: start a task for each…", "$secondary"))
+        number = f"{MAX_ITEMS}+" if items > MAX_ITEMS else items
+        self._offer.update(key_hint("^l", f"A task for each of the {number} open items…", "$secondary"))
         self._offer.display = items > 1
 
     @work(exclusive=True, group="backlog")

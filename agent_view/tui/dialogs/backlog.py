@@ -22,6 +22,7 @@ _MOST_SKIPPED = 5  # lines for each reason
 
 class BacklogDialog(Preview[StartAs]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("c", "checklist"), Binding("a", "again")]
+    DEFAULT_CSS = "BacklogDialog #frame { width: 92; }"  # as the composer under it
 
     def __init__(self, client: Client, draft: TaskDraft) -> None:
         super().__init__("A task for each item")

@@ -154,7 +154,7 @@ class Preparation:
                 if other.after == task.id and other.tree is None:
                     self.tasks.record(other.id, after_landed=landed)
                 if task.id in other.depends_on and other.tree is None:
-                    self.tasks.record(other.id, followed_up=other.followed_up | {task.id: landed})
+                    self.tasks.record(other.id, followed_up=(*other.followed_up, (task.id, landed)))
             fresh = Changes(base=base, target=landed.into, landed=None, summary=None, pull_request=None)
             fresh |= Changes(verified=False, nothing_to_land=False, summaries=(), subject=None)
             self.checkpoints.record(moment, base, tree, base, **fresh)

@@ -75,6 +75,7 @@ def test_a_merge_counts_after_a_follow_up_and_a_restart(lone, first):
     land(lone, both[first])
     follow_up(lone, both[first])
     lone.kill_supervisor()
+    assert len({lone.client.task(task.id), lone.client.task(task.id)}) == 1  # programs keep tasks in sets
     assert still_waits(lone, task)
     land(lone, both[1 - first])
     assert starts_with(lone, task) == {"a", "b"}
