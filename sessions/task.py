@@ -318,8 +318,8 @@ class Task(Struct, frozen=True, kw_only=True):
 
     def merge_of(self, other: "Task") -> Landed | None:
         """Where that task, one of `depends_on`, has landed, even if it has gone on to a follow-up since."""
-        kept = {self.after: self.after_landed, **dict(self.followed_up)}
-        return other.landed or kept.get(other.id)
+        last = self.after_landed if other.id == self.after else None  # all that the first release kept
+        return other.landed or dict(self.followed_up).get(other.id) or last
 
     def __post_init__(self) -> None:
         force_setattr(self, "depends_on", self.depends_on or ((self.after,) if self.after else ()))
