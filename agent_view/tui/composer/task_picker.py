@@ -15,6 +15,8 @@ _CLEAR = "-"
 class TaskPicker(Select[str]):
     """Its value is the chosen ids, with spaces between. The first line of its list stands for them."""
 
+    DEFAULT_CSS = "TaskPicker #label, TaskPicker SelectOverlay { text-wrap: nowrap; text-overflow: ellipsis; }"
+
     def __init__(self, tasks: Sequence[Task], chosen: str, default: str, *, name: str) -> None:
         self._titles, self._default = {task.id: one_line(task.title, 40) for task in tasks}, default
         self._chosen = chosen.split()
@@ -23,7 +25,7 @@ class TaskPicker(Select[str]):
     def _lines(self) -> list[tuple[Content, str]]:
         names = ", ".join(self._titles.get(each, each) for each in self._chosen)
         number = f"{len(self._chosen)}: " if self._chosen[1:] else ""
-        summary = styled(one_line(number + names, 26)) if names else styled(self._default, MUTED)
+        summary = styled(one_line(number + names)) if names else styled(self._default, MUTED)
         return [
             (summary, " ".join(self._chosen)),
             *(
