@@ -82,6 +82,7 @@ class OutsideSession(Struct):
     told: int  # the last event that the agent is sure to have heard of
     in_turn: bool = False
     cost: float = 0.0  # the session's total, as last reported
+    remembered: int = 0  # the last event of the last turn that it is sure to remember
 
 
 # By task

@@ -32,6 +32,12 @@ class TeamContext(Protocol):
 
     async def wait(self) -> str: ...
 
+    def is_worth_waiting(self) -> bool:
+        """Whether `wait` would bring any news."""
+
+    def leads_share(self) -> float:
+        """The dollars that are set aside for the lead's own agent from now on."""
+
     def send(self, to: str, text: str, call_id: str) -> str: ...
 
 

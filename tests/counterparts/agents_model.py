@@ -18,7 +18,9 @@ class AgentsModel(ModelServer):
         if not is_step:  # but for a title, say
             return Turn("Work")
         # An agent also sends commit subjects, which may name an earlier script.
-        return next(each for each in reversed(self.scripts.values()) if each.tag in seen.text).next_turn(seen)
+        named = [each for each in self.scripts.values() if each.tag in seen.text]
+        is_part = "You are the part named" in seen.text  # its script is older than its lead's, which it is told of
+        return named[0 if is_part else -1].next_turn(seen)
 
 
 class _Handler(ModelHandler):

@@ -23,8 +23,8 @@ class Stage(Project):
         self.agent = name
         self.configure(f"[agents.{name}]\ncommand = {json.dumps(command)}\n{more}")
 
-    def play(self, *turns, sessions="kept", **options):
-        (self.folder / "script.json").write_text(json.dumps({"turns": turns, "sessions": sessions}))
+    def play(self, *turns, sessions="kept", parts=(), **options):
+        (self.folder / "script.json").write_text(json.dumps({"turns": turns, "sessions": sessions, "parts": parts}))
         return self.client.run("Mend the fence", Options(agent=self.agent, **options))
 
     def noted(self, kind):

@@ -1,6 +1,7 @@
 """An ACP agent that follows the script in the folder `$STAGE`, and notes there what it was sent.
 
 A script is a list of turns, of which the last repeats. A turn is a list of steps: a method of `Turn` and its arguments.
+A part of a team has the turns under its name, and its notes begin with that name.
 """
 
 import asyncio
@@ -16,6 +17,9 @@ from acp import schema
 
 STAGE = Path(os.environ["STAGE"])
 SCRIPT = json.loads((STAGE / "script.json").read_text())
+BRANCH = subprocess.check_output(["git", "branch", "--show-current"], text=True) if SCRIPT["parts"] else ""
+PART = next((name for name in SCRIPT["parts"] if BRANCH.startswith(f"agent/{name}-")), None)
+TURNS = SCRIPT["parts"][PART] if PART else SCRIPT["turns"]
 KINDS = ("allow_always", "allow_once", "reject_once")
 MODELS = ("small", "large")
 CHOICES = {
@@ -27,10 +31,14 @@ CHOICES = {
 }
 
 
+def notes(kind):
+    return STAGE / (f"{PART}.{kind}.jsonl" if PART else f"{kind}.jsonl")
+
+
 def note(kind, value):
-    with (STAGE / f"{kind}.jsonl").open("a") as file:
+    with notes(kind).open("a") as file:
         print(json.dumps(value), file=file)
-    return len((STAGE / f"{kind}.jsonl").read_text().splitlines())
+    return len(notes(kind).read_text().splitlines())
 
 
 class Turn:
@@ -141,8 +149,13 @@ class Agent:
         me = schema.Implementation(name=os.environ.get("GREETING", "scripted"), version="1")
         return schema.InitializeResponse(protocol_version=acp.PROTOCOL_VERSION, agent_capabilities=can, agent_info=me)
 
-    async def new_session(self, mcp_servers, **_):
+    def _take_terms(self, mcp_servers, claudeCode=None, **_):
         (self.server,) = mcp_servers
+        if claudeCode:
+            note("budgets", claudeCode["options"]["maxBudgetUsd"])
+
+    async def new_session(self, **terms):
+        self._take_terms(**terms)
         if (STAGE / "logged-out").exists():
             raise acp.RequestError.auth_required()
         return schema.NewSessionResponse(session_id=f"session-{note('sessions', 'new')}", **CHOICES)
@@ -156,19 +169,22 @@ class Agent:
         note("choices", value)
         return schema.SetSessionConfigOptionResponse(config_options=[])
 
-    async def load_session(self, session_id, mcp_servers, **_):
-        (self.server,) = mcp_servers
+    async def load_session(self, session_id, **terms):
+        self._take_terms(**terms)
         if SCRIPT["sessions"] == "lost":
             raise acp.RequestError.resource_not_found()
         note("sessions", "loaded")
-        await Turn(self.client, session_id).say("A replay")
+        replay = Turn(self.client, session_id)
+        for line in notes("prompts").read_text().splitlines() if SCRIPT["sessions"] == "replayed" else ():
+            await replay.send(schema.UserMessageChunk(content=schema.TextContentBlock(text=json.loads(line))))
+        await replay.say("A replay")
         return schema.LoadSessionResponse(**CHOICES)
 
     async def prompt(self, session_id, prompt, **_):
         turn = self.turn = Turn(self.client, session_id, self.server)
         number = note("prompts", prompt[0].text)
         note("images", [block.data for block in prompt[1:]])
-        for step, *arguments in SCRIPT["turns"][min(number, len(SCRIPT["turns"])) - 1]:
+        for step, *arguments in TURNS[min(number, len(TURNS)) - 1]:
             await getattr(turn, step)(*arguments)
             if turn.cancelled.is_set():
                 return schema.PromptResponse(stop_reason="cancelled")

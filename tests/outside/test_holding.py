@@ -23,6 +23,7 @@ def warnings(stage, task):
         ("scripted", {"plan": True}, "--plan"),
         ("scripted", {"permissions": "sandbox"}, "--permissions sandbox"),
         ("gemini", {"plan": True}, "does not trust"),
+        ("gemini", {"lead": True}, "--lead"),
         ("codex", {"max_cost": 1}, "--max-cost"),
     ],
 )

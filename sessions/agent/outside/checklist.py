@@ -40,9 +40,8 @@ class Checklist:
         plan = _plan((well_formed(entry.content), _STATUS[entry.status]) for entry in entries if _key(entry.content))
         goal = self._job.task.goal
         dropped = {_key(entry.text) for entry in self._plan} - {_key(entry.text) for entry in plan}
-        delegated = {part.item for part in self._job.task.open_parts}
         for item in goal.open_items:
-            if item.by == "agent" and not (item.check or item.id in delegated) and _key(item.text) in dropped:
+            if item.by == "agent" and not (item.check or self._follows_a_part(item)) and _key(item.text) in dropped:
                 goal = goal.remove(item.id)
         for entry, status in plan.items():
             if self._plan.get(entry) != status:
@@ -68,9 +67,16 @@ class Checklist:
             goal = goal.add(entry.text, by="agent")
             alike = [goal.items[-1]]
         for item in _meant(entry, alike):
-            if item.open or (item.by == "agent" and item.status == "done" and not item.checked):
+            reopens = item.by == "agent" and item.status == "done" and not item.checked
+            if (item.open or reopens) and not self._follows_a_part(item):
                 goal = self._mark(goal, item, status)
         return goal
+
+    def _follows_a_part(self, item: Item) -> bool:
+        """To a model, work that it has handed out is completed. After the landing, an item's check is left to it."""
+        team = self._job.task.team
+        stages = {part.stage for part in team.parts if part.item == item.id} if team else set()
+        return "open" in stages or (bool(stages) and not item.check)
 
     def _mark(self, goal: Goal, item: Item, status: Status) -> Goal:
         if status == "done" and item.check:

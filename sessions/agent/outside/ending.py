@@ -12,6 +12,7 @@ from sessions.task import Pending
 from sessions.text import head_and_tail, listing, one_line
 from sessions.tools.control import keep_summary
 from sessions.tools.round_context import RoundContext
+from sessions.tools.team import WaitForTasks
 
 MAX_SEND_BACKS = 3
 _MAX_WORDS = 4000  # characters
@@ -35,6 +36,10 @@ class Umpire:
         if asks and await self._cannot_be_a_summary():
             await self._judge.ask(Pending(id=secrets.token_hex(8), kind="question", text="\n\n".join(closing)))
             self._send_backs = 0
+            return False
+        if turn.stop == "end_turn" and not failures and job.task.team and job.team.is_worth_waiting():
+            turn.recorder.begin_ours(WaitForTasks.name, {})
+            turn.waits, self._send_backs = True, 0
             return False
         if not (why := await self._objection(turn, failures, last)):
             if not turn.finished and last:

@@ -33,6 +33,8 @@ class Hold:
         if self._loose and (options.plan or permissions == "sandbox"):
             option = "--plan" if options.plan else "--permissions sandbox"
             raise AgentViewError(f"{self._name} cannot be held to {option}. {self._loose} Or use another agent.")
+        if options.lead and self._without_tools:
+            raise AgentViewError(f"{self._name} cannot take --lead. {self._without_tools} Or use another agent.")
         return permissions
 
     def warnings(self, permissions: Permissions) -> tuple[str, ...]:

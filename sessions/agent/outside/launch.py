@@ -33,10 +33,11 @@ class AgentLaunch:
         config = resolve_agent(job.config, job.env, task.agent)
         profile = profile_of(task.agent, config)
         server = ToolServer(job.home.tool_socket(task.id), job.outputs)
+        shares = task.lead and profile.cost == "holds"
         terms = Terms(
             permissions=task.permissions,
             planning=task.planning,
-            budget=min(task.ceiling.cost - (task.spent.cost or 0), _NO_LIMIT),
+            budget=min(job.team.leads_share() if shares else task.ceiling.cost - (task.spent.cost or 0), _NO_LIMIT),
             checkout=Path(task.repo),
             worktree=job.worktree,
             folder=job.home.task_folder(task.id) / "agent",

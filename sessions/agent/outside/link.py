@@ -64,10 +64,10 @@ class Link:
         await self._enter(opened.session_id, opened)
         return self._session
 
-    async def load_session(self, session: str) -> bool:
-        """Whether the agent still has it. The conversation that it replays is in our log already, and is dropped."""
+    async def load_session(self, session: str) -> str | None:
+        """The prompts that it replays, or None if the agent has lost it. The conversation is in our log already."""
         if not self._can_load:
-            return False
+            return None
         try:
             opened = await self._answer(self._agent.load_session(session_id=session, **self._setting))
         except AgentViewError as error:
@@ -75,10 +75,13 @@ class Link:
                 raise
         else:
             await self._enter(session, opened)
+        prompts = []
         with contextlib.suppress(TimeoutError):  # some agents answer first and replay afterwards
             while True:
-                await asyncio.wait_for(self._inbox.queue.get(), _REPLAY_GAP_SECONDS)
-        return self._session == session
+                item = await asyncio.wait_for(self._inbox.queue.get(), _REPLAY_GAP_SECONDS)
+                if isinstance(item, schema.UserMessageChunk) and isinstance(item.content, schema.TextContentBlock):
+                    prompts.append(item.content.text)
+        return "".join(prompts) if self._session == session else None
 
     async def use_model(self, model: str | None) -> None:
         """A model that the agent refuses is taken off the task, which can then go on."""

@@ -8,18 +8,17 @@ from sessions.agent import tool_runner
 from sessions.agent.outside import own_settings
 from sessions.agent.outside.launch import AgentLaunch
 from sessions.agent.outside.permissions import PermissionJudge
-from sessions.agent.outside.session import unheard_since
-from sessions.events import Decided, LetterSent, ToolCall, ToolResult, ToolStarted, UserMessage
+from sessions.events import Decided, ToolCall, ToolResult, ToolStarted, UserMessage
 from sessions.task import Pending
 from sessions.text import head_and_tail, listing, one_line, well_formed
 from sessions.tools.commands import RunShell, background_news
-from sessions.tools.control import CONTROL_TOOLS, SubmitPlan
+from sessions.tools.control import CONTROL_TOOLS, SubmitPlan, TaskFinish
 from sessions.tools.file_tool import FileTool
 from sessions.tools.files import EditFile, WriteFile
 from sessions.tools.reading import ReadFile
 from sessions.tools.round_context import RECENT_DECISIONS
 from sessions.tools.search import Search
-from sessions.tools.team import SendMessage, TeamTool, team_tools
+from sessions.tools.team import SendMessage, TeamTool, WaitForTasks, team_tools
 from sessions.tools.tool import Outcome, Tool, ToolError
 
 _ROOM = 30_000  # characters
@@ -35,9 +34,7 @@ class OurTools:
         self._tools: dict[str, type[Tool]] = {tool.name: tool for tool in (*control, *working)}
         self.offered = {launch.profile.renames.get(name, name): tool for name, tool in self._tools.items()}
         self._seen: dict[str, str] = {}
-        # The agent may have forgotten a turn that was cut short, and send its messages again.
-        since, sent = unheard_since(self._job), self._job.store.events_of(self._job.task.id, LetterSent)
-        self._forgotten = {(each.to, each.text) for each in sent if since is not None and each.seq > since}
+        self.forgotten: set[tuple[str, str]] = set()  # messages that it may send again, each with its address
 
     async def answer(self, call: ToolCall) -> ToolResult:
         """The call is in the log already. So is its result, on return."""
@@ -67,9 +64,11 @@ class OurTools:
         return result
 
     def can_go_on(self, call: ToolCall) -> bool:
-        return call.name in self._tools and (
-            issubclass(self._tools[call.name], TeamTool) or bool(self._decisions(call))
-        )
+        tool = self._tools.get(call.name)
+        return bool(tool and (issubclass(tool, TeamTool) or self.may_wait_for_parts(call) or self._decisions(call)))
+
+    def may_wait_for_parts(self, call: ToolCall) -> bool:
+        return bool(self._job.task.team) and call.name in (WaitForTasks.name, TaskFinish.name)
 
     def _decisions(self, call: ToolCall) -> list[Decided]:
         latest = self._job.store.events_of(self._job.task.id, Decided, last=RECENT_DECISIONS)
@@ -77,8 +76,11 @@ class OurTools:
 
     async def _run(self, tool: Tool, call: ToolCall) -> Outcome:
         job = self._job
-        if isinstance(tool, SendMessage) and (tool.to, tool.text) in self._forgotten:
+        if isinstance(tool, SendMessage) and (tool.to, tool.text) in self.forgotten:
+            self.forgotten.remove((tool.to, tool.text))
             return Outcome("This message went out before the interruption, and is not sent twice.")
+        if isinstance(tool, TaskFinish) and job.task.team and job.team.is_worth_waiting():
+            return Outcome(f"Not finished, since your parts were at work. {await job.team.wait()}", ok=False)
         if not (isinstance(tool, RunShell) and job.shell.sandbox) or tool.outside_sandbox:
             return await tool_runner.run(job, tool, call)
         # Nobody has seen this command, so what it does to the settings is taken back until the user allows it.

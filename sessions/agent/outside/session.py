@@ -8,7 +8,7 @@ from sessions.agent.outside.checklist import HOW_TO_TICK
 from sessions.agent.outside.link import Link
 from sessions.agent.outside.profiles import SERVER_NAME
 from sessions.agent.rules import rules_not_in_worktree
-from sessions.events import Decided, Event, GoalChanged, Notice, Reply, Rewound, UserMessage
+from sessions.events import Decided, Event, GoalChanged, LetterSent, Notice, Reply, Rewound, UserMessage
 from sessions.store import facts
 from sessions.store.facts import OutsideSession
 from sessions.task import Usage
@@ -40,15 +40,23 @@ class AgentSession:
         """The task's session if the agent can load it, or else a new one that starts from the Goal."""
         memory, rewound = job.store.get(facts.OUTSIDE_SESSION, job.task.id), _last_seq(job, Rewound)
         if memory and memory.told >= rewound:
-            if await link.load_session(memory.id):
+            if (replay := await link.load_session(memory.id)) is not None:
+                memory.told = max(memory.told, _last_letter_in(replay, job))
                 return cls(job, memory, new=False)
             job.record(Notice(text=f"{job.task.agent} could not load its session, so it starts anew from the Goal."))
         heard = max(rewound, memory.told if memory else _last_seq(job, Reply))
-        return cls(job, OutsideSession(await link.new_session(), told=heard), new=True)
+        remembered = max(rewound, memory.remembered if memory else heard)
+        return cls(job, OutsideSession(await link.new_session(), told=heard, remembered=remembered), new=True)
 
     @property
     def has_news(self) -> bool:
         return inbox.has_mail(self._job.task) or bool(self._untold())
+
+    @property
+    def forgotten_letters(self) -> set[tuple[str, str]]:
+        """Those that it sent in turns which it may not remember."""
+        sent = self._job.store.events_of(self._job.task.id, LetterSent)
+        return {(each.to, each.text) for each in sent if each.seq > self._memory.remembered}
 
     async def begin_turn(self) -> list[UserMessage]:
         """Take the user's waiting messages, and return the prompt.
@@ -67,6 +75,7 @@ class AgentSession:
     def end_turn(self) -> None:
         """Only for one that the agent is sure to remember."""
         self._memory.told, self._memory.in_turn = self._sent, False
+        self._memory.remembered = self._job.store.last_seq(self._job.task.id)
         self._save()
 
     def count_cost(self, total: float) -> None:
@@ -121,10 +130,19 @@ class AgentSession:
         self._job.store.put(facts.OUTSIDE_SESSION, self._job.task.id, self._memory)
 
 
-def unheard_since(job: RoundContext) -> int | None:
-    """The event after which the last turn began, if that turn never ended."""
+def heard_until(job: RoundContext) -> int | None:
+    """An event from before the last turn, if there has been one."""
     memory = job.store.get(facts.OUTSIDE_SESSION, job.task.id)
-    return max(memory.told, _last_seq(job, Rewound)) if memory and memory.in_turn else None
+    return max(memory.told, _last_seq(job, Rewound)) if memory else None
+
+
+def _last_letter_in(replay: str, job: RoundContext) -> int:
+    """A session's replay shows whether it kept a turn that was cut short. Two letters may say the same."""
+    letters = [each for each in _after_the_objective(job) if each.letter]
+    for place, letter in reversed(list(enumerate(letters))):
+        if replay.count(letter.text) > sum(letter.text in earlier.text for earlier in letters[:place]):
+            return letter.seq
+    return 0
 
 
 def _last_seq(job: RoundContext, kind: type[Reply | Rewound]) -> int:

@@ -51,12 +51,14 @@ class AgentTurn:
         self.cut_in = False  # we asked the agent to end it
         self.finished = finished  # its last `task_finish` was accepted
         self.tried_to_finish = finished
+        self.waits = False  # it leaves a call open, which waits for its parts once the turn is over
         self._broke_down = False
 
     async def take(self) -> None:
         job, seat = self._job, self._seat
         await job.checkpointed()
         await self._link.use_model(job.task.model)
+        seat.tools.forgotten = seat.session.forgotten_letters
         self._link.prompt(await seat.session.begin_turn())
         job.record(steps=job.task.steps + 1, activity=None)
         await self._watch_the_clock()
@@ -135,6 +137,11 @@ class AgentTurn:
         if self.cut_in:
             return _reply(request, _ENDING)
         call = self.recorder.begin_ours(request.name, request.arguments)
+        waiting = self._seat.tools.may_wait_for_parts(call)
+        if waiting and self._job.task.open_parts and self.profile.cost in ("holds", "late"):
+            self.waits = True  # only the turn's end tells what it cost, and so what is left for its parts
+            await self._end_early()
+            return _reply(request, _LATER)
         patience = asyncio.create_task(self._end_when_it_gives_up(request))
         try:
             result = await self._seat.tools.answer(call)
@@ -142,6 +149,8 @@ class AgentTurn:
             patience.cancel()
         if call.name == TaskFinish.name:
             self.finished, self.tried_to_finish = result.ok, True
+        if waiting and inbox.has_mail(self._job.task):  # which is what woke it
+            await self._end_early()
         if self.cut_in:
             self._job.record(as_message(call, result))
             return _reply(request, _LATER)

@@ -85,7 +85,9 @@ class Round:
         self._core, self._worktrees, self._scheduler = runner.core, runner.worktrees, runner.scheduler
         self._tasks, self._id = runner.core.tasks, task_id
         self._gates, self._budgets = runner.gates, runner.budgets
-        self.team = Teamwork(self._core, self._worktrees, task_id, self._wait_for_parts, self._keep_within_limits)
+        self.team = Teamwork(
+            self._core, self._worktrees, self._budgets, task_id, self._wait_for_parts, self._keep_within_limits
+        )
         self._claim = Claim(task_id, self._tasks, self._worktrees, self.ask, self._review, self.team.objection)
         self._clock = time.monotonic()
         self.home, self.store, self.models = self._core.home, self._tasks.store, self._core.models

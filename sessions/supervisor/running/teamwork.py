@@ -8,6 +8,7 @@ from sessions.agent import limits
 from sessions.errors import AgentViewError
 from sessions.supervisor.core.services import Core
 from sessions.supervisor.teams import post, report
+from sessions.supervisor.teams.budget import Budgets
 from sessions.supervisor.teams.delegation import Delegation
 from sessions.supervisor.teams.keeper import tend
 from sessions.supervisor.teams.roster import Roster
@@ -20,8 +21,10 @@ Pause = Callable[[], Awaitable[None]]
 
 
 class Teamwork:
-    def __init__(self, core: Core, worktrees: Worktrees, task_id: str, sleep: Pause, within_limits: Pause) -> None:
-        self._tasks, self._worktrees, self._id = core.tasks, worktrees, task_id
+    def __init__(
+        self, core: Core, worktrees: Worktrees, budgets: Budgets, task_id: str, sleep: Pause, within_limits: Pause
+    ) -> None:
+        self._tasks, self._worktrees, self._budgets, self._id = core.tasks, worktrees, budgets, task_id
         self._delegation = Delegation(core, worktrees, task_id)
         self._sleep, self._within_limits = sleep, within_limits
         self._told_to_wait = False
@@ -50,6 +53,13 @@ class Teamwork:
             await checkpoints.take(self._id, "After waiting")  # which also lets a landing that is under way end
             await self._worktrees.preparation.resume(self._id)
         return report.tell(self._tasks, tend(self._tasks, self._id))
+
+    def is_worth_waiting(self) -> bool:
+        roster = self._tidied()
+        return not roster.calls_for_lead or any(mate.is_untold for mate in roster.mates)
+
+    def leads_share(self) -> float:
+        return self._budgets.provide_for_lead(tend(self._tasks, self._id))
 
     async def objection(self) -> str | None:
         """Why a lead cannot finish yet. One that insists is made to wait, rather than to spend more on asking."""

@@ -6,6 +6,7 @@ ten of them could spend it ten times. So each takes a share, and comes back for 
 
 from msgspec.structs import replace
 
+from sessions.lifecycle.transitions import IN_A_ROUND
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.teams.roster import Roster
 from sessions.task import Task
@@ -16,21 +17,36 @@ _LEAST_SHARE = 0.01  # of the limit; less would start an agent again at every st
 class Budgets:
     def __init__(self, tasks: TaskRegistry) -> None:
         self._tasks = tasks
-        self._shares: dict[str, float] = {}  # by part: the cost at which its share is used up
+        self._shares: dict[str, float] = {}  # by task: the cost at which its share is used up
 
     def provide(self, roster: Roster, part: Task, at_once: int) -> None:
         """Give the part a share, unless it has some of one left."""
         lead, spent = roster.lead, part.usage.cost or 0
         if self._unspent(part):
             return
-        promised = [left for mate in roster.open if mate.task.state == "running" and (left := self._unspent(mate.task))]
-        left = lead.ceiling.cost - (lead.spent.cost or 0)
+        promised = self._promised(roster)
         takers = max(min(len(roster.open), at_once) - len(promised), 1)
-        share = max((left - sum(promised)) / takers, min(lead.limits.cost * _LEAST_SHARE, left))
+        leads = 0 if lead.waits_for_parts else max(self._shares.get(lead.id, 0) - (lead.usage.cost or 0), 0)
+        share = _share(lead, sum(promised) + leads, takers)
         self._shares[part.id] = spent + share
         self._tasks.record(part.id, ceiling=replace(part.ceiling, cost=spent + share))
+
+    def provide_for_lead(self, roster: Roster) -> float:
+        """Half, since it may start parts before it has told what it spent. It gives the rest back when it waits."""
+        lead = roster.lead
+        share = _share(lead, sum(self._promised(roster)), takers=2)
+        self._shares[lead.id] = (lead.usage.cost or 0) + share
+        return share
+
+    def _promised(self, roster: Roster) -> list[float]:
+        return [left for _, part in roster.open if part.state in IN_A_ROUND and (left := self._unspent(part))]
 
     def _unspent(self, part: Task) -> float:
         """A `continue` gives it a ceiling that is no share."""
         is_share = self._shares.get(part.id) == part.ceiling.cost
         return max(part.ceiling.cost - (part.usage.cost or 0), 0) if is_share else 0
+
+
+def _share(lead: Task, promised: float, takers: int) -> float:
+    left = lead.ceiling.cost - (lead.spent.cost or 0)
+    return max((left - promised) / takers, min(lead.limits.cost * _LEAST_SHARE, left))

@@ -1,0 +1,72 @@
+"""Every real agent as a lead and as its parts."""
+
+import threading
+from dataclasses import replace
+
+import pytest
+
+from sessions.events import Interrupted, LetterSent
+from tests.counterparts.agents import Claude
+from tests.support.project import eventually
+from tests.support.scripts import Turn
+
+pytestmark = [pytest.mark.counterparts, pytest.mark.timeout(600)]
+START_SECONDS = 240  # for a lead and then its part
+
+
+def delegate(agent, **scripts):
+    parts = [{"name": name, "prompt": each.prompt} for name, each in scripts.items()]
+    return agent.ours("delegate", tasks=parts)
+
+
+def test_a_team_talks_and_outlives_its_supervisor(agent, lone):
+    back, wait = threading.Event(), agent.ours("wait_for_tasks")
+    answer = "Oak, and mind the roses"
+
+    def work(seen):
+        if "posts.txt" in seen.text:
+            return back.wait(START_SECONDS) and Turn("Posts set")
+        eventually(lambda: lone.events(task, LetterSent), START_SECONDS)
+        return agent.write("posts.txt", "oak\n") if answer in seen.text else agent.ours("goal_update", note="Hm")
+
+    part = lone.model.script(agent.ours("send_message", to="lead", text="Which wood is it?"), work)
+
+    def lead(seen):
+        if "> Posts set" in seen.text:
+            return Turn("Mended")
+        is_asked = "> Which wood is it?" in seen.text and not lone.events(task, LetterSent)
+        return agent.ours("send_message", to="posts", text=answer) if is_asked else wait
+
+    task = agent.start([delegate(agent, posts=part), lead], lead=True, plan=True)
+    assert lone.rest(task, "needs_input").pending.kind == "plan"
+    lone.client.approve(task.id)
+    eventually(lambda: part.seen and "posts.txt" in part.seen[-1].text, START_SECONDS)
+    eventually(lambda: lone.client.task(task.id).waits_for_parts)
+    assert "wait_for_tasks" not in part.seen[0].text
+    asked, worked = len(agent.script.seen), len(part.seen)
+
+    lone.kill_supervisor()
+    lone.client.tasks()
+    eventually(lambda: len(part.seen) > worked, START_SECONDS)
+    assert len(agent.script.seen) == asked
+    back.set()
+
+    task = lone.rest(task)
+    assert (task.diff.files, task.summary, len(task.team.parts)) == (1, "Mended", 1)
+    assert len(lone.events(task, Interrupted)) == 1
+    assert part.seen[-1].text.count(f"> {answer}") == agent.script.seen[-1].text.count("> Which wood is it?") == 1
+
+
+@pytest.mark.parametrize("agent", [Claude], indirect=True, ids=["claude"])
+def test_one_limit_on_cost_holds_a_team(agent, lone):
+    def dear(turn):
+        return replace(turn, usage={"output_tokens": 20_000})  # some 45 cents
+
+    parts = {name: lone.model.script(dear(agent.run("true"))) for name in ("posts", "rails")}
+    turns = [dear(agent.run("true")), dear(delegate(agent, **parts)), agent.ours("wait_for_tasks")]
+    task = agent.start(turns, lead=True, max_cost=4, permissions="full")
+    eventually(lambda: lone.client.task(task.id).pending, 2 * START_SECONDS)
+    task = lone.rest(task, "needs_input")
+    requests = 2 + sum(len(part.seen) for part in parts.values())
+    assert (task.pending.kind, task.spent.cost) == ("limit", pytest.approx(0.45 * requests, rel=0.1))
+    assert 4 <= task.spent.cost < 5
