@@ -103,12 +103,12 @@ def test_a_storm_loses_nothing_and_repeats_nothing(lone):
     print(f"{KILLS} kills: {dict(Counter(task.state for task in tasks.values()))}")
 
 
-def kill_at_random(project, chance):
+def kill_at_random(project, chance, seconds=6):
     kills = 0
     while kills < KILLS:
         with contextlib.suppress(DisconnectedError, ProcessLookupError):
             if pid := project.client.supervisor_pid():
-                time.sleep(chance.uniform(0, 6))
+                time.sleep(chance.uniform(0, seconds))
                 os.kill(pid, signal.SIGKILL)
                 kills += 1
         time.sleep(0.05)
