@@ -26,7 +26,7 @@ class SplitError(ValueError):
 
 class Assignment(Arguments):
     name: Text
-    prompt: Text
+    prompt: Text = Field(description="Its first line is its title, in a few words")
     after: Several[Text] = Field(default=[], description="Parts that must land before it starts")
     items: Several[Text] = Field(default=[], max_length=MAX_ITEMS, description="Its checklist")
     check: str = Field(default="", max_length=MAX_PROMPT, description="In place of yours, if yours cannot pass yet")

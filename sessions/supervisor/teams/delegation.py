@@ -1,6 +1,7 @@
 """Turns a lead's split into tasks, and gives up the parts that the lead has done with."""
 
 import asyncio
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +19,7 @@ from sessions.supervisor.core.services import Core
 from sessions.supervisor.teams.roster import Roster, Teammate
 from sessions.supervisor.worktrees.services import Worktrees
 from sessions.task import Part, Task, Team
-from sessions.text import count, listing
+from sessions.text import count, listing, one_line
 from sessions.tools.assignments import MAX_PARTS, Assignment, SplitError, require_names, require_order
 from sessions.workspace.git.repository import branches, in_the_way
 from sessions.workspace.spare.building import repointed
@@ -160,7 +161,9 @@ def with_open_item(goal: Goal, item_id: int | None, part: Task) -> tuple[Goal, i
     """The lead's Goal with that item open, or with a new one for the part."""
     if item_id and any(item.id == item_id for item in goal.items):
         return goal if goal.item(item_id).open else goal.mark(item_id, "todo"), item_id
-    return goal.add(f"{part.part_name}: {part.title}", by="agent"), goal.next_id
+    # Not its title, which is cut short: the lead's items are listed in the commit that lands.
+    sentence = re.split(r"\n|(?<=\.) ", part.goal.objective.lstrip("# "), maxsplit=1)[0].removesuffix(".")
+    return goal.add(one_line(f"{part.part_name}: {sentence}"), by="agent"), goal.next_id
 
 
 def _has_started(mate: Teammate | None, assignment: Assignment) -> bool:
