@@ -14,6 +14,7 @@ from sessions.supervisor.running.archive import Archive
 from sessions.task import Task
 
 _AT_ONCE = 2
+_PAUSE_SECONDS, _MOST_PAUSES = 0.2, 25
 
 
 class Tidier:
@@ -72,8 +73,17 @@ class Tidier:
         return list(map(self._tasks.get, self._tasks.store.all(facts.UNTIDY)))
 
     async def _in_its_turn(self, task_id: str) -> None:
+        await self._give_way_to_team(self._tasks.get(task_id))
         async with self._room:
             await self._holding(task_id)
+
+    async def _give_way_to_team(self, task: Task) -> None:
+        """For a moment, to parts that are landing or starting. The machine is idle once they wait for their model."""
+        for _ in range(_MOST_PAUSES if task.parent else 0):
+            await asyncio.sleep(_PAUSE_SECONDS)
+            team = (other for other in self._tasks.open_tasks(task.git_dir) if other.parent == task.parent)
+            if not any(other.landing_by_itself or (other.state == "running" and other.tree is None) for other in team):
+                return
 
     async def _holding(self, task_id: str) -> None:
         async with self._tasks.lock(task_id):

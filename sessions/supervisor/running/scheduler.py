@@ -159,7 +159,8 @@ class Scheduler:
         if error := error or problem:
             self._tasks.transition(task_id, partial(transitions.failed, error=error))
         else:
-            await self._settle(task_id)
+            if not self._tasks.get(task_id).parent:  # which goes straight to the queue, where all that is looked at
+                await self._settle(task_id)
             self._tasks.transition(task_id, transitions.finished)
 
     async def _commit(self, task_id: str) -> str | None:

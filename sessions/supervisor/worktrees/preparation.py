@@ -98,7 +98,7 @@ class Preparation:
         """As its branch is now, with all that has landed there since the part was delegated."""
 
         def start(worktree: Worktree) -> str:
-            removal.remove(worktree)  # whatever a start that was cut short has left
+            _clear_false_start(worktree)
             return tip_of(worktree.repository, lead.branch) or lead.base
 
         self.tasks.record(part.id, base=await self.git_worker.run(part.id, start), target=lead.branch)
@@ -115,7 +115,7 @@ class Preparation:
         last = merges[task.depends_on[-1]]
 
         def start(worktree: Worktree) -> tuple[str, list[str]]:
-            removal.remove(worktree)  # whatever a start that was cut short has left
+            _clear_false_start(worktree)
             git = worktree.repository
             base = git.resolve(HEADS + last.into)[0] or last.after
             elsewhere = ((name, merge) for name, merge in merges.items() if merge.into != last.into)
@@ -158,6 +158,12 @@ class Preparation:
             fresh = Changes(base=base, target=landed.into, landed=None, summary=None, pull_request=None)
             fresh |= Changes(verified=False, nothing_to_land=False, summaries=(), subject=None)
             self.checkpoints.record(moment, base, tree, base, **fresh)
+
+
+def _clear_false_start(worktree: Worktree) -> None:
+    """Whatever a start that was cut short has left is from an older base."""
+    if worktree.was_begun:
+        removal.remove(worktree)
 
 
 async def _to_its_end(work: Coroutine[Any, Any, None]) -> None:

@@ -31,6 +31,8 @@ class Proof:
 
     async def verify(self, task_id: str, *, again: bool = False) -> CheckRan | None:
         """Run the task's check on its present files. None if it has none or, unless `again`, if they are verified."""
+        if not self.tasks.get(task_id).check:
+            return None
         task = await self.checkpoints.take(task_id, "Before the check")
         if not task.check or (task.verified and not again):
             return None

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -93,14 +94,14 @@ class Worktree:
         admins = self.git_dir / "worktrees"
         # The usual name comes first, since a search costs more with every open task.
         for folder in itertools.chain([admins / self.path.name], admins.glob(f"*{self.task.id}*")):
-            if points_to(folder / "gitdir") == (self.path / ".git").resolve():
+            if _leads_to(folder / "gitdir", self.path / ".git"):
                 return folder
         return None
 
     @property
     def intact(self) -> bool:
         admin = self.admin
-        return bool(admin and points_to(self.path / ".git") == admin.resolve() and self.stage != "disposable")
+        return bool(admin and _leads_to(self.path / ".git", admin) and self.stage != "disposable")
 
     @property
     def replay(self) -> str | None:
@@ -139,6 +140,11 @@ class Worktree:
             return cast(Stage, (self.folder / "stage").read_text())
         return "idle"
 
+    @property
+    def was_begun(self) -> bool:
+        """A stage is recorded before the branch or the folder is made."""
+        return (self.folder / "stage").exists()
+
     def reach(self, stage: Stage) -> None:
         draft = self.folder / "stage.new"
         draft.write_text(stage)
@@ -146,7 +152,18 @@ class Worktree:
 
 
 def points_to(link: Path) -> Path | None:
+    return (named := _named_in(link)) and Path(os.path.realpath(named))
+
+
+def _leads_to(link: Path, place: Path) -> bool:
+    """It is asked at every use of a worktree, and resolving is slow, so the paths are first compared as they are."""
+    named = _named_in(link)
+    return named is not None and (named == place or os.path.realpath(named) == os.path.realpath(place))
+
+
+def _named_in(link: Path) -> Path | None:
     try:
-        return (link.parent / link.read_text().removeprefix("gitdir: ").removesuffix("\n")).resolve()
+        named = link.read_text().removeprefix("gitdir: ").removesuffix("\n")
+        return None if "\0" in named else link.parent / named
     except (OSError, ValueError):
         return None
