@@ -11,16 +11,16 @@ from sessions.text import count
 class _Assignment(msgspec.Struct):
     name: str
     prompt: str
-    after: list[str] | None = None
-    items: list[str] | None = None
+    after: list[str] | str | None = None
+    items: list[str] | str | None = None
     check: str | None = None
 
     @property
     def heading(self) -> str:
-        return f"{self.name} (after {', '.join(self.after)})" if self.after else self.name
+        return f"{self.name} (after {', '.join(_several(self.after))})" if self.after else self.name
 
     def __str__(self) -> str:
-        items = [f"○ {item}" for item in self.items or ()]
+        items = [f"○ {item}" for item in _several(self.items)]
         rest = "\n".join([self.prompt.strip(), *items, *([f"$ {self.check}"] if self.check else [])])
         return f"{self.heading}\n{textwrap.indent(rest, '  ')}"
 
@@ -38,6 +38,10 @@ def subject(call: ToolCall) -> str:
 def split(call: ToolCall) -> str:
     """What each part is to do, if the call delegates."""
     return "\n\n".join(map(str, _assignments(call)))
+
+
+def _several(given: list[str] | str | None) -> list[str]:
+    return [given] if isinstance(given, str) else given or []
 
 
 def _assignments(call: ToolCall) -> list[_Assignment]:

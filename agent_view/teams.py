@@ -4,15 +4,22 @@
 """
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from agent_view import labels
+from sessions.client import Client
 from sessions.task import Part, Task
 from sessions.text import listing
 
 Tasks = Mapping[str, Task]
 
 _MOST_NAMES = 3
+
+
+def surroundings(client: Client, tasks: Iterable[Task]) -> Tasks:
+    """The open tasks, if what is said of these depends on them."""
+    related = any(task.team or task.parent or task.depends_on for task in tasks)
+    return {task.id: task for task in client.tasks(everywhere=True)} if related else {}
 
 
 def lead_of(task: Task, tasks: Tasks) -> Task | None:
@@ -33,7 +40,7 @@ def _stays_with(part: Task, lead: Task) -> bool:
 
 def carried(lead: Task, done: str) -> str:
     """What else is "stopped" or "discarded" with it; empty if nothing is."""
-    names = [part.name for part in lead.team.parts if part.stage == "open"] if lead.team else []
+    names = [part.name for part in lead.open_parts]
     return f"Its open {'parts are' if names[1:] else 'part is'} {done} with it: {listing(names)}." if names else ""
 
 

@@ -43,6 +43,9 @@ def _obstacles(task: Task) -> Iterator[Verdict]:
         yield Verdict(
             "conflict", f"with {task.target}", f"It conflicts with {task.target} in {files}.", resolve, "resolve"
         )
+    if names := [part.name for part in task.open_parts]:
+        why = f"It has parts that have not landed: {listing(names)}. Continue it, or discard them."
+        yield Verdict("parts open", listing(names, 2), why, f"continue {task.id}", "reply")
     if task.left_out:
         why = (
             f"No commit holds {listing(task.left_out)}: git ignores it, or it is a repository of its own. "

@@ -14,10 +14,10 @@ from agent_view.demo.stage import staged_demo
 from agent_view.demo.tour import BANNER
 from agent_view.tui.app import Dashboard
 from agent_view.tui.support.theme import LIGHT
-from sessions.client import Client
+from sessions.client import Client, Task
 
 FOLDER = Path(__file__).parent
-WIDE, NARROW = (150, 38), (80, 24)
+WIDE, NARROW = (150, 41), (80, 24)
 
 
 class Shoot:
@@ -55,6 +55,11 @@ async def wide(shoot: Shoot) -> None:
     await shoot.select(stories.SQLITE)
     await shoot.take("plan", "A plan that waits for approval", once="Import the old JSON file")
 
+    await shoot.select(stories.GIFT_CARDS)
+    await press("f")
+    await shoot.take("team", "A lead and its parts", once="Message to checkout")
+    await press("f")
+
     await shoot.select(stories.EXPORT)
     await press("d")
     await shoot.sees("for the accountants")
@@ -91,7 +96,11 @@ async def shoot_all(client: Client) -> None:
             await scene(Shoot(pilot))
 
 
+def _comes_to_rest(task: Task) -> bool:
+    return task.goal.objective != stories.FUZZ.prompt and not task.parent
+
+
 if __name__ == "__main__":
     with staged_demo(pace=0.3) as client:
-        client.wait(*(task.id for task in client.tasks() if task.goal.objective != stories.FUZZ.prompt), timeout=120)
+        client.wait(*(task.id for task in client.tasks() if _comes_to_rest(task)), timeout=120)
         asyncio.run(shoot_all(client))

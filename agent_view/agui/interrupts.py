@@ -4,7 +4,7 @@ from ag_ui.core import Interrupt, ResumeEntry
 from pydantic import BaseModel, ConfigDict, Field
 
 from sessions.client import Client
-from sessions.task import Pending, PendingKind
+from sessions.task import Pending, PendingKind, Task
 
 
 class _Payload(BaseModel):
@@ -41,10 +41,17 @@ _PAYLOADS: dict[PendingKind, type[_Payload]] = {
 }
 
 
-def interrupt_for(pending: Pending, part: str | None = None) -> Interrupt:
-    details = {"options": list(pending.options), "why": pending.reason, "grant": pending.grant, "part": part}
+def of_part(part_id: str) -> str:
+    """Starts the id of a part's interrupt, since a request's own id is unique only within its task."""
+    return f"part-{part_id}:"
+
+
+def interrupt_for(pending: Pending, part: Task | None = None) -> Interrupt:
+    """`part` is the task that asks, if the thread is its lead's."""
+    details = {"options": list(pending.options), "why": pending.reason, "grant": pending.grant}
+    details |= {"part": part.part_name} if part else {}
     return Interrupt(
-        id=pending.id,
+        id=of_part(part.id) + pending.id if part else pending.id,
         reason=pending.kind,
         message=pending.text,
         response_schema=_PAYLOADS[pending.kind].model_json_schema(),

@@ -8,7 +8,7 @@ from ag_ui import core as ui
 from pydantic import ValidationError
 
 from agent_view import teams
-from agent_view.agui.interrupts import decide, interrupt_for
+from agent_view.agui.interrupts import decide, interrupt_for, of_part
 from agent_view.agui.threads import Thread, Threads
 from agent_view.agui.transcript import Events, ThreadTranscript, own_prefix
 from sessions.client import AgentViewError, Client, Options, Subscription, Task
@@ -80,21 +80,19 @@ class Run:
 
     def _resume(self, task: Task, entry: ui.ResumeEntry, history: Sequence[Event]) -> None:
         """An interrupt that was decided elsewhere is passed over: the client must still name it to go on."""
-        for asker in (task, *self._parts_in_need(task)):
-            if asker.pending and asker.pending.id == entry.interrupt_id:
-                try:
-                    decide(self._client, asker.id, asker.pending, entry)
-                except ValidationError as error:
-                    raise AgentViewError(f"The payload does not fit the `responseSchema`. {explain(error)}") from error
-                return
-        of_parts = (event for part in (task.team.parts if task.team else ()) for event in self._client.events(part.id))
-        asked = (event.pending.id for event in itertools.chain(history, of_parts) if isinstance(event, Interrupted))
-        if entry.interrupt_id not in asked:
+        wanted = entry.interrupt_id
+        for part in task.team.parts if task.team else ():
+            if wanted.startswith(of_part(part.id)):
+                task, history = self._client.task(part.id), self._client.events(part.id)
+                wanted = wanted.removeprefix(of_part(part.id))
+        if task.pending and task.pending.id == wanted:
+            try:
+                decide(self._client, task.id, task.pending, entry)
+            except ValidationError as error:
+                raise AgentViewError(f"The payload does not fit the `responseSchema`. {explain(error)}") from error
+        elif not any(isinstance(event, Interrupted) and event.pending.id == wanted for event in history):
             unknown = one_line(entry.interrupt_id)
             raise AgentViewError(f"This thread has no interrupt '{unknown}'. Run without `resume` to see what is open.")
-
-    def _parts_in_need(self, task: Task) -> list[Task]:
-        return teams.in_need(task, {each.id: each for each in self._client.tasks()}) if task.team else []
 
     def _report(self, task_id: str, history: Sequence[Event]) -> Events:
         transcript = ThreadTranscript(
@@ -127,8 +125,10 @@ class Run:
         if task.state == "failed":
             return ui.RunErrorEvent(message=task.error or "The task failed.", code="failed")
         finished = ui.RunFinishedEvent(thread_id=self._asked.thread_id, run_id=self._asked.run_id)
-        askers = (task, *self._parts_in_need(task))
-        if interrupts := [interrupt_for(asker.pending, asker.part_name) for asker in askers if asker.pending]:
+        parts = teams.parts_of(task, teams.surroundings(self._client, [task]))
+        interrupts = [interrupt_for(task.pending)] if task.pending else []
+        interrupts += [interrupt_for(part.pending, part) for part in parts if part.pending]
+        if interrupts:
             finished.outcome = ui.RunFinishedInterruptOutcome(interrupts=interrupts)
         elif task.state in ("stopped", "discarded") or task.waits_for_parts:  # for parts that are stopped
             finished.outcome = ui.RunFinishedCancelledOutcome()

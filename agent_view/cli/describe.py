@@ -1,21 +1,14 @@
 """Tasks and events in words."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from agent_view import batches, labels, team_calls, teams
 from agent_view.verdict import reservations, verdict
 from sessions import events
-from sessions.client import Client
 from sessions.task import Pending, Task
-from sessions.text import count, one_line, spelled_out
+from sessions.text import block_quote, count, one_line, spelled_out
 
 _RESULT_LINES = 6
-
-
-def surroundings(client: Client, tasks: Iterable[Task]) -> teams.Tasks:
-    """The open tasks, if what is said of these depends on them."""
-    related = any(task.team or task.parent or task.depends_on for task in tasks)
-    return {task.id: task for task in client.tasks(everywhere=True)} if related else {}
 
 
 def standing(task: Task) -> str:
@@ -31,6 +24,8 @@ def next_steps(task: Task, tasks: teams.Tasks) -> list[str]:
     lead = teams.lead_of(task, tasks)
     if lead and lead.under_way and not (task.active or task.pending):
         return [f"Next: agent-view wait {lead.id}, as its lead takes it from here"]
+    if lead and lead.state == task.state == "stopped":
+        return [f"Next: agent-view continue {lead.id}, which sets its whole team going"]
     steps = [next_step(task)]
     for part in teams.in_need(task, tasks):
         steps += [standing(part), next_step(part)]
@@ -108,9 +103,9 @@ def entry(event: events.Event) -> tuple[str, str] | None:
     """A log entry's kind and text, or None for the ones that only `--json` shows."""
     match event:
         case events.UserMessage(letter=letter) if letter:
-            return "message", quoted(f"from {letter.sender}", letter.text)
+            return "message", message(f"from {letter.sender}", letter.text)
         case events.LetterSent():
-            return "message", quoted(f"to {event.to}", event.text)
+            return "message", message(f"to {event.to}", event.text)
         case events.UserMessage(source="briefing") if labels.by_reviewer(event):
             return "review", "A reviewer is given the Goal and the diff."
         case events.UserMessage(source="user"):
@@ -133,9 +128,8 @@ def entry(event: events.Event) -> tuple[str, str] | None:
     return _bookkeeping(event)
 
 
-def quoted(heading: str, text: str) -> str:
-    """Every line is marked, so that none of another task's can pass for the user's."""
-    return "\n".join([f"{one_line(heading)}:", *(f"> {line}" for line in text.strip().splitlines())])
+def message(heading: str, text: str) -> str:
+    return f"{one_line(heading)}:\n{block_quote(text)}"
 
 
 def _call(call: events.ToolCall) -> str:

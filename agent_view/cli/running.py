@@ -11,7 +11,7 @@ import typer
 
 from agent_view import labels, teams
 from agent_view.cli.arguments import JsonFlag, TaskId, TaskIds, text_or_stdin
-from agent_view.cli.describe import next_steps, standing, surroundings
+from agent_view.cli.describe import next_steps, standing
 from agent_view.cli.options import ATTACH_HELP, WaitFlag, with_options
 from agent_view.cli.output import print_json, say, tell
 from sessions import lifecycle
@@ -152,7 +152,7 @@ def report(tasks: Task | list[Task], json: bool) -> None:
 
 
 def exit_by_state(client: Client, tasks: Sequence[Task]) -> None:
-    around = surroundings(client, tasks)
+    around = teams.surroundings(client, tasks)
     for task in tasks:
         tell("\n  ".join([standing(task), *next_steps(task, around)]))
     finished = all(task.state in ("done", "merged") for task in tasks)

@@ -73,7 +73,7 @@ def show(task: TaskId, json: JsonFlag = False) -> None:
     found = client.task(task)
     if json:
         return print_json(found)
-    around = describe.surroundings(client, [found])
+    around = teams.surroundings(client, [found])
     say(f"{found.id}  {found.title}", "bold")
     for name, value in _facts(found, around).items():
         if value:
@@ -89,7 +89,7 @@ def show(task: TaskId, json: JsonFlag = False) -> None:
         "Findings": "\n".join(map(str, found.review or ())),
         "Attached": ", ".join(each.name for each in found.attachments),
         "Messages for its next step": "\n".join(found.waiting),
-        "Messages from its team": "\n".join(describe.quoted(f"from {it.sender}", it.text) for it in found.letters),
+        "Messages from its team": "\n".join(describe.message(f"from {it.sender}", it.text) for it in found.letters),
         "Error": found.error,
         "Waiting for you": describe.request(found.pending) if found.pending else None,
     }
@@ -166,7 +166,7 @@ def _facts(task: Task, tasks: teams.Tasks) -> dict[str, str | None]:
         "Changes": f"{count(task.diff.files, 'file')} {labels.diff(task.diff)}" if task.diff.files else None,
         "Check": task.check,
         "Reviewer": task.reviewer,
-        "Auto-merge": "on" if task.auto_merge else None,
+        "Auto-merge": "on" if task.auto_merge and not task.parent else None,
         "Used": " · ".join(filter(None, (count(task.steps, "step"), labels.usage(task.spent))))
         + (f", of which its parts {parts_cost}" if parts_cost else ""),
     }

@@ -9,10 +9,11 @@ from agent_view.demo.improvising import ever_after, own_task
 from agent_view.demo.script import Heard, Opening, ScriptedCall, Turn, Turns, turn
 from agent_view.demo.stories import STORIES
 from agent_view.demo.stories.planned import explore
+from agent_view.demo.stories.team import PARTS
 
 # How the supervisor's own messages and results begin. The API gives them no mark of their own.
 _SUPERVISOR = (
-    *("[The Goal", "[Where you are", "The user attached", "Your work cannot land"),
+    *("[The Goal", "[Where you are", "[From ", "The user attached", "Your work cannot land"),
     *("That reply had no", "You keep making", "Neither the files"),
 )
 _INTERRUPTED = ("Interrupted while", "Not run:")
@@ -46,7 +47,7 @@ def _review(dossier: str) -> Turn:
 
 
 def _life(opening: Opening) -> Turns[None]:
-    play = next((story.play for story in STORIES if story.prompt == opening.prompt), own_task)
+    play = next((story.play for story in STORIES + PARTS if story.prompt == opening.prompt), own_task)
     yield from ever_after((yield from play(opening)))
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 import jsonpatch
 
 from sessions.events import UserMessage
+from tests.support.asking_team import asking_team
 from tests.support.front_end import FrontEnd, user
 from tests.support.reviews import finding, reviewer, submit
 from tests.support.scripts import Turn, ask, finish, shell, use
@@ -61,6 +62,18 @@ def test_a_review_is_in_the_result_and_not_in_the_conversation(front, project, m
     )
     assert events[-1]["result"]["review"] == [finding()]
     assert "Let me look" not in json.dumps(events) and "submit_review" not in json.dumps(events)
+
+
+def test_a_parts_question_is_answered_on_its_leads_thread(front, project):
+    prompt = user(asking_team(project).prompt)
+    events = front.run(prompt, forwardedProps={"options": {"lead": True, "permissions": "full"}})
+    asked = interrupt(events)
+    assert (asked["message"], asked["metadata"]["part"]) == ("Which side?", "side")
+    assert [event["value"]["sender"] for event in of(events, "CUSTOM") if event["name"] == "letter"] == ["base"]
+    for _ in range(2):  # the second time, it is already decided
+        events = front.run(prompt, resume=answer(asked, answer="Left"))
+        assert events[-1]["outcome"]["type"] == "success"
+    assert [part["stage"] for part in final_state(events)["team"]["parts"]] == ["landed"] * 3
 
 
 def test_only_a_plain_yes_approves(front, project, model):

@@ -99,6 +99,12 @@ async def test_parts_wait_for_their_leads_limit(project):
         await user.sees("api  waits for its lead's limit")
 
 
+async def test_a_finished_lead_with_an_open_part_is_not_called_verified(project):
+    async with showing(project, team(FINISHED, late={"state": "stopped"})) as user:
+        await user.sees("NEEDS YOU 1", "parts open · late")
+        assert "verified" not in user.screen.lower()
+
+
 async def test_a_closed_team_is_one_entry_of_the_history_and_an_open_part_is_never_hidden_there(project):
     async with showing(project, team(LANDED, ledger=LANDED, late=RUNNING)) as user:
         await user.sees("HISTORY 1", "RUNNING 1", "Write the late")

@@ -5,7 +5,18 @@ from pathlib import Path
 import pytest
 
 from agent_view.demo.stage import staged_demo
-from agent_view.demo.stories import DISCOUNTS, EXPORT, FUZZ, LOGIN, PRICE_LIST, REPORT, SEARCH, SHIPPING, SQLITE
+from agent_view.demo.stories import (
+    DISCOUNTS,
+    EXPORT,
+    FUZZ,
+    GIFT_CARDS,
+    LOGIN,
+    PRICE_LIST,
+    REPORT,
+    SEARCH,
+    SHIPPING,
+    SQLITE,
+)
 from sessions.client import Options
 from sessions.events import Reply, ToolStarted
 from tests.support.project import eventually, is_running
@@ -89,6 +100,29 @@ def test_the_stalled_task_can_be_retried_or_continued(client):
     assert task.pending.kind == "stalled"
     assert all(rest(client, sibling).verified for sibling in client.retry(task.id))
     assert rest(client, client.continue_(task.id)).verified
+
+
+def test_the_team_waits_for_one_answer_and_lands_as_one(client):
+    (lead,) = tasks_of(client, GIFT_CARDS)
+    ledger, expiry, checkout = (client.task(part.id) for part in lead.team.parts)
+    assert (ledger.state, expiry.state, checkout.state) == ("merged", "needs_input", "queued")
+    assert [letter.sender for letter in checkout.letters] == ["lead"]
+    client.continue_(expiry.id, expiry.pending.options[1])
+    assert rest(client, lead).ready
+    assert "I have your message" not in said(client, lead) + said(client, checkout)
+    client.merge(lead.id)
+    assert "5 * 365" in (client.folder / "shop/expiry.py").read_text()
+
+
+@pytest.mark.parametrize("name", ["expiry", "checkout"])
+def test_the_lead_goes_on_without_a_part_that_is_discarded(client, name):
+    lead = rest(client, client.run(GIFT_CARDS.prompt, Options(lead=True, check="true", permissions="full")))
+    parts = {part.name: part.id for part in lead.team.parts}
+    client.discard(parts[name])
+    if name != "expiry":
+        client.continue_(parts["expiry"], "Never")
+    lead = rest(client, lead)
+    assert (lead.state, lead.ready) == ("done", False)
 
 
 def test_the_long_runner_carries_on_after_a_stop(client):

@@ -38,13 +38,14 @@ _TONES = {
 
 class _PartLine(NamedTuple):
     item: int
-    text: str
+    name: str
+    standing: str
     style: str
 
 
 def _part_line(part: Part, tasks: teams.Tasks) -> _PartLine:
     troubled = part.id in tasks and rows.group(tasks[part.id]) is rows.NEEDS_YOU
-    return _PartLine(part.item, f"{part.name} · {teams.standing(part, tasks)}", "$warning" if troubled else MUTED)
+    return _PartLine(part.item, part.name, teams.standing(part, tasks), "$warning" if troubled else MUTED)
 
 
 @lru_cache(maxsize=512)  # a lead changes with every step of every part
@@ -94,7 +95,8 @@ class GoalView(LineView):
         tone, style = _TONES[item.status]
         lines = self._lines(item.text, style, styled(f"{labels.ITEM_GLYPHS[item.status]} ", tone))
         for part in (part for part in self.parts if part.item == item.id):
-            lines += self._lines(part.text, part.style, styled("  └ ", MUTED))
+            text = part.standing if item.text.startswith(f"{part.name}: ") else f"{part.name} · {part.standing}"
+            lines += self._lines(text, part.style, styled("  └ ", MUTED))
         if item.moved_to:
             lines += self._lines(f"Split off as task {item.moved_to}", "$secondary", styled("  → ", "$secondary"))
         elif item.reason:

@@ -249,7 +249,8 @@ class TaskListView(LineView):
             groups[lingers if task.id == lingering else self._group(task)].append(task)
         for group, members in groups.items():
             members.sort(key=(lambda task: -task.changed_at) if group is rows.HISTORY else lambda task: task.created_at)
-        groups[rows.NEEDS_YOU].sort(key=lambda task: not task.parent)  # others may be waiting for a part
+        # A team comes first, since more than one agent may be waiting.
+        groups[rows.NEEDS_YOU].sort(key=lambda task: (not task.parent, not task.waits_for_parts))
         places = {key: place for place, key in enumerate(self._queue)}
         groups[rows.MERGING].sort(key=lambda task: places.get(task.id, 0))
         return {group: members for group, members in groups.items() if members}
