@@ -17,7 +17,7 @@ from agent_view.tui.support.theme import LIGHT
 from sessions.client import Client, Task
 
 FOLDER = Path(__file__).parent
-WIDE, NARROW = (150, 41), (80, 24)
+WIDE, LOW, NARROW = (150, 41), (150, 24), (80, 24)
 
 
 class Shoot:
@@ -55,11 +55,6 @@ async def wide(shoot: Shoot) -> None:
     await shoot.select(stories.SQLITE)
     await shoot.take("plan", "A plan that waits for approval", once="Import the old JSON file")
 
-    await shoot.select(stories.GIFT_CARDS)
-    await press("f")
-    await shoot.take("team", "A lead and its parts", once="Message to checkout")
-    await press("f")
-
     await shoot.select(stories.EXPORT)
     await press("d")
     await shoot.sees("for the accountants")
@@ -79,6 +74,12 @@ async def wide(shoot: Shoot) -> None:
     await press("escape")
 
 
+async def team(shoot: Shoot) -> None:
+    await shoot.select(stories.GIFT_CARDS)
+    await shoot.pilot.press("f")
+    await shoot.take("team", "A lead and its parts", once="Message to checkout")
+
+
 async def narrow(shoot: Shoot) -> None:
     await shoot.select(stories.LOGIN)
     await shoot.take("narrow", "The dashboard at 80 by 24", once="Keep it as an alias")
@@ -91,7 +92,7 @@ async def light(shoot: Shoot) -> None:
 
 
 async def shoot_all(client: Client) -> None:
-    for scene, size in ((wide, WIDE), (narrow, NARROW), (light, WIDE)):
+    for scene, size in ((wide, WIDE), (team, LOW), (narrow, NARROW), (light, WIDE)):
         async with Dashboard(client, banner=BANNER).run_test(size=size) as pilot:
             await scene(Shoot(pilot))
 

@@ -36,7 +36,7 @@ class Footer(Bar):
         task, marked = self._list.selected, len(self._list.marks)
         commands = ["merge", "stop", "discard", "back"] if marked else keys.offered(task)
         commands[3:3] = ["undo"] if self._session.undo and not self._list.landing_several else []
-        commands[1:1] = ["team"] if self._list.selected_lead and self._list.has_focus and not marked else []
+        commands[2:2] = ["team"] if self._list.selected_lead and self._list.has_focus and not marked else []
         if self._list.landing_several:
             commands.insert(1, "call_off")
         elif not marked and sum(it.ready and not (it.merging or it.parent) for it in self._list.tasks.values()) > 1:
