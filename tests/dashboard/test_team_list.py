@@ -116,6 +116,7 @@ async def test_a_closed_team_is_one_entry_of_the_history_and_an_open_part_is_nev
         ({"a": FINISHED, "b": RUNNING}, []),
         ({"a": LANDED, "b": RUNNING}, []),
         ({"a": {"state": "failed"}, "b": RUNNING}, []),
+        ({"a": {**ASKING, "pending": Pending(id="s", kind="stalled", text="")}, "b": RUNNING}, []),
         ({"a": ASKING, "b": LANDED}, ["a, a part of “Add gift cards”, needs you"]),
         ({"a": {"state": "stopped"}, "b": LANDED}, ["“Add gift cards” needs you"]),
     ],

@@ -41,8 +41,9 @@ def news(before: Task | None, after: Task, tasks: teams.Tasks) -> str | None:
         return None if teams.asking(after, tasks) else f"{quoted(after)} needs you"  # a part that asks rings itself
     if (before.state, before.pending) == (after.state, after.pending):
         return None
-    if lead := teams.lead_of(after, tasks):  # which hears of all else
-        return f"{teams.name(after)}, a part of {quoted(lead)}, needs you" if after.pending else None
+    if lead := teams.lead_of(after, tasks):  # which deals with a stall, and hears of all else
+        asks = after.pending and (after.pending.kind != "stalled" or after.pending.variables)
+        return f"{teams.name(after)}, a part of {quoted(lead)}, needs you" if asks else None
     if after.merging and after.state == "done":  # its agent has resolved something, and the merge goes on
         return None
     return f"{quoted(after)} {_NEWS[after.state]}" if after.state in _NEWS else None
