@@ -8,7 +8,7 @@ from sessions.events import ToolCall
 from sessions.text import count
 
 
-class _Assignment(msgspec.Struct):
+class _AskedPart(msgspec.Struct):
     name: str
     prompt: str
     after: list[str] | str | None = None
@@ -31,21 +31,21 @@ def subject(call: ToolCall) -> str:
         return "until its parts have landed, or one needs it"
     if call.name == "send_message" and isinstance(to := call.arguments.get("to"), str):
         return f"to {to}"
-    parts = _assignments(call)
+    parts = _asked_parts(call)
     return f"{count(len(parts), 'part')}: {', '.join(part.heading for part in parts)}" if parts else ""
 
 
 def split(call: ToolCall) -> str:
     """What each part is to do, if the call delegates."""
-    return "\n\n".join(map(str, _assignments(call)))
+    return "\n\n".join(map(str, _asked_parts(call)))
 
 
 def _several(given: list[str] | str | None) -> list[str]:
     return [given] if isinstance(given, str) else given or []
 
 
-def _assignments(call: ToolCall) -> list[_Assignment]:
+def _asked_parts(call: ToolCall) -> list[_AskedPart]:
     try:
-        return msgspec.convert(call.arguments.get("tasks"), list[_Assignment]) if call.name == "delegate" else []
+        return msgspec.convert(call.arguments.get("tasks"), list[_AskedPart]) if call.name == "delegate" else []
     except msgspec.ValidationError:
         return []
