@@ -114,7 +114,10 @@ class Client:
             return found
 
     def watch(self, *, everywhere: bool = False, history: int = 100) -> Subscription:
-        """A `TaskList` of the open tasks and the latest `history` closed ones, then a `TaskChanged` for each change."""
+        """A `TaskList` of the open tasks and the latest `history` closed ones, then a `TaskChanged` for each change.
+
+        A team counts as one, and comes with all of its parts.
+        """
         return Subscription(self._open(calls.Watch(everywhere, history)))
 
     def follow(self, task: str, *, after: int = 0) -> Subscription:

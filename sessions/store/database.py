@@ -94,10 +94,11 @@ class Store:
     def open_tasks(self) -> list[Task]:
         return self._select("closed = 0 ORDER BY rowid")
 
-    def closed_tasks(self, git_dir: str | None = None, last: int = -1) -> list[Task]:
+    def closed_tasks(self, git_dir: str | None = None, last: int = -1, *, parts: bool = True) -> list[Task]:
         """The most recently closed first."""
+        which = "" if parts else """AND NOT instr(body, CAST('"parent":"' AS BLOB))"""
         return self._select(
-            "closed = 1 AND (?1 IS NULL OR git_dir = ?1) ORDER BY changed_at DESC LIMIT ?2", git_dir, last
+            f"closed = 1 AND (?1 IS NULL OR git_dir = ?1) {which} ORDER BY changed_at DESC LIMIT ?2", git_dir, last
         )
 
     def tasks_in(self, git_dir: str, last: int = -1) -> list[Task]:

@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import Field, StringConstraints
 
 from goals.goal import MAX_ITEMS
-from sessions.text import listing, one_line
+from sessions.text import count, listing, one_line
 from sessions.tools.arguments import Arguments, Several
 
 MAX_PARTS = 100  # of one lead, with those that have landed or were replaced
@@ -64,4 +64,4 @@ def as_plan(assignments: Sequence[Assignment]) -> str:
         facts += [f"Check: {each.check}"] if each.check.strip() else []
         steps = "\n".join(f"- {text}" for text in each.items)
         sections += [f"### {each.name}", each.prompt, steps, *facts]
-    return "\n\n".join(["## Parts", *filter(None, sections)])
+    return "\n\n".join([f"## A split into {count(len(assignments), 'part')}", *filter(None, sections)])

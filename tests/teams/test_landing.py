@@ -138,3 +138,12 @@ def test_a_lead_lands_by_itself_unless_a_part_was_edited_by_hand(project):
     project.client.diff(edited.id)
     project.client.continue_(edited.id, "Yes")
     assert "edited by hand" in project.rest(task).held
+
+
+def test_a_team_takes_one_place_in_the_history(project):
+    older = land(project, project.done(write("older"), finish()))
+    task = project.rest(lead(project, delegate(writer(project, "a"), writer(project, "b")), WAIT, finish())[0])
+    land(project, task)
+    with project.client.watch(history=2) as updates:
+        listed = next(iter(updates)).tasks
+    assert [each.part_name or each.id for each in listed] == [task.id, older.id, "a", "b"]

@@ -72,9 +72,10 @@ class Queries:
         git_dir = None if call.everywhere else await self._repositories.git_dir(caller)
         feed = _Feed(lambda task, update: isinstance(update, TaskChanged) and git_dir in (None, task.git_dir))
         with self._tasks.listening(feed.offer):
-            yield TaskList(
-                tasks=(*self._tasks.open_tasks(git_dir), *self._tasks.store.closed_tasks(git_dir, call.history))
-            )
+            closed = self._tasks.store.closed_tasks(git_dir, call.history, parts=False)
+            found = (*self._tasks.open_tasks(git_dir), *closed)
+            parts = (self._tasks.get(part.id) for task in found if task.team for part in task.team.parts)
+            yield TaskList(tasks=(*found, *(part for part in parts if part.closed)))
             while True:
                 yield await feed.next()
 

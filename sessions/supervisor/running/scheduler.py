@@ -115,7 +115,8 @@ class Scheduler:
         if self.draining or task.id in self._halting or task.id in self._ending:
             return False
         if gone := dependencies.discarded(self._tasks, task):
-            which = f"{' and '.join(gone)}, which {'were' if gone[1:] else 'was'}"
+            names = (self._tasks.get(other).part_name or other for other in gone)
+            which = f"{' and '.join(names)}, which {'were' if gone[1:] else 'was'}"
             error = f"It was to start after {which} discarded. Continue it to start it anyway."
             self._tasks.transition(task.id, partial(transitions.failed, error=error))
         return not (
