@@ -39,7 +39,11 @@ def begin(worktree: Worktree, *, confined: bool = False) -> Before:
         conda.make_layer(worktree)
     if worktree.provided.setup:
         worktree.provide(setup="")  # so that it is still due if this run is cut short
-    return Before(left_out.stamps(worktree), flags.digests(worktree), hooks.Hooks.of(worktree))
+    first, files = worktree.stage != "ready", worktree.provided.before_setup
+    if files is None or not first:  # otherwise a crash cut a run short, and what it wrote is the set-up's too
+        files = left_out.stamps(worktree)
+        worktree.provide(before_setup=files if first else None)
+    return Before(files, flags.digests(worktree), hooks.Hooks.of(worktree))
 
 
 def end(worktree: Worktree, before: Before) -> list[str]:
@@ -51,6 +55,7 @@ def end(worktree: Worktree, before: Before) -> list[str]:
         hidden.pop(change.path, None)  # the task's own edit would be hidden with it
     worktree.provide(hidden=hidden)
     left_out.note_generated(worktree, before.files)
+    worktree.provide(before_setup=None)
     return mended
 
 
