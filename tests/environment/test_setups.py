@@ -74,6 +74,13 @@ def test_a_confined_agent_cannot_set_off_an_unconfined_set_up(project, confined,
     assert fetched.read_text() == ("second\n" if approved else "first\n")
 
 
+def test_nor_can_it_by_deleting_a_lock_file(project, confined):
+    project.commit({"deps.lock": "first\n"})
+    trust(project, 'setup = "echo ran >> ~/fetched"')
+    task, _ = attempt(project, shell("rm deps.lock"), permissions=confined)
+    assert "deps.lock" in task.pending.reason and (project.folder / "user/fetched").read_text() == "ran\n"
+
+
 def test_the_user_runs_the_set_up_again(locked):
     task = locked.done(write("one.txt"), finish())
     Path(task.worktree, "local/installed").unlink()

@@ -129,6 +129,16 @@ def test_one_that_does_not_is_allowed_once_for_all_later_parts(project, sandbox)
     assert project.read("deps.lock") == "second\n"
 
 
+def test_going_back_to_the_leads_lock_file_lets_nothing_out(project, sandbox):
+    set_up(project, FETCH)
+    first = part("first", project.model.script(write("deps.lock", "second\n"), finish()))
+    back = part("back", project.model.script(write("deps.lock", "first\n"), write("more", ESCAPE), finish()), "first")
+    task, _ = lead(project, delegate(first, back), WAIT, finish(), permissions=sandbox)
+    project.client.approve(when(project, task, "first", lambda found: found.pending).id)
+    assert when(project, task, "back", lambda found: found.pending).pending.kind == "approval"
+    assert at_home(project, "escaped") is None
+
+
 def test_two_parts_dependencies_are_fetched_together_only_once_that_is_allowed(project, sandbox):
     set_up(project, f"echo $(cat *.lock | tr -d '\\n') >> ~/fetched && {INSTALL}")
     parts = delegate(asking(project, "a", file="deps.lock"), asking(project, "b", file="other.lock"))

@@ -119,12 +119,9 @@ class BatchChecks:
 
     async def _run(self, task: Task, commit: str, tree: str, layers: Sequence[Layer]) -> CheckRan:
         with self._running(task, layers) as watcher:
-            doubts = self.worktrees.proof.doubts
-            if astray := await doubts.names_checkout(task):
-                astray += f" Change it with `agent-view check {task.id} COMMAND`, then merge again."
-            if astray := astray or await doubts.names_team_folder(task, task.tree or tree):
+            if astray := await self.worktrees.proof.doubts.names_checkout(task):
                 self.tasks.record(task.id, failed_at_merge=True)
-                raise AgentViewError(astray)
+                raise AgentViewError(f"{astray} Change it with `agent-view check {task.id} COMMAND`, then merge again.")
             watcher.activity(f"Checking: {task.check}")
             ran = await self.worktrees.spares.check(task, commit, tree, watcher)
         return replace(ran, tree=tree, at=time.time())

@@ -79,6 +79,8 @@ class Intake:
                     task = await self.worktrees.checkpoints.take(task_id, BY_HAND)
                 if order.tree and (task.tree, task.state) != (order.tree, "done"):
                     raise AgentViewError("It changed after it was cleared to land by itself. Look, then merge it.")
+                if astray := await self.worktrees.proof.doubts.names_team_folder(task):
+                    raise AgentViewError(astray)
                 if order.strategy != "squash":
                     await self.worktrees.checkpoints.commit_round(task_id)
                 await asyncio.to_thread(refusals.require_whole, self.worktrees.git_worker.worktree(task))

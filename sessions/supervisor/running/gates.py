@@ -77,8 +77,7 @@ async def files_left_out(claim: Claim) -> str | None:
 
 
 async def team_folder_named(claim: Claim) -> str | None:
-    task = claim.task
-    return await claim.worktrees.proof.doubts.names_team_folder(task, task.tree or task.base)
+    return await claim.worktrees.proof.doubts.names_team_folder(claim.task)
 
 
 async def failing_setup(claim: Claim) -> str | None:

@@ -33,13 +33,13 @@ class Doubts:
     shells: Shells
     trials: TrialCheckouts
 
-    async def names_team_folder(self, task: Task, tree: str) -> str | None:
+    async def names_team_folder(self, task: Task) -> str | None:
         """Only a sandbox can hide it from a check. Even there, such a path would be of no use once it has landed."""
-        if not task.team_folder:
+        if not (task.team_folder and task.tree):
             return None
         name = "/".join(Path(task.team_folder).parts[-3:])  # as it is written from anywhere
         git, base = self.git_worker.worktree(task).repository, self.tasks.get(task.parent or task.id).base
-        files = await asyncio.to_thread(git.paths, "diff-tree", "-r", "--name-only", f"-S{name}", base, tree)
+        files = await asyncio.to_thread(git.paths, "diff-tree", "-r", "--name-only", f"-S{name}", base, task.tree)
         if not (places := [*(["the check"] if name in (task.check or "") else []), *files]):
             return None
         return (

@@ -67,8 +67,8 @@ class Proof:
         if (task.tree, task.check) != (ran.tree, ran.command):
             return
         astray = doubt = None
-        if ran.passed and ran.tree:
-            astray = await self.doubts.names_checkout(task) or await self.doubts.names_team_folder(task, ran.tree)
+        if ran.passed:
+            astray = await self.doubts.names_checkout(task) or await self.doubts.names_team_folder(task)
             doubt = astray or await self.doubts.about(task, ran)
         task = self.tasks.get(task_id)
         if (task.tree, task.check) == (ran.tree, ran.command):
