@@ -96,6 +96,15 @@ def test_a_set_up_that_the_lead_changed_is_the_users_to_allow(project, sandbox):
     assert at_home(project, "escaped") == []
 
 
+def test_what_lands_while_the_lead_waits_for_the_user_is_not_taken_for_the_users_edit(project, sandbox):
+    set_up(project, INSTALL)
+    script = project.model.script(write("deps.lock", "second\n"), write("more", ESCAPE), finish())
+    task, _ = lead(project, delegate(part("a", script)), ask(), WAIT, finish(), permissions=sandbox)
+    when(project, task, "a", lambda found: found.landed)
+    project.client.continue_(task.id, "Go on")
+    assert project.rest(task).ready and at_home(project, "escaped") is None
+
+
 def test_an_unconfined_team_is_set_up_on_its_own_files(project):
     set_up(project, FETCH)
     task, _ = lead(project, write("deps.lock", "second\n"), delegate(writer(project, "a")), WAIT, finish())

@@ -5,8 +5,10 @@ the `post-checkout` hook see only the lead's base, or files on which the user ha
 """
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from sessions.events import CheckRan
 from sessions.store import facts
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.worktrees.git_worker import GitWorker
@@ -36,13 +38,16 @@ class AcceptedFiles:
 
         return await asyncio.to_thread(choose)
 
-    async def add(self, task: Task) -> None:
-        """The user lets the set-up run on the task's present files, so its team need not ask about those again."""
-        if task.permissions == "sandbox" and (task.lead or task.parent):
-            commit = await self.git_worker.run(
-                task.id, lambda worktree: snapshots.commit_of(worktree, snapshots.scan(worktree).tree, [task.base])
-            )
+    async def allow(self, task: Task, set_up: Callable[[], Awaitable[CheckRan]]) -> CheckRan:
+        """Run a set-up that the user has allowed. If it passes, the team need not ask about these files again."""
+        if task.permissions != "sandbox" or not (task.lead or task.parent):
+            return await set_up()
+        commit = await self.git_worker.run(
+            task.id, lambda worktree: snapshots.commit_of(worktree, snapshots.scan(worktree).tree, [task.base])
+        )
+        if (ran := await set_up()).passed:
             self.tasks.store.put(facts.SET_UP_ALLOWED, task.parent or task.id, [*self._allowed(task), commit])
+        return ran
 
     def _allowed(self, task: Task) -> list[str]:
         return self.tasks.store.get(facts.SET_UP_ALLOWED, task.parent or task.id) or []

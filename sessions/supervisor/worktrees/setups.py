@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 
 from sessions.errors import AgentViewError, NotTrustedError
 from sessions.events import CheckRan, Notice
@@ -18,7 +19,7 @@ from sessions.text import head_and_tail, listing
 from sessions.workspace.execution import installing
 from sessions.workspace.execution.borrowing import conda, loans
 from sessions.workspace.merging.threeway import tree_of
-from sessions.workspace.worktree import pristine, trash
+from sessions.workspace.worktree import pristine, snapshots, trash
 from sessions.workspace.worktree.worktree import Worktree
 
 Leave = Callable[[str, str], Awaitable[bool]]  # asks whether a command may run outside the sandbox, and says why
@@ -64,16 +65,17 @@ class Setups:
         if self.git_worker.worktree(task).stage != "ready" and await self._start_part(task, commands):
             return True
         suspects = [] if accepted else await self._changed_by_confined_agent(task, commands.setup)
-        if suspects and not leave:
+        if not suspects:
+            ran = await self._run(task, commands)
+        elif not leave:
             return False
-        if suspects and leave and not (await self._run(task, commands, confined=True)).passed:
+        elif not (ran := await self._run(task, commands, confined=True)).passed:
             who = "team" if task.team or task.parent else "task"
             why = f"The {who} changed {listing(suspects)}, and the set-up fails in the sandbox. To run it outside it"
             if not await leave(commands.setup, why):
                 raise RefusedError(suspects)
-            await self.accepted.add(task)
-            suspects = []
-        if not suspects and not (ran := await self._run(task, commands)).passed:
+            ran = await self.accepted.allow(task, partial(self._run, task, commands))
+        if not ran.passed:
             raise SetupError(ran)
         return True
 
@@ -81,8 +83,7 @@ class Setups:
         commands = await self.repositories.commands(task)
         if not commands.setup:
             raise AgentViewError(f"{FILE_NAME} has no setup command. Add one, or run `agent-view init`.")
-        await self.accepted.add(task)
-        return await self._run(task, commands)
+        return await self.accepted.allow(task, partial(self._run, task, commands))
 
     async def tear_down(self, task: Task) -> None:
         if not (teardown := (await self.repositories.commands(task)).teardown):
@@ -142,6 +143,8 @@ class Setups:
             return []
         leads_base = self.accepted.base_for(task)
         old, new = leads_base or task.base, task.tree or task.base
+        if task.team:  # parts may have landed since its last checkpoint
+            new = (await self.git_worker.run(task.id, snapshots.scan)).tree
         changed = await asyncio.to_thread(installing.changed_inputs, worktree.repository, old, new, command)
         # A part may have been set up on later files than that base, so a return to it is a change too.
         return changed or (["the dependencies"] if leads_base else [])
