@@ -1,18 +1,31 @@
 """Reads a to-do list or a plan as separate pieces of work: each top-level item, with all that stands under it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from goals.front_matter import todos
 from goals.goal import MAX_ITEMS, Goal, GoalError, Status
-from goals.markdown import lines_of, read_goal
+from goals.headings import meaning_of
+from goals.markdown import lines_of, read_goal, split_check
 from goals.nesting import Branch, Twig, nest
-from goals.outline import BOLD_LABEL, BULLET
-from goals.remarks import bare, closed_as, gives_criteria, is_command, is_filler, lists_no_work, stated_status
+from goals.outline import BOLD, BOLD_LABEL, BULLET
+from goals.remarks import (
+    bare,
+    closed_as,
+    gives_criteria,
+    is_command,
+    is_field,
+    is_filler,
+    lists_no_work,
+    names_a_collection,
+    says_how_to_prove,
+    stated_status,
+)
 from goals.tables import tables_as_lists
 
 _MOST_CONTEXT = 4000  # characters; every task carries it
+_NO_LIST = "a heading with no list"
 _COMMENT = re.compile(r"<!--.*?(-->|$)", re.S)
 _CLOSED: dict[Status | None, str] = {"done": "done", "skipped": "crossed out"}
 
@@ -31,14 +44,26 @@ class BacklogEntry:
 
     def goal(self, source: str) -> Goal:
         """Its sub-items are the checklist, and the rest of its body is part of the objective."""
-        read = read_goal(self.body)
-        for item in read.open_items:
-            if status := closed_as(item.text, boxed=True):
-                read = read.mark(item.id, status, reason="by the user")
+        read = _read_body(self.body)
+        text, check = split_check(self.text)
+        if check:  # the last item, as it proves the whole
+            read = read.add(text, check=check)
         under = f", under “{self.group}”" if self.group else ""
         origin = f"This is one item of {source or 'a list'}{under}. Leave the other items, and the list, as they are."
         notes = f"{origin} The list also says:\n\n{self.context}" if self.context else origin
-        return replace(read, objective="\n\n".join(filter(None, (self.text, read.objective, read.notes))), notes=notes)
+        return replace(read, objective="\n\n".join(filter(None, (text.strip(), read.objective))), notes=notes)
+
+
+def _read_body(body: str) -> Goal:
+    """All but its checklist is the objective."""
+    read, boxed = read_goal(body), "[ ]" in body
+    fields = [item for item in read.open_items if not boxed and is_field(item.text)]
+    said = (read.objective, "\n".join(f"- {item.text}" for item in fields), read.notes)
+    goal = Goal("\n\n".join(filter(None, said))).extend(item for item in read.items if item not in fields)
+    for item in goal.open_items:
+        if status := closed_as(item.text, boxed=boxed):
+            goal = goal.mark(item.id, status, reason="by the user")
+    return goal
 
 
 def read_backlog(text: str) -> list[BacklogEntry]:
@@ -53,7 +78,7 @@ def read_backlog(text: str) -> list[BacklogEntry]:
         entries = list(_entries(root, "", boxes=boxes))
     if (number := sum(not entry.no_work for entry in entries)) > MAX_ITEMS:
         raise GoalError(f"A backlog holds at most {MAX_ITEMS} open items, and this one has {number:,}. Split it.")
-    return entries
+    return entries if any(entry.no_work != _NO_LIST for entry in entries) else []
 
 
 def _entries(branch: Branch, context: str, *, boxes: bool, no_work: str | None = None) -> Iterator[BacklogEntry]:
@@ -63,17 +88,20 @@ def _entries(branch: Branch, context: str, *, boxes: bool, no_work: str | None =
         if isinstance(child, Twig):
             if not is_filler(child.words[0]):
                 why = no_work or _why_not(child, branch, boxes=boxes)
-                yield BacklogEntry(tuple(child.words), _dedented(child.body), section.group, context, why)
-        elif _is_task(child, boxes=boxes):
+                yield BacklogEntry(tuple(child.words), child.source, section.group, context, why)
+        elif _is_task(child, branch, boxes=boxes):
             name = child.section.name
             status = closed_as(name) or stated_status(child.source) or child.section.status
-            why = no_work or _CLOSED.get(status) or _all_ticked(child.marks)
+            why = no_work or _CLOSED.get(status) or _all_ticked(child)
             yield BacklogEntry((name,), child.source, section.group, context, why)
+        elif _may_be_meant(child):
+            why = no_work or _closed_by(child) or _NO_LIST
+            yield BacklogEntry((child.section.name,), child.source, section.group, context, why)
         else:
             yield from _entries(child, context, boxes=boxes, no_work=no_work or _closed_by(child))
 
 
-def _is_task(branch: Branch, *, boxes: bool) -> bool:
+def _is_task(branch: Branch, parent: Branch, *, boxes: bool) -> bool:
     """Whether a heading is one piece of work, and not the name of several."""
     section = branch.section
     below = [child.section for child in branch.children if isinstance(child, Branch)]
@@ -83,14 +111,38 @@ def _is_task(branch: Branch, *, boxes: bool) -> bool:
         return True
     if section.meaning not in ("list", "topic") and any(gives_criteria(each.name) for each in below):
         return not any(c.boxed if isinstance(c, Twig) else c.section.meaning == "task" for c in branch.children)
+    if section.meaning in ("other", "numbered", "command") and _is_written_up(branch, parent):
+        return True
     return section.may_be_item and not _holds_work(branch, boxes=boxes)
+
+
+def _is_written_up(branch: Branch, parent: Branch) -> bool:
+    """As a bug's report under "Bugs" is, or anything with fields such as "Priority:". Its bullets are its details."""
+    section = branch.section
+    has_parts = any(isinstance(child, Branch) and child.section.heading.level < BOLD for child in branch.children)
+    if branch.marks or has_parts or section.heading.level >= BOLD or names_a_collection(section.name):
+        return False
+    own = [*branch.prose, *(child.words[0] for child in branch.children if isinstance(child, Twig))]
+    collected = bool(parent.section.group) and names_a_collection(parent.section.name)  # a title heads any prose
+    return sum(map(is_field, own)) > 1 or (collected and section.has_notes)
+
+
+def _may_be_meant(branch: Branch) -> bool:
+    """Whether a heading with nothing listed under it could be an item, so that the user must hear of it."""
+    section, meaning = branch.section, meaning_of(branch.section.name)
+    if branch.children or not section.group or section.meaning in ("informs", "files") or lists_no_work(section.name):
+        return False
+    if meaning == "forbids":  # as "- Later: dark mode", and not "## Later"
+        return bool(re.search("[:(]", section.name))
+    named = meaning in ("other", "numbered", "command", "phase", "task") and not names_a_collection(section.name)
+    return named and section.heading.level < BOLD and section.has_notes
 
 
 def _holds_work(branch: Branch, *, boxes: bool) -> bool:
     return any(
         _is_listed(child, branch, boxes=boxes)
         if isinstance(child, Twig)
-        else _is_task(child, boxes=boxes) or _holds_work(child, boxes=boxes)
+        else _is_task(child, branch, boxes=boxes) or _holds_work(child, boxes=boxes)
         for child in branch.children
     )
 
@@ -103,7 +155,8 @@ def _is_listed(twig: Twig, branch: Branch, *, boxes: bool) -> bool:
     if section.quiet:
         return False
     if boxes:
-        return twig.beside_boxes or (section.meaning == "list" and not twig.after_prose)
+        lists_work = section.meaning == "list" or names_a_collection(section.name)
+        return twig.beside_boxes or (lists_work and not twig.after_prose)
     return not (section.task and (twig.after_prose or section.heading.level >= BOLD_LABEL))
 
 
@@ -112,27 +165,31 @@ def _why_not(twig: Twig, branch: Branch, *, boxes: bool) -> str | None:
     if closed := _CLOSED.get(box) or _CLOSED.get(closed_as(" ".join(twig.words), boxed=bool(box))):
         return closed
     if _is_listed(twig, branch, boxes=boxes):
-        return None if box else _all_ticked(twig.marks)
+        return None if box else _CLOSED.get(stated_status(twig.source)) or _all_ticked(twig)
     return f"under “{branch.section.name}”" if branch.section.quiet else "no box, in a file that has boxes"
 
 
 def _closed_by(branch: Branch) -> str | None:
     section = branch.section
-    closed = section.meaning == "forbids" or section.status in _CLOSED or closed_as(section.name)
+    said = closed_as(section.name) or stated_status("\n".join(branch.prose))
+    closed = section.meaning == "forbids" or section.status in _CLOSED or said
     name = section.name.partition(":")[0] if section.heading.level == BULLET else section.name
     return f"under “{name}”" if section.group and (closed or lists_no_work(name)) else None
 
 
-def _all_ticked(marks: Sequence[Status]) -> str | None:
-    return "done" if marks and all(mark in _CLOSED for mark in marks) else None
+def _all_ticked(item: Branch | Twig) -> str | None:
+    """A plain sub-item beside the ticked ones is still open."""
+    ticked = item.marks and all(mark in _CLOSED for mark in item.marks)
+    return "done" if ticked and not _read_body(item.source).open_items else None
 
 
 def _said_in(branch: Branch, *, boxes: bool) -> str:
-    """Its prose, and its parts that inform or forbid."""
+    """Its prose, and its parts that inform, forbid or say when work is done."""
     asides = [
         f"{child.section.heading.source}\n{child.source}"
         for child in branch.children
-        if isinstance(child, Branch) and child.section.quiet and not _holds_work(child, boxes=boxes)
+        if isinstance(child, Branch)
+        and (says_how_to_prove(child.section.name) or (child.section.quiet and not _holds_work(child, boxes=boxes)))
     ]
     return "\n\n".join(["\n".join(branch.prose), *asides])
 
@@ -140,9 +197,3 @@ def _said_in(branch: Branch, *, boxes: bool) -> str:
 def _cut(context: str) -> str:
     context = re.sub(r"\n{3,}", "\n\n", _COMMENT.sub("", context[: 4 * _MOST_CONTEXT])).strip()
     return context if len(context) <= _MOST_CONTEXT else f"{context[: _MOST_CONTEXT - 1]}…"
-
-
-def _dedented(lines: Sequence[str]) -> str:
-    """By the margin of the first. A tab in that margin is four spaces, and those in code stay."""
-    text = re.sub(r"(?m)^ {0,3}\t", "    ", "\n".join(lines)).strip("\n")
-    return re.sub(rf"(?m)^ {{0,{len(text) - len(text.lstrip(' '))}}}", "", text)

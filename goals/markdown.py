@@ -79,12 +79,16 @@ def _add(goal: Goal, entry: SortedEntry) -> Goal:
     text, reason = "\n".join(entry.words), None
     if entry.status == "skipped":
         text, reason = _split_suffix(text, "(skipped: ", ")")
-    text, check = _split_suffix(text, "(check: `", "`)")
+    text, check = split_check(text)
     try:
         added = goal.add(text, check=check, group=entry.group)
         return added.mark(goal.next_id, entry.status, reason=reason or "by the user")
     except GoalError as error:
         raise GoalError(f"At '{entry.words[0][:60]}': {error}") from None
+
+
+def split_check(text: str) -> tuple[str, str | None]:
+    return _split_suffix(text, "(check: `", "`)")
 
 
 def _split_suffix(text: str, opening: str, closing: str) -> tuple[str, str | None]:

@@ -1,9 +1,10 @@
 """A file as a tree: headings within headings, and each top-level list entry with the lines that belong to it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from goals.blocks import front_matter_length
+from goals.blocks import front_matter_length, roles
 from goals.goal import GoalError, Status
 from goals.headings import meaning_of
 from goals.outline import BULLET, OutlineLine, has_boxes, has_title, is_under, outline
@@ -11,6 +12,7 @@ from goals.sections import GoalSection, SectionMaker
 
 MOST_ENTRIES = 10_000  # headings and top-level entries, done or not
 _FENCES = ("```", "~~~")
+_SUMMARY = re.compile(r"(?:<details[^<>]*>)?\s*+<summary>(.{1,200})</summary>")
 _BULLETS = "-*+•0123456789.) \t"
 
 
@@ -23,6 +25,12 @@ class Twig:
     body: list[str] = field(default_factory=list)
     marks: list[Status] = field(default_factory=list)  # of the boxes under it
     in_code: bool = False  # its body so far ends inside a fence
+
+    @property
+    def source(self) -> str:
+        """Its body, less the margin of the first line. A tab in that margin is four spaces, and those in code stay."""
+        text = re.sub(r"(?m)^ {0,3}\t", "    ", "\n".join(self.body)).strip("\n")
+        return re.sub(rf"(?m)^ {{0,{len(text) - len(text.lstrip(' '))}}}", "", text)
 
     @property
     def boxed(self) -> bool:
@@ -68,7 +76,7 @@ class Branch:
 
 
 def nest(lines: Sequence[str]) -> Branch:
-    lines = lines[front_matter_length(lines) :]
+    lines = list(_unfolded(lines[front_matter_length(lines) :]))
     titled = has_title(lines)
     maker = SectionMaker("numbered" if has_boxes(lines) else "commands", titled=titled, as_written=False)
     root = _Nester(maker, titled=titled).nest(lines)
@@ -144,6 +152,15 @@ class _Nester:
         for twig in self._list:
             twig.beside_boxes = boxes
         self._list = []
+
+
+def _unfolded(lines: Sequence[str]) -> Iterator[str]:
+    """What GitHub folds away under a summary, such as "Completed", gets that as its heading."""
+    for line, role in zip(lines, roles(lines), strict=True):
+        if not role and (summary := _SUMMARY.fullmatch(line)):
+            yield from ("", f"**{re.sub(r'<[^<>]*>|[*]', '', summary[1]).strip()}**")
+        else:
+            yield from ("", "---") if not role and line == "</details>" else (line,)
 
 
 def _as_entry(line: OutlineLine) -> OutlineLine:

@@ -15,10 +15,10 @@ _LABEL_WORDS, _LONGEST_UNMARKED = 3, 40
 _STATUSES: dict[str, Status] = {
     **dict.fromkeys(("", "☐"), "todo"),
     **dict.fromkeys("~/", "doing"),
-    **dict.fromkeys("xX✓✔☑☒✅", "done"),
+    **dict.fromkeys("xX✓✔√☑☒✅", "done"),
     "-": "skipped",
 }
-_BOX = r"\[\s{0,3}[-xX✓✔~/]?\s{0,3}\](?!\()|[☐☑☒✅]"
+_BOX = r"\[\s{0,3}(?:[-xX✓✔√☑✅~/]\ufe0f?)?\s{0,3}\](?!\()|[☐☑☒✅]"
 _ENTRY = re.compile(
     r"(?P<indent>\s*+)(?P<bullet>(?:[-*+•–]|\d{1,9}[.)])(?=[\s\[]))?\s*+" rf"(?P<box>{_BOX})?\s*+(?P<text>.*)"
 )
@@ -89,7 +89,7 @@ def is_under(line: OutlineLine, entry: OutlineLine) -> bool:
 def _plain(source: str) -> OutlineLine:
     if not (source and (part := _ENTRY.fullmatch(source.expandtabs(4))) and part["text"]):
         return _BLANK
-    status = _STATUSES[part["box"].strip("[]").strip()] if part["box"] else None
+    status = _STATUSES[part["box"].strip("[]").strip().rstrip("\ufe0f")] if part["box"] else None
     return OutlineLine(
         "entry" if status or part["bullet"] else "prose", source, part["text"], len(part["indent"]), status
     )

@@ -14,7 +14,10 @@ _BAR = re.compile(r"(?<!\\)\|")
 _SUBJECTS = ("task", "todo", "to do", "title", "action", "item", "story", "bug", "feature", "issue", "description")
 _STATES = ("status", "state", "done", "progress")
 _TRACKED = (*_STATES, "priority", "owner", "assignee", "effort", "estimate")
-_TICKED = ("x", "[x]", "y", "yes", "closed", "merged", "100%")
+_WORDS: dict[str, Status] = {
+    **dict.fromkeys(("x", "y", "yes", "closed", "merged", "100%"), "done"),
+    "skipped": "skipped",
+}
 _CLOSED_FORMS: dict[Status | None, str] = {"done": "- ✅ {}", "skipped": "- ~~{}~~"}
 
 
@@ -47,7 +50,7 @@ def _as_item(row: dict[str, str], form: str) -> Iterator[str]:
 
 
 def _status(state: str) -> Status | None:
-    return "done" if state.casefold() in _TICKED else closed_as(state) or closed_as(f"({state.strip('*_❌ ')})")
+    return _WORDS.get(state.casefold()) or closed_as(state) or closed_as(f"({state.strip('*_❌ ')})")
 
 
 def _cells(line: str) -> list[str]:

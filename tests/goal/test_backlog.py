@@ -29,6 +29,8 @@ def test_a_top_level_item_is_work_and_its_sub_items_are_its_checklist(mark, inde
         *("- [x] A", "- [X] A", "- [-] A", "- ~~A~~", "- [ ] ~~A~~", "- ~~A~~ (see below)", "- **~~A~~**", "- ✅ A"),
         *("- A ✅", "- ✔️ A", "- A (done)", "- A - DONE", "- [DONE] A", "- Done: A", "- A (fixed in 1.2)", "- <s>A</s>"),
         *("- A (won't fix)", "- A\n  - [x] a", "- [x] A\n  - [ ] a", "- A @done", "- :white_check_mark: A"),
+        *("- [✅] A", "- [✔️] A", "- A [x]", "- A ✅ (PR #12)", "- A (done, see #4)", "- A -> fixed", "- ~~A~~. Gone"),
+        *("- A - DONE in v1.2", "- A\n  - Status: done", "- [ ] A (won't fix)", "- A\n  - ✅ a\n  - b (done)"),
     ],
 )
 def test_a_closed_item_is_no_work(closed):
@@ -37,7 +39,17 @@ def test_a_closed_item_is_no_work(closed):
 
 
 @pytest.mark.parametrize(
-    "words", ["Show status: done", "Set the state to DONE", "~~Cash~~ Cards", "Complete the form", "Fixed-width fonts"]
+    "words",
+    [
+        *("Show status: done", "Set the state to DONE", "~~Cash~~ Cards", "Complete the form", "Fixed-width fonts"),
+        *(
+            "Pay - NOT DONE",
+            "Pay: PARTIALLY IMPLEMENTED",
+            "Menu (fixed on scroll)",
+            "Menu - fixed in place",
+            "Read a[x]",
+        ),
+    ],
 )
 def test_work_that_only_sounds_closed_is_work(words):
     assert work(f"- {words}") == [words]
@@ -48,6 +60,7 @@ def test_work_that_only_sounds_closed_is_work(words):
     [
         *("Done", "✅ Completed", "Done (2024)", "Completed features", "What was done", "Shipped in v1.2", "Archive"),
         *("Phase 1 ✅", "Out of scope", "Later", "Definition of done", "Legend", "~~Pay~~"),
+        *("v1.0 (released)", "Completed this week", "What's done", "Done / Won't do", "Closed", "Verification"),
     ],
 )
 def test_some_headings_have_no_work_under_them(heading):
@@ -79,10 +92,42 @@ def test_some_headings_have_no_work_under_them(heading):
         ("| Feature | Since |\n| - | - |\n| A | 1.0 |\n\n- B\n```\n| Task |\n| - |\n| C |\n```", ["B"]),
         ("# Plan\n## Context\nWhy.\n## Refunds\nHow.\n## Vouchers\nSo.", ["Refunds", "Vouchers"]),
         ("---\ntodos:\n  - content: A\n    status: completed\n  - content: B\n---\n- How", ["B"]),
+        (
+            "- Pay\n  - [x] Cards\n  - Cash\n- Ship\n  - ✅ Post\n  - Van (done)\n  - Bike",
+            ["Pay [Cash]", "Ship [Bike]"],
+        ),
+        ("## Task 1: A\n- [x] a\n- b\n## Task 2: B\nStatus: done, except for tests", ["Task 1: A [b]", "Task 2: B"]),
+        ("## NOT DONE\n- A\n## To be FIXED\n- B\n## Phase 1\n**Status**: Complete\n- C", ["A", "B"]),
+        ("- A\n\n<details>\n<summary><b>Completed</b></summary>\n\n- B\n</details>\n\n- C", ["A", "C"]),
+        ("## Now\n- [ ] A\n## Bugs\n- B\n## Stack\n- Django", ["A", "B"]),
+        ("## Bugs\n### No login\nSo:\nat once.\n\nTo reproduce:\n1. Open\n### Slow\nVery.", ["No login", "Slow"]),
+        (
+            "## Slow cart\n- **File**: `a.py`\n- **Problem**: N+1\n- Prefetch\n## Web\n- A",
+            ["Slow cart [Prefetch]", "A"],
+        ),
+        ("# Bugs\n## About\nSome words.\n## Web\nMore words.\n- A\n- B", ["A", "B"]),
     ],
 )
 def test_what_is_work(text, expected):
     assert work(text) == expected
+
+
+def test_what_might_be_an_item_is_never_passed_over_in_silence():
+    text = "- [ ] A\n- Later: dark mode\n## Slow cart\nSee why.\n## Task 2: B (deferred)\n## Context\nWhy.\n## Web"
+    assert [entry.text for entry in read_backlog(text) if entry.no_work] == [
+        *("Later: dark mode", "Slow cart", "Task 2: B (deferred)")
+    ]
+
+
+def test_an_items_own_check_must_pass():
+    goal = read_backlog("- [ ] Pay (check: `make pay`)\n  - [ ] Cards")[0].goal("")
+    assert (goal.objective, [item.check for item in goal.items]) == ("Pay", [None, "make pay"])
+
+
+def test_fields_describe_an_item_and_are_not_its_checklist():
+    goal = read_backlog("- [ ] Pay\n  - Priority: high\n  - Cards\n  - _Requirements: 1.2_")[0].goal("")
+    assert [item.text for item in goal.items] == ["Cards"]
+    assert goal.objective == "Pay\n\n- Priority: high\n- _Requirements: 1.2_"
 
 
 @pytest.mark.parametrize("margin", ["  ", ""])
@@ -96,14 +141,14 @@ def test_what_continues_an_item_is_part_of_its_prompt(margin):
 
 def test_a_task_is_told_what_the_file_says_around_it_and_nothing_of_the_other_items():
     text = "# Shop\nUse pence.\n<!-- - Old -->\n## Rules\n- No floats\n"
-    text += "## Pay\nVia Stripe.\n- A\n- Other\n## Ship\nBy post.\n- C"
+    text += "## Pay\nVia Stripe.\n- A\n- Other\n## Ship\nBy post.\n- C\n## Definition of done\n- [ ] Linted"
     notes = read_backlog(text)[1].goal("TODO.md").notes
-    assert re.search(r"TODO\.md, under “Pay”.*Use pence.*No floats.*Via Stripe", notes, re.S)
+    assert re.search(r"TODO\.md, under “Pay”.*Use pence.*No floats.*Linted.*Via Stripe", notes, re.S)
     assert not re.search("Other|Old|By post", notes)
 
 
 def test_each_row_of_a_table_of_tasks_is_an_item():
-    states = ["🔴 Not started", "✅ Done", "Completed", "x", "Won't do", "Not done", ""]
+    states = ["🔴 Not started", "✅ Done", "Completed", "x", "Won't do", "Not done", "", "Deferred", "Skipped"]
     rows = "".join(f"| P{number} | Pay {number} | {state} |\n" for number, state in enumerate(states))
     text = f"## Now\n| ID | **Task** | Status |\n|:--|---|--:|\n{rows}\nThe end."
     assert work(text) == ["Pay 0", "Pay 5", "Pay 6"]

@@ -106,7 +106,7 @@ def test_after_a_kill_midway_the_rest_are_started(lone):
         ("- A\n- B\n" + "  - b\n" * 501, Options(), "at most 500 items"),
         ("".join(f"- Item {number}\n" for number in range(40)), Options(attempts=16), "640 tasks"),
         ("- A\n" + "x" * 1_000_000, Options(), "1 MB"),
-        ("Only prose.", Options(), "TODO.md has no items"),
+        ("## Pay\nOnly prose.", Options(), "TODO.md has no items"),
         ("\0\1\2\3" * 9, Options(), "not text"),
     ],
     ids=lambda value: value[:20].encode("unicode_escape").decode() if isinstance(value, str) else "",
