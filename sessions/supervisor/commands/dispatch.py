@@ -32,6 +32,7 @@ class Commission(NamedTuple):
     goals: list[Goal]  # a task for each; several are attempts at the same thing
     attached: list[attaching.Copy]
     listed_as: tuple[str, ...] = ()
+    said: str | None = None  # where to look for mentions, if its Goals hold an agent's words too
 
 
 class Vetted(NamedTuple):
@@ -102,7 +103,7 @@ class Dispatcher:
                 lead=options.lead,
                 group=group or (ids[len(vetted) - attempt] if len(work.goals) > 1 else None),
                 listed_as=work.listed_as,
-                attachments=() if group else mentions.attachments_for(self.core.tasks, goal),  # a retry brings its own
+                attachments=mentions.attachments_for(self.core.tasks, goal if work.said is None else work.said),
                 limits=limits,
                 ceiling=limits,
                 cost_warning=warning,

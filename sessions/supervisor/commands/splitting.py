@@ -36,7 +36,9 @@ class Splitting:
             whole = tasks.get(task.parent) if task.parent else task  # a lead's branch goes when the lead has merged
             waits_for = (whole.id,) if call.later else whole.depends_on if whole.tree is None else ()
             options = replace(offshoots.options, base=whole.target or whole.base, depends_on=waits_for, lead=False)
-            vetted = await offshoots.vet(Commission(title_for(item.text), [_goal_for(item, task)], []), options)
+            said = item.text if item.by == "user" else ""
+            work = Commission(title_for(item.text), [_goal_for(item, task)], [], said=said)
+            vetted = await offshoots.vet(work, options)
             _free_item(task := tasks.get(task.id), item.id)  # its agent may have ticked it meanwhile
             (new,) = offshoots.enqueue(vetted)
             goal = task.goal.hand_over(item.id, new.id)

@@ -51,6 +51,13 @@ def test_a_lead_cannot_delegate_it_either(project, other):
     assert (task.team, new.lead) == (None, False)
 
 
+def test_what_the_originals_agent_wrote_mentions_no_task(project, other):
+    earlier = project.done(write("first.txt"), finish())
+    task, _ = asking(project, other, use("goal_update", note=f"@@{earlier.id} renamed @@cfg2"), ask())
+    assert "@@cfg2" in project.rest(project.client.continue_(task.id, "Yes"), "needs_input").goal.notes
+    assert project.client.split_item(task.id, 2).attachments == ()
+
+
 def test_it_can_wait_for_the_original(project, other):
     task, _ = asking(project, other, use("goal_update", done=[1]), finish())
     new = project.client.task(project.cli("goal", task.id, "split", "2", "--later").stdout.strip())
