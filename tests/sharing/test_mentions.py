@@ -105,8 +105,21 @@ def test_it_tells_the_truth_about_each_ending(project):
     assert f"It was merged. Its changes landed on main, at commit {landed.after[:12]}." in texts[0]
     assert texts[0].endswith("> added a (+1 -0)")
     assert "It was discarded. The changes below have not landed. " in texts[1]
-    assert "It is not verified: its check, `true`, has not passed" in texts[2]
+    assert "It is not verified: its check has not passed on its files. It is not ready to merge." in texts[2]
     assert all(part in texts[3] for part in ("It failed", "it has no check", "No such model"))
+
+
+def test_a_task_that_has_gone_on_is_not_called_verified_and_its_check_is_quoted(project):
+    gate = project.folder / "go"
+    waiting = shell(f"echo more > a; until test -e {gate}; do sleep 0.05; done")
+    script = project.model.script(write("a"), finish(), waiting, finish())
+    other = project.rest(project.start(script, check="test -e a"))
+    project.client.continue_(other.id, "More")
+    eventually(lambda: len(script.seen) == 3)
+    (outcome,) = told(project, project.rest(mentioning(project, other)))
+    gate.touch()
+    assert other.verified and "It is not verified" in outcome
+    assert [line for line in outcome.splitlines() if "test -e a" in line] == ["> test -e a"]
 
 
 def test_a_task_that_waited_hears_how_the_other_ended(project):

@@ -53,6 +53,7 @@ class TaskOutcomes:
             "Objective": task.goal.objective,
             "Checklist": write_numbered(task.goal.items),
             "Notes": task.goal.notes,
+            "Check": task.check,  # a lead may have written it
             "Its agent's summary, from when it last finished": task.summary and whole_summary(task),
             "Why it failed": task.error,
             "Changed files": await self._files(task),
@@ -88,15 +89,18 @@ def _whereabouts(task: Task, reader: Task) -> str:
 
 
 def _evidence(task: Task) -> Iterator[str]:
-    check = f"its check, `{one_line(task.check or '')}`,"
     if not task.check:
         yield "It is not verified: it has no check."
+    elif task.state in ("running", "needs_input"):
+        yield "It is not verified: its files may have changed since any check."
     elif task.doubt:
-        yield f"It is not verified: {check} does not test its changes."
+        yield "It is not verified: its check does not test its changes."
     elif task.verified:
-        yield f"It is verified: {check} passed on its files."
+        yield "It is verified: its check passed on its files."
     else:
-        yield f"It is not verified: {check} {'fails' if task.check_failed else 'has not passed'} on its files."
+        yield f"It is not verified: its check {'fails' if task.check_failed else 'has not passed'} on its files."
+    if task.state == "done" and not task.ready:
+        yield "It is not ready to merge."
     if task.refusal or task.failed_at_merge:
         yield "Its last merge was refused."
     if task.review_blocks:
