@@ -9,7 +9,7 @@ from goals.goal import MAX_ITEMS, Goal, GoalError, Status
 from goals.headings import meaning_of
 from goals.markdown import lines_of, read_goal, split_check
 from goals.nesting import Branch, Twig, nest
-from goals.outline import BOLD, BOLD_LABEL, BULLET
+from goals.outline import BOLD, BOLD_LABEL, BULLET, outline
 from goals.remarks import (
     bare,
     closed_as,
@@ -179,8 +179,10 @@ def _closed_by(branch: Branch) -> str | None:
 
 def _all_ticked(item: Branch | Twig) -> str | None:
     """A plain sub-item beside the ticked ones is still open."""
-    ticked = item.marks and all(mark in _CLOSED for mark in item.marks)
-    return "done" if ticked and not _read_body(item.source).open_items else None
+    if not item.marks or any(mark not in _CLOSED for mark in item.marks):
+        return None
+    some_plain = any(line.kind == "entry" and not line.status for line in outline(lines_of(item.source)))
+    return None if some_plain and _read_body(item.source).open_items else "done"
 
 
 def _said_in(branch: Branch, *, boxes: bool) -> str:

@@ -114,8 +114,9 @@ class _Nester:
             and self._open[-1].section.ends_before(line, after_gap=after_gap)
         ):
             self._open.pop()
-        other_kind = after_gap and self._list and bool(line.status) != self._list[-1].boxed
-        if line.kind not in ("entry", "verbatim") or other_kind or len(self._open) < depth:
+        first = self._list[0] if self._list else None
+        after_aside = after_gap and line.status and first and first.after_prose and not first.boxed
+        if line.kind not in ("entry", "verbatim") or after_aside or len(self._open) < depth:
             self._end_list()
         self._keep(line)
         branch = self._open[-1]

@@ -74,6 +74,7 @@ def test_some_headings_have_no_work_under_them(heading):
     [
         ("- [Pay](#pay)\n  - [Cards](#cards)\n## Pay\n- A\n- ...\n- _None yet_\n- [ ]", ["A"]),
         ("We use:\n- Django\n\n- [ ] A\n- B\n\n## Notes\n- A fact\n## To do\n- C", ["A", "B", "C"]),
+        ("- A\n\n- [x] B\n\n- C\n\nWe use these.\n\n- Django\n\n- [ ] D\n\n- E\n\n- [ ] F", ["A", "C", "D", "E", "F"]),
         ("## Pay\n- ✅ A\n- B\n## Ship\n- C", ["B", "C"]),
         ("---\ntags:\n  - shop\n---\n- A\n```\n- [ ] B\n```\n<!--\n- [ ] C\n-->\n- D <!-- id: 4 -->", ["A", "D"]),
         ("> - [ ] A\n\n- [ ] B", ["B"]),
