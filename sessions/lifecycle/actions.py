@@ -156,6 +156,13 @@ def _not_a_landed_part(task: Task) -> Obstacle | None:
     return Obstacle(f"has landed as a part of {task.parent}", f"To change its work, continue {task.parent}")
 
 
+def _not_an_unfinished_part(task: Task) -> Obstacle | None:
+    """Its landing ticks an item of its lead's."""
+    if not task.parent or task.state == "done":
+        return None
+    return Obstacle(f"is a part of {task.parent}, and has not finished", "Discard it, or continue it", "continue")
+
+
 def _has_all_its_parts(task: Task) -> Obstacle | None:
     if not (names := [part.name for part in task.open_parts]):
         return None
@@ -174,8 +181,8 @@ _RULES: dict[Action, tuple[Callable[[Task], Obstacle | None], ...]] = {
     "review": (*_WORK_AT_REST, _not_asking, _not_merging),
     "auto_merge": (_not_discarded, _could_land_by_itself),
     "open": (_not_discarded, _not_landed, _has_started),
-    "merge": (_has_no_order, *_WORK_AT_REST, _has_all_its_parts),
-    "land": (*_WORK_AT_REST, _has_all_its_parts),
+    "merge": (_has_no_order, *_WORK_AT_REST, _has_all_its_parts, _not_an_unfinished_part),
+    "land": (*_WORK_AT_REST, _has_all_its_parts, _not_an_unfinished_part),
     "unmerge": (_not_discarded, _not_a_landed_part, _can_be_taken_back),
     "publish": (*_WORK_AT_REST, _has_all_its_parts),
     "discard": (_is_open,),

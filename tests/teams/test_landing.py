@@ -94,7 +94,7 @@ def test_a_lead_is_not_merged_without_its_parts_nor_a_part_without_its_lead(proj
     project.rest(task, "running")
     project.client.stop(task.id)
     assert "has parts that have not landed: a" in refused(project, task).refusal
-    assert "lands only there" in refused(project, parts_of(project, task)["a"], into="main").refusal
+    assert "has not finished" in refused(project, parts_of(project, task)["a"]).refusal
     project.client.discard(parts_of(project, task)["a"].id)
     land(project, task)
     with pytest.raises(AgentViewError, match="which has been merged"):
@@ -147,3 +147,15 @@ def test_a_team_takes_one_place_in_the_history(project):
     with project.client.watch(history=2) as updates:
         listed = next(iter(updates)).tasks
     assert [each.part_name or each.id for each in listed] == [task.id, older.id, "a", "b"]
+
+
+def test_a_part_that_is_given_more_to_do_does_not_land_without_it(project):
+    hold = Hold(project)
+    script = project.model.script(write("a"), finish(), write("more"), use("goal_update", done=[1]), finish())
+    task, _ = lead(project, delegate(part("a", script)), hold.turn, WAIT, finish())
+    first = when(project, task, "a", lambda it: it.merging)
+    project.client.add_item(first.id, "More")
+    hold.let_go()
+    assert files_of(project.rest(task, "running")) == set()
+    project.client.continue_(task.id)
+    assert files_of(project.rest(task)) == {"a", "more"}

@@ -34,6 +34,8 @@ def unreadiness(task: Task) -> str | None:
 
 def of_part(task: Task) -> str | None:
     """Few, since it lands only on its lead's files, and the rest are asked of those."""
+    if task.review_blocks:  # the user asked for that review
+        return "The reviewer's findings blocked it."
     return f"These would not have landed: {listing(task.left_out)}." if task.left_out else None
 
 
