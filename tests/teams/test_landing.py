@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from sessions.client import AgentViewError
-from tests.supervisor.merging.helpers import hook, is_tidy, land, picture, refused, subjects
+from tests.supervisor.merging.helpers import Gate, hook, is_tidy, land, picture, refused, subjects
 from tests.support.project import eventually
 from tests.support.scripts import ask, finish, shell, use, write
 from tests.teams.helpers import (
@@ -16,6 +16,7 @@ from tests.teams.helpers import (
     lead,
     part,
     parts_of,
+    send,
     statuses,
     waiting,
     when,
@@ -159,3 +160,46 @@ def test_a_part_that_is_given_more_to_do_does_not_land_without_it(project):
     assert files_of(project.rest(task, "running")) == set()
     project.client.continue_(task.id)
     assert files_of(project.rest(task)) == {"a", "more"}
+
+
+@pytest.mark.parametrize("reachable", [True, False])
+def test_a_submodule_that_a_part_moves_is_not_moved_back_by_its_lead(project, reachable):
+    library = project.folder / "library"
+    project.git("clone", "--quiet", ".", str(library))
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", "--quiet", str(library), "library")
+    project.git("commit", "--quiet", "-m", "Add a library")
+    project.git("config", "--global", "protocol.file.allow", "always")
+    hold = Hold(project)
+    script = project.model.script(hold.turn, shell("git -C library pull -q origin main"), finish())
+    turns = (delegate(part("a", script)), ask(), finish())
+    task, _ = lead(project, *turns, check="true")
+    hold.reached()
+    newer = project.commit({"new.txt": "new\n"})
+    project.git("pull", "--quiet", cwd=library)
+    project.git("fetch", "--quiet", cwd=project.repo / "library")
+    if not reachable:
+        project.git("remote", "set-url", "origin", str(project.folder / "gone"), cwd=Path(task.worktree, "library"))
+    hold.let_go()
+    project.client.continue_(project.rest(task, "needs_input").id, "Yes")
+    task = project.rest(task, None)
+    assert task.team.progress == (1, 1)
+    assert (project.git("rev-parse", f"{task.tree}:library") == newer) == task.ready == reachable
+
+
+def test_nothing_lands_on_a_lead_whose_worktree_has_left_its_branch(project):
+    gate, hold = Gate(project), Hold(project)
+    split = delegate(writer(project, "a", check=gate.line))
+    task, script = lead(project, split, hold.turn, write("own"), WAIT, send("a", "Finish again"), WAIT, finish())
+    when(project, task, "a", lambda it: it.merging)
+    gate.shut(), hold.let_go(), gate.reached()
+    project.git("switch", "--detach", cwd=task.worktree)
+    gate.open()
+    assert files_of(project.rest(task)) == {"a", "own"} and "has left its branch" in script.seen[4].results[-1]
+
+
+def test_a_look_at_an_older_commit_of_a_waiting_lead_undoes_no_part(project):
+    split = delegate(writer(project, "a"), part("b", project.model.script(write("b"), ask(), finish())))
+    task, _ = lead(project, split, WAIT, finish())
+    project.git("switch", "--detach", task.base, cwd=project.rest(task, "running").worktree)
+    project.client.continue_(parts_of(project, task)["b"].id, "Yes")
+    assert files_of(project.rest(task)) == {"a", "b"}

@@ -13,6 +13,7 @@ from sessions.supervisor.core.faults import describe
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.merging import wording
 from sessions.supervisor.merging.committer import Committer
+from sessions.supervisor.merging.leads import LeadsBranch
 from sessions.supervisor.merging.target_updates import TargetUpdates
 from sessions.supervisor.merging.tidying import Tidier
 from sessions.supervisor.running.scheduler import Scheduler
@@ -47,7 +48,9 @@ class Merger:
 
     async def mark_merged(self, task_id: str, move: TargetUpdate, *remarks: Notice) -> None:
         """It can be done again after a crash."""
-        if not self.tasks.get(task_id).landed:
+        if not (task := self.tasks.get(task_id)).landed:
+            if lead := LeadsBranch.named(self.tasks, self.worktrees, task.git_dir, move.into):
+                await lead.follow_submodules(move.before, move.after)
             await self.scheduler.halt(task_id)
             self.tasks.store.drop(facts.RESOLVING, task_id)
             landed = Landed(into=move.into, before=move.before, after=move.after, strategy=move.strategy)
