@@ -203,3 +203,14 @@ def test_a_look_at_an_older_commit_of_a_waiting_lead_undoes_no_part(project):
     project.git("switch", "--detach", task.base, cwd=project.rest(task, "running").worktree)
     project.client.continue_(parts_of(project, task)["b"].id, "Yes")
     assert files_of(project.rest(task)) == {"a", "b"}
+
+
+def test_a_lead_can_delegate_while_it_resolves_its_own_merge(project):
+    split = delegate(part("a", project.model.script(write("a"), ask(), finish())))
+    task, _ = lead(project, write("one.txt", "lead\n"), finish(), shell("echo both > one.txt"), split, WAIT, finish())
+    project.rest(task)
+    project.commit({"one.txt": "main\n"})
+    assert "needs you" in project.client.merge(task.id, resolve=True)[0].refusal
+    project.client.continue_(parts_of(project, task)["a"].id, "Yes")
+    eventually(lambda: project.client.task(task.id).landed)
+    assert (project.read("one.txt"), project.read("a")) == ("both\n", "x\n")

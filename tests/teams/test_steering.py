@@ -7,7 +7,7 @@ import pytest
 from sessions.client import AgentViewError
 from tests.supervisor.merging.helpers import Gate, is_tidy
 from tests.support.project import eventually, processes_in
-from tests.support.scripts import Turn, ask, finish, write
+from tests.support.scripts import Turn, ask, finish, shell, write
 from tests.teams.helpers import WAIT, Hold, delegate, files_of, lead, part, parts_of, waiting, when, writer
 
 
@@ -123,3 +123,19 @@ def test_a_parts_limit_on_steps_is_the_users_to_lift(project):
     assert project.rest(task, "running").needs_user and len(script.seen) == 2
     project.client.continue_(task.id)
     assert project.rest(task).diff.files == 4
+
+
+def test_the_limit_on_cost_ends_a_wait_though_a_part_is_behind_one_that_resolves(project):
+    holds = {name: Hold(project, name) for name in ("lead", "resolving", "last")}
+    resolving = (holds["resolving"].turn, costing(2, shell("echo both > new")), finish())
+    first = project.model.script(write("new", "first\n"), finish())
+    last = project.model.script(write("new", "last\n"), holds["last"].turn, finish())
+    split = delegate(part("a", project.model.script(write("new"), ask(), finish(), *resolving)), part("last", last))
+    task, _ = lead(project, split, holds["lead"].turn, delegate(part("first", first)), WAIT, max_cost=1)
+    asking = when(project, task, "a", lambda it: it.pending)
+    holds["last"].reached(), holds["lead"].let_go(), when(project, task, "first", lambda it: it.landed)
+    project.client.continue_(asking.id, "Yes")
+    holds["resolving"].reached(), holds["last"].let_go()
+    when(project, task, "last", lambda it: it.activity == f"Waiting for {asking.id} to be resolved")
+    holds["resolving"].let_go()
+    assert project.rest(task, "needs_input").pending.kind == "limit"

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
+from sessions.agent.limits import cost_reached
 from sessions.errors import AgentViewError
 from sessions.lifecycle import transitions
 from sessions.store import facts
@@ -89,11 +90,15 @@ class Orders:
         self._tasks.record(task_id, activity=WAITING)
 
     async def _keep_order(self, task: Task, order: MergeOrder) -> None:
-        """Where one task lands on another's branch, their lanes must not race: that branch goes when its task lands."""
+        """Where one task lands on another's branch, their lanes must not race: that branch goes when its task lands.
+
+        A lead that delegates while it resolves a conflict is the exception, since it waits for its parts.
+        """
 
         def is_ahead(other: Task) -> bool:
             nested = other.merging and (other.branch == order.into or other.merging.into == task.branch)
-            return bool(nested) and self._will_land_soon(other) and self._rank(other) < self._rank(task)
+            earlier = nested and other.id != task.parent and self._rank(other) < self._rank(task)
+            return bool(earlier) and self._will_land_soon(other)
 
         while other := next(filter(is_ahead, self._tasks.open_tasks(task.git_dir)), None):
             await self._wait_behind(task.id, other.id, "land", is_ahead)
@@ -121,7 +126,8 @@ class Orders:
         self._tasks.record(task_id, activity=WAITING)
 
     def _will_land_soon(self, task: Task) -> bool:
-        return bool(task.merging) and not (task.state == "needs_input" and self.ticket(task.id).hand_backs)
+        unfunded = task.parent and task.state == "queued" and cost_reached(self._tasks.get(task.parent))
+        return bool(task.merging) and not ((task.needs_user or unfunded) and self.ticket(task.id).hand_backs)
 
 
 @contextlib.contextmanager

@@ -214,7 +214,7 @@ class MergeQueue:
         return result
 
     def _agent_asks(self, task: Task) -> bool:
-        return task.state == "needs_input" and self.is_with_agent(task.id)
+        return task.needs_user and self.is_with_agent(task.id)
 
     def _refuse(self, task_id: str, fault: Exception, *, lasting: bool = False) -> MergeResult:
         """A `lasting` refusal is about the work, and not about the moment at which the user asked."""
