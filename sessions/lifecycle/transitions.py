@@ -11,6 +11,7 @@ Transition = Callable[[Task], Task]
 
 IN_A_ROUND: tuple[State, ...] = ("queued", "running", "needs_input")
 AT_REST: tuple[State, ...] = ("done", "stopped", "failed")
+HELD_BY_STOP = "It was stopped before it could land."
 
 
 class TransitionError(AgentViewError):

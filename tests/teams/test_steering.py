@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from sessions.client import AgentViewError
-from tests.supervisor.merging.helpers import Gate, is_tidy
+from tests.supervisor.merging.helpers import Gate, is_tidy, land, refused
 from tests.support.project import eventually, processes_in
 from tests.support.scripts import Turn, ask, finish, shell, write
 from tests.teams.helpers import WAIT, Hold, delegate, files_of, lead, part, parts_of, waiting, when, writer
@@ -139,3 +139,16 @@ def test_the_limit_on_cost_ends_a_wait_though_a_part_is_behind_one_that_resolves
     when(project, task, "last", lambda it: it.activity == f"Waiting for {asking.id} to be resolved")
     holds["resolving"].let_go()
     assert project.rest(task, "needs_input").pending.kind == "limit"
+
+
+@pytest.mark.parametrize("command", [("stop",), ("auto-merge", "--off")])
+def test_a_part_that_the_user_keeps_from_landing_waits_for_them(project, command):
+    hold = Hold(project)
+    task, script = lead(project, delegate(writer(project, "a")), hold.turn, WAIT, finish())
+    held = when(project, task, "a", lambda it: it.merging)
+    project.cli(*command, held.id)
+    hold.let_go()
+    assert project.rest(task, "running").needs_user and (files_of(task), len(script.seen)) == (set(), 3)
+    assert "lands only there" in refused(project, held, into="main").refusal
+    land(project, held)
+    assert files_of(project.rest(task)) == {"a"}

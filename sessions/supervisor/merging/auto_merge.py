@@ -35,7 +35,7 @@ class AutoMerger:
         if call.on != task.auto_merge:
             self._tasks.record(task.id, Notice(text=f"Auto-merge is {'on' if call.on else 'off'}."))
         task = self._tasks.record(task.id, auto_merge=call.on, held=None)
-        if not call.on and task.merging and task.merging.tree:
+        if not call.on and task.merging and (task.merging.tree or task.parent):
             await self._queue.call_off([task.id], "told to wait")
         return self._tasks.get(task.id)
 

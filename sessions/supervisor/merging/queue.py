@@ -12,6 +12,7 @@ from sessions import lifecycle
 from sessions.errors import AgentViewError, DisconnectedError
 from sessions.events import Notice
 from sessions.lifecycle.changes import Changes
+from sessions.lifecycle.transitions import HELD_BY_STOP
 from sessions.reports import MergeResult
 from sessions.rpc import calls
 from sessions.rpc.call import Caller
@@ -115,6 +116,8 @@ class MergeQueue:
             ending.append(job)
             if not job.cancelling() and self._tasks.get(task_id).merging:
                 refusal = AgentViewError(f"It was {why} before it could land. Merge it again when it is ready.")
+                if self._tasks.get(task_id).parent:  # so that it waits for the user, and is not its lead's to mend
+                    self._tasks.record(task_id, held=HELD_BY_STOP)
                 self._called_off[job] = self._refuse(task_id, refusal)
                 job.cancel()
                 ended.append(task_id)

@@ -78,7 +78,7 @@ class Scheduler:
                 await self._commit(task_id)
                 self._tasks.transition(task_id, transitions.stopped)
             elif (task := self._tasks.get(task_id)).landing_by_itself and not task.merging:
-                why = "It was stopped before it could land."
+                why = transitions.HELD_BY_STOP
                 self._tasks.record(task_id, Notice(text=f"It waits for you to merge it. {why}"), held=why)
         finally:
             self._halting.discard(task_id)

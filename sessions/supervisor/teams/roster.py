@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from sessions.agent import inbox, limits
+from sessions.lifecycle.transitions import HELD_BY_STOP
 from sessions.supervisor.core import dependencies
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.task import Part, Task
@@ -24,7 +25,7 @@ class Teammate(NamedTuple):
             return f"It failed. {task.error}"
         if task.pending and task.pending.kind == "stalled" and not task.pending.variables:
             return f"It stalled. {task.pending.text}"
-        if task.state == "done" and task.held and not task.merging:
+        if task.state == "done" and task.held not in (None, HELD_BY_STOP) and not task.merging:
             return f"It finished, but did not land. {task.refusal or task.held}"
         return None
 
@@ -48,7 +49,8 @@ class Teammate(NamedTuple):
 
     @property
     def waits_for_user(self) -> bool:
-        return self.is_open and self.task.state in ("needs_input", "stopped") and not self.setback
+        task = self.task
+        return self.is_open and not (self.setback or task.under_way or (task.merging and not task.pending))
 
 
 class Roster:
