@@ -51,11 +51,12 @@ def test_a_replacement_cannot_wait_for_what_waits_for_it(project):
     assert len(project.rest(task, "needs_input").team.parts) == 2 and "circle" in script.seen[3].results[-1]
 
 
-def test_a_lead_can_do_a_parts_work_itself(project):
+@pytest.mark.parametrize("then", [(WAIT,), (finish(), shell("git status"))])
+def test_a_lead_can_do_a_parts_work_itself(project, then):
     split = delegate(
         part("a", project.model.script(BROKEN)), part("b", project.model.script(shell("cp a b"), finish()), "a")
     )
-    task = project.rest(lead(project, split, WAIT, write("a"), use("goal_update", done=[1]), WAIT, finish())[0])
+    task = project.rest(lead(project, split, WAIT, write("a"), use("goal_update", done=[1]), *then, finish())[0])
     assert files_of(task) == {"a", "b"} and discarded(project, task.team.parts[0].id)
 
 

@@ -44,8 +44,7 @@ class Teamwork:
 
     async def wait(self) -> str:
         checkpoints, slept = self._worktrees.checkpoints, False
-        if self._tasks.get(self._id).open_parts:  # for those that have yet to start
-            await checkpoints.commit_round(self._id, "Before waiting")
+        await self._commit()
         while (roster := self._tidied()).open and (not roster.calls_for_lead or limits.cost_reached(roster.lead)):
             await (self._within_limits() if limits.cost_reached(roster.lead) else self._sleep())
             slept = True
@@ -55,7 +54,7 @@ class Teamwork:
         return report.tell(self._tasks, tend(self._tasks, self._id))
 
     def is_worth_waiting(self) -> bool:
-        roster = self._tidied()
+        roster = tend(self._tasks, self._id)
         return not roster.calls_for_lead or any(mate.is_untold for mate in roster.mates)
 
     def leads_share(self) -> float:
@@ -63,6 +62,7 @@ class Teamwork:
 
     async def objection(self) -> str | None:
         """Why a lead cannot finish yet. One that insists is made to wait, rather than to spend more on asking."""
+        await self._commit()
         roster = self._tidied()
         if not (roster.open or any(mate.setback and mate.is_untold for mate in roster.mates)):
             return None
@@ -71,6 +71,11 @@ class Teamwork:
             names = listing([mate.part.name for mate in roster.open])
             return f"These parts have not landed: {names}. Call wait_for_tasks."
         return await self.wait()
+
+    async def _commit(self) -> None:
+        """For the parts that have yet to start. To give one up lets those after it start, so this comes first."""
+        if self._tasks.get(self._id).open_parts:
+            await self._worktrees.checkpoints.commit_round(self._id, "Before waiting")
 
     def _tidied(self) -> Roster:
         self._delegation.give_up_closed()
