@@ -86,7 +86,9 @@ def test_a_lead_that_will_not_wait_is_made_to(project):
 
 def test_what_a_part_skipped_keeps_its_lead_from_being_ready(project):
     script = project.model.script(write("a"), use("goal_update", skip=[1], reason="Too hard"), finish())
-    task = project.rest(lead(project, delegate(part("a", script, items=["Test it"])), WAIT, finish(), check="true")[0])
+    task, leads = lead(project, delegate(part("a", script, items=["Test it"])), WAIT, finish(), check="true")
+    task = project.rest(task)
+    assert "> It skipped: Test it (Too hard)" in leads.seen[2].results[-1]
     assert task.goal.items[0].reason == "a landed, but skipped: Test it (Too hard)" and not task.ready
 
 

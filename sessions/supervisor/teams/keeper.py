@@ -76,7 +76,6 @@ def _stage(mate: Teammate) -> Literal["open", "landed", "discarded"]:
 def _with_landed(goal: Goal, mate: Teammate) -> Goal:
     """What a part left undone must not read as done. An item with a check of its own is the lead's to tick."""
     item = next((item for item in goal.items if item.id == mate.part.item), None)
-    skipped = [f"{each.text} ({each.reason})" for each in mate.task.goal.items if each.status == "skipped"]
-    if item and skipped:
-        return goal.mark(item.id, "skipped", reason=f"{mate.part.name} landed, but skipped: {'; '.join(skipped)}")
+    if item and mate.skipped:
+        return goal.mark(item.id, "skipped", reason=f"{mate.part.name} landed, but skipped: {mate.skipped}")
     return goal.mark(item.id, "done") if item and not item.check else goal

@@ -50,8 +50,9 @@ def _standing(mate: Teammate) -> str:
         where = f" Its files are in {task.worktree}." if task.tree and not task.closed else ""
         return f"in trouble.{where}\n{block_quote(head_and_tail(mate.setback, _SETBACK_CHARACTERS))}"
     if task.landed and mate.is_untold:
-        summary = block_quote(head_and_tail(whole_summary(task), _SUMMARY_CHARACTERS))
-        return f"landed, with {count(task.diff.files, 'file')} changed.\n{summary}".rstrip()
+        said = (f"It skipped: {mate.skipped}" if mate.skipped else "", whole_summary(task))
+        quoted = "\n".join(block_quote(head_and_tail(text, _SUMMARY_CHARACTERS)) for text in said if text)
+        return f"landed, with {count(task.diff.files, 'file')} changed.\n{quoted}".rstrip()
     if task.landed:
         return "landed."
     if mate.waits_for_user:

@@ -30,6 +30,10 @@ class Teammate(NamedTuple):
         return None
 
     @property
+    def skipped(self) -> str:
+        return "; ".join(f"{item.text} ({item.reason})" for item in self.task.goal.items if item.status == "skipped")
+
+    @property
     def news(self) -> str | None:
         """Names its landing or its setback, to compare with `Part.told`."""
         return f"{self.task.state} {self.task.changed_at}" if self.task.landed or self.setback else None
