@@ -47,7 +47,7 @@ def tell(tasks: TaskRegistry, roster: Roster) -> str:
 def _standing(mate: Teammate) -> str:
     task = mate.task
     if mate.setback:
-        where = f" Its files are in {task.worktree}." if task.tree and not task.closed else ""
+        where = f" Its work: git diff {task.base[:12]} {task.tree[:12]}" if task.tree and task.diff.files else ""
         return f"in trouble.{where}\n{block_quote(head_and_tail(mate.setback, _SETBACK_CHARACTERS))}"
     if task.landed and mate.is_untold:
         said = (f"It skipped: {mate.skipped}" if mate.skipped else "", whole_summary(task))
