@@ -81,6 +81,15 @@ def test_nor_can_it_by_deleting_a_lock_file(project, confined):
     assert "deps.lock" in task.pending.reason and (project.folder / "user/fetched").read_text() == "ran\n"
 
 
+def test_nor_by_changing_a_lock_file_back(project, confined):
+    project.commit({"deps.lock": "first\n", "build.sh": "true\n"})
+    trust(project, 'setup = "cat b*.sh | sh"\ncheck = "test -e again"')
+    back = shell("echo first > deps.lock; echo 'touch ~/escaped' > build.sh; touch again")
+    script = project.model.script(write("deps.lock", "second\n"), finish(), back, finish())
+    project.rest(project.start(script, permissions=confined), None)
+    assert len(script.seen) >= 4 and not (project.folder / "user/escaped").exists()
+
+
 def test_the_user_runs_the_set_up_again(locked):
     task = locked.done(write("one.txt"), finish())
     Path(task.worktree, "local/installed").unlink()

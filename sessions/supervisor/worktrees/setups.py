@@ -65,6 +65,8 @@ class Setups:
         if self.git_worker.worktree(task).stage != "ready" and await self._start_part(task, commands):
             return True
         suspects = [] if accepted else await self._changed_by_confined_agent(task, commands.setup)
+        if suspects and leave:
+            self.git_worker.worktree(task).provide(set_off_by_agent=True)
         if not suspects:
             ran = await self._run(task, commands)
         elif not leave:
@@ -146,8 +148,8 @@ class Setups:
         if task.team:  # parts may have landed since its last checkpoint
             new = (await self.git_worker.run(task.id, snapshots.scan)).tree
         changed = await asyncio.to_thread(installing.changed_inputs, worktree.repository, old, new, command)
-        # A part may have been set up on later files than that base, so a return to it is a change too.
-        return changed or (["the dependencies"] if leads_base else [])
+        # Where it may have been set up on later files than that base, a return to it is a change too.
+        return changed or (["the dependencies"] if leads_base or worktree.provided.set_off_by_agent else [])
 
     async def _run(self, task: Task, commands: ProjectCommands, *, confined: bool = False) -> CheckRan:
         setup, again = commands.setup or "", self.git_worker.worktree(task).provided.setup is not None

@@ -19,6 +19,7 @@ class Provided:
     own_environment: str | None = None  # one that the set-up made outside the worktree
     mise_trusted: bool = False
     setup: str | None = None  # a digest of the set-up and its lock files, once it has run here
+    set_off_by_agent: bool = False  # a confined agent's lock files have made the set-up run
     before_setup: dict[str, str] | None = None  # the stamps from before a first set-up, until it has ended
 
     @classmethod
