@@ -27,7 +27,10 @@ def test_a_team_talks_and_outlives_its_supervisor(agent, lone):
         if "posts.txt" in seen.text:
             return back.wait(START_SECONDS) and Turn("Posts set")
         eventually(lambda: lone.events(task, LetterSent), START_SECONDS)
-        return agent.write("posts.txt", "oak\n") if answer in seen.text else agent.ours("goal_update", note="Hm")
+        if answer not in seen.text:
+            return agent.ours("goal_update", note="Hm")
+        thanks = agent.ours("send_message", to="lead", text="Much obliged")
+        return agent.write("posts.txt", "oak\n") if "Much obliged" in seen.text else thanks
 
     part = lone.model.script(agent.ours("send_message", to="lead", text="Which wood is it?"), work)
 
@@ -41,12 +44,13 @@ def test_a_team_talks_and_outlives_its_supervisor(agent, lone):
     assert lone.rest(task, "needs_input").pending.kind == "plan"
     lone.client.approve(task.id)
     eventually(lambda: part.seen and "posts.txt" in part.seen[-1].text, START_SECONDS)
+    eventually(lambda: "> Much obliged" in agent.script.seen[-1].text, START_SECONDS)
     eventually(lambda: lone.client.task(task.id).waits_for_parts)
     assert "wait_for_tasks" not in part.seen[0].text
-    asked, worked = len(agent.script.seen), len(part.seen)
 
     lone.kill_supervisor()
-    lone.client.tasks()
+    lone.client.tasks()  # which starts another, and that ends the agents of the last
+    asked, worked = len(agent.script.seen), len(part.seen)
     eventually(lambda: len(part.seen) > worked, START_SECONDS)
     assert len(agent.script.seen) == asked
     back.set()

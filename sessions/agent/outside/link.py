@@ -162,6 +162,11 @@ class Link:
             async with asyncio.timeout(PARTING_SECONDS):
                 await self._agent.cancel(session_id=self._session)
 
+    async def turn_ends_soon(self) -> bool:
+        assert self._turn
+        ended, _ = await asyncio.wait([self._turn], timeout=PARTING_SECONDS)
+        return bool(ended)
+
     async def _notice_exit(self) -> None:
         """A process that the agent left behind may hold its output open, and make a crash look like silence."""
         while self._process.returncode is None:  # `wait` also waits for the output to close

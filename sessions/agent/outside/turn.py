@@ -52,7 +52,7 @@ class AgentTurn:
         self.finished = finished  # its last `task_finish` was accepted
         self.tried_to_finish = finished
         self.waits = False  # it leaves a call open, which waits for its parts once the turn is over
-        self._broke_down = False
+        self._broke_down = self._cut_in_a_call = False
 
     async def take(self) -> None:
         job, seat = self._job, self._seat
@@ -71,7 +71,8 @@ class AgentTurn:
             self.recorder.close()
         self.stop = item.stop_reason
         cancelled = self.cut_in or self.stop == "cancelled"
-        if not self._broke_down and (not cancelled or (self.profile.keeps_cancelled_turns and self.recorder.acted)):
+        kept = self._cut_in_a_call or (self.profile.keeps_cancelled_turns and self.recorder.acted)
+        if not self._broke_down and (kept or not cancelled):
             seat.session.end_turn()
         job.record(usage=job.task.usage + _tokens(item.usage), activity=None)
         job.checkpoint("End of turn")
@@ -140,8 +141,7 @@ class AgentTurn:
         waiting = self._seat.tools.may_wait_for_parts(call)
         if waiting and self._job.task.open_parts and self.profile.cost in ("holds", "late"):
             self.waits = True  # only the turn's end tells what it cost, and so what is left for its parts
-            await self._end_early()
-            return _reply(request, _LATER)
+            return await self._put_off(request)
         patience = asyncio.create_task(self._end_when_it_gives_up(request))
         try:
             result = await self._seat.tools.answer(call)
@@ -150,7 +150,7 @@ class AgentTurn:
         if call.name == TaskFinish.name:
             self.finished, self.tried_to_finish = result.ok, True
         if waiting and inbox.has_mail(self._job.task):  # which is what woke it
-            await self._end_early()
+            await self._put_off(request)
         if self.cut_in:
             self._job.record(as_message(call, result))
             return _reply(request, _LATER)
@@ -159,7 +159,14 @@ class AgentTurn:
     async def _end_when_it_gives_up(self, request: ToolRequest) -> None:
         """The user may take days to answer. An agent would call that a failure, and go on without them."""
         await asyncio.wait([request.result], timeout=request.at + self.profile.patience - time.monotonic())
+        await self._put_off(request)
+
+    async def _put_off(self, request: ToolRequest) -> None:
+        """A turn that ends before the call has its answer was not cancelled in a request to the model."""
+        in_the_call = self.profile.keeps_turns_cut_in_a_call and not (self.cut_in or request.result.done())
         await self._end_early()
+        if in_the_call:
+            self._cut_in_a_call = await self._link.turn_ends_soon()
         _reply(request, _LATER)
 
     async def _watch_the_clock(self) -> None:

@@ -18,7 +18,7 @@ class Gemini(Profile):
     package = "@google/gemini-cli"
     log_in = "Run `gemini` in a terminal and sign in, or set GEMINI_API_KEY"
     logged_out_status = 41
-    refuses_when_logged_out = fails_silently = can_be_held = True
+    refuses_when_logged_out = fails_silently = keeps_turns_cut_in_a_call = can_be_held = True
     cost = "never"
     patience = 540
     renames = MappingProxyType({"ask_user": "ask_user_question"})  # it drops any tool of that name, as it does its own

@@ -68,6 +68,7 @@ class Profile:
     can_be_held = False  # to asking, and so to a plan or the sandbox
     cost: Literal["holds", "late", "unknown", "never"] = "unknown"  # how it reports it
     keeps_cancelled_turns = False
+    keeps_turns_cut_in_a_call = False  # if not those that are cancelled while its model answers
     fails_silently = False  # a model's empty or blocked reply ends its turn like any other
     patience: float = 50  # seconds that it is sure to wait for one of our tools
     renames: Mapping[str, str] = {}  # those of our tools that it must know by another name
