@@ -61,6 +61,21 @@ def test_a_team_talks_and_outlives_its_supervisor(agent, lone):
     assert part.seen[-1].text.count(f"> {answer}") == agent.script.seen[-1].text.count("> Which wood is it?") == 1
 
 
+def test_a_confined_team_is_stopped_and_continued(agent, lone):
+    back, outside = threading.Event(), agent.home / "outside"
+    touch = agent.ours("shell", command=f"touch posts.txt {outside}")
+    part = lone.model.script(touch, lambda _: back.wait(START_SECONDS) and Turn("Posts set"))
+    turns = [delegate(agent, posts=part), agent.ours("wait_for_tasks"), Turn("Mended")]
+    task = agent.start(turns, lead=True, permissions="sandbox")
+    eventually(lambda: len(part.seen) == 2 and lone.client.task(task.id).waits_for_parts, START_SECONDS)
+    lone.client.stop(task.id)
+    back.set()
+    lone.client.continue_(task.id)
+
+    assert (lone.rest(task).diff.files, outside.exists(), len(agent.script.seen)) == (1, False, 3)
+    assert "> Posts set" in agent.script.seen[-1].text
+
+
 @pytest.mark.parametrize("agent", [Claude], indirect=True, ids=["claude"])
 def test_one_limit_on_cost_holds_a_team(agent, lone):
     def dear(turn):

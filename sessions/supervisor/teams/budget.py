@@ -26,7 +26,8 @@ class Budgets:
             return
         promised = self._promised(roster)
         takers = max(min(len(roster.open), at_once) - len(promised), 1)
-        leads = 0 if lead.waits_for_parts else max(self._shares.get(lead.id, 0) - (lead.usage.cost or 0), 0)
+        may_spend = lead.state in IN_A_ROUND and not lead.waits_for_parts
+        leads = max(self._shares.get(lead.id, 0) - (lead.usage.cost or 0), 0) if may_spend else 0
         share = _share(lead, sum(promised) + leads, takers)
         self._shares[part.id] = spent + share
         self._tasks.record(part.id, ceiling=replace(part.ceiling, cost=spent + share))
