@@ -13,7 +13,9 @@ from goals.outline import BOLD, BOLD_LABEL, BULLET, outline
 from goals.remarks import (
     bare,
     closed_as,
+    essence,
     gives_criteria,
+    is_aside,
     is_command,
     is_field,
     is_filler,
@@ -21,6 +23,7 @@ from goals.remarks import (
     names_a_collection,
     says_how_to_prove,
     stated_status,
+    unnumbered,
 )
 from goals.tables import tables_as_lists
 
@@ -37,6 +40,7 @@ class BacklogEntry:
     group: str = ""
     context: str = ""  # what the file says around it
     no_work: str | None = None  # why no task is started for it
+    is_heading: bool = False
 
     @property
     def text(self) -> str:
@@ -75,7 +79,7 @@ def read_backlog(text: str) -> list[BacklogEntry]:
         entries = [BacklogEntry((words,), "", "", context, _CLOSED.get(status)) for words, status in given]
     else:
         boxes = any(twig.boxed for twig in root.twigs)
-        entries = list(_entries(root, "", boxes=boxes))
+        entries = _without_overview(list(_entries(root, "", boxes=boxes)))
     if (number := sum(not entry.no_work for entry in entries)) > MAX_ITEMS:
         raise GoalError(f"A backlog holds at most {MAX_ITEMS} open items, and this one has {number:,}. Split it.")
     return entries if any(entry.no_work != _NO_LIST for entry in entries) else []
@@ -93,12 +97,27 @@ def _entries(branch: Branch, context: str, *, boxes: bool, no_work: str | None =
             name = child.section.name
             status = closed_as(name) or stated_status(child.source) or child.section.status
             why = no_work or _CLOSED.get(status) or _all_ticked(child)
-            yield BacklogEntry((name,), child.source, section.group, context, why)
+            yield BacklogEntry((name,), child.source, section.group, context, why, is_heading=True)
         elif _may_be_meant(child):
             why = no_work or _closed_by(child) or _NO_LIST
-            yield BacklogEntry((child.section.name,), child.source, section.group, context, why)
+            yield BacklogEntry((child.section.name,), child.source, section.group, context, why, is_heading=True)
         else:
             yield from _entries(child, context, boxes=boxes, no_work=no_work or _closed_by(child))
+
+
+def _without_overview(entries: list[BacklogEntry]) -> list[BacklogEntry]:
+    """An item that is listed, and also has a heading of its own, is one item. Either place can close it."""
+    places: dict[str, list[int]] = {}
+    for place, entry in enumerate(entries):
+        places.setdefault(essence(unnumbered(entry.text)), []).append(place)
+    kept = dict(enumerate(entries))
+    for first, second in (same for same in places.values() if len(same) == 2):
+        listed, heading = entries[first], entries[second]
+        if heading.is_heading and not listed.is_heading and listed.no_work in (None, *_CLOSED.values()):
+            why = listed.no_work if heading.no_work in (None, _NO_LIST) else heading.no_work
+            kept[second] = replace(heading, body=f"{heading.body}\n\n{listed.body}".strip("\n"), no_work=why)
+            del kept[first]
+    return list(kept.values())
 
 
 def _is_task(branch: Branch, parent: Branch, *, boxes: bool) -> bool:
@@ -124,7 +143,8 @@ def _is_written_up(branch: Branch, parent: Branch) -> bool:
         return False
     own = [*branch.prose, *(child.words[0] for child in branch.children if isinstance(child, Twig))]
     collected = bool(parent.section.group) and names_a_collection(parent.section.name)  # a title heads any prose
-    return sum(map(is_field, own)) > 1 or (collected and section.has_notes)
+    fields = list(filter(is_field, own))
+    return (len(fields) > 1 and not all(map(is_aside, fields))) or (collected and section.has_notes)
 
 
 def _may_be_meant(branch: Branch) -> bool:
@@ -164,6 +184,8 @@ def _why_not(twig: Twig, branch: Branch, *, boxes: bool) -> str | None:
     box = twig.line.status
     if closed := _CLOSED.get(box) or _CLOSED.get(closed_as(" ".join(twig.words), boxed=bool(box))):
         return closed
+    if not twig.boxed and is_aside(twig.words[0]):
+        return "a remark"
     if _is_listed(twig, branch, boxes=boxes):
         return None if box else _CLOSED.get(stated_status(twig.source)) or _all_ticked(twig)
     return f"under “{branch.section.name}”" if branch.section.quiet else "no box, in a file that has boxes"

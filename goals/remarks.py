@@ -35,7 +35,7 @@ _CALLED_OFF = re.compile(
 _STATUS_LINE = re.compile(rf"^[^\w\n]*status[^\w\n]+({_DONE})\b", re.I | re.M)
 _FIELD = re.compile(
     r"[^\w\n]*+_*(status|priority|effort|estimate|owner|severity|impact|description|problem|location|files?|why"
-    r"|notes?|requirements|depends on)[*_]*:",
+    r"|notes?|requirements|depends on|dependencies)[*_]*:",
     re.I,
 )
 _COLLECTION = re.compile(
@@ -88,6 +88,12 @@ def is_field(line: str) -> bool:
 
 def names_a_collection(heading: str) -> bool:
     return bool(_COLLECTION.fullmatch(_words(heading)))
+
+
+def is_aside(line: str) -> bool:
+    """A field that any part of a file may have."""
+    field = _FIELD.match(line, 0, _LONGEST)
+    return field is not None and field[1].casefold() in ("status", "owner", "note", "notes")
 
 
 def is_command(heading: str) -> bool:

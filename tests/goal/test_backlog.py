@@ -106,6 +106,7 @@ def test_some_headings_have_no_work_under_them(heading):
             "## Slow cart\n- **File**: `a.py`\n- **Problem**: N+1\n- Prefetch\n## Web\n- A",
             ["Slow cart [Prefetch]", "A"],
         ),
+        ("- Status: draft\n## This plan\n**Status**: open\n**Owner**: Al\n## Web\n- A\n- Note: in pence", ["A"]),
         ("# Bugs\n## About\nSome words.\n## Web\nMore words.\n- A\n- B", ["A", "B"]),
     ],
 )
@@ -118,6 +119,20 @@ def test_what_might_be_an_item_is_never_passed_over_in_silence():
     assert [entry.text for entry in read_backlog(text) if entry.no_work] == [
         *("Later: dark mode", "Slow cart", "Task 2: B (deferred)")
     ]
+
+
+@pytest.mark.parametrize(
+    "overview",
+    [
+        "- [x] Task 1: Pay\n- [ ] Task 2: Ship\n- [ ] Wrap",
+        "| Task | Status |\n|-|-|\n| Pay | Done |\n| Ship | |\n| Wrap | |",
+    ],
+)
+def test_an_item_that_is_listed_and_then_described_is_one_item(overview):
+    text = f"# Shop\n{overview}\n## Task 1: Pay\nBy card.\n## Task 2: Ship\n- [ ] Post\n## Wrap\nIn paper."
+    assert work(text) == ["Task 2: Ship [Post]", "Wrap"]
+    assert read_backlog(text)[-1].goal("").objective == "Wrap\n\nIn paper."
+    assert new_in(overview, text) == []
 
 
 def test_an_items_own_check_must_pass():
