@@ -6,26 +6,23 @@ from dataclasses import dataclass, replace
 
 from goals.front_matter import todos
 from goals.goal import MAX_ITEMS, Goal, GoalError, Status
-from goals.headings import meaning_of
 from goals.markdown import lines_of, read_goal, split_check
 from goals.nesting import Branch, Twig, nest
-from goals.outline import BOLD, BOLD_LABEL, BULLET, outline
+from goals.outline import BULLET, outline
 from goals.remarks import (
     bare,
     closed_as,
     essence,
-    gives_criteria,
     is_aside,
-    is_command,
     is_field,
     is_filler,
     lists_no_work,
-    names_a_collection,
     says_how_to_prove,
     stated_status,
     unnumbered,
 )
 from goals.tables import tables_as_lists
+from goals.work import holds_work, is_listed, is_task, may_be_meant
 
 _MOST_CONTEXT = 4000  # characters; every task carries it
 _NO_LIST = "a heading with no list"
@@ -93,12 +90,12 @@ def _entries(branch: Branch, context: str, *, boxes: bool, no_work: str | None =
             if not is_filler(child.words[0]):
                 why = no_work or _why_not(child, branch, boxes=boxes)
                 yield BacklogEntry(tuple(child.words), child.source, section.group, context, why)
-        elif _is_task(child, branch, boxes=boxes):
+        elif is_task(child, branch, boxes=boxes):
             name = child.section.name
             status = closed_as(name) or stated_status(child.source) or child.section.status
             why = no_work or _CLOSED.get(status) or _all_ticked(child)
             yield BacklogEntry((name,), child.source, section.group, context, why, is_heading=True)
-        elif _may_be_meant(child):
+        elif may_be_meant(child):
             why = no_work or _closed_by(child) or _NO_LIST
             yield BacklogEntry((child.section.name,), child.source, section.group, context, why, is_heading=True)
         else:
@@ -120,73 +117,13 @@ def _without_overview(entries: list[BacklogEntry]) -> list[BacklogEntry]:
     return list(kept.values())
 
 
-def _is_task(branch: Branch, parent: Branch, *, boxes: bool) -> bool:
-    """Whether a heading is one piece of work, and not the name of several."""
-    section = branch.section
-    below = [child.section for child in branch.children if isinstance(child, Branch)]
-    if section.quiet or not section.group or lists_no_work(section.name):
-        return False
-    if section.meaning == "task" or (section.meaning == "numbered" and is_command(section.name)):
-        return True
-    if section.meaning not in ("list", "topic") and any(gives_criteria(each.name) for each in below):
-        return not any(c.boxed if isinstance(c, Twig) else c.section.meaning == "task" for c in branch.children)
-    if section.meaning in ("other", "numbered", "command") and _is_written_up(branch, parent):
-        return True
-    return section.may_be_item and not _holds_work(branch, boxes=boxes)
-
-
-def _is_written_up(branch: Branch, parent: Branch) -> bool:
-    """As a bug's report under "Bugs" is, or anything with fields such as "Priority:". Its bullets are its details."""
-    section = branch.section
-    has_parts = any(isinstance(child, Branch) and child.section.heading.level < BOLD for child in branch.children)
-    if branch.marks or has_parts or section.heading.level >= BOLD or names_a_collection(section.name):
-        return False
-    own = [*branch.prose, *(child.words[0] for child in branch.children if isinstance(child, Twig))]
-    collected = bool(parent.section.group) and names_a_collection(parent.section.name)  # a title heads any prose
-    fields = list(filter(is_field, own))
-    return (len(fields) > 1 and not all(map(is_aside, fields))) or (collected and section.has_notes)
-
-
-def _may_be_meant(branch: Branch) -> bool:
-    """Whether a heading with nothing listed under it could be an item, so that the user must hear of it."""
-    section, meaning = branch.section, meaning_of(branch.section.name)
-    if branch.children or not section.group or section.meaning in ("informs", "files") or lists_no_work(section.name):
-        return False
-    if meaning == "forbids":  # as "- Later: dark mode", and not "## Later"
-        return bool(re.search("[:(]", section.name))
-    named = meaning in ("other", "numbered", "command", "phase", "task") and not names_a_collection(section.name)
-    return named and section.heading.level < BOLD and section.has_notes
-
-
-def _holds_work(branch: Branch, *, boxes: bool) -> bool:
-    return any(
-        _is_listed(child, branch, boxes=boxes)
-        if isinstance(child, Twig)
-        else _is_task(child, branch, boxes=boxes) or _holds_work(child, boxes=boxes)
-        for child in branch.children
-    )
-
-
-def _is_listed(twig: Twig, branch: Branch, *, boxes: bool) -> bool:
-    """Whether it is an item, and not a bullet of the prose."""
-    section = branch.section
-    if twig.boxed:
-        return True
-    if section.quiet:
-        return False
-    if boxes:
-        lists_work = section.meaning == "list" or names_a_collection(section.name)
-        return twig.beside_boxes or (lists_work and not twig.after_prose)
-    return not (section.task and (twig.after_prose or section.heading.level >= BOLD_LABEL))
-
-
 def _why_not(twig: Twig, branch: Branch, *, boxes: bool) -> str | None:
     box = twig.line.status
     if closed := _CLOSED.get(box) or _CLOSED.get(closed_as(" ".join(twig.words), boxed=bool(box))):
         return closed
     if not twig.boxed and is_aside(twig.words[0]):
         return "a remark"
-    if _is_listed(twig, branch, boxes=boxes):
+    if is_listed(twig, branch, boxes=boxes):
         return None if box else _CLOSED.get(stated_status(twig.source)) or _all_ticked(twig)
     return f"under “{branch.section.name}”" if branch.section.quiet else "no box, in a file that has boxes"
 
@@ -213,7 +150,7 @@ def _said_in(branch: Branch, *, boxes: bool) -> str:
         f"{child.section.heading.source}\n{child.source}"
         for child in branch.children
         if isinstance(child, Branch)
-        and (says_how_to_prove(child.section.name) or (child.section.quiet and not _holds_work(child, boxes=boxes)))
+        and (says_how_to_prove(child.section.name) or (child.section.quiet and not holds_work(child, boxes=boxes)))
     ]
     return "\n\n".join(["\n".join(branch.prose), *asides])
 
