@@ -216,3 +216,10 @@ def test_a_lead_can_delegate_while_it_resolves_its_own_merge(project):
     project.client.continue_(parts_of(project, task)["a"].id, "Yes")
     eventually(lambda: project.client.task(task.id).landed)
     assert (project.read("one.txt"), project.read("a")) == ("both\n", "x\n")
+
+
+def test_a_fork_of_a_lead_has_to_do_what_had_not_landed(project):
+    split = delegate(writer(project, "a"), part("b", project.model.script(ask())))
+    task, _ = lead(project, split, use("goal_update", done=[2]), WAIT)
+    fork = project.client.fork(project.rest(task, "running").id)
+    assert (files_of(fork), statuses(fork)) == ({"a"}, ["done", "todo"])

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from goals import Goal
 from sessions import lifecycle
 from sessions.errors import AgentViewError
 from sessions.events import Checkpoint, Notice, Rewound, StateChanged, Summarised
@@ -20,6 +21,7 @@ from sessions.supervisor.core.naming import new_task_id
 from sessions.supervisor.core.services import Core
 from sessions.supervisor.merging.queue import MergeQueue
 from sessions.supervisor.running.scheduler import Scheduler
+from sessions.supervisor.teams.roster import Roster
 from sessions.supervisor.worktrees.checkpoints import Figures, Moment
 from sessions.supervisor.worktrees.services import Worktrees
 from sessions.task import Task
@@ -77,6 +79,7 @@ class Rewinding:
         if call.checkpoint is None and source.closed:  # it has no worktree to take a checkpoint of
             upto = self.core.tasks.store.last_seq(source.id)
             point = replace(point, goal=source.goal, attachments=source.attachments, upto=upto)
+        point = replace(point, goal=self._without_parts(source, point))
         fork = await self._sibling(source, point)
         commit, figures = await asyncio.to_thread(self._copy, self.worktrees.git_worker.worktree(source), fork, point)
 
@@ -102,6 +105,15 @@ class Rewinding:
                 f"Parts of task {lead.id} have started or landed since checkpoint {point.number}. Fork it to start a "
                 f"new lead from there: agent-view fork {lead.id} {point.number}"
             )
+
+    def _without_parts(self, lead: Task, point: Checkpoint) -> Goal:
+        """A fork has no team. What had yet to land is its own to do, though the lead may have ticked it already."""
+        goal, ticked = point.goal, {item.id for item in point.goal.items if item.status == "done"}
+        for part, task in Roster(self.core.tasks, lead.id).mates:
+            ended = task.changed_at if task.landed or part.set_aside == "given up" else math.inf
+            if part.item in ticked and task.created_at < point.at < ended:
+                goal = goal.mark(part.item, "todo")
+        return goal
 
     def _said_of(self, task_id: str, point: Checkpoint) -> Summarised:
         """The summaries up to the checkpoint, and any that its own round went on to give of the same files."""
