@@ -16,6 +16,7 @@ from tests.teams.helpers import (
     parts_of,
     send,
     statuses,
+    waiting,
     when,
     writer,
 )
@@ -104,3 +105,21 @@ def test_only_the_user_sets_going_a_part_that_they_stopped(project):
     project.rest(task, "running")
     assert when(project, task, "a", lambda it: it.letters).state == "stopped"
     assert "already a part named a" in script.seen[4].results[-1]
+
+
+def test_a_lead_that_skips_a_part_hears_next_of_those_that_waited_for_it(project):
+    split = delegate(part("a", project.model.script(write("half"), BROKEN)), writer(project, "b", "a"))
+    skip = use("goal_update", skip=[1], reason="Not needed")
+    task, script = lead(project, split, WAIT, skip, WAIT, send("b", "Start anyway"), WAIT, finish())
+    assert files_of(project.rest(task)) == {"b"} and "b (item 2): in trouble" in script.seen[4].results[-1]
+
+
+def test_continue_hands_the_lead_a_part_that_waited_for_a_discarded_one(project):
+    hold = Hold(project)
+    split = delegate(part("a", project.model.script(hold.turn)), writer(project, "b", "a"))
+    task, _ = lead(project, split, WAIT, WAIT, delegate(writer(project, "a")), WAIT, finish())
+    hold.reached(), waiting(project, task)
+    project.client.stop(task.id)
+    project.client.discard(parts_of(project, task)["a"].id)
+    project.client.continue_(task.id)
+    assert files_of(project.rest(task)) == {"a", "b"}

@@ -64,6 +64,8 @@ class Steering:
                 changes |= Changes(waiting=(*task.waiting, message), instruction=_joined(task.instruction, message))
             if not (task.active and message):  # which only steers it
                 self._continue_parts(task.id, caller, call.model)
+            if not task.active:
+                changes |= dependencies.without_discarded(self.core.tasks, task)
             return self._go_on(task, changes)
 
     @calls.Approve.handler
@@ -133,7 +135,6 @@ class Steering:
     def _go_on(self, task: Task, changes: Changes) -> Task:
         if task.active:
             return self.core.tasks.record(task.id, **changes)
-        changes |= dependencies.without_discarded(self.core.tasks, task)
         told = [Decided(pending_id=task.pending.id)] if task.pending else []
         return self.scheduler.start_round(task.id, *told, **changes)
 
@@ -145,7 +146,7 @@ class Steering:
             unanswered = asked and (
                 asked.kind not in ("stalled", "limit") or self.core.environments.lost_variables(part)
             )
-            if unanswered or dependencies.discarded(tasks, part) or tasks.lock(part.id).locked():
+            if unanswered or tasks.lock(part.id).locked():
                 tasks.record(part.id, **changes)
             elif part.state == "done":
                 tasks.store.drop(facts.MERGES_TRIED, part.id)

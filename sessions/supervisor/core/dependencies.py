@@ -13,8 +13,10 @@ def awaited(tasks: TaskRegistry, task: Task) -> list[Task]:
 
 
 def discarded(tasks: TaskRegistry, task: Task) -> list[str]:
-    """Those that it waits for in vain."""
-    return [other.id for other in awaited(tasks, task) if other.state == "discarded"]
+    """Those that it waits for in vain. A part that its lead has given up is about to be discarded."""
+    team = tasks.get(task.parent).team if task.parent else None
+    given_up = {part.id for part in team.parts if part.set_aside == "given up"} if team else set()
+    return [other.id for other in awaited(tasks, task) if other.state == "discarded" or other.id in given_up]
 
 
 def merges(tasks: TaskRegistry, task: Task) -> dict[str, Landed]:
