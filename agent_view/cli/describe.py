@@ -38,6 +38,8 @@ def next_step(task: Task) -> str | None:
             return f"Next: agent-view approve {task.id}, or agent-view deny {task.id} REASON"
         case "question":
             return f"Next: agent-view continue {task.id} ANSWER"
+        case "stalled" | "failed" if task.parent:
+            return f"Next: agent-view continue {task.id} [ADVICE]"
         case "stalled" | "failed":
             return f"Next: agent-view continue {task.id} [ADVICE], or agent-view retry {task.id}"
         case "limit" | "stopped":

@@ -150,6 +150,11 @@ def _could_land_by_itself(task: Task) -> Obstacle | None:
     return None if task.target or task.after else Obstacle("has no branch to land on", "Merge it with --into")
 
 
+def _not_a_part(task: Task) -> Obstacle | None:
+    """New attempts would belong to no team, and so be outside its limit on cost and its care over set-ups."""
+    return Obstacle(f"is a part of {task.parent}", "Continue it with advice", "continue") if task.parent else None
+
+
 def _not_a_landed_part(task: Task) -> Obstacle | None:
     if not (task.parent and task.landed):
         return None
@@ -189,6 +194,6 @@ _RULES: dict[Action, tuple[Callable[[Task], Obstacle | None], ...]] = {
     "restore": (_is_discarded,),
     "rewind": (_has_started, _can_go_back_in_place),
     "fork": (_has_started,),
-    "retry": (_is_in_trouble,),
+    "retry": (_is_in_trouble, _not_a_part),
     "save_skill": (_has_finished,),
 }

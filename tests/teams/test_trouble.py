@@ -123,3 +123,12 @@ def test_continue_hands_the_lead_a_part_that_waited_for_a_discarded_one(project)
     project.client.discard(parts_of(project, task)["a"].id)
     project.client.continue_(task.id)
     assert files_of(project.rest(task)) == {"a", "b"}
+
+
+def test_no_task_outside_the_team_starts_from_a_part(project):
+    task, _ = lead(project, delegate(part("a", project.model.script(BROKEN))), WAIT, ask())
+    failed = parts_of(project, project.rest(task, "needs_input"))["a"]
+    with pytest.raises(AgentViewError, match=f"is a part of {task.id}"):
+        project.client.retry(failed.id)
+    with pytest.raises(AgentViewError, match=f"Use --after {task.id}"):
+        project.start(project.model.script(finish()), after=failed.id)

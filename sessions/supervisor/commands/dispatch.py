@@ -163,6 +163,8 @@ def _refuse_contradictions(options: Options, attempts: int) -> None:
 def _require_will_merge(other: Task, place: Placement) -> None:
     if other.git_dir != place.git_dir or other.state == "discarded":
         raise AgentViewError(f"Task {other.id} will never merge into this repository. Name another with --after.")
+    if other.parent:
+        raise AgentViewError(f"Task {other.id} is a part, and lands only on its lead. Use --after {other.parent}.")
 
 
 def _require_way_to_land(place: Placement, options: Options) -> None:

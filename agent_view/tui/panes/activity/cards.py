@@ -47,7 +47,7 @@ def choices(task: Task, remapped: Mapping[str, str]) -> list[Choice]:
     def command(name: str, label: str) -> Choice:
         return Choice(keys.key_for(name, remapped), label, name)
 
-    retry = command("retry", "Retry in other ways")
+    retry = [] if task.parent else [command("retry", "Retry in other ways")]
     guide = command("reply", "Continue with a message")
     match task.pending:
         case Pending(kind="question", options=options):
@@ -64,7 +64,7 @@ def choices(task: Task, remapped: Mapping[str, str]) -> list[Choice]:
         case Pending(kind="limit"):
             return [Choice("1", "Grant as much again", "answer"), guide]
     if task.pending or task.state == "failed":
-        return [Choice("1", "Try again", "answer"), guide, retry]
+        return [Choice("1", "Try again", "answer"), guide, *retry]
     if task.state == "stopped":
         return [Choice("1", "Resume", "answer"), guide]
     if task.state == "done" and not task.merging:
