@@ -19,6 +19,7 @@ class Caller(NamedTuple):
 
     folder: Path
     env: dict[str, str]
+    of_first_release: bool = False
 
 
 class AnyCall(Struct, frozen=True, tag=snake_case, tag_field="call"):

@@ -68,7 +68,7 @@ class Connection:
             time.sleep(0.2)
 
     def _request(self, call: AnyCall, params: dict[str, object]) -> Request:
-        folder, env = self._caller
+        folder, env = self._caller.folder, self._caller.env
         return Request(method=call.method(), params=params, folder=str(folder), env=env, code=CODE)
 
 

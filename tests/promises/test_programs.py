@@ -8,6 +8,7 @@ from sessions.events import ToolResult
 from tests.support.installs import Install
 from tests.support.project import eventually
 from tests.support.scripts import ask, finish, shell, use
+from tests.teams.helpers import WAIT, delegate, lead, part, parts_of
 
 HERE = Path(__file__).parent
 
@@ -34,3 +35,14 @@ def test_a_plugin_uses_every_member_of_its_job(lone):
     assert lone.events(task, ToolResult)[0].text == repr(found)
     assert (lone.folder / "closed").exists()
     eventually(lambda: (lone.folder / "heard").read_text() == "Kept ['hello']")
+
+
+def test_the_first_release_waits_for_a_lead_until_it_is_no_longer_running(project, first_install):
+    task, _ = lead(project, delegate(part("a", project.model.script(ask(), finish()))), WAIT, finish())
+    asking = parts_of(project, project.rest(task, "running"))["a"]
+    program = (
+        "import threading; from sessions.client import Client; client = Client(); client.tasks(); "
+        f"threading.Timer(0.2, client.continue_, ({asking.id!r}, 'Yes')).start(); "
+        f"print(client.wait({task.id!r})[0].state)"
+    )
+    assert first_install.run(project, "-c", program) == "done\n"

@@ -59,10 +59,15 @@ class Queries:
     async def wait(self, call: calls.Wait, caller: Caller) -> AsyncIterator[list[Task]]:
         """A subscription with one answer, so that it ends when its client goes."""
         tasks = [self._tasks.find(name) for name in call.tasks]
+
+        def rests(task: Task) -> bool:
+            """To the first release, a lead that is `running` cannot be the answer."""
+            return not (task.under_way or (caller.of_first_release and task.active))
+
         try:
             async with asyncio.timeout(call.timeout):
-                while busy := next((task for task in tasks if self._tasks.get(task.id).under_way), None):
-                    await self._tasks.until(busy.id, lambda task: not task.under_way)
+                while busy := next((task for task in tasks if not rests(self._tasks.get(task.id))), None):
+                    await self._tasks.until(busy.id, rests)
         except TimeoutError:
             pass
         yield [self._tasks.get(task.id) for task in tasks]

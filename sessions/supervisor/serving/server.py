@@ -158,7 +158,7 @@ async def _read_request(reader: asyncio.StreamReader) -> Request:
 
 
 def _caller(request: Request) -> Caller:
-    return Caller(Path(request.folder), request.env)
+    return Caller(Path(request.folder), request.env, of_first_release=not request.code)
 
 
 async def _stream(
