@@ -83,10 +83,10 @@ class AutoMerger:
         if why:
             self._hold(task_id, why)
         else:
-            self._note_tried(task)
             self._tasks.record(task_id, Notice(text=f"Landing by itself on {task.target}."))
             order = MergeOrder(into="", resolve=True) if task.parent else MergeOrder(into="", tree=task.tree)
             self._queue.place(task_id, order)
+            self._note_tried(task)  # only now, or a kill in between would hold it for a merge that never began
 
     async def _refreshed(self, task: Task) -> Task:
         if not task.parent:

@@ -8,6 +8,8 @@ import pytest
 from sessions.client import AgentViewError
 from sessions.events import Notice
 from tests.supervisor.merging.helpers import Gate, hook, subjects
+from tests.support.installs import Install
+from tests.support.project import eventually, is_running
 from tests.support.reviews import finding, reviewer, submit
 from tests.support.scripts import Turn, ask, finish, together, use, write
 
@@ -134,6 +136,18 @@ def test_it_lands_once_after_a_crash_in_its_merge(lone):
     gate.open()
     lone.rest(task, "merged")
     assert len(subjects(lone)) == 2
+
+
+def test_it_lands_after_a_crash_just_before_its_merge(lone):
+    doomed = Install.of_this_code(lone.folder / "copy")
+    doomed.edit("sessions/supervisor/merging/auto_merge.py", "self._queue.place(", "__import__('os')._exit(1); (")
+    (gate := Gate(lone)).shut()
+    options = ("--auto-merge", "--check", gate.line, "--permissions", "full")
+    task_id = doomed.cli(lone, "run", lone.model.script(*WORK).prompt, *options).strip()
+    pid = int(lone.client.home.pid.read_text())
+    gate.open()
+    eventually(lambda: not is_running(pid))
+    assert lone.client.wait(task_id)[0].state == "merged"
 
 
 @pytest.mark.parametrize("review", [False, True])
