@@ -12,6 +12,7 @@ from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.merging import refusals
 from sessions.supervisor.worktrees.checkpoints import BY_HAND
 from sessions.supervisor.worktrees.services import Worktrees
+from sessions.workspace.git.trees import differences
 from sessions.workspace.worktree import building, moves, submodules
 from sessions.workspace.worktree.worktree import Worktree
 
@@ -60,7 +61,7 @@ class LeadsBranch:
         """A move leaves them as they were, and the lead's next snapshot would take that for its own change."""
 
         def follow(worktree: Worktree) -> None:
-            if submodules.any_moved(worktree.repository, before, after):
+            if any(change.submodule for change in differences(worktree.repository, before, after)):
                 submodules.follow(worktree)
 
         try:

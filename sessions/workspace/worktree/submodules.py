@@ -74,12 +74,6 @@ def strays(git: Git, git_dir: Path, base: str) -> list[str]:
     return [path for path in added if git.folder / path not in declared and (git.folder / path / ".git").exists()]
 
 
-def any_moved(git: Git, before: str, after: str) -> bool:
-    """Whether one was added, or names another commit."""
-    words = git.paths("diff-tree", "-r", "--ignore-submodules=none", before, after)
-    return any(how.split()[1] == SUBMODULE_MODE for how in words[::2])
-
-
 def has_unique_commits(git: Git, module: Submodule) -> bool:
     unpushed = git.at(module.folder)("rev-list", "--all", "--not", "--remotes", "--tags").split()
     return not all(_has(git, module, commit) for commit in unpushed)
