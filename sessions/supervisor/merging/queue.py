@@ -1,6 +1,7 @@
 """The merge queue: its calls, and the open orders, each of which outlives the supervisor that took it."""
 
 import asyncio
+import sqlite3
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -38,6 +39,7 @@ from sessions.task import MergeOrder, Task, within_limit
 from sessions.text import printable
 
 _FEW = 10  # a call for no more tasks than this returns only when they have been put away too
+_FULL_DISK_RETRY_SECONDS = 2
 
 
 class MergeQueue:
@@ -185,7 +187,7 @@ class MergeQueue:
             if self._open.get(task.id) is job:
                 del self._open[task.id]
 
-        self._open[task.id] = asyncio.create_task(self._carry_out(task))
+        self._open[task.id] = asyncio.create_task(self._see_through(task))
         self._open[task.id].add_done_callback(forget)
 
     async def _outcome(self, task_id: str) -> MergeResult:
@@ -203,6 +205,16 @@ class MergeQueue:
             return landing.result()
         later = "Its agent needs you before it can go on resolving. Answer it, and it lands when it finishes."
         return MergeResult(task=self._tasks.get(task_id), refusal=later)
+
+    async def _see_through(self, task: Task) -> MergeResult:
+        """A full disk can keep even a refusal from being stored. Nobody would ask again for an automatic merge."""
+        while True:
+            try:
+                return await self._carry_out(task)
+            except sqlite3.OperationalError:
+                if not (task.auto_merge and self._tasks.get(task.id).merging):
+                    raise
+            await asyncio.sleep(_FULL_DISK_RETRY_SECONDS)
 
     async def _carry_out(self, task: Task) -> MergeResult:
         assert task.merging

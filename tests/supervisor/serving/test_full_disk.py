@@ -5,8 +5,10 @@ import threading
 import pytest
 
 from sessions.client import AgentViewError
+from tests.supervisor.merging.helpers import Gate
 from tests.support.project import eventually
 from tests.support.scripts import finish, write
+from tests.teams.helpers import WAIT, Hold, delegate, files_of, lead, send, when, writer
 
 
 @pytest.fixture
@@ -45,3 +47,18 @@ def test_a_full_disk_refuses_commands_and_loses_nothing(cramped):
     cramped.rest(task)
     assert [result.refusal for result in cramped.client.merge(earlier.id, task.id)] == [None, None]
     assert (cramped.read("earlier.txt"), cramped.read("before.txt")) == ("x\n", "x\n")
+
+
+def test_a_team_goes_on_after_the_disk_filled_during_a_landing(cramped):
+    gate, hold = Gate(cramped), Hold(cramped)
+    split = delegate(writer(cramped, "a", check=f"{gate.line}; touch {cramped.folder}/checked"))
+    task, _ = lead(cramped, split, hold.turn, write("own"), WAIT, send("a", "Finish again"), WAIT, finish())
+    when(cramped, task, "a", lambda it: it.merging)
+    (checked := cramped.folder / "checked").unlink()
+    gate.shut(), hold.let_go(), gate.reached()
+    fill(cramped.home / "ballast")
+    gate.open(), eventually(checked.exists)
+    with pytest.raises(TimeoutError):
+        cramped.client.wait(task.id, timeout=1)
+    (cramped.home / "ballast").unlink()
+    assert files_of(cramped.rest(task)) == {"a", "own"}
