@@ -4,6 +4,7 @@ import pytest
 
 from sessions.client import AgentViewError
 from tests.support.project import eventually
+from tests.support.reviews import finding, reviewer, submit
 from tests.support.scripts import Turn, ask, finish, shell, use, write
 from tests.teams.helpers import (
     BROKEN,
@@ -132,3 +133,25 @@ def test_no_task_outside_the_team_starts_from_a_part(project):
         project.client.retry(failed.id)
     with pytest.raises(AgentViewError, match=f"Use --after {task.id}"):
         project.start(project.model.script(finish()), after=failed.id)
+
+
+def test_a_lead_hears_why_a_part_was_refused_though_others_have_landed_since(project):
+    hold = Hold(project)
+    clashing = project.model.script(shell("echo part > .env; git add -f .env"), finish())
+    split = delegate(part("a", clashing), part("b", project.model.script(hold.turn, write("b"), finish())))
+    task, script = lead(project, shell("echo lead > .env"), split, ask(), WAIT, ask())
+    when(project, task, "a", lambda it: it.held)
+    hold.let_go()
+    when(project, task, "a", lambda it: not it.refusal)
+    project.client.continue_(task.id, "Yes")
+    project.rest(task, "needs_input")
+    assert "would overwrite uncommitted work" in script.seen[4].results[-1]
+
+
+def test_a_part_does_not_land_against_the_findings_of_a_review(project):
+    reviewer(project, submit(finding()))
+    script = project.model.script(write("a"), ask(), finish())
+    task, leads = lead(project, delegate(part("a", script)), WAIT, ask())
+    asking = parts_of(project, project.rest(task, "running"))["a"]
+    project.client.review(project.client.stop(asking.id).id)
+    assert files_of(project.rest(task, "needs_input")) == set() and "findings blocked it" in leads.seen[2].results[-1]
