@@ -57,6 +57,15 @@ def test_a_stop_ends_the_check_of_a_landing(project):
     assert files_of(project.rest(task, "stopped")) == {"own"}
 
 
+def test_a_part_that_could_not_land_reads_its_messages_when_its_lead_is_continued(project):
+    hidden = project.model.script(write("local/code.py"), finish(), finish(), shell("mv local/code.py ."), finish())
+    task, _ = lead(project, delegate(part("a", hidden)), WAIT, send("all", "Move it"), ask(), WAIT, finish())
+    project.rest(task, "needs_input")
+    project.client.stop(task.id)
+    project.client.continue_(task.id)
+    assert files_of(project.rest(task)) == {"code.py"} and "> Move it" in hidden.seen[3].text
+
+
 def test_discard_and_restore(project):
     task, _, _ = busy_team(project)
     project.client.discard(parts_of(project, task)["ask"].id)

@@ -1,6 +1,7 @@
 """Discarding a task, and restoring one."""
 
 import asyncio
+import contextlib
 from dataclasses import dataclass
 
 from sessions import lifecycle
@@ -49,7 +50,9 @@ class Discarding:
 
     @calls.Restore.handler
     async def restore(self, call: calls.Restore, caller: Caller) -> Task:
-        async with self.tasks.holding(call.task, "restore") as task:
+        lead_id = self.tasks.find(call.task).parent  # which must not be merged or discarded meanwhile
+        leads_lock = self.tasks.lock(lead_id) if lead_id else contextlib.nullcontext()
+        async with leads_lock, self.tasks.holding(call.task, "restore") as task:
             self.teams.require_place_for(task)
             await self.archive.restore(task)
             await self.teams.follow(task.id)

@@ -148,7 +148,7 @@ class Steering:
             )
             if unanswered or tasks.lock(part.id).locked():
                 tasks.record(part.id, **changes)
-            elif part.state == "done":
+            elif part.state == "done" and not part.letters:
                 tasks.store.drop(facts.MERGES_TRIED, part.id)
                 tasks.record(part.id, **changes | Changes(held=None))
             else:

@@ -148,10 +148,15 @@ class TaskRegistry:
         with self.listening(listener):
             await asyncio.Future()
 
-    async def until(self, task_id: str, condition: Callable[[Task], bool]) -> Task:
-        """Wait until the task meets the condition."""
+    async def until(self, task_id: str, condition: Callable[[Task], bool], *, also: str | None = None) -> Task:
+        """Wait until the task meets the condition, which may `also` depend on another task."""
         changed = asyncio.Event()
-        with self.listening(lambda _, update: changed.set() if isinstance(update, TaskChanged) else None, task_id):
+
+        def notice(_: Task, update: object) -> None:
+            if isinstance(update, TaskChanged):
+                changed.set()
+
+        with self.listening(notice, task_id), self.listening(notice, also or task_id):
             while not condition(task := self.get(task_id)):
                 await changed.wait()
                 changed.clear()

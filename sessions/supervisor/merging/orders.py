@@ -122,7 +122,7 @@ class Orders:
     async def _wait_behind(self, task_id: str, other_id: str, to: str, holds_up: Callable[[Task], bool]) -> None:
         self._tasks.record(task_id, activity=f"Waiting for {other_id} to {to}")
         with _among(self.behind, task_id):
-            await self._tasks.until(other_id, lambda other: not holds_up(other))
+            await self._tasks.until(other_id, lambda other: not holds_up(other), also=self._tasks.get(other_id).parent)
         self._tasks.record(task_id, activity=WAITING)
 
     def _will_land_soon(self, task: Task) -> bool:
