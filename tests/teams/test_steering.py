@@ -8,7 +8,7 @@ from sessions.client import AgentViewError
 from tests.supervisor.merging.helpers import Gate, is_tidy, land, refused
 from tests.support.project import eventually, processes_in
 from tests.support.scripts import Turn, ask, finish, shell, write
-from tests.teams.helpers import WAIT, Hold, delegate, files_of, lead, part, parts_of, waiting, when, writer
+from tests.teams.helpers import WAIT, Hold, delegate, files_of, lead, part, parts_of, send, waiting, when, writer
 
 
 def states(project, task):
