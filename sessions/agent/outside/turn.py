@@ -162,11 +162,11 @@ class AgentTurn:
         await self._put_off(request)
 
     async def _put_off(self, request: ToolRequest) -> None:
-        """A turn that ends before the call has its answer was not cancelled in a request to the model."""
-        in_the_call = self.profile.keeps_turns_cut_in_a_call and not (self.cut_in or request.result.done())
+        """The call is answered once the turn has ended. An earlier answer would set off a request to the model."""
+        in_the_call = not (self.cut_in or request.result.done())
         await self._end_early()
-        if in_the_call:
-            self._cut_in_a_call = await self._link.turn_ends_soon()
+        if in_the_call and await self._link.turn_ends_soon():
+            self._cut_in_a_call = self.profile.keeps_turns_cut_in_a_call
         _reply(request, _LATER)
 
     async def _watch_the_clock(self) -> None:
