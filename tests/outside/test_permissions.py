@@ -23,7 +23,7 @@ def test_edits_in_its_teams_folder_are_free(stage):
     assert str(data) in stage.rest(other, "needs_input").pending.text
 
     (stage.folder / "script.json").write_text(
-        json.dumps({"turns": [[("edit", str(data), "ours")]] * 3, "sessions": "kept"})
+        json.dumps({"turns": [[("edit", str(data), "ours")]] * 3, "sessions": "kept", "parts": {}})
     )
     stage.rest(stage.client.continue_(task.id, "Keep it"))
     assert data.read_text() == "ours"
