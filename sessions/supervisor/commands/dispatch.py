@@ -18,7 +18,7 @@ from sessions.rpc.call import Caller
 from sessions.supervisor.commands import attaching
 from sessions.supervisor.commands.workers import choose_reviewer, choose_worker
 from sessions.supervisor.core import mentions
-from sessions.supervisor.core.naming import new_task_id, title_for
+from sessions.supervisor.core.naming import new_task_ids, title_for
 from sessions.supervisor.core.services import Core
 from sessions.supervisor.running.scheduler import Scheduler
 from sessions.supervisor.worktrees import base_failures
@@ -67,7 +67,7 @@ class Dispatcher:
         named = (*options.depends_on, *([] if options.after is None else [options.after]))
         earlier = {task.id: task for task in map(self.core.tasks.find, named)}
         titles = [work.title for work in works for _ in work.goals]
-        ids = self._new_ids(len(titles))
+        ids = new_task_ids(self.core.tasks, len(titles))
         places = await self.worktrees.allocator.place_all(caller, dict(zip(ids, titles, strict=True)), options)
         for other in earlier.values():
             _require_will_merge(other, places[0])
@@ -123,12 +123,6 @@ class Dispatcher:
             told += [Notice(text=text, level="warning") for text in (task.cost_warning, *task.agent_warnings) if text]
             tasks.append(self.core.tasks.add(task, UserMessage(text=task.goal.objective), *told))
         return tasks
-
-    def _new_ids(self, number: int) -> list[str]:
-        ids: set[str] = set()
-        while len(ids) < number:
-            ids.add(new_task_id(self.core.tasks))
-        return list(ids)
 
 
 def require_attempts(attempts: int) -> None:

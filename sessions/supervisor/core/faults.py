@@ -8,6 +8,7 @@ from sessions.errors import AgentViewError
 from sessions.text import one_line, well_formed
 
 _log = logging.getLogger(__name__)
+FULL_DISK_RETRY_SECONDS = 2
 
 
 def describe(fault: BaseException) -> str:

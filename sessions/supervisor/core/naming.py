@@ -23,6 +23,14 @@ def new_task_id(tasks: TaskRegistry) -> str:
             return task_id
 
 
+def new_task_ids(tasks: TaskRegistry, number: int) -> list[str]:
+    """For tasks that are stored together, so that the store cannot yet keep their ids apart."""
+    ids: set[str] = set()
+    while len(ids) < number:
+        ids.add(new_task_id(tasks))
+    return list(ids)
+
+
 def title_for(prompt: str, attached: Sequence[str] = ()) -> str:
     """The prompt's first line, cut at a word where it is long. It lands in a commit, so dropped paths are left out."""
     for path in attached:

@@ -9,7 +9,7 @@ from sessions.events import Notice, StateChanged, TaskChanged, Update
 from sessions.rpc import calls
 from sessions.rpc.call import Caller
 from sessions.store import facts
-from sessions.supervisor.core.faults import describe
+from sessions.supervisor.core.faults import FULL_DISK_RETRY_SECONDS, describe
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.merging import holds
 from sessions.supervisor.merging.queue import MergeQueue
@@ -17,8 +17,6 @@ from sessions.supervisor.merging.standing import Standing
 from sessions.supervisor.teams.keeper import tend
 from sessions.task import MergeOrder, Task
 from sessions.text import one_line
-
-_FULL_DISK_RETRY_SECONDS = 2
 
 
 class AutoMerger:
@@ -64,7 +62,7 @@ class AutoMerger:
                 try:
                     await self._place_or_hold(task_id)
                 except sqlite3.OperationalError:
-                    await asyncio.sleep(_FULL_DISK_RETRY_SECONDS)
+                    await asyncio.sleep(FULL_DISK_RETRY_SECONDS)
                 except Exception as fault:  # whatever it is, `wait` must not hang and the task must not land
                     self._hold(task_id, describe(fault))
         finally:

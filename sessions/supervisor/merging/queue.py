@@ -19,7 +19,7 @@ from sessions.rpc import calls
 from sessions.rpc.call import Caller
 from sessions.store import facts
 from sessions.store.facts import MergeTicket
-from sessions.supervisor.core.faults import describe
+from sessions.supervisor.core.faults import FULL_DISK_RETRY_SECONDS, describe
 from sessions.supervisor.core.services import Core
 from sessions.supervisor.merging.committer import Committer
 from sessions.supervisor.merging.forecast import ForecastWatcher
@@ -39,7 +39,6 @@ from sessions.task import MergeOrder, Task, within_limit
 from sessions.text import printable
 
 _FEW = 10  # a call for no more tasks than this returns only when they have been put away too
-_FULL_DISK_RETRY_SECONDS = 2
 
 
 class MergeQueue:
@@ -214,7 +213,7 @@ class MergeQueue:
             except sqlite3.OperationalError:
                 if not (task.auto_merge and self._tasks.get(task.id).merging):
                     raise
-            await asyncio.sleep(_FULL_DISK_RETRY_SECONDS)
+            await asyncio.sleep(FULL_DISK_RETRY_SECONDS)
 
     async def _carry_out(self, task: Task) -> MergeResult:
         assert task.merging

@@ -13,13 +13,12 @@ from sessions.events import Event, Notice, StateChanged
 from sessions.lifecycle import transitions
 from sessions.lifecycle.changes import Changes
 from sessions.supervisor.core import dependencies
-from sessions.supervisor.core.faults import describe
+from sessions.supervisor.core.faults import FULL_DISK_RETRY_SECONDS, describe
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.worktrees.services import Worktrees
 from sessions.task import Task
 
 _log = logging.getLogger(__name__)
-_FULL_DISK_RETRY_SECONDS = 2
 
 
 class Scheduler:
@@ -109,7 +108,7 @@ class Scheduler:
                     self._begin(task.id)
                     places -= 1
         except sqlite3.OperationalError:
-            asyncio.get_running_loop().call_later(_FULL_DISK_RETRY_SECONDS, self._fill_soon)
+            asyncio.get_running_loop().call_later(FULL_DISK_RETRY_SECONDS, self._fill_soon)
 
     def _may_start(self, task: Task) -> bool:
         if self.draining or task.id in self._halting or task.id in self._ending:
@@ -153,7 +152,7 @@ class Scheduler:
                 _log.exception("cannot record the end of %s", task_id)
                 if self.draining or task_id in self._halting:
                     return None
-                await asyncio.sleep(_FULL_DISK_RETRY_SECONDS)
+                await asyncio.sleep(FULL_DISK_RETRY_SECONDS)
 
     async def _end(self, task_id: str, error: str | None) -> None:
         problem = await self._commit(task_id)

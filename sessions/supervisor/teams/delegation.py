@@ -14,14 +14,15 @@ from sessions.events import GoalChanged, Notice, UserMessage
 from sessions.lifecycle import transitions
 from sessions.lifecycle.changes import Changes
 from sessions.supervisor.core import dependencies, mentions
-from sessions.supervisor.core.naming import branch_for, new_task_id, title_for
+from sessions.supervisor.core.naming import branch_for, new_task_ids, title_for
 from sessions.supervisor.core.services import Core
 from sessions.supervisor.teams.roster import Roster, Teammate
+from sessions.supervisor.worktrees.placement import clear_of
 from sessions.supervisor.worktrees.services import Worktrees
 from sessions.task import Part, Task, Team
 from sessions.text import count, listing, one_line
 from sessions.tools.assignments import MAX_PARTS, Assignment, SplitError, require_names, require_order
-from sessions.workspace.git.repository import branches, in_the_way
+from sessions.workspace.git.repository import branches
 from sessions.workspace.spare.building import repointed
 
 _INHERITED = (
@@ -92,10 +93,7 @@ class Delegation:
         roster = Roster(tasks, self.lead_id)
         earlier = {mate.part.name: mate for mate in roster.mates if mate.setback}
         ids = {name: mate.task.id for name, mate in roster.named.items()}
-        for each in new:
-            while (task_id := new_task_id(tasks)) in ids.values():
-                continue
-            ids[each.name] = task_id
+        ids.update(zip((each.name for each in new), new_task_ids(tasks, len(new)), strict=True))
         goal, parts = roster.lead.goal, []
         for each in new:
             task = self._task_for(each, ids, taken)
@@ -115,7 +113,7 @@ class Delegation:
 
     def _task_for(self, each: Assignment, ids: Mapping[str, str], taken: list[str]) -> Task:
         lead, task_id, allocator = self.core.tasks.get(self.lead_id), ids[each.name], self.worktrees.allocator
-        goal, branch = Goal(each.prompt), branch_for(each.name, task_id)
+        goal = Goal(each.prompt)
         for text in each.items:
             goal = goal.add(text)
         task = Task(
@@ -125,7 +123,7 @@ class Delegation:
             parent=lead.id,
             part_name=each.name,
             worktree=allocator.folder_for(Path(lead.repo), task_id),
-            branch=branch.replace("/", "-") if in_the_way(branch, taken) else branch,
+            branch=clear_of(taken, branch_for(each.name, task_id)),
             target=lead.branch,
             port=allocator.free_port(),
             auto_merge=True,

@@ -9,11 +9,10 @@ from msgspec.structs import replace
 from goals import Goal
 from sessions.events import GoalChanged, TaskChanged, Update
 from sessions.lifecycle import transitions
+from sessions.supervisor.core.faults import FULL_DISK_RETRY_SECONDS
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.teams.roster import Roster, Teammate
 from sessions.task import Task, Team, Usage
-
-_FULL_DISK_RETRY_SECONDS = 2
 
 
 class TeamKeeper:
@@ -39,7 +38,7 @@ class TeamKeeper:
             tend(self._tasks, lead_id)
         except sqlite3.OperationalError:
             self._due.add(lead_id)
-            asyncio.get_running_loop().call_later(_FULL_DISK_RETRY_SECONDS, self._tend_when_due, lead_id)
+            asyncio.get_running_loop().call_later(FULL_DISK_RETRY_SECONDS, self._tend_when_due, lead_id)
 
 
 def tend(tasks: TaskRegistry, lead_id: str) -> Roster:

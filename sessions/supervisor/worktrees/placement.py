@@ -72,7 +72,7 @@ class TaskAllocator:
             replace(
                 first,
                 worktree=self.folder_for(repo, task_id),
-                branch=_clear_of(taken, branch_for(title, task_id)),
+                branch=clear_of(taken, branch_for(title, task_id)),
                 port=self.free_port(),
             )
             for task_id, title in others
@@ -94,7 +94,7 @@ class TaskAllocator:
 
     async def new_branch(self, git: Git, title: str, task_id: str) -> str:
         name = branch_for(title, task_id)
-        return _clear_of(await asyncio.to_thread(branches, git, name.partition("/")[0]), name)
+        return clear_of(await asyncio.to_thread(branches, git, name.partition("/")[0]), name)
 
     async def _chosen_branch(self, git: Git, git_dir: str, name: str) -> str:
         if not await asyncio.to_thread(is_branch_name, git, name):
@@ -111,7 +111,7 @@ class TaskAllocator:
         return name
 
 
-def _clear_of(taken: list[str], name: str) -> str:
+def clear_of(taken: list[str], name: str) -> str:
     return name.replace("/", "-") if in_the_way(name, taken) else name
 
 
