@@ -144,9 +144,26 @@ class Ending(Struct, frozen=True):
     error: str | None = None
 
 
-class PullRequest(Struct, frozen=True, kw_only=True):
+class Issue(Struct, frozen=True, kw_only=True):
     url: str
     number: int
+
+
+class PullRequest(Struct, frozen=True, kw_only=True):
+    """As it was at the latest look."""
+
+    url: str
+    number: int
+    state: Literal["open", "merged", "closed"] = "open"
+    draft: bool = False
+    checks: Literal["none", "pending", "passed", "failed"] = "none"  # on its latest commit
+    review: Literal["none", "required", "approved", "changes_requested"] = "none"
+    merge_commit: str | None = None
+    tree: str | None = None  # the task's files when they were last pushed
+    follow: bool = False  # failed checks and comments go to the agent, and its fixes are pushed
+    rounds: int = 0  # that following has started since the user last published
+    attention: str | None = None  # why it needs the user
+    unreachable: str | None = None  # why the latest look failed
 
 
 class Letter(Struct, frozen=True, kw_only=True):
@@ -231,6 +248,7 @@ class Task(Struct, frozen=True, kw_only=True):
     batch: BatchPlace | None = None  # while it is checked and committed together with others
     landed: Landed | None = None  # until it is taken back, or a follow-up starts
     pull_request: PullRequest | None = None
+    issue: Issue | None = None  # the one that it was started from
 
     model: str | None = None
     agent: str | None = None  # an outside agent, in place of the built-in one

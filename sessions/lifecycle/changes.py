@@ -8,6 +8,7 @@ from sessions.task import (
     BatchPlace,
     Conflict,
     DiffStat,
+    Issue,
     Landed,
     Letter,
     Limits,
@@ -65,6 +66,7 @@ class Changes(TypedDict, total=False):
     batch: BatchPlace | None
     landed: Landed | None
     pull_request: PullRequest | None
+    issue: Issue | None
     model: str | None
     agent: str | None
     permissions: Permissions

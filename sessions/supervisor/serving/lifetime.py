@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 
 from sessions.rpc import calls
 from sessions.rpc.call import Caller
@@ -18,6 +18,7 @@ class Lifetime:
     def __init__(self, scheduler: Scheduler, merges: MergeQueue, prover: Prover) -> None:
         self._scheduler, self._merges, self._succession = scheduler, merges, Succession()
         self._prover, self._wake = prover, asyncio.Event()
+        self._reasons_to_stay: list[Callable[[], bool]] = []
         self.asked_to_end = False
         self.successor: Successor | None = None
 
@@ -47,10 +48,15 @@ class Lifetime:
             return True
         return False
 
+    def stay_while(self, condition: Callable[[], bool]) -> None:
+        """Do not exit for being idle while it holds. A successor does not wait for it."""
+        self._reasons_to_stay.append(condition)
+
     @property
     def is_working(self) -> bool:
         """A successor takes a proof up again at once, so it need not wait for one."""
-        return self._scheduler.busy or self._merges.busy or (not self.successor and self._prover.busy)
+        wanted = not self.successor and (self._prover.busy or any(reason() for reason in self._reasons_to_stay))
+        return self._scheduler.busy or self._merges.busy or wanted
 
     def must_finish(self, commands_under_way: int) -> bool:
         return commands_under_way > self._merges.calls_awaiting_agents

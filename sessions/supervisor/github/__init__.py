@@ -1,0 +1,1 @@
+"""Issues in and pull requests out, through the user's own `gh`."""
