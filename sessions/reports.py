@@ -167,3 +167,13 @@ class Trial(Struct, frozen=True, kw_only=True):
     findings: tuple[Finding, ...] = ()
     activity: str | None = None  # what is being tried; None at the end
     written: str | None = None  # the file that now holds them; None at the end if the set-up failed
+
+
+class Spending(Struct, frozen=True):
+    cost: float | None = None  # US dollars; None where no price is known
+    tokens: int = 0
+    unpriced: bool = False  # some of the tokens have no known price, so `cost` is only the least that it can be
+
+    def __add__(self, other: "Spending") -> "Spending":
+        costs = [cost for cost in (self.cost, other.cost) if cost is not None]
+        return Spending(sum(costs) if costs else None, self.tokens + other.tokens, self.unpriced or other.unpriced)

@@ -44,4 +44,33 @@ MIGRATIONS = (
     UPDATE tasks SET body = CAST(json_set(CAST(body AS TEXT), '$.resolvable', json('true')) AS BLOB)
     WHERE json_valid(CAST(body AS TEXT)) AND json_extract(CAST(body AS TEXT), '$.refusal') LIKE '%--resolve%';
     """,
+    """
+    CREATE TABLE spending (at REAL NOT NULL, task TEXT NOT NULL, tokens INTEGER NOT NULL, cost REAL);
+    CREATE INDEX spending_by_time ON spending (at);
+
+    -- With quotes for its marks, a list of pieces is a string, and the row is JSON again.
+    CREATE TEMP TABLE totals AS
+        SELECT id, json_extract(body, '$.created_at') AS created_at, json_extract(body, '$.usage.cost') AS cost,
+            json_extract(body, '$.usage.input_tokens') + json_extract(body, '$.usage.output_tokens') AS tokens
+        FROM (SELECT id, replace(CAST(body AS TEXT), char(31), '"') AS body FROM tasks) WHERE json_valid(body);
+    CREATE TEMP TABLE replies AS
+        SELECT task, json_extract(body, '$.at') AS at, json_extract(body, '$.usage.cost') AS cost, coalesce(
+            json_extract(body, '$.usage.input_tokens') + json_extract(body, '$.usage.output_tokens'), 0
+        ) AS tokens
+        FROM (SELECT task, CAST(body AS TEXT) AS body FROM events WHERE type = 'reply') WHERE json_valid(body);
+    CREATE INDEX temp.totals_by_task ON totals (id);
+    -- A fork's log begins with copies, which another task paid for.
+    DELETE FROM replies WHERE at < (SELECT created_at FROM totals WHERE id = task);
+    CREATE INDEX temp.replies_by_task ON replies (task);
+
+    -- Each reply says what it cost. What else a task spent is entered at the time of its last one.
+    INSERT INTO spending SELECT at, task, tokens, cost FROM replies WHERE at > 0 AND (tokens > 0 OR cost > 0);
+    INSERT INTO spending SELECT * FROM (
+        SELECT coalesce(max(at), created_at) AS last, id, totals.tokens - total(replies.tokens) AS more_tokens,
+            max(totals.cost - total(replies.cost), 0) AS more_cost
+        FROM totals LEFT JOIN replies ON task = id GROUP BY id
+    ) WHERE last > 0 AND (more_tokens > 0 OR more_cost > 1e-9);
+    DROP TABLE replies;
+    DROP TABLE totals;
+    """,
 )

@@ -1,15 +1,18 @@
 """A home of each released format opens whole, and its tasks can be carried on."""
 
+import contextlib
 import json
 import os
 import re
+from datetime import date
 from pathlib import Path
 
 import msgspec
 import pytest
 
 from sessions.client import Client
-from sessions.store import MIGRATIONS
+from sessions.store import MIGRATIONS, Store
+from sessions.store.ledger import Ledger
 from tests.formats.stored import HERE, unpack
 from tests.support.scripts import finish
 
@@ -74,3 +77,17 @@ def test_how_each_round_ended_is_still_known(client):
     ]
     assert [task.state for task in back] == ["failed", "done", "done", "done", "stopped"]
     assert back[0].error == tasks["failed"].error
+
+
+def test_what_was_spent_is_in_the_ledger_on_the_day_that_it_was_spent(client):
+    tasks = client.tasks(closed=True)
+    client.stop_supervisor()
+    with contextlib.closing(Store(client.home.database)) as store:
+        entries = Ledger(store).since(0)
+    assert {key: (spent.cost, spent.tokens) for key, spent in entries.items()} == {
+        (date.fromtimestamp(task.created_at), task.id): (
+            pytest.approx(task.usage.cost),
+            task.usage.input_tokens + task.usage.output_tokens,
+        )
+        for task in tasks
+    }

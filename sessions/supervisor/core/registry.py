@@ -17,6 +17,7 @@ from sessions.lifecycle.changes import Changes
 from sessions.lifecycle.transitions import Transition
 from sessions.store import Store
 from sessions.store.database import InvalidWriteError
+from sessions.store.ledger import Ledger
 from sessions.task import Task
 from sessions.text import one_line
 
@@ -37,7 +38,7 @@ class TaskRegistry:
     """Used from the event loop only. Listeners must not block or raise."""
 
     def __init__(self, store: Store) -> None:
-        self.store = store
+        self.store, self.ledger = store, Ledger(store)
         self._open = {task.id: task for task in store.open_tasks()}
         self._closed: dict[str, Task] = {}  # the latest few; a team's are read at each of its changes
         self._held_back: list[tuple[Task, Event | Delta | TaskChanged]] | None = None
@@ -102,7 +103,7 @@ class TaskRegistry:
         if after.state != before.state:
             after = replace(after, changed_at=time.time())
             events = (*events, StateChanged(state=after.state, detail=after.error))
-        return self._save(after, events, changed=after != before) if events or after != before else before
+        return self._save(after, events, before) if events or after != before else before
 
     @contextlib.contextmanager
     def together(self) -> Iterator[None]:
@@ -162,13 +163,17 @@ class TaskRegistry:
                 changed.clear()
         return task
 
-    def _save(self, task: Task, events: Sequence[Event], changed: bool = True) -> Task:
+    def _save(self, task: Task, events: Sequence[Event], before: Task | None = None) -> Task:
         first, now = self.store.last_seq(task.id) + 1, time.time()
         stamped = [replace(event, seq=seq, at=event.at or now) for seq, event in enumerate(events, first)]
-        task = self._keep(self.store.save(task, stamped))
+        with self.store.transaction():
+            task = self.store.save(task, stamped)
+            if before and task.usage != before.usage:
+                self.ledger.enter(before, task)
+        self._keep(task)
         for event in stamped:
             self._tell(task, event)
-        if changed:
+        if task != before:
             self._tell(task, TaskChanged(task=task))
         return task
 
