@@ -1,6 +1,9 @@
 """The transcript on screen."""
 
+from agent_view.tui.panes.activity.entries import Entry
+from agent_view.tui.panes.activity.repeats import gathered
 from agent_view.tui.panes.activity.transcript import MOST_HELD
+from sessions.task import DiffStat
 from tests.support.dashboard import dashboard
 from tests.support.scripts import Turn, ask, finish, shell, together, use, write
 
@@ -42,7 +45,10 @@ async def test_a_reply_shows_while_it_streams(project):
 
 
 async def test_a_long_log_is_paged_and_searched(project):
-    batches = [together(*(use("search", pattern=f"needle-{n}-{m}-") for m in range(40))) for n in range(16)]
+    def look(n, m):  # two tools in turn, so that nothing folds
+        return use("search", pattern=f"needle-{n}-{m}-") if m % 2 else use("read_file", path=f"hay-{n}-{m}")
+
+    batches = [together(*(look(n, m) for m in range(40))) for n in range(16)]
     writes = [write(f"{n}.txt") for n in range(16)]
     script = project.model.script(
         *(turn for pair in zip(batches, writes, strict=True) for turn in pair), ask("The end?")
@@ -62,3 +68,47 @@ async def test_a_long_log_is_paged_and_searched(project):
         await user.sees(f"❯ {script.prompt}")
         await user.press("end")
         await user.sees("needle-15-39-", "Write an answer")
+
+
+def folded(*steps):
+    """Each step is a label, a subject and an outcome. Gives the lines that show, with their counts."""
+    entries = [
+        Entry(key=str(n), label=label, text=text, outcome=outcome, call_id=None if label == "think" else str(n))
+        for n, (label, text, outcome) in enumerate(steps)
+    ]
+    return [(entry.text, entry.outcome, len(entry.repeats)) for entry in gathered(entries) if not entry.heading]
+
+
+def test_repeats_fold_but_never_over_a_failure_or_another_command():
+    passes, fails, thinks = ("shell", "make", "ok"), ("shell", "make", "failed"), ("think", "Hm.", "")
+    assert folded(*[passes, thinks] * 80) == [("make", "ok", 80), ("Hm.", "", 0)]
+    assert folded(*[passes] * 3, fails, passes, passes, *[fails] * 4, ("shell", "make", "open")) == [
+        ("make", "ok", 3),
+        ("make", "failed", 0),
+        *[("make", "ok", 0)] * 2,
+        ("make", "failed", 4),
+        ("make", "open", 0),
+    ]
+    assert folded(*(("read", name, "ok") for name in "abca")) == [("a, b, c", "ok", 4)]
+    assert len(folded(*(("read", name, "failed") for name in "abc"))) == 3
+    assert len(folded(*(("shell", name, "ok") for name in "abc"))) == 3
+
+
+def test_folded_edits_add_up():
+    edits = [Entry(key=name, label="edit", text=name, call_id=name, changes=DiffStat(1, 2, 1)) for name in "abc"]
+    assert gathered(edits)[0].changes == DiffStat(3, 6, 3)
+
+
+async def test_more_repeats_than_are_usually_held_take_one_line_that_opens_and_is_searched(project):
+    batches = [together(*(use("search", pattern=f"needle-{n}-{m}-") for m in range(100))) for n in range(6)]
+    script = project.model.script(*batches, ask("The end?"))
+    project.rest(project.start(script), "needs_input")
+    async with dashboard(project) as user:
+        await user.sees(f"❯ {script.prompt}", "×600 ✓", "The end?")
+        assert user.screen.count("▸ search") == 1
+        await user.click("▸ search")
+        await user.sees("▾ search", "  ▸ search   needle-0-5-")
+        await user.press("enter")
+        await user.no_longer_sees("  ▸ search   needle-0-5-")
+        await user.press("slash", *"needle-3-7-", "enter")
+        await user.sees("1 of 1", "▾ search   needle-3-7-", "▸ search   needle-3-6-")

@@ -3,7 +3,18 @@
 from textual.content import Content
 
 from agent_view.tui.panes.activity.entries import Entry, hunks
-from agent_view.tui.support.text import BLANK, MUTED, diff_figures, first_lines, led, shaded, spread, styled, wrapped
+from agent_view.tui.support.text import (
+    BLANK,
+    MUTED,
+    diff_figures,
+    first_lines,
+    joined,
+    led,
+    shaded,
+    spread,
+    styled,
+    wrapped,
+)
 from sessions.text import head_and_tail, one_line, printable
 
 _LABEL = 9  # columns
@@ -20,8 +31,8 @@ _DIFF_TONES = {"+": "$success", "-": "$error", "@": MUTED}
 
 
 def draw(entry: Entry, width: int, *, opened: bool) -> list[Content]:
-    if entry.parent:
-        rail = styled("┆ ", "$secondary")
+    if entry.parent or entry.heading:
+        rail = styled("┆ " * bool(entry.parent) + "  " * bool(entry.heading), "$secondary")
         return led(_step(entry, width - rail.cell_length, opened), rail, rail)
     if entry.kind == "step":
         lines = _step(entry, width, opened)
@@ -56,6 +67,8 @@ def _message(entry: Entry, width: int, opened: bool) -> list[Content]:
 def _step(entry: Entry, width: int, opened: bool) -> list[Content]:
     label = styled(f"{one_line(entry.label, 24):<{_LABEL - 1}} ", "$secondary")
     head = Content.assemble(("▾ " if opened else "▸ ", MUTED), label, one_line(entry.text.lstrip("# "), width))
+    if entry.repeats:
+        return [spread(head, joined((styled(f"×{len(entry.repeats):,}", "bold"), _outcome(entry)), " "), width)]
     lines = [spread(head, _outcome(entry), width)]
     rail = styled("│ ", "$border-blurred")
     room = max(width - rail.cell_length, 2)

@@ -50,6 +50,8 @@ class Entry(Struct, frozen=True, kw_only=True):
     output: str | None = None  # names more of the body than the log holds
     call_id: str | None = None
     parent: str | None = None  # the key of the explorer that it belongs to
+    repeats: tuple[str, ...] = ()  # the keys of the calls that it is the heading of
+    heading: str | None = None  # the key of the heading that it is folded under
     faint: bool = False  # background, or undone by a rewind
 
     @property

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from agent_view.tui.panes.activity.entries import Entry, entries, received, thought
+from agent_view.tui.panes.activity.repeats import gathered
 from sessions import events as log
 from sessions.task import Task
 
 PAGE = 80  # events
 MOST_HELD = 6 * PAGE
+_MOST_REPEATS_HELD = 1000  # calls, besides
+_EVENTS_PER_CALL = 3  # the reply, the start and the result
 _LIVE_OUTPUT = 8_000  # characters
 
 
@@ -18,6 +21,7 @@ class Transcript:
         self.events: list[log.Event] = []  # consecutive
         self.latest = 0  # the last `seq` in the whole log
         self.opens_at = 0  # nothing shows until the log is read this far, so that it appears in one piece
+        self.room = MOST_HELD  # for events. Repeats take hardly any of the screen, so they add to it.
         self._stored: list[Entry] | None = None
         self._text = self._reasoning = ""
         self._output: dict[str | None, str] = {}
@@ -41,9 +45,9 @@ class Transcript:
     def join(self, page: Sequence[log.Event]) -> None:
         """Add a page at the end that it adjoins, at the cost of the other end. A distant page replaces them all."""
         if self.events and page[0].seq == self.events[-1].seq + 1:
-            self.hold([*self.events, *page][-MOST_HELD:])
+            self.hold([*self.events, *page][-self.room :])
         elif self.events and page[-1].seq == self.events[0].seq - 1:
-            self.hold([*page, *self.events][:MOST_HELD])
+            self.hold([*page, *self.events][: self.room])
         else:
             self.hold(page)
 
@@ -53,8 +57,8 @@ class Transcript:
         elif not isinstance(update, log.TaskChanged | log.TaskList) and update.seq > self.latest:
             self._settle(update)
             # What the user has scrolled back to stays put; events past the limit are paged in later.
-            if not self.has_later and (watching_the_end or len(self.events) < MOST_HELD):
-                self.hold([*self.events[1 - MOST_HELD :], update])
+            if not self.has_later and (watching_the_end or len(self.events) < self.room):
+                self.hold([*self.events[1 - self.room :], update])
             self.latest = update.seq
 
     def forget_stream(self) -> None:
@@ -67,11 +71,12 @@ class Transcript:
         if self._stored is None:
             self._stored = entries(self.events)
         stored = [self._unfinished(entry, task) if entry.outcome == "open" else entry for entry in self._stored]
-        if self.has_later:
-            return stored
-        if stored and _card_repeats(stored[-1], task):
+        if stored and not self.has_later and _card_repeats(stored[-1], task):
             stored.pop()
-        return stored + self._streaming(task)
+        stored = gathered(stored)
+        repeats = min(sum(len(entry.repeats) for entry in stored), _MOST_REPEATS_HELD)
+        self.room = MOST_HELD + _EVENTS_PER_CALL * repeats
+        return stored if self.has_later else stored + self._streaming(task)
 
     def _stream(self, delta: log.Delta) -> None:
         if delta.kind == "text":

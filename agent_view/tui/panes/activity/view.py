@@ -14,7 +14,7 @@ from textual.message import Message
 from agent_view.tui.panes.activity import cards
 from agent_view.tui.panes.activity.drawing import draw
 from agent_view.tui.panes.activity.entries import Entry
-from agent_view.tui.panes.activity.transcript import MOST_HELD, PAGE, Transcript
+from agent_view.tui.panes.activity.transcript import PAGE, Transcript
 from agent_view.tui.support.calls import call
 from agent_view.tui.support.feed import feed
 from agent_view.tui.support.text import MUTED, styled
@@ -56,6 +56,7 @@ class TranscriptView(LineView):
         self._entries: dict[str, Entry] = {}
         self._choices: dict[str, cards.Choice] = {}
         self._toggled: set[str] = set()
+        self._unfolded: set[str] = set()  # repeats, not their headings, which change as the log is paged
         self._outputs: dict[str, str] = {}
         self._drawn: dict[str, tuple[object, list[Content]]] = {}
 
@@ -103,17 +104,22 @@ class TranscriptView(LineView):
     def blocks(self) -> list[Block]:
         if self.shown is None:
             return []
+        was_on = self._entries.get(self.cursor or "")
         self._entries = {entry.key: entry for entry in self.transcript.entries(self.shown)}
+        if was_on and was_on.repeats and was_on.key not in self._entries:
+            self.cursor = next((self._entries[key].heading for key in was_on.repeats if key in self._entries), None)
+        unfolded = {key for key, entry in self._entries.items() if not self._unfolded.isdisjoint(entry.repeats)}
         self._drawn = {key: drawn for key, drawn in self._drawn.items() if key in self._entries}
         explorers = {entry.parent for entry in self._entries.values()}
         blocks: list[Block] = [caption(styled("↑ earlier", MUTED))] if self.transcript.has_earlier else []
         prose_before = False
         for entry in self._entries.values():
-            if entry.parent in self._toggled:
+            being_read = entry.key in self._toggled or entry.key == self.cursor
+            if entry.parent in self._toggled or (entry.heading and entry.heading not in unfolded and not being_read):
                 continue
             prose = entry.kind in ("user", "reply", "letter")
             blocks += [GAP] if blocks and (prose or prose_before) else []
-            opened = (entry.key in self._toggled) != (entry.key in explorers)
+            opened = entry.key in unfolded or (entry.key in self._toggled) != (entry.key in explorers)
             blocks.append(block(entry.key, self._lines(entry, opened)))
             prose_before = prose
         ending = [caption(styled("↓ later", MUTED))] if self.transcript.has_later else self._ending(self.shown)
@@ -154,9 +160,11 @@ class TranscriptView(LineView):
         if self._paging or self.transcript.opening or not self.size.height:
             return
         held = self.transcript.events
+        if not self.max_scroll_y and len(held) >= self.transcript.room:
+            return  # at both edges, so that each page would push out the last
         if self.transcript.has_later and self.scroll_y >= self.max_scroll_y:
             self.load(after=held[-1].seq, before=held[-1].seq + PAGE + 1)
-        elif self.transcript.has_earlier and self.scroll_y < 1 and (self.max_scroll_y or len(held) < MOST_HELD):
+        elif self.transcript.has_earlier and self.scroll_y < 1:
             self.load(after=max(held[0].seq - PAGE - 1, 0), before=held[0].seq)
 
     def load(self, *, after: int, before: int, then_to: str | None = None) -> None:
@@ -188,6 +196,7 @@ class TranscriptView(LineView):
     def go_to(self, entry: Entry) -> None:
         """Show an entry opened, wherever in the log it is."""
         self._toggled.discard(entry.parent or "")
+        self._unfolded.add(entry.key)
         if entry.body or entry.kind in ("user", "letter"):
             self._toggled.add(entry.key)
         self._following = False
@@ -223,13 +232,22 @@ class TranscriptView(LineView):
         if self.shown and self.cursor in self._choices:
             self.post_message(self.Chosen(self.shown, self._choices[self.cursor]))
         elif self.shown and (entry := self._entries.get(self.cursor or "")):
-            self._toggled ^= {entry.key}
+            self._toggle(entry)
             self._following = False
             self.rebuild()
             self.reveal_cursor()
             self._following = self.scroll_y >= self.max_scroll_y and not self.transcript.has_later
             if entry.output and entry.output not in self._outputs:
                 self._fetch_output(self.shown, entry.output)
+
+    def _toggle(self, entry: Entry) -> None:
+        if not entry.repeats:
+            self._toggled ^= {entry.key}
+        elif self._unfolded.isdisjoint(entry.repeats):
+            self._unfolded.update(entry.repeats)
+        else:
+            self._unfolded.difference_update(entry.repeats)
+            self._toggled -= {key for key, one in self._entries.items() if one.heading == entry.key}
 
     @work
     async def _fetch_output(self, task: Task, name: str) -> None:
