@@ -1,10 +1,12 @@
 import contextlib
+import shutil
 
 import psutil
 import pytest
 from hypothesis import settings
 
 from sessions.client import Client
+from tests.support.github.server import GitHub
 from tests.support.installed_agents import Machine
 from tests.support.installs import Install
 from tests.support.model_server import ModelServer
@@ -49,6 +51,16 @@ def lone(tmp_path, model):
     project = Project(tmp_path, tmp_path / "home", model)
     yield project
     project.client.stop_supervisor()
+
+
+@pytest.fixture
+def github(request):
+    """Gives the test's `lone`, or else its `project`, an origin on a GitHub that the real gh and git can reach."""
+    if not shutil.which("gh"):
+        pytest.skip("gh is not installed")
+    github = GitHub(request.getfixturevalue("lone" if "lone" in request.fixturenames else "project"))
+    yield github
+    github.close()
 
 
 @pytest.fixture
