@@ -3,11 +3,11 @@
 import time
 from collections.abc import Sequence
 
-from agent_view.verdict import verdict
 from goals import Status
 from sessions.events import REVIEWER, Event, ToolCall, UserMessage
 from sessions.reports import DiskEntry, SharedNote
 from sessions.task import DiffStat, Task, Usage
+from sessions.verdict import verdict
 
 ITEM_GLYPHS: dict[Status, str] = {"todo": "○", "doing": "▸", "done": "✓", "skipped": "–"}
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from agent_view import batches, labels, team_calls, teams
-from agent_view.verdict import reservations, verdict
 from sessions import events
 from sessions.task import Pending, Task
 from sessions.text import block_quote, count, one_line, spelled_out
+from sessions.verdict import reservations, verdict
 
 _RESULT_LINES = 6
 

@@ -14,10 +14,10 @@ from agent_view.tui.support.calls import call
 from agent_view.tui.support.session import Session
 from agent_view.tui.support.toasts import quoted, tell
 from agent_view.tui.support.undo import Step
-from agent_view.verdict import verdict
 from sessions.reports import MergeResult
 from sessions.task import Task
 from sessions.text import count, one_line
+from sessions.verdict import verdict
 
 if TYPE_CHECKING:
     from agent_view.tui.dialogs.merge import MergeChoice

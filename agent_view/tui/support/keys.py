@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple
 from textual.binding import Binding, BindingType
 from textual.keys import format_key
 
-from agent_view.verdict import verdict
 from sessions import lifecycle
 from sessions.lifecycle.actions import Action
 from sessions.task import Task
+from sessions.verdict import verdict
 
 _KEY_NAMES = {"enter": "enter", "pageup": "pgup", "pagedown": "pgdn"}
 

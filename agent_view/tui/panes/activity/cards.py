@@ -10,9 +10,9 @@ from agent_view.tui.panes.activity.drawing import prose
 from agent_view.tui.panes.tasks import rows
 from agent_view.tui.support import keys
 from agent_view.tui.support.text import BLANK, KEY, MUTED, led, shaded, styled, wrapped
-from agent_view.verdict import reservations, verdict
 from sessions.task import Pending, Task
 from sessions.text import count, one_line, printable, spelled_out
+from sessions.verdict import reservations, verdict
 
 _HEADINGS = {
     "question": "Question",

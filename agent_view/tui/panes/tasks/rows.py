@@ -8,9 +8,9 @@ from textual.content import Content
 
 from agent_view import batches, labels, teams
 from agent_view.tui.support.text import BLANK, MUTED, diff_figures, joined, spread, styled
-from agent_view.verdict import verdict
 from sessions.task import Pending, Task
 from sessions.text import count, one_line
+from sessions.verdict import verdict
 
 ONE_LINE_FROM = 68  # columns; a narrower row takes two lines, and one more for each warning
 _BAR = 4

@@ -1,4 +1,4 @@
-"""What a finished task really is, and what to do about it. The dashboard and the command line say the same."""
+"""What a finished task really is, and what to do about it. Screens, commands and notifications say the same."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
