@@ -348,6 +348,11 @@ class Client:
     def doctor(self) -> list[reports.Finding]:
         return self._send(calls.Examine())
 
+    def try_notifiers(self) -> list[reports.Finding]:
+        """Send a test message through each notifier of `[notify]`, and return how each fared."""
+        with self._stream(calls.TryNotifiers()) as answers:
+            return next(iter(answers))
+
     def supervisor_pid(self) -> int | None:
         """None when no supervisor is running. Starts nothing."""
         return transport.ask_if_running(self.home, calls.GetPid())

@@ -63,6 +63,18 @@ def _host(host: str) -> str:
     return host
 
 
+def _argument(word: str) -> str:
+    if "\0" in word:
+        raise ValueError("should have no NUL character")
+    return word
+
+
+def _apprise_url(url: str) -> str:
+    if not re.match(r"\s*\w+://", url):
+        raise ValueError("should be one of Apprise's URLs, such as ntfys://ntfy.sh/TOPIC")
+    return url.strip()
+
+
 def _header_text(text: str) -> str:
     if not (text.isascii() and text.isprintable()):
         raise ValueError("should be one line of ASCII text")
@@ -131,6 +143,16 @@ class McpConfig(_Table):
     timeout: PositiveFloat = 120  # seconds, to start and for each call
 
 
+class NotifyConfig(_Table):
+    command: tuple[Annotated[str, AfterValidator(_argument)], ...] = ()
+    urls: tuple[Annotated[str, AfterValidator(_apprise_url)], ...] = Field(default=(), repr=False)
+    timeout: Annotated[float, Field(gt=0, le=3600)] = 30  # seconds, for each notifier
+
+    @property
+    def is_set(self) -> bool:
+        return bool(self.command or self.urls)
+
+
 class DashboardConfig(_Table):
     theme: str | None = None
     keys: dict[str, str] = {}
@@ -150,6 +172,7 @@ class Config(_Table):
     sandbox: SandboxConfig = SandboxConfig()
     agents: dict[str, AgentConfig] = {}
     mcp: dict[str, McpConfig] = {}
+    notify: NotifyConfig = NotifyConfig()
     dashboard: DashboardConfig = DashboardConfig()
 
     @property

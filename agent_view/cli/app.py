@@ -23,7 +23,7 @@ _GROUPS: dict[str, tuple[Callable[..., None], ...]] = {
     ),
     "Go back, try again": (history.checkpoints, history.rewind, history.fork, history.retry, history.save_skill),
     "Set up": (
-        *(project.init, machine.demo, machine.doctor, machine.trust, machine.grants),
+        *(project.init, machine.demo, machine.doctor, machine.notify, machine.trust, machine.grants),
         *(machine.clean, machine.serve, machine.supervisor),
     ),
 }

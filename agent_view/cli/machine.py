@@ -9,6 +9,7 @@ from agent_view import labels
 from agent_view.cli.arguments import JsonFlag, Yes, confirm
 from agent_view.cli.output import print_finding, print_json, print_table, say, tell
 from sessions.client import Client
+from sessions.reports import Finding
 from sessions.text import one_line, spelled_out
 
 _STOPPED = (
@@ -26,7 +27,15 @@ def demo() -> None:
 
 def doctor(json: JsonFlag = False) -> None:
     """Check git, the config, the model, agents, the sandbox, rules, skills, MCP servers and the project's commands."""
-    findings = Client().doctor()
+    _report(Client().doctor(), json)
+
+
+def notify(json: JsonFlag = False) -> None:
+    """Send a test message through each notifier in config.toml, and say how each fared."""
+    _report(Client().try_notifiers(), json)
+
+
+def _report(findings: list[Finding], json: bool) -> None:
     if json:
         print_json(findings)
     for finding in [] if json else findings:

@@ -174,7 +174,12 @@ class Dashboard(App[str]):
     def action_doctor(self) -> None:
         from agent_view.tui.dialogs.doctor import DoctorDialog
 
-        self.push_screen(DoctorDialog(self.session.client))
+        self.push_screen(DoctorDialog("Doctor", self.session.client.doctor))
+
+    def action_try_notifiers(self) -> None:
+        from agent_view.tui.dialogs.doctor import DoctorDialog
+
+        self.push_screen(DoctorDialog("Test notifications", self.session.client.try_notifiers))
 
     def action_shared_notes(self) -> None:
         from agent_view.tui.dialogs.shared_notes import SharedNotesDialog

@@ -327,6 +327,10 @@ class Examine(Call[list[reports.Finding]], frozen=True, tag="doctor"):
     pass
 
 
+class TryNotifiers(StreamCall[list[reports.Finding]], frozen=True):
+    pass
+
+
 class GetPid(Call[int], frozen=True, tag="pid"):
     pass
 

@@ -96,6 +96,7 @@ MERGES_TRIED = Fact("merges tried", list[str])  # the trees that auto-merge must
 NOT_PROVEN = Fact("not proven", str)  # the repository, base, tree and check for which that is settled
 FOLLOWED_FROM = Fact("followed from", str)  # the git directory that it began in, if it has followed a move
 SET_UP_ALLOWED = Fact("set-up allowed", list[str])  # of a lead: the commits on which the user let the set-up run
+TOLD = Fact("told", list[str])  # those of its present matters that need no notification, or have had one
 
 # By task: notes of work under way, which the next supervisor finishes or undoes
 ARCHIVING = Fact("archiving", bool)  # its worktree is on the move; true if it is being discarded

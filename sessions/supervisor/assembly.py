@@ -39,6 +39,8 @@ from sessions.supervisor.merging.preview import MergePreviews
 from sessions.supervisor.merging.publishing import Publishing
 from sessions.supervisor.merging.queue import MergeQueue
 from sessions.supervisor.merging.standing import Standing
+from sessions.supervisor.notifying.notifier import Notifier
+from sessions.supervisor.notifying.sending import Sender
 from sessions.supervisor.running.archive import Archive
 from sessions.supervisor.running.gates import GATES
 from sessions.supervisor.running.rounds import RoundRunner
@@ -64,7 +66,8 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
     loop.set_default_executor(ThreadPoolExecutor(_THREADS))
     tasks, plugins = TaskRegistry(store), Plugins.load()
     core = Core(home, tasks, Environments(tasks, home, env, in_memory), Models(), plugins)
-    worktrees = Worktrees(core)
+    worktrees, sender = Worktrees(core), Sender(home, env)
+    Notifier(core, sender).start()
 
     scheduler = Scheduler(tasks, worktrees, _max_running(home, env))
     archive = Archive(tasks, worktrees, scheduler)
@@ -84,6 +87,7 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
         *(reviewing, auto_merger),
         *(worktrees.repositories, worktrees.grants, worktrees.checkpoints),
         *(merges, rechecking, initialising, dispatcher, lifetime),
+        sender,
         Attempts(core, worktrees, dispatcher),
         Backlogs(tasks, worktrees.repositories, dispatcher),
         Discarding(tasks, worktrees, archive, merges, teams),

@@ -1,6 +1,6 @@
-"""`doctor` in the dashboard: what works, and what tasks are given here."""
+"""Findings in the dashboard: those of `doctor`, or of a test of the notifiers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from textual.content import Content
 
@@ -9,19 +9,18 @@ from agent_view.tui.dialogs.project import finding_lines
 from agent_view.tui.support.calls import call
 from agent_view.tui.support.wording import lines
 from agent_view.tui.widgets.dialog import DialogHint
-from sessions.client import Client
 from sessions.reports import Finding
 
 
 class DoctorDialog(Preview[None]):
     _findings: list[Finding]
 
-    def __init__(self, client: Client) -> None:
-        super().__init__("Doctor")
-        self._client = client
+    def __init__(self, title: str, examine: Callable[[], list[Finding]]) -> None:
+        super().__init__(title)
+        self._examine = examine
 
     async def load(self) -> None:
-        self._findings = await call(self._client.doctor)
+        self._findings = await call(self._examine)
 
     @property
     def possible(self) -> bool:

@@ -86,6 +86,7 @@ SECTIONS = {
         _app("setup", "", "Set up", "Choose a model or an outside agent"),
         _app("trust", "", "Trust", "Review this repository's own commands and MCP servers"),
         _app("doctor", "", "Doctor", "See what works, and which rules, skills and servers tasks get"),
+        _app("try_notifiers", "", "Test notifications", "Send a test message through each notifier"),
         _app("disk", "", "Disk", "See and free the space that tasks take"),
         KeyCommand("help", "question_mark", "Help", "Show the keys"),
         _app("quit", "q", "Quit", "Quit, and leave the tasks running"),

@@ -23,6 +23,7 @@ from sessions.supervisor.commands.agent_offers import instead_of_a_model
 from sessions.supervisor.commands.initialising import Initialising
 from sessions.supervisor.commands.inventory import inventory
 from sessions.supervisor.core.services import Core
+from sessions.supervisor.notifying.sending import examine_notifiers
 from sessions.workspace.execution.sandbox import sandbox_name, sandbox_problem
 from sessions.workspace.git.repository import git_problem
 
@@ -58,6 +59,7 @@ class Doctor:
         else:
             findings.append(Finding("config", "ok", str(path) if path.exists() else f"None needed. It would be {path}"))
             findings += await self._examine_workers(config, caller)
+            findings += examine_notifiers(self.core.home, config)
         findings += [Finding("plugin", "warning", problem) for problem in self.core.plugins.problems]
         if sandbox := await asyncio.to_thread(sandbox_problem, caller.env):
             findings.append(Finding("sandbox", "warning", sandbox))

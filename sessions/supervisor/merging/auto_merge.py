@@ -97,7 +97,7 @@ class AutoMerger:
         if why := holds.of_part(task) if task.parent else holds.unreadiness(task):
             return why
         if task.tree in self._tried(task):
-            return task.refusal or "A merge of these files was called off, refused or taken back."
+            return task.refusal or holds.ALREADY_TRIED
         if task.parent:
             return None
         if not task.reviewed and holds.edited_by_hand(self._tasks.store, task):

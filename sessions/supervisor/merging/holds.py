@@ -13,6 +13,8 @@ from sessions.workspace.worktree.worktree import Worktree
 
 _MOST_REASONS = 3
 
+ALREADY_TRIED = "A merge of these files was called off, refused or taken back."
+
 
 def unreadiness(task: Task) -> str | None:
     reasons = {

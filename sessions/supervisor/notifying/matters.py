@@ -1,0 +1,73 @@
+"""What there is to tell of a task, and whether the user needs to hear it. All follows from what is stored."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from sessions.events import StateChanged
+from sessions.lifecycle.transitions import HELD_BY_STOP, IN_A_ROUND
+from sessions.store import Store, facts
+from sessions.supervisor.merging.holds import ALREADY_TRIED
+from sessions.task import Pending, Task
+from sessions.verdict import verdict
+
+Upshot = Literal["needs you", "failed", "finished", "landed", "closed"]
+
+_ASKS = {
+    "question": "It asks:",
+    "approval": "It asks for approval:",
+    "plan": "It has a plan to approve:",
+    "stalled": "It has stalled.",
+    "limit": "It has paused.",
+}
+
+
+class Matter(NamedTuple):
+    key: str  # the same for as long as it lasts
+    upshot: Upshot
+    text: str
+    wanted: bool = True
+    settled: bool = True  # or a merge has yet to decide how it ends
+
+
+def matters_of(task: Task, store: Store) -> Iterator[Matter]:
+    """The most pressing first."""
+    if task.pending:
+        yield _asking(task, task.pending)
+    if pull := task.pull_request:
+        name = f"Pull request #{pull.number}"
+        if pull.attention:
+            yield Matter(f"attention {pull.attention}", "needs you", f"{name}: {pull.attention}")
+        if pull.state != "open":
+            upshot: Upshot = "landed" if pull.state == "merged" else "closed"
+            yield Matter(f"{pull.url} {pull.state}", upshot, f"{name} was {pull.state} on GitHub.")
+    if task.state in ("done", "failed", "merged") and not task.parent:  # its lead hears of a part's end
+        yield _ending(task, store)
+
+
+def _asking(task: Task, pending: Pending) -> Matter:
+    for_its_lead = task.parent and pending.kind == "stalled" and not pending.variables
+    return Matter(pending.id, "needs you", f"{_ASKS[pending.kind]} {pending.text}", wanted=not for_its_lead)
+
+
+def _ending(task: Task, store: Store) -> Matter:
+    key, pull = f"{task.state} {task.changed_at}", task.pull_request
+    if task.state == "merged":
+        by_itself = task.auto_merge and not task.held and not (pull and pull.state == "merged")
+        return Matter(key, "landed", f"It landed by itself on {task.target}.", wanted=by_itself)
+    # The user's own Goal edit, restore or unmerge can lead to these states too.
+    ended_a_round = any(change.state in IN_A_ROUND for change in store.events_of(task.id, StateChanged, last=2))
+    if task.state == "failed":
+        return Matter(key, "failed", f"It failed. {task.error}", wanted=ended_a_round)
+    ticket = store.get(facts.MERGE_TICKET, task.id) if task.merging else None
+    users_merge = ticket and not (ticket.hand_backs or task.landing_by_itself)
+    called_off = task.held in (HELD_BY_STOP, ALREADY_TRIED)
+    followed = pull and pull.follow and pull.state == "open" and not pull.attention
+    found = verdict(task)
+    held = f" It did not land by itself. {task.held}" if task.held and found.word != "held" else ""
+    return Matter(
+        key,
+        "needs you" if task.held or found.blocks else "finished",
+        f"{found.word.capitalize()}. {found.why}{held if task.held != found.why else ''}",
+        wanted=ended_a_round and not (users_merge or called_off or followed),
+        settled=not (task.merging or task.landing_by_itself),
+    )
