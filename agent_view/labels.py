@@ -9,6 +9,7 @@ from sessions.reports import DiskEntry, SharedNote
 from sessions.task import DiffStat, Task, Usage
 from sessions.verdict import verdict
 
+UNREAD = "•"
 ITEM_GLYPHS: dict[Status, str] = {"todo": "○", "doing": "▸", "done": "✓", "skipped": "–"}
 
 _GLYPHS = {

@@ -124,6 +124,12 @@ class Client:
         """The log past `after`, a `TaskChanged`, and from then on each event, `Delta` and `TaskChanged`."""
         return Subscription(self._open(calls.Follow(task, after)))
 
+    # Catching up
+
+    def mark_read(self, *tasks: str, everywhere: bool = False) -> list[Task]:
+        """Clear `unread` of these tasks or, with none, of all in this repository. Returns those that had it."""
+        return self._send(calls.MarkRead(tasks, everywhere))
+
     # Steering. With `pending`, a decision is refused unless the task still waits for that `Pending.id`.
 
     def continue_(

@@ -282,6 +282,7 @@ class Task(Struct, frozen=True, kw_only=True):
     ceiling: Limits = Limits()  # the totals at which it pauses next
     cost_warning: str | None = None  # why its limit on cost may not hold
     agent_warnings: tuple[str, ...] = ()  # what else its outside agent cannot be held to
+    unread: bool = False  # it has news that the user has neither looked at nor acted on
     created_at: float = 0.0
     changed_at: float = 0.0  # when the state last changed
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from agent_view.cli import backlog, goal, history, landing, machine, notes, project, reviewing, running, viewing
+from agent_view.cli import backlog, day, goal, history, landing, machine, notes, project, reviewing, running, viewing
 from agent_view.cli.arguments import PlainCommand, PlainGroup
 from sessions.version import __version__
 
@@ -14,6 +14,7 @@ _GROUPS: dict[str, tuple[Callable[..., None], ...]] = {
         *(running.run, backlog.batch),
         *(viewing.list_, viewing.show, viewing.diff, viewing.logs, running.wait),
     ),
+    "Catch up": (day.mark_read,),
     "Steer": (running.continue_, running.approve, running.deny, running.stop, running.rename, goal.goal),
     "Share": (notes.notes,),
     "Prove": (project.check, reviewing.review, project.setup),

@@ -22,6 +22,7 @@ _ID_HELP = "A task's id, a unique prefix of it, or its branch."
 TaskId = Annotated[str, typer.Argument(metavar="ID", help=_ID_HELP, autocompletion=_complete_id)]
 TaskIds = Annotated[list[str], typer.Argument(metavar="ID...", help=_ID_HELP, autocompletion=_complete_id)]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Everywhere = Annotated[bool, typer.Option("--everywhere", help="Add other repositories' tasks.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 
 

@@ -1,4 +1,4 @@
-"""Commands that show tasks and change nothing."""
+"""Commands that show tasks."""
 
 import contextlib
 import sys
@@ -12,11 +12,11 @@ import typer
 
 from agent_view import batches, labels, teams
 from agent_view.cli import describe
-from agent_view.cli.arguments import JsonFlag, TaskId
+from agent_view.cli.arguments import Everywhere, JsonFlag, TaskId
 from agent_view.cli.output import print_json, print_table, say, styled, tell
 from goals.markdown import write_numbered
 from sessions.client import Client, Task
-from sessions.errors import DisconnectedError
+from sessions.errors import AgentViewError, DisconnectedError
 from sessions.events import Delta, Event, TaskChanged, TaskList
 from sessions.summaries import whole_summary
 from sessions.text import count, one_line, printable, spelled_out
@@ -27,7 +27,7 @@ _LOG_STYLES = {"you": "bold", "agent": "cyan", "error": "red", "failed": "red", 
 
 def list_(
     closed: Annotated[bool, typer.Option("--all", help="Add merged and discarded tasks.")] = False,
-    everywhere: Annotated[bool, typer.Option("--everywhere", help="Add other repositories' tasks.")] = False,
+    everywhere: Everywhere = False,
     json: JsonFlag = False,
 ) -> None:
     """List this repository's open tasks."""
@@ -41,7 +41,7 @@ def list_(
     known = {task.id: task for task in tasks}
     rows = [
         (
-            task.id,
+            f"{task.id} {labels.UNREAD * task.unread}".rstrip(),
             f"{labels.glyph(task)} {labels.state(task)}",
             one_line(title, 48),
             one_line(task.repo.rpartition("/")[2]) if everywhere else "",
@@ -73,6 +73,9 @@ def show(task: TaskId, json: JsonFlag = False) -> None:
     found = client.task(task)
     if json:
         return print_json(found)
+    if found.unread:
+        with contextlib.suppress(AgentViewError):  # as on a full disk
+            client.mark_read(found.id)
     around = teams.surroundings(client, [found])
     say(f"{found.id}  {found.title}", "bold")
     for name, value in _facts(found, around).items():

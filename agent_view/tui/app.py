@@ -19,6 +19,8 @@ from agent_view.tui.support.theme import DARK, LIGHT, THEMES
 from agent_view.tui.support.toasts import reported, tell
 from sessions.client import AgentViewError, Client
 
+_SIGNS_OF_LIFE = (events.Key, events.MouseDown, events.MouseScrollDown, events.MouseScrollUp, events.AppFocus)
+
 
 class Dashboard(App[str]):
     """`show()` returns "demo" if the user asked for the demo."""
@@ -53,6 +55,8 @@ class Dashboard(App[str]):
             self.typeahead.held.put_nowait(event)
         else:
             await super().on_event(event)
+        if isinstance(event, _SIGNS_OF_LIFE) and self.screen_stack:
+            self.main.gaze.stir()
 
     async def _route(self, event: Typed) -> None:
         await super().on_event(event)

@@ -95,5 +95,6 @@ class Changes(TypedDict, total=False):
     seconds: float
     limits: Limits
     ceiling: Limits
+    unread: bool
     cost_warning: str | None
     agent_warnings: tuple[str, ...]

@@ -75,6 +75,14 @@ class Follow(StreamCall[Update], frozen=True):
     after: int = 0
 
 
+# Catching up
+
+
+class MarkRead(Call[list[Task]], frozen=True):
+    tasks: tuple[str, ...] = ()
+    everywhere: bool = False
+
+
 # Steering
 
 

@@ -101,6 +101,9 @@ class Store:
             f"closed = 1 AND (?1 IS NULL OR git_dir = ?1) {which} ORDER BY changed_at DESC LIMIT ?2", git_dir, last
         )
 
+    def unread_tasks(self, git_dir: str | None = None) -> list[Task]:
+        return self._select("""(?1 IS NULL OR git_dir = ?1) AND instr(body, CAST('"unread":true' AS BLOB))""", git_dir)
+
     def tasks_in(self, git_dir: str, last: int = -1) -> list[Task]:
         """Open or closed, the newest first."""
         return self._select("git_dir = ? ORDER BY rowid DESC LIMIT ?", git_dir, last)

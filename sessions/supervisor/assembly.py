@@ -29,6 +29,7 @@ from sessions.supervisor.commands.sharing import Sharing
 from sessions.supervisor.commands.splitting import Splitting
 from sessions.supervisor.commands.steering import Steering
 from sessions.supervisor.commands.teams import TeamCommands
+from sessions.supervisor.commands.unread import UnreadMarks
 from sessions.supervisor.core.environments import Env, Environments
 from sessions.supervisor.core.handlers import Handlers
 from sessions.supervisor.core.registry import TaskRegistry
@@ -83,8 +84,9 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
     rounds = RoundRunner(core, worktrees, scheduler, GATES, Budgets(tasks))
     teams = TeamCommands(tasks, archive, merges, rechecking)
     reviewing, auto_merger = Reviewing(rounds, rechecking), AutoMerger(tasks, standing, merges)
+    marks = UnreadMarks(tasks, worktrees.repositories)
     handlers = Handlers(
-        *(reviewing, auto_merger),
+        *(marks, reviewing, auto_merger),
         *(worktrees.repositories, worktrees.grants, worktrees.checkpoints),
         *(merges, rechecking, initialising, dispatcher, lifetime),
         sender,
@@ -117,7 +119,7 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
     forecasting = asyncio.create_task(forecast.run())
     proving = asyncio.create_task(prover.run())
     server = Server(
-        home, store, handlers, lifetime, MovedRepositories(core, worktrees.repositories, worktrees.following)
+        home, store, handlers, lifetime, MovedRepositories(core, worktrees.repositories, worktrees.following), marks
     )
     await server.listen()
     loop.add_signal_handler(signal.SIGTERM, lifetime.end)

@@ -87,6 +87,10 @@ class Actions:
     async def go_to(self, task_id: str) -> None:
         self._list.select(await call(self._client.task, task_id))
 
+    async def mark_read(self) -> None:
+        marked = await call(self._client.mark_read, everywhere=self._list.everywhere)
+        tell(self._app, f"Marked {count(len(marked), 'task')} as read.")
+
     async def copy_branch(self, task: Task) -> None:
         self._app.copy_to_clipboard(task.branch)
         tell(self._app, f"Copied {task.branch}.")

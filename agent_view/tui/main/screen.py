@@ -16,6 +16,7 @@ from agent_view.tui.main.actions import TAKE_SEVERAL, Actions
 from agent_view.tui.main.detail import Tab
 from agent_view.tui.main.footer import Footer
 from agent_view.tui.main.layout import Panes
+from agent_view.tui.main.reading import Gaze
 from agent_view.tui.panes.activity import cards
 from agent_view.tui.panes.activity.view import TranscriptView
 from agent_view.tui.panes.tasks.list import TaskListView
@@ -51,6 +52,7 @@ class MainScreen(Screen[None]):
         self._header = bars.Bar("header", between=("  ", " · "), keep_left=2)
         self._landing = bars.Bar("landing", between=(" · ", "  "), keep_left=3)
         self._footer = Footer(session, self.panes)
+        self.gaze = Gaze(session.client, self._in_sight)
         self._reply: ReplyEditor | None = None
         self._trouble: str | None = None
         self.answered = asyncio.Event()  # the supervisor has, or cannot be reached
@@ -114,9 +116,20 @@ class MainScreen(Screen[None]):
         if self.list.loaded:
             self.panes.show_selected()
         self._footer.update()
+        self.gaze.follow()
+
+    def _in_sight(self) -> Task | None:
+        return self.list.selected if self.is_active and self.app.app_focus and self.panes.detail.display else None
+
+    def on_screen_resume(self) -> None:
+        self.gaze.follow()
+
+    def on_unmount(self) -> None:
+        self.gaze.close()
 
     def on_descendant_focus(self) -> None:
         self.follow_bindings()
+        self.gaze.follow()
 
     def follow_bindings(self) -> None:
         self._footer.follow_focus(self)
@@ -163,6 +176,9 @@ class MainScreen(Screen[None]):
             await self.action_act("merge")
         else:
             self._run(self._actions.merge_ready)
+
+    def action_mark_read(self) -> None:
+        self._run(self._actions.mark_read)
 
     def action_call_off(self) -> None:
         self._run(self._actions.call_off)

@@ -5,11 +5,13 @@ from collections.abc import Iterable
 from textual.content import Content
 from textual.style import Style
 
+from agent_view.labels import UNREAD
 from sessions.task import DiffStat
 
 MUTED = "$text-muted"
 KEY = "bold $accent"
 BLANK = Content("")
+UNREAD_MARK = Content.styled(UNREAD, KEY)
 
 
 def styled(text: str, style: str = "") -> Content:

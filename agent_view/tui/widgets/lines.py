@@ -14,7 +14,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.style import Style
 
-from agent_view.tui.support.text import BLANK, styled
+from agent_view.tui.support.text import BLANK, UNREAD_MARK, styled
 
 _MARGINS = 3  # the cursor's bar, a space and the scroll bar
 _LINES_PER_STEP = 3
@@ -25,6 +25,7 @@ class Block(NamedTuple):
     height: int
     draw: Callable[[], Sequence[Content]]
     selectable: bool = True
+    unread: bool = False
 
 
 def block(key: str, lines: Sequence[Content], *, selectable: bool = True) -> Block:
@@ -172,21 +173,22 @@ class LineView(ScrollView, can_focus=True):
 
     def _strip_at(self, y: int) -> Strip:
         y += self.scroll_offset.y
-        place, line, chosen = self._place_at(y), BLANK, False
+        place, line, chosen, unread = self._place_at(y), BLANK, False, False
         if place < len(self._blocks):
             line = self._blocks[place].draw()[y - self._tops[place]]
             chosen = self._blocks[place].key == self.cursor and (self.has_focus or self.CURSOR_OUTLASTS_FOCUS)
-        look = (line.plain, tuple(line.spans), chosen, self.has_focus, self.columns)
+            unread = self._blocks[place].unread and y == self._tops[place]
+        look = (line.plain, tuple(line.spans), chosen, unread, self.has_focus, self.columns)
         if (strip := self._strips.get(look)) is None:
-            strip = self._strips[look] = self._paint(line, chosen)
+            strip = self._strips[look] = self._paint(line, chosen, unread)
         return strip
 
-    def _paint(self, line: Content, chosen: bool) -> Strip:
+    def _paint(self, line: Content, chosen: bool, unread: bool) -> Strip:
         ground, bar = self.visual_style, Content(" ")
         if chosen:
             ground += Style.parse("on $primary 14%" if self.has_focus else "on $foreground 6%")
             bar = styled("▎", "$primary" if self.has_focus else "$text-muted")
-        whole = (bar + line).truncate(self.columns + _MARGINS - 1, pad=True)
+        whole = ((UNREAD_MARK if unread else bar) + line).truncate(self.columns + _MARGINS - 1, pad=True)
         return Strip(whole.render_segments(ground), whole.cell_length)
 
     def _cursor_to_edge(self, direction: int) -> None:

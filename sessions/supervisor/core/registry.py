@@ -14,6 +14,7 @@ from sessions.errors import AgentViewError
 from sessions.events import Delta, Event, Notice, StateChanged, TaskChanged
 from sessions.lifecycle.actions import Action
 from sessions.lifecycle.changes import Changes
+from sessions.lifecycle.news import is_unread
 from sessions.lifecycle.transitions import Transition
 from sessions.store import Store
 from sessions.store.database import InvalidWriteError
@@ -101,7 +102,7 @@ class TaskRegistry:
             changes["proven"] = False
         after = transition(replace(before, **changes))
         if after.state != before.state:
-            after = replace(after, changed_at=time.time())
+            after = replace(after, changed_at=time.time(), unread=is_unread(before, after))
             events = (*events, StateChanged(state=after.state, detail=after.error))
         return self._save(after, events, before) if events or after != before else before
 

@@ -16,6 +16,7 @@ from sessions.rpc import first_release
 from sessions.rpc.call import AnyCall, Caller, StreamCall
 from sessions.rpc.messages import GREETING, HANDOVER_SECONDS, MAX_REQUEST_BYTES, SLOW_HANDOVER, Request, Response
 from sessions.store import Store
+from sessions.supervisor.commands.unread import UnreadMarks
 from sessions.supervisor.core.faults import describe
 from sessions.supervisor.core.handlers import Handlers, UnknownCallError, read_call
 from sessions.supervisor.serving.lifetime import Lifetime
@@ -28,10 +29,16 @@ _encode = msgspec.json.Encoder().encode
 
 class Server:
     def __init__(
-        self, home: Home, store: Store, handlers: Handlers, lifetime: Lifetime, moved: MovedRepositories
+        self,
+        home: Home,
+        store: Store,
+        handlers: Handlers,
+        lifetime: Lifetime,
+        moved: MovedRepositories,
+        marks: UnreadMarks,
     ) -> None:
         self._path, self._store, self._handlers, self._lifetime = home.socket, store, handlers, lifetime
-        self._moved = moved
+        self._moved, self._marks = moved, marks
         self._connections: set[asyncio.Task[None]] = set()
         self._last_seen = time.monotonic()
         self._commands_under_way = self._requests_unread = 0
@@ -135,7 +142,8 @@ class Server:
         if isinstance(call, StreamCall):
             await _stream(answer, line, reader, writer)
         else:
-            writer.write(line(await self._complete(answer)))
+            with self._marks.answering(call):
+                writer.write(line(await self._complete(answer)))
 
     async def _complete(self, command: "asyncio.Future[object]") -> object:
         """A command runs to its end whether or not its client stays, and is durable before it is acknowledged."""

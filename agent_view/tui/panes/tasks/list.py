@@ -225,7 +225,7 @@ class TaskListView(LineView):
             if group is rows.HISTORY and not self.filter:
                 blocks.append(block(_FOLD, [styled("▾ " if self.unfolded else "▸ ", MUTED) + heading]))
                 within = self.selected_lead or self.selected
-                members = [task for task in members if self.unfolded or task is within]
+                members = [task for task in members if self.unfolded or task.unread or task is within]
             else:
                 blocks.append(caption(heading))
             for task in members:

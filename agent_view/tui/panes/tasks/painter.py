@@ -31,7 +31,8 @@ class RowPainter:
         self._drawn: dict[str, tuple[object, list[Content]]] = {}
 
     def task(self, task: Task, tag: str, *, unfolded: bool) -> Block:
-        return Block(task.id, rows.height(task, self._list.columns), partial(self._draw, task, tag, unfolded))
+        draw = partial(self._draw, task, tag, unfolded)
+        return Block(task.id, rows.height(task, self._list.columns), draw, unread=task.unread)
 
     def parts(self, parts: Sequence[Task]) -> list[Block]:
         names = max((cell_len(teams.name(part)) for part in parts), default=0)
