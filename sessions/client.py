@@ -69,6 +69,23 @@ class Client:
             text = read_file(path)
         return self._send(calls.StartBacklog(text, _sendable(options), file, dry_run, again))
 
+    def issues(self) -> list[reports.OpenIssue]:
+        """The newest 300 open issues of this repository on GitHub."""
+        return self._send(calls.ListIssues())
+
+    def start_issues(
+        self,
+        *issues: int | str,
+        labels: Sequence[str] = (),
+        prompt: str = "",
+        options: Options | None = None,
+        dry_run: bool = False,
+        again: bool = False,
+    ) -> reports.Backlog:
+        """Start a task for each issue, given by number or address; or, as `batch` does, for those with all `labels`."""
+        named, wanted = tuple(map(str, issues)), (labels,) if isinstance(labels, str) else tuple(labels)
+        return self._send(calls.StartIssues(_sendable(options), named, wanted, prompt, dry_run, again))
+
     def tasks(self, *, closed: bool = False, everywhere: bool = False) -> list[Task]:
         """This repository's open tasks, oldest first. The flags add merged and discarded ones, and other places."""
         return self._send(calls.ListTasks(closed, everywhere))

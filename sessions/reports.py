@@ -10,7 +10,7 @@ from sessions.task import Permissions, Task
 
 class BacklogItem(Struct, frozen=True, kw_only=True):
     title: str
-    group: str = ""  # the headings that it stands under
+    group: str = ""  # the headings that it stands under, or an issue's number
     goal: Goal | None = None  # of its task, if it is new
     skipped: str | None = None  # why it gets no task
     earlier: str | None = None  # the task that it already has
@@ -33,6 +33,13 @@ class Backlog(Struct, frozen=True, kw_only=True):
             if item.skipped:
                 by_reason.setdefault(item.skipped, []).append(item)
         return by_reason
+
+
+class OpenIssue(Struct, frozen=True):
+    number: int
+    title: str
+    labels: tuple[str, ...] = ()
+    task: str | None = None  # the latest that was started from it
 
 
 class FileChange(Struct, frozen=True, kw_only=True):

@@ -1,6 +1,6 @@
 """The `batch` command."""
 
-from pathlib import Path
+import os
 from typing import Annotated
 
 import typer
@@ -15,21 +15,30 @@ from sessions.reports import Backlog, BacklogItem
 from sessions.text import count
 
 _MOST_NAMED = 5  # of the items that were skipped for one reason, unless it is a dry run
+_FILE_HELP = "A Markdown list or plan. With `--label`, a prompt to add to each issue. `-` is standard input."
+_LABEL_HELP = "In place of a file, the open GitHub issues with this label. Repeat it to ask for several labels at once."
 
 
 @with_options
 def batch(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A Markdown list or plan. `-` is standard input.")],
     options: Options,
+    file: Annotated[str | None, typer.Argument(metavar="[FILE]", help=_FILE_HELP)] = None,
+    label: Annotated[list[str] | None, typer.Option(metavar="NAME", help=_LABEL_HELP)] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would start, and start nothing.")] = False,
     again: Annotated[bool, typer.Option("--again", help="Also start items whose tasks were discarded.")] = False,
     wait: WaitFlag = False,
     json: JsonFlag = False,
 ) -> None:
-    """Start a task for each open top-level item of a to-do list or plan, unless it has had one."""
-    client, piped = Client(), str(file) == "-"
-    text = text_or_stdin("-") if piped else ""
-    backlog = client.batch(None if piped else file, options, text=text, dry_run=dry_run, again=again)
+    """Start a task for each open top-level item of a to-do list or plan, or each issue, unless it has had one."""
+    client, text = Client(), text_or_stdin(file or "")
+    if (label and os.access(file or "", os.F_OK)) or (not label and file is None):
+        raise typer.BadParameter("Give either a FILE or a --label.")
+    if label:
+        backlog = client.start_issues(labels=label, prompt=text, options=options, dry_run=dry_run, again=again)
+    elif file == "-":
+        backlog = client.batch(None, options, text=text, dry_run=dry_run, again=again)
+    else:
+        backlog = client.batch(file, options, dry_run=dry_run, again=again)
     tasks = list(backlog.started)
     if not json:
         announce(tasks)

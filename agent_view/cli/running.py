@@ -18,26 +18,39 @@ from sessions import lifecycle
 from sessions.client import AgentViewError, Client, Options, Task
 
 _NEEDS_INPUT, _TIMED_OUT = 3, 124
+_ISSUE_HELP = "Start from this GitHub issue, by number or address. A prompt then adds to it. Repeatable."
 
 
 @with_options
 def run(
     context: typer.Context,
-    prompt: Annotated[str, typer.Argument(metavar="PROMPT", help="What to do. `-` reads it from standard input.")],
     options: Options,
+    prompt: Annotated[
+        str | None, typer.Argument(metavar="[PROMPT]", help="What to do. `-` reads it from standard input.")
+    ] = None,
+    issue: Annotated[list[str] | None, typer.Option(metavar="N", help=_ISSUE_HELP)] = None,
     wait: WaitFlag = False,
     json: JsonFlag = False,
 ) -> None:
     """Dispatch a task and return at once."""
     client = Client()
-    tasks = client.dispatch(text_or_stdin(prompt), options)
+    if issue:
+        backlog = client.start_issues(*issue, prompt=text_or_stdin(prompt or ""), options=options)
+        tasks = list(backlog.started)
+        for item in backlog.items:
+            if item.earlier:
+                tell(f"Issue {item.group} has had a task before: {item.earlier}.")
+    elif prompt is None:
+        raise typer.BadParameter("Give a PROMPT, or an --issue.")
+    else:
+        tasks = client.dispatch(text_or_stdin(prompt), options)
     if not json:
         announce(tasks)
     warn_of(tasks)
     if wait:
         tasks = client.wait(*(task.id for task in tasks))
     if json:
-        print_json(tasks[0] if context.params["attempts"] is None else tasks)
+        print_json(tasks[0] if context.params["attempts"] is None and len(issue or ()) < 2 else tasks)
     if wait:
         exit_by_state(client, tasks)
 

@@ -161,6 +161,7 @@ def _facts(task: Task, tasks: teams.Tasks) -> dict[str, str | None]:
         "State": " · ".join(filter(None, (labels.state(task), doing))),
         "Team": teams.summary(task, tasks) or ("it may delegate" if task.lead else None),
         "Part": f"{task.part_name}, of {task.parent}" if task.parent else None,
+        "Issue": task.issue.url if task.issue else None,
         "Branch": f"{task.branch} → {task.target}" if task.target else task.branch,
         "Published": task.pull_request.url if task.pull_request else None,
         "Worktree": None if task.closed else task.worktree,

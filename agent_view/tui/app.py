@@ -156,6 +156,16 @@ class Dashboard(App[str]):
         self._look_around()
         await ComposerFlow(self, self.session, self.main.list, self.set_up).compose()
 
+    def action_from_issues(self) -> None:
+        from agent_view.tui.dialogs.issues import IssuesDialog
+
+        self.push_screen(IssuesDialog(self.session.client), self._compose_for)
+
+    async def _compose_for(self, issues: list[int] | None) -> None:
+        if issues:
+            self.session.draft.fields["issues"] = " ".join(f"#{number}" for number in issues)
+            await self.action_new()
+
     def action_light_or_dark(self) -> None:
         self.theme = LIGHT.name if self.current_theme.dark else DARK.name
 

@@ -22,6 +22,19 @@ class StartBacklog(Call[reports.Backlog], frozen=True, tag="batch"):
     again: bool = False
 
 
+class ListIssues(Call[list[reports.OpenIssue]], frozen=True, tag="issues"):
+    pass
+
+
+class StartIssues(Call[reports.Backlog], frozen=True):
+    options: Options
+    issues: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+    prompt: str = ""
+    dry_run: bool = False
+    again: bool = False
+
+
 class ListTasks(Call[list[Task]], frozen=True, tag="tasks"):
     closed: bool = False
     everywhere: bool = False

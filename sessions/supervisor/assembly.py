@@ -18,6 +18,7 @@ from sessions.supervisor.commands.discarding import Discarding
 from sessions.supervisor.commands.disk import Disk
 from sessions.supervisor.commands.dispatch import Dispatcher
 from sessions.supervisor.commands.doctor import Doctor
+from sessions.supervisor.commands.from_issues import IssueCommands
 from sessions.supervisor.commands.goal_edits import GoalEdits
 from sessions.supervisor.commands.initialising import Initialising
 from sessions.supervisor.commands.queries import Queries
@@ -96,6 +97,7 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
         Disk(core, worktrees, archive),
         Doctor(core, initialising),
         GoalEdits(tasks),
+        IssueCommands(tasks, worktrees.repositories, dispatcher),
         MergePreviews(tasks, worktrees),
         Publishing(tasks, worktrees),
         Queries(tasks, home, worktrees.repositories, standing),

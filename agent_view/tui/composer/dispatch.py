@@ -44,7 +44,7 @@ class ComposerFlow:
         except AgentViewError as error:
             await self._give_back(draft, str(error))
         else:
-            if how in ("tasks", "tasks_again"):
+            if how in ("tasks", "tasks_again") or draft.issues[1:]:
                 tell(self._app, f"Started {count(len(tasks), 'task')}." if tasks else "Nothing new to start.")
             if tasks and self._list.cursor == selected:
                 self._list.select(tasks[0])
@@ -70,6 +70,8 @@ class ComposerFlow:
         if how in ("tasks", "tasks_again"):
             return list(client.batch(None, draft.options(), text=draft.prompt, again=how == "tasks_again").started)
         draft = draft.with_list_as_checklist() if how == "checklist" else draft
+        if draft.issues:
+            return list(client.start_issues(*draft.issues, prompt=draft.prompt, options=draft.options()).started)
         return client.dispatch(draft.prompt, draft.options())
 
     async def _give_back(self, draft: TaskDraft, problem: str) -> None:

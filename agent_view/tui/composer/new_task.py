@@ -19,10 +19,11 @@ from agent_view.tui.widgets.dialog import Dialog, DialogHint
 from agent_view.tui.widgets.editor import Editor
 from goals.goal import MAX_ITEMS
 from sessions.task import Task
-from sessions.text import count, one_line, printable
+from sessions.text import count, listing, one_line, printable
 
 _PAUSE_SECONDS = 0.15  # in typing, before the prompt is read as a list
 _SUMMARY = {
+    "issues": "for {}",
     "lead": "leads a team",
     "review": "review",
     "review_model": "review by {}",
@@ -61,6 +62,8 @@ class NewTaskScreen(Dialog[StartAs]):
         super().__init__("New task", about=styled(printable(problem), "$error"))
         self._session, self._draft, self._tasks = session, session.draft, tasks
         hint = "What should the agent do? Type @ for a file or @@ for a task, or drop an image. ↑ recalls."
+        if self._draft.issues:
+            hint = f"Enter starts a task for {listing(self._draft.issues)}. Anything that you type here is added."
         self.editor = Editor(
             self._draft.prompt,
             hint,
@@ -97,13 +100,13 @@ class NewTaskScreen(Dialog[StartAs]):
     @on(Input.Submitted)
     def action_start(self) -> None:
         self._draft.prompt = self.editor.text
-        if self._draft.prompt.strip():
+        if self._draft.prompt.strip() or self._draft.issues:
             self.answer("prompt")
 
     @work(exclusive=True, group="list")
     async def _look_for_list(self) -> None:
         await asyncio.sleep(_PAUSE_SECONDS)
-        items = await call(self._draft.open_items) if "\n" in self._draft.prompt else 0
+        items = await call(self._draft.open_items) if "\n" in self._draft.prompt and not self._draft.issues else 0
         number = f"{MAX_ITEMS}+" if items > MAX_ITEMS else items
         self._offer.update(key_hint("^l", f"A task for each of the {number} open items…", "$secondary"))
         self._offer.display = items > 1
@@ -115,6 +118,11 @@ class NewTaskScreen(Dialog[StartAs]):
         self._draft.prompt = self.editor.text
         if how := await self.ask(BacklogDialog(self._session.client, self._draft)):
             self.answer(how)
+
+    def action_cancel(self) -> None:
+        if not self._draft.prompt.strip():  # or the next new task would be for them too
+            self._draft.fields.pop("issues", None)
+        super().action_cancel()
 
     @on(Editor.Left)
     def _leave(self) -> None:

@@ -68,7 +68,10 @@ class OptionsForm(VerticalGroup):
         yield _row(
             Max_cost=self._text("max_cost", "as configured"), Max_minutes=self._text("max_minutes", "as configured")
         )
-        yield _row(Attach=self._text("attach", "Paths of text files or images"))
+        yield _row(
+            Attach=self._text("attach", "Paths of text files or images"),
+            Issues=self._text("issues", "Numbers; a task for each"),
+        )
 
     def _text(self, name: str, default: str, known: Iterable[str] = ()) -> Input:
         value, suggester = self._draft.fields.get(name, ""), SuggestFromList(known)

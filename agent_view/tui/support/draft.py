@@ -28,6 +28,10 @@ class TaskDraft:
     fields: dict[str, str] = field(default_factory=dict)  # as typed, by their names in `Options`
     plan: bool = False
 
+    @property
+    def issues(self) -> list[str]:
+        return self.fields.get("issues", "").replace(",", " ").split()
+
     def options(self) -> Options:
         typed = {name: text.strip() for name, text in self.fields.items() if text.strip()}
         given: dict[str, object] = {**typed, "plan": self.plan}

@@ -36,6 +36,7 @@ _tab = partial(KeyCommand, carried_out_by="screen.tab('{}')")
 SECTIONS = {
     "Tasks": (
         _app("new", "n", "New", "Start a new task"),
+        _app("from_issues", "", "From issues", "Start tasks from GitHub issues"),
         KeyCommand("reply", "c", "Continue", "Answer, steer or continue the task", "continue"),
         KeyCommand("stop", "s", "Stop", "Stop the task and its processes", "stop"),
         KeyCommand("retry", "R", "Retry", "Retry a failed task in other ways", "retry"),

@@ -43,7 +43,7 @@ class Attempts:
 
         goals = [_afresh(task, approach, trace) for approach in approaches]
         group = task.group or task.id
-        work = Commission(task.title, goals, [], task.listed_as, said="")
+        work = Commission(task.title, goals, [], task.listed_as, said="", issue=task.issue)
         offshoots = Offshoots(self.core, self.dispatcher, task)
         siblings = offshoots.enqueue(await offshoots.vet(work, offshoots.options, group))
         self._note(task, f"Retried as {', '.join(sibling.id for sibling in siblings)}.", usage, group)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from goals.backlog import BacklogEntry, read_backlog
-from goals.goal import MAX_ITEMS
+from goals.goal import MAX_ITEMS, Goal
 from goals.recognition import Marks, marks_of, recognise
 from sessions.decoding import plain
 from sessions.errors import AgentViewError, NoModelError, NotTrustedError
@@ -47,28 +47,38 @@ class Backlogs:
         async with self._turn:
             earlier = self._earlier(str(checkout.git_dir))
             items = await asyncio.to_thread(_sorted_out, entries, marks, earlier, source, call)
-            new = [(item, known_by) for item, known_by in zip(items, marks, strict=True) if item.goal]
+            new = [
+                Commission(item.title, [item.goal], [], known_by)
+                for item, known_by in zip(items, marks, strict=True)
+                if item.goal
+            ]
             if new and not call.dry_run:
-                started = self._dispatcher.enqueue(caller, await self._vet(new, call.options, caller))
+                started = self._dispatcher.enqueue(caller, await vet_all(self._dispatcher, new, call.options, caller))
                 return Backlog(items=items, started=tuple(started))
         if new:
             with contextlib.suppress(NoModelError, NotTrustedError):  # one may look before setting up
-                await self._vet(new, call.options, caller)
+                await vet_all(self._dispatcher, new, call.options, caller)
         return Backlog(items=items)
 
     def _earlier(self, git_dir: str) -> dict[Marks, Task]:
-        """For each item its latest task, or the latest that was not discarded."""
-        listed = [task for task in reversed(self._tasks.store.tasks_in(git_dir)) if task.listed_as]
-        return {task.listed_as: task for task in sorted(listed, key=lambda task: task.state != "discarded")}
+        return {task.listed_as: task for task in latest_last(self._tasks, git_dir) if task.listed_as}
 
-    async def _vet(self, new: Sequence[tuple[BacklogItem, Marks]], options: Options, caller: Caller) -> list[Vetted]:
-        if (number := len(new) * options.attempts) > MAX_ITEMS:
-            raise AgentViewError(f"That makes {number:,} tasks, and at most {MAX_ITEMS} start at once. Split the list.")
-        attached = await asyncio.to_thread(attaching.read_all, options.attach, caller)
-        works = [
-            Commission(item.title, [item.goal] * options.attempts, attached, marks) for item, marks in new if item.goal
-        ]
-        return await self._dispatcher.vet(caller, works, options)
+
+def latest_last(tasks: TaskRegistry, git_dir: str) -> list[Task]:
+    """And those that were discarded first, so that any other task for the same item counts in their place."""
+    in_order = reversed(tasks.store.tasks_in(git_dir))
+    return sorted(in_order, key=lambda task: task.state != "discarded")
+
+
+async def vet_all(
+    dispatcher: Dispatcher, works: Sequence[Commission], options: Options, caller: Caller
+) -> list[Vetted]:
+    """Gives each its attempts and the attached files."""
+    if (number := len(works) * options.attempts) > MAX_ITEMS:
+        raise AgentViewError(f"That makes {number:,} tasks, and at most {MAX_ITEMS} start at once. Split the list.")
+    attached = await asyncio.to_thread(attaching.read_all, options.attach, caller)
+    works = [work._replace(goals=work.goals * options.attempts, attached=attached) for work in works]
+    return await dispatcher.vet(caller, works, options)
 
 
 def _sorted_out(
@@ -84,24 +94,20 @@ def _sorted_out(
     items, seen = [], set()
     for index, entry in enumerate(entries):
         task = found.get(index)
-        why = entry.no_work or ("repeated" if marks[index] in seen else _has_had(task, call.again))
+        why = entry.no_work or ("repeated" if marks[index] in seen else has_had(task, call.again))
         if not entry.no_work:
             seen.add(marks[index])
         goal = None if why else with_checklist(entry.goal(source), call.options)
-        items.append(
-            BacklogItem(
-                title=title_for(entry.text),
-                group=entry.group,
-                goal=goal,
-                skipped=why,
-                earlier=task.id if task else None,
-                discarded=why == _HAD["discarded"],
-            )
-        )
+        items.append(item_for(title_for(entry.text), entry.group, goal, why, task))
     return tuple(items)
 
 
-def _has_had(task: Task | None, again: bool) -> str | None:
+def item_for(title: str, group: str, goal: Goal | None, skipped: str | None, earlier: Task | None) -> BacklogItem:
+    had, discarded = earlier.id if earlier else None, skipped == _HAD["discarded"]
+    return BacklogItem(title=title, group=group, goal=goal, skipped=skipped, earlier=had, discarded=discarded)
+
+
+def has_had(task: Task | None, again: bool) -> str | None:
     if task is None or (again and task.state == "discarded"):
         return None
     return _HAD.get(task.state, "already started")

@@ -24,7 +24,7 @@ from sessions.supervisor.running.scheduler import Scheduler
 from sessions.supervisor.worktrees import base_failures
 from sessions.supervisor.worktrees.placement import Placement
 from sessions.supervisor.worktrees.services import Worktrees
-from sessions.task import MAX_ATTEMPTS, Limits, Options, Task, within_limit
+from sessions.task import MAX_ATTEMPTS, Issue, Limits, Options, Task, within_limit
 
 
 class Commission(NamedTuple):
@@ -33,6 +33,7 @@ class Commission(NamedTuple):
     attached: list[attaching.Copy]
     listed_as: tuple[str, ...] = ()
     said: str | None = None  # where to look for mentions, if its Goals hold an agent's words too
+    issue: Issue | None = None
 
 
 class Vetted(NamedTuple):
@@ -103,6 +104,7 @@ class Dispatcher:
                 lead=options.lead,
                 group=group or (ids[len(vetted) - attempt] if len(work.goals) > 1 else None),
                 listed_as=work.listed_as,
+                issue=work.issue,
                 attachments=mentions.attachments_for(self.core.tasks, goal if work.said is None else work.said),
                 limits=limits,
                 ceiling=limits,

@@ -14,6 +14,7 @@ from sessions.supervisor.commands.dispatch import Commission, Dispatcher
 from sessions.supervisor.commands.offshoots import Offshoots
 from sessions.supervisor.core.naming import title_for
 from sessions.supervisor.core.services import Core
+from sessions.supervisor.github.issue_goal import ITEMS_GROUP
 from sessions.task import Task
 from sessions.text import head_and_tail
 
@@ -36,7 +37,7 @@ class Splitting:
             whole = tasks.get(task.parent) if task.parent else task  # a lead's branch goes when the lead has merged
             waits_for = (whole.id,) if call.later else whole.depends_on if whole.tree is None else ()
             options = replace(offshoots.options, base=whole.target or whole.base, depends_on=waits_for, lead=False)
-            said = item.text if item.by == "user" else ""
+            said = item.text if item.by == "user" and item.group != ITEMS_GROUP else ""
             work = Commission(title_for(item.text), [_goal_for(item, task)], [], said=said)
             vetted = await offshoots.vet(work, options)
             _free_item(task := tasks.get(task.id), item.id)  # its agent may have ticked it meanwhile

@@ -81,7 +81,7 @@ class Handler(BaseHTTPRequestHandler):
         asked = json.loads(body) if url.path == "/graphql" else None
         name = asked and "".join(re.findall(r"(?:query|mutation) (\w+)", asked["query"])[:1])
         github.seen.append(f"GraphQL {name}" if asked else f"{self.command} {url.path}")
-        if status := github.failure:
+        if status := github.failure if "dummy" in self.headers.get("Authorization", "") else 401:
             return self.send(status, {"message": FAILURES[status]}, {"X-RateLimit-Remaining": int(status != 403)})
         with github.lock:
             if asked:
