@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from goals import Status
 from sessions.events import REVIEWER, Event, ToolCall, UserMessage
-from sessions.reports import DiskEntry, SharedNote
+from sessions.reports import DailyCost, DiskEntry, SharedNote
 from sessions.task import DiffStat, Task, Usage
 from sessions.verdict import verdict
 
@@ -102,6 +102,12 @@ def cost(dollars: float | None) -> str:
     if dollars is None:
         return ""
     return "<$0.01" if 0 < dollars < 0.005 else f"${dollars:,.2f}"
+
+
+def daily(today: DailyCost) -> str:
+    """Such as "$3.20/$10 today"; empty without a limit."""
+    spent = f"{'≥ ' * today.spent.unpriced}{cost(today.spent.cost or 0)}"
+    return f"{spent}/{cost(today.limit).removesuffix('.00')} today" if today.limit else ""
 
 
 def tokens(number: int) -> str:

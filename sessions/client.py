@@ -371,6 +371,10 @@ class Client:
     def doctor(self) -> list[reports.Finding]:
         return self._send(calls.Examine())
 
+    def daily_cost(self) -> reports.DailyCost:
+        """What the tasks of all repositories have spent today, and `limits.daily_cost` if that is set."""
+        return self._send(calls.GetDailyCost())
+
     def try_notifiers(self) -> list[reports.Finding]:
         """Send a test message through each notifier of `[notify]`, and return how each fared."""
         with self._stream(calls.TryNotifiers()) as answers:

@@ -119,6 +119,7 @@ class LimitsConfig(_Table):
     steps: PositiveInt = _DEFAULT.steps
     cost: PositiveFloat = _DEFAULT.cost
     minutes: PositiveFloat = _DEFAULT.minutes
+    daily_cost: PositiveFloat | None = None  # of all tasks together
 
 
 class SandboxConfig(_Table):

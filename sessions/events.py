@@ -92,6 +92,7 @@ class Decided(_LogEntry, frozen=True):
     approved: bool = True
     text: str = ""  # the answer, the reason for a denial, or the plan as the user edited it
     steps: tuple[str, ...] = ()  # the plan's steps as the user edited them
+    by_user: bool = True
 
 
 class StateChanged(_LogEntry, frozen=True):

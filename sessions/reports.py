@@ -184,3 +184,12 @@ class Spending(Struct, frozen=True):
     def __add__(self, other: "Spending") -> "Spending":
         costs = [cost for cost in (self.cost, other.cost) if cost is not None]
         return Spending(sum(costs) if costs else None, self.tokens + other.tokens, self.unpriced or other.unpriced)
+
+
+class DailyCost(Struct, frozen=True):
+    spent: Spending  # today, by all tasks of all repositories
+    limit: float | None = None
+
+    @property
+    def reached(self) -> bool:
+        return self.limit is not None and round(self.spent.cost or 0, 9) >= self.limit

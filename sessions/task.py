@@ -58,6 +58,7 @@ class Pending(Struct, frozen=True, kw_only=True):
     reason: str | None = None  # why the agent wants this approved
     grant: str | None = None  # the command prefix that approving "always" would allow
     variables: tuple[str, ...] = ()  # those that a restart took from it, if that is why it paused
+    daily: bool = False  # it paused at the daily limit on cost, and goes on by itself when that lifts
 
 
 class Usage(Struct, frozen=True):

@@ -123,7 +123,7 @@ def entry(event: events.Event) -> tuple[str, str] | None:
             return "result" if event.ok else "error", _first_lines(event.text)
         case events.Interrupted():
             return event.pending.kind, request(event.pending)
-        case events.Decided():
+        case events.Decided(by_user=True):
             return "you", (event.text or "Go ahead") if event.approved else f"Denied. {event.text}"
         case events.CheckRan():
             return "passed" if event.passed else "failed", f"$ {event.command}\n{event.text}".rstrip()

@@ -1,6 +1,7 @@
 """The dashboard: its settings, themes and palette, and the commands that concern no single task."""
 
 import asyncio
+import contextlib
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -20,6 +21,7 @@ from agent_view.tui.support.toasts import reported, tell
 from sessions.client import AgentViewError, Client
 
 _SIGNS_OF_LIFE = (events.Key, events.MouseDown, events.MouseScrollDown, events.MouseScrollUp, events.AppFocus)
+_DAILY_COST_SECONDS = 2
 
 
 class Dashboard(App[str]):
@@ -89,6 +91,19 @@ class Dashboard(App[str]):
         # Calls made together would each start a supervisor.
         await self.main.answered.wait()
         await asyncio.gather(self._read_repository(), self._read_settings())
+        self._follow_daily_cost()
+
+    @work(exclusive=True, group="daily cost")
+    async def _follow_daily_cost(self) -> None:
+        """Only while there is a limit. Other repositories' tasks and the turn of the day change it unannounced."""
+        while True:
+            with contextlib.suppress(AgentViewError):  # the feed reports it
+                if (today := await call(self.session.client.daily_cost)) != self.session.today:
+                    self.session.today = today
+                    self.main.redraw()
+            if not (self.session.today and self.session.today.limit):
+                return
+            await asyncio.sleep(_DAILY_COST_SECONDS)
 
     async def _read_repository(self) -> None:
         try:

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from sessions.agent import compaction_cost, limits, prompts
+from sessions.agent import compaction_cost, prompts
 from sessions.agent.calls import CallRunner
 from sessions.agent.context import Context
 from sessions.events import UserMessage
@@ -42,7 +42,7 @@ async def _explore(job: RoundContext, explorer: str, question: str) -> str:
     context = Context(job, prompts.EXPLORER, (ReadFile, Search), explorer)
     context.record(UserMessage(text=question))
     for step in range(1, _MAX_STEPS + 1):
-        if limits.reached(job.task):
+        if job.at_limit:
             return "No answer: the task reached its limit."
         if last := step == _MAX_STEPS or context.tokens > compaction_cost.FULL * context.window:
             context.remind(prompts.ANSWER_NOW)

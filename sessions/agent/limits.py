@@ -1,7 +1,9 @@
 """A task's allowance of steps, cost and minutes."""
 
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from sessions.config import LimitsConfig
 from sessions.providers.catalog import Model
 from sessions.providers.route import is_this_machine
 from sessions.task import Limits, Task
@@ -30,21 +32,32 @@ def fresh_ceiling(task: Task) -> Limits:
     return Limits(task.steps + limits.steps, (task.spent.cost or 0) + limits.cost, task.seconds / 60 + limits.minutes)
 
 
-def cost_limit(given: float | None, configured: float) -> tuple[float, bool]:
-    """A new task's limit, and whether the user chose it."""
-    return given or configured, bool(given) or configured != Limits().cost
+class CostLimit(NamedTuple):
+    name: str  # to begin a sentence
+    chosen: bool  # by the user
 
 
-def cost_warning(model: Model, limit: float, *, chosen: bool) -> str | None:
+def cost_limit(given: float | None, configured: LimitsConfig) -> CostLimit:
+    """What holds a task's cost, for warnings."""
+    own, daily = f"The limit of ${given or configured.cost:g}", configured.daily_cost
+    chosen = bool(given) or configured.cost != Limits().cost
+    if daily:
+        return CostLimit(
+            f"{own}, like the daily one of ${daily:g}," if chosen else f"The daily limit of ${daily:g}", True
+        )
+    return CostLimit(own, chosen)
+
+
+def cost_warning(model: Model, limit: CostLimit) -> str | None:
     """Why the limit may not hold. It blocks."""
-    return None if model.cost_is_known else unpriced(model, limit, chosen=chosen)
+    return None if model.cost_is_known else unpriced(model, limit)
 
 
-def unpriced(model: Model, limit: float, *, chosen: bool) -> str | None:
-    """A model on this machine is most likely free, so that is worth a word only if the user has `chosen` a limit."""
-    if not chosen and is_this_machine(urlsplit(model.base_url).hostname or ""):
+def unpriced(model: Model, limit: CostLimit) -> str | None:
+    """A model on this machine is most likely free, so that is worth a word only if the user has chosen a limit."""
+    if not limit.chosen and is_this_machine(urlsplit(model.base_url).hostname or ""):
         return None
     return (
-        f"The limit of ${limit:g} cannot hold while the cost of {model.name} is unknown. It needs a server that "
+        f"{limit.name} cannot hold while the cost of {model.name} is unknown. It needs a server that "
         "reports its cost, or `prices` in config.toml and a count of tokens. The limit on steps still holds."
     )

@@ -17,7 +17,7 @@ from sessions.agent.surroundings import surroundings, top_level
 from sessions.errors import AgentViewError
 from sessions.events import Notice, Reply, UserMessage
 from sessions.providers.request import ContextOverflowError, OutageError, QuotaError
-from sessions.task import Limits, Pending, PendingKind
+from sessions.task import Pending, PendingKind
 from sessions.tools.control import CONTROL_TOOLS, TaskFinish
 from sessions.tools.round_context import RoundContext
 from sessions.tools.team import team_tools
@@ -67,7 +67,7 @@ class Agent:
         if await self._compactor.consider():
             await self._bring_news(compacted=True)
         overflows = 0
-        while True:
+        while not self._job.at_limit:  # as a compaction may have left it
             self._job.record(activity="Thinking")
             try:
                 return await self._unless_truncated(await self._context.reply())
@@ -84,6 +84,7 @@ class Agent:
                     raise AgentViewError(f"Even compacted, the request is too long. {advice} ({error})") from None
                 await self._compactor.force(overflows)
                 await self._bring_news(compacted=True)
+        return None
 
     async def _wait_out(self, outage: OutageError) -> None:
         """The next turn of the loop asks again."""
@@ -146,11 +147,12 @@ class Agent:
 
     def _review_cost(self, reply: Reply) -> None:
         """A reply shows whether the limit holds, as on a model that the task was given later."""
-        task, limit = self._job.task, self._job.task.limits.cost
+        task = self._job.task
+        configured = self._job.config.limits.model_copy(update={"cost": task.limits.cost})
         if reply.usage.cost is not None:
             if task.cost_warning:
                 self._job.record(cost_warning=None)
-        elif not task.cost_warning and (why := limits.unpriced(self._job.model, limit, chosen=limit != Limits().cost)):
+        elif not task.cost_warning and (why := limits.unpriced(self._job.model, limits.cost_limit(None, configured))):
             self._job.record(Notice(text=why, level="warning"), cost_warning=why)
 
     async def _review_step(self) -> None:

@@ -348,6 +348,10 @@ class Examine(Call[list[reports.Finding]], frozen=True, tag="doctor"):
     pass
 
 
+class GetDailyCost(Call[reports.DailyCost], frozen=True, tag="daily_cost"):
+    pass
+
+
 class TryNotifiers(StreamCall[list[reports.Finding]], frozen=True):
     pass
 

@@ -1,5 +1,6 @@
 """Every kind of fact that is stored, with the type of its values. Names and fields are part of the stored format."""
 
+import datetime
 import time
 from typing import Generic, TypeVar
 
@@ -77,6 +78,11 @@ class MergeTicket(Struct, frozen=True):
     hand_backs: int = 0
 
 
+class DailyExtra(Struct, frozen=True):
+    day: datetime.date
+    up_to: float  # the task's own cost, with its parts'
+
+
 class OutsideSession(Struct):
     id: str
     told: int  # the last event that the agent is sure to have heard of
@@ -96,6 +102,7 @@ MERGES_TRIED = Fact("merges tried", list[str])  # the trees that auto-merge must
 NOT_PROVEN = Fact("not proven", str)  # the repository, base, tree and check for which that is settled
 FOLLOWED_FROM = Fact("followed from", str)  # the git directory that it began in, if it has followed a move
 SET_UP_ALLOWED = Fact("set-up allowed", list[str])  # of a lead: the commits on which the user let the set-up run
+DAILY_EXTRA = Fact("daily extra", DailyExtra)  # how far a `continue` has let it go past the daily limit
 TOLD = Fact("told", list[str])  # those of its present matters that need no notification, or have had one
 
 # By task: notes of work under way, which the next supervisor finishes or undoes

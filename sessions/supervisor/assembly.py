@@ -31,6 +31,7 @@ from sessions.supervisor.commands.splitting import Splitting
 from sessions.supervisor.commands.steering import Steering
 from sessions.supervisor.commands.teams import TeamCommands
 from sessions.supervisor.commands.unread import UnreadMarks
+from sessions.supervisor.core.daily_limit import DailyLimit
 from sessions.supervisor.core.environments import Env, Environments
 from sessions.supervisor.core.handlers import Handlers
 from sessions.supervisor.core.registry import TaskRegistry
@@ -67,13 +68,13 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
     loop = asyncio.get_running_loop()
     loop.set_default_executor(ThreadPoolExecutor(_THREADS))
     tasks, plugins = TaskRegistry(store), Plugins.load()
-    core = Core(home, tasks, Environments(tasks, home, env, in_memory), Models(), plugins)
+    core = Core(home, tasks, Environments(tasks, home, env, in_memory), Models(), plugins, DailyLimit(tasks, home))
     worktrees, sender = Worktrees(core), Sender(home, env)
     Notifier(core, sender).start()
 
     scheduler = Scheduler(tasks, worktrees, _max_running(home, env))
     archive = Archive(tasks, worktrees, scheduler)
-    tasks.listen(Titles(tasks, home, core.environments, core.models).on_update)
+    tasks.listen(Titles(core).on_update)
     tasks.listen(lambda task, update: None if isinstance(update, Delta | TaskChanged) else plugins.watch(task, update))
 
     forecast = ForecastWatcher(tasks, worktrees.git_worker, worktrees.checkpoints)
@@ -90,7 +91,7 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
         *(marks, reviewing, auto_merger),
         *(worktrees.repositories, worktrees.grants, worktrees.checkpoints),
         *(merges, rechecking, initialising, dispatcher, lifetime),
-        sender,
+        *(sender, core.daily_limit),
         Attempts(core, worktrees, dispatcher),
         Backlogs(tasks, worktrees.repositories, dispatcher),
         Discarding(tasks, worktrees, archive, merges, teams),
@@ -119,6 +120,8 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
     scheduler.start(rounds.work, standing.settle)
     auto_merging = asyncio.create_task(auto_merger.run())
     forecasting = asyncio.create_task(forecast.run())
+    releasing = asyncio.create_task(core.daily_limit.run())
+    lifetime.stay_while(core.daily_limit.has_paused_tasks)
     proving = asyncio.create_task(prover.run())
     server = Server(
         home, store, handlers, lifetime, MovedRepositories(core, worktrees.repositories, worktrees.following), marks
@@ -129,6 +132,7 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
     await server.serve()
     auto_merging.cancel()
     forecasting.cancel()
+    releasing.cancel()
     proving.cancel()
     await merges.shut_down()
     await scheduler.shut_down()

@@ -85,6 +85,13 @@ class RoundContext(Protocol):
     def handing_over(self) -> bool:
         """Whether another supervisor waits for this round to reach `between_steps`."""
 
+    @property
+    def at_limit(self) -> bool:
+        """Whether a limit, its own or the day's, bars another request until `between_steps` has returned."""
+
+    def daily_budget(self) -> float | None:
+        """The dollars of the daily limit that are set aside for an outside agent from now on, if there is one."""
+
     def record(self, *events: Event, **changes: Unpack[Changes]) -> Task:
         """Append to the log and change the task's fields, in one transaction. A value of a wrong type is refused."""
 

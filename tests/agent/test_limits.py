@@ -1,4 +1,4 @@
-from sessions.agent.limits import cost_warning
+from sessions.agent.limits import cost_limit, cost_warning
 from sessions.config import Config
 from sessions.events import Notice
 from sessions.providers.catalog import resolve_model
@@ -35,7 +35,7 @@ def test_a_limit_on_cost_that_cannot_hold_is_announced_at_dispatch(lone):
 def test_so_is_the_default_limit_for_a_model_elsewhere():
     def warning(address):
         model = resolve_model(Config(), {"OPENAI_BASE_URL": address, "OPENAI_API_KEY": "dummy"}, "house-model")
-        return cost_warning(model, 25, chosen=False)
+        return cost_warning(model, cost_limit(None, Config().limits))
 
     assert "$25 cannot hold" in warning("https://gateway.example.invalid/v1")
     assert warning("https://openrouter.ai/api/v1") is None

@@ -171,6 +171,14 @@ def test_a_limit_on_cost_holds_or_is_spoken_of(agent, lone):
 
 
 @only(Claude)
+def test_the_daily_limit_holds_claude_within_a_turn(agent, lone):
+    lone.configure("[limits]\ndaily_cost = 1")
+    task = agent.start([replace(agent.run("true"), usage={"output_tokens": 20_000})], max_steps=20, permissions="full")
+    assert lone.rest(task, "needs_input").pending.daily
+    assert len(agent.script.seen) == 3  # at some 45 cents each
+
+
+@only(Claude)
 def test_claude_stays_in_its_worktree_and_leaves_nothing_running(agent, lone):
     apart = use("Agent", description="Help", prompt="Look", subagent_type="general-purpose", isolation="worktree")
     turns = [use("EnterWorktree"), apart, agent.own_shell("sleep 600", run_in_background=True), Turn("Done")]

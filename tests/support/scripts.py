@@ -84,6 +84,10 @@ def spoilt(turn, fault):
     return replace(turn, fault=fault)
 
 
+def costing(dollars, turn):
+    return replace(turn, usage={"cost": dollars})
+
+
 def write(path, content="x\n"):
     return use("write_file", path=path, content=content)
 

@@ -7,7 +7,7 @@ import pytest
 from sessions.client import AgentViewError
 from tests.supervisor.merging.helpers import Gate, is_tidy, land, refused
 from tests.support.project import eventually, processes_in
-from tests.support.scripts import Turn, ask, finish, shell, write
+from tests.support.scripts import ask, costing, finish, shell, write
 from tests.teams.helpers import WAIT, Hold, delegate, files_of, lead, part, parts_of, send, waiting, when, writer
 
 
@@ -105,10 +105,6 @@ def test_waiting_takes_none_of_the_leads_minutes(project):
     before = waiting(project, task).seconds
     hold.let_go()
     assert project.rest(task, "running").seconds == before
-
-
-def costing(dollars, turn):
-    return Turn(calls=turn.calls, usage={"cost": dollars})
 
 
 def test_one_limit_on_cost_covers_the_team(project):

@@ -10,7 +10,7 @@ from textual.widget import Widget
 from agent_view import batches, labels, teams
 from agent_view.tui.panes.tasks import folding, rows
 from agent_view.tui.support.text import BLANK, MUTED, clickable, joined, key_hint, spread, styled
-from sessions.reports import RepositoryInfo
+from sessions.reports import DailyCost, RepositoryInfo
 from sessions.task import Task, Usage
 from sessions.text import one_line
 
@@ -91,10 +91,14 @@ def landing(tasks: Collection[Task]) -> list[Content]:
     ]
 
 
-def totals(tasks: teams.Tasks) -> list[Content]:
+def totals(tasks: teams.Tasks, today: DailyCost | None = None) -> list[Content]:
     counted = folding.tally(tasks)
     words = {rows.NEEDS_YOU: "needs you" if counted[rows.NEEDS_YOU] == 1 else "need you", **_COUNTS}
     parts = [styled(f"{counted[group]} {word}", group.tone) for group, word in words.items() if counted[group]]
+    if today and today.limit:  # ahead of what is dropped first when the bar is short
+        parts.insert(
+            min(len(parts), 1 if today.reached else 3), styled(labels.daily(today), "bold $warning" * today.reached)
+        )
     used = sum((task.spent for task in tasks.values() if task.parent not in tasks), Usage())
     if tokens := used.input_tokens + used.output_tokens:
         # Where some prices are unknown, the sum of the others is only a lower bound.

@@ -103,7 +103,7 @@ class MainScreen(Screen[None]):
         place = bars.place(self._session.repository, everywhere=self.list.everywhere)
         trouble = styled(one_line(self._trouble or ""), "bold $warning")
         offer = bars.offer_to_init(self._session.repository, keys.key_for("init", self._session.remapped))
-        self._header.show([place, trouble, offer], bars.totals(self.list.tasks))
+        self._header.show([place, trouble, offer], bars.totals(self.list.tasks, self._session.today))
         self._landing.display = self.list.landing_several
         call_off = bars.Hint(keys.key_for("call_off", self._session.remapped), "Call off", "screen.call_off")
         self._landing.show(bars.landing(self.list.tasks.values()), [call_off.drawn()])

@@ -4,7 +4,7 @@ from agent_view.tui.support.draft import TaskDraft
 from agent_view.tui.support.history import History
 from agent_view.tui.support.undo import UndoStack
 from sessions.client import Client
-from sessions.reports import RepositoryInfo, Settings
+from sessions.reports import DailyCost, RepositoryInfo, Settings
 
 
 class Session:
@@ -12,6 +12,7 @@ class Session:
         self.client = client
         self.settings = Settings(config_file=str(client.home.config_file))  # until the supervisor has answered
         self.repository: RepositoryInfo | None = None
+        self.today: DailyCost | None = None
         self.remapped: dict[str, str] = {}  # the user's own keys, by command
         self.history = History(client.home.state / "prompts.json")
         self.draft = TaskDraft()

@@ -48,8 +48,8 @@ class Hold:
     def cost_warning(self, given: float | None) -> str | None:
         """Only of a limit that the user chose. One that was `given` for this task, and can never hold, is refused."""
         name, cost = self._name, self._profile.cost
-        limit, chosen = cost_limit(given, self._config.limits.cost)
-        if cost == "holds" or not chosen:
+        limit = cost_limit(given, self._config.limits)
+        if cost == "holds" or not limit.chosen:
             return None
         if cost == "never" and given:
             raise AgentViewError(f"--max-cost cannot hold: {name} never reports its cost. Use --max-minutes instead.")
@@ -58,7 +58,7 @@ class Hold:
             "late": f"cannot hold within a turn, which may be the whole task: {name} reports its cost only after one",
             "unknown": f"may not hold: {name} may report its cost late, or not at all",
         }
-        return f"The limit of ${limit:g} {why[cost]}. Set --max-minutes too."
+        return f"{limit.name} {why[cost]}. Set --max-minutes too."
 
 
 def _why_it_may_not_ask(profile: Profile, agent: AgentConfig, env: Mapping[str, str]) -> str | None:

@@ -34,10 +34,12 @@ class AgentLaunch:
         profile = profile_of(task.agent, config)
         server = ToolServer(job.home.tool_socket(task.id), job.outputs)
         shares = task.lead and profile.cost == "holds"
+        own = job.team.leads_share() if shares else task.ceiling.cost - (task.spent.cost or 0)
+        daily = job.daily_budget() if profile.cost == "holds" else None
         terms = Terms(
             permissions=task.permissions,
             planning=task.planning,
-            budget=min(job.team.leads_share() if shares else task.ceiling.cost - (task.spent.cost or 0), _NO_LIMIT),
+            budget=min(own, daily or _NO_LIMIT, _NO_LIMIT),
             checkout=Path(task.repo),
             worktree=job.worktree,
             folder=job.home.task_folder(task.id) / "agent",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from acp import schema
 
-from sessions.agent import inbox, limits
+from sessions.agent import inbox
 from sessions.agent.outside.checklist import Checklist
 from sessions.agent.outside.incoming import Incoming, PermissionAnswer, PermissionRequest
 from sessions.agent.outside.launch import AgentLaunch
@@ -114,7 +114,7 @@ class AgentTurn:
         if call.status == "completed" or call.outcome[1]:
             self._seat.judge.review(call)
         # A message can wait for the other calls to end. A limit cannot: one of them may be a server.
-        if limits.reached(job.task) or ((inbox.has_mail(job.task) or job.handing_over) and not self.recorder.busy):
+        if job.at_limit or ((inbox.has_mail(job.task) or job.handing_over) and not self.recorder.busy):
             await self._end_early()
 
     async def _decide(self, request: PermissionRequest) -> PermissionAnswer:
@@ -133,7 +133,7 @@ class AgentTurn:
         return "allow"
 
     async def _serve(self, request: ToolRequest) -> None:
-        if limits.reached(self._job.task):
+        if self._job.at_limit:
             await self._end_early()
         if self.cut_in:
             return _reply(request, _ENDING)

@@ -38,7 +38,7 @@ class Attempts:
         env = self.core.environments.of(task)
         trace = failure_trace(task, self.core.tasks.store.events(task.id, last=400))
         config = load_config(self.core.home, env)
-        model = None if task.agent else resolve_model(config, env, task.model)
+        model = None if task.agent or self.core.daily_limit.holds(task) else resolve_model(config, env, task.model)
         approaches, usage = await propose_approaches(self.core.models, model, task.goal, trace, call.attempts)
 
         goals = [_afresh(task, approach, trace) for approach in approaches]

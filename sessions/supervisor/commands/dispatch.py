@@ -124,6 +124,9 @@ class Dispatcher:
             task = structs.replace(task, attachments=attachments, fails_on_base=bool(told))
             told += [Notice(text=text, level="warning") for text in (task.cost_warning, *task.agent_warnings) if text]
             tasks.append(self.core.tasks.add(task, UserMessage(text=task.goal.objective), *told))
+        if reached := self.core.daily_limit.reached():  # which is not stored, as it will not stay true
+            pauses = f"{reached} New tasks pause until midnight, unless you raise `limits.daily_cost` or continue them."
+            return [structs.replace(task, cost_warning=f"{pauses} {task.cost_warning or ''}".strip()) for task in tasks]
         return tasks
 
 

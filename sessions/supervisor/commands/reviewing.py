@@ -31,6 +31,7 @@ class Reviewing:
         task = lifecycle.require(tasks.find(call.task), "review")  # before the lock too, which a check holds for long
         async with tasks.holding(task.id, "review") as task:
             self.rounds.core.environments.replenish(task, caller.env)
+            self._require_money(task)
             model = self._model(task, call.model, caller)
             tasks.store.put(facts.REVIEWING, task.id, True)
             try:
@@ -50,6 +51,10 @@ class Reviewing:
             tasks.record(task_id, told, review_error=why, activity=None, retry_at=None)
             tasks.store.drop(facts.REVIEWING, task_id)
 
+    def _require_money(self, task: Task) -> None:
+        if (daily := self.rounds.core.daily_limit).holds(task):
+            raise AgentViewError(f"{daily.reached()} Raise `limits.daily_cost` in config.toml, or wait for midnight.")
+
     def _model(self, task: Task, named: str | None, caller: Caller) -> Model:
         """As the task reaches it, unless it is given another model or was in trouble with its own."""
         core = self.rounds.core
@@ -65,6 +70,7 @@ class Reviewing:
         tasks, worktrees = self.rounds.core.tasks, self.rounds.worktrees
 
         async def within_limits() -> None:
+            self._require_money(tasks.get(task_id))
             if limits.reached(tasks.get(task_id)):
                 raise AgentViewError("It reached the task's limit on steps or cost.")
 

@@ -135,6 +135,8 @@ class Steering:
     def _go_on(self, task: Task, changes: Changes) -> Task:
         if task.active:
             return self.core.tasks.record(task.id, **changes)
+        if task.pending and task.pending.daily:
+            self.core.daily_limit.allow_more(task)
         told = [Decided(pending_id=task.pending.id)] if task.pending else []
         return self.scheduler.start_round(task.id, *told, **changes)
 

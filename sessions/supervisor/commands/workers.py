@@ -48,15 +48,15 @@ def choose_reviewer(
     if not options.review and options.review_model is None:
         return None, None
     model = review_model(config, env, options.review_model, workers)
-    limit, chosen = cost_limit(options.max_cost, config.limits.cost)
-    return model.name, cost_warning(model, limit, chosen=chosen)
+    limit = cost_limit(options.max_cost, config.limits)
+    return model.name, cost_warning(model, limit)
 
 
 def _built_in(config: Config, env: Mapping[str, str], options: Options) -> Worker:
-    limit, chosen = cost_limit(options.max_cost, config.limits.cost)
+    limit = cost_limit(options.max_cost, config.limits)
     models = [model_or_offer(config, env, name) for name in options.models or [None]]
     permissions = _possible(options.permissions or default_permissions(config, env), env)
-    return Worker(None, [(model.name, cost_warning(model, limit, chosen=chosen)) for model in models], permissions)
+    return Worker(None, [(model.name, cost_warning(model, limit)) for model in models], permissions)
 
 
 def _outside(config: Config, env: Mapping[str, str], options: Options, checkout: Path, agent: str) -> Worker:

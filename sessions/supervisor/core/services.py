@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sessions.home import Home
 from sessions.plugins import Plugins
 from sessions.providers.models import Models
+from sessions.supervisor.core.daily_limit import DailyLimit
 from sessions.supervisor.core.environments import Environments
 from sessions.supervisor.core.registry import TaskRegistry
 
@@ -16,3 +17,4 @@ class Core:
     environments: Environments
     models: Models
     plugins: Plugins
+    daily_limit: DailyLimit

@@ -152,6 +152,13 @@ class Round:
         return self._scheduler.draining
 
     @property
+    def at_limit(self) -> bool:
+        return bool(limits.reached(self.task)) or self._core.daily_limit.holds(self.task)
+
+    def daily_budget(self) -> float | None:
+        return self._core.daily_limit.budget_for(self.task)
+
+    @property
     def _seconds(self) -> float:
         return round(self.task.seconds + time.monotonic() - self._clock, 3)
 
@@ -209,9 +216,13 @@ class Round:
 
     async def _keep_within_limits(self) -> None:
         await self._take_share()
-        while why := limits.reached(replace(self.task, seconds=self._seconds)):
-            await self.ask(Pending(id=secrets.token_hex(8), kind="limit", text=why))
+        while pause := self._core.daily_limit.pause_for(self.task) or self._pause_at_own_limit():
+            await self.ask(pause)
             await self._take_share()
+
+    def _pause_at_own_limit(self) -> Pending | None:
+        why = limits.reached(replace(self.task, seconds=self._seconds))
+        return Pending(id=secrets.token_hex(8), kind="limit", text=why) if why else None
 
     async def _take_share(self) -> None:
         """At the team's limit on cost, a part goes back into the queue, and only its lead asks the user."""

@@ -6,13 +6,10 @@ import contextlib
 from sessions.config import load_config
 from sessions.errors import AgentViewError
 from sessions.events import Reply, Update, UserMessage
-from sessions.home import Home
 from sessions.providers.catalog import resolve_model
-from sessions.providers.models import Models
 from sessions.providers.request import ModelRequest, Wasted
-from sessions.supervisor.core.environments import Environments
 from sessions.supervisor.core.naming import MAX_TITLE, title_for
-from sessions.supervisor.core.registry import TaskRegistry
+from sessions.supervisor.core.services import Core
 from sessions.task import Task
 from sessions.text import head_and_tail, one_line
 
@@ -23,14 +20,26 @@ _SYSTEM = (
 
 
 class Titles:
-    def __init__(self, tasks: TaskRegistry, home: Home, environments: Environments, models: Models) -> None:
-        self._tasks, self._home, self._environments, self._models = tasks, home, environments, models
+    def __init__(self, core: Core) -> None:
+        self._tasks, self._home, self._environments, self._models = (
+            core.tasks,
+            core.home,
+            core.environments,
+            core.models,
+        )
+        self._daily_limit = core.daily_limit
         self._under_way: set[asyncio.Task[None]] = set()
 
     def on_update(self, task: Task, update: Update) -> None:
         # Only after the first reply, since a server with one slot would otherwise make the task wait.
         wanted = not (task.group or task.agent or task.parent)
-        if isinstance(update, Reply) and task.steps == 1 and wanted and _was_cut(task):
+        if (
+            isinstance(update, Reply)
+            and task.steps == 1
+            and wanted
+            and _was_cut(task)
+            and not self._daily_limit.holds(task)
+        ):
             request = asyncio.create_task(self._improve(task))
             self._under_way.add(request)
             request.add_done_callback(self._under_way.discard)

@@ -61,6 +61,8 @@ def choices(task: Task, remapped: Mapping[str, str]) -> list[Choice]:
         case Pending(kind="plan"):
             back = Choice("2", "Send it back with a note", "reply")
             return [Choice("1", "Approve", "approve"), back, Choice("3", "Edit it, then approve", "edit_plan")]
+        case Pending(daily=True):
+            return [Choice("1", "Allow it that much more", "answer"), guide]
         case Pending(kind="limit"):
             return [Choice("1", "Grant as much again", "answer"), guide]
     if task.pending or task.state == "failed":
