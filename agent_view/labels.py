@@ -35,6 +35,10 @@ def glyph(task: Task) -> str:
     return "!" if task.pending and task.pending.kind != "question" else _GLYPHS[task.state]
 
 
+def marked_id(task: Task) -> str:
+    return f"{task.id} {UNREAD}" if task.unread else task.id
+
+
 def state(task: Task) -> str:
     """A word or two. Finished work is "verified" only if nothing is known against it."""
     if task.pending:

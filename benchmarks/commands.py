@@ -26,6 +26,10 @@ def listing(project):
     return lambda: project.cli("list", "--json")
 
 
+def finding(project, text):
+    return lambda: project.cli("find", text)
+
+
 def cold_start(project):
     return lambda: (project.client.stop_supervisor(), project.cli("list", "--json"))
 
@@ -37,8 +41,13 @@ def measure():
         starts = median_ms(cold_start(many), cold_start(few), runs=7)
         bare = [sys.executable, "-c", "import json, sqlite3, socket, subprocess"]
         long, short, floor = median_ms(listing(many), listing(few), lambda: subprocess.run(bare, check=True))
+        (first,) = median_ms(finding(many, "lines.txt"), runs=1)
+        rare, common, least = median_ms(finding(many, "past9999"), finding(many, "e"), finding(few, "past99"))
     return [
         Figure("`list --json` / a Python that imports four modules", short, floor, "ms", 4),
         Figure("`list --json` with 10,000 past tasks / with 100", long, short, "ms", 1.5),
         Figure("Start with 10,000 past tasks / with 100", *starts, "ms", 1.5),
+        Figure("`find` one of 10,000 past tasks / one of 100", rare, least, "ms", 2),
+        Figure("`find` a letter that all 10,000 have / one of 100", common, least, "ms", 2),
+        Figure("The first `find`, which indexes all 10,000 / one of 100", first, least, "ms", None),
     ]

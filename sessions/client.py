@@ -22,6 +22,7 @@ from sessions.rpc.subscription import Stream, Subscription
 from sessions.task import Options, Strategy, Task
 from sessions.text import well_formed
 from sessions.text_files import read_file
+from sessions.times import moment_of
 
 __all__ = ["AgentViewError", "Client", "Options", "Subscription", "Task"]
 
@@ -142,6 +143,14 @@ class Client:
         return Subscription(self._open(calls.Follow(task, after)))
 
     # Catching up
+
+    def report(self, since: str | float | None = None, *, everywhere: bool = False) -> reports.DayReport:
+        """What happened since a timestamp, or a time such as "8h". By default: yesterday, and all that is unread."""
+        return self._send(calls.GetReport(None if since is None else moment_of(since), everywhere))
+
+    def find(self, text: str, *, everywhere: bool = False, limit: int = 100) -> list[reports.FoundTask]:
+        """The tasks, open or closed, that have every word in their text, files or commits. The best come first."""
+        return self._send(calls.Find(well_formed(text), everywhere, limit))
 
     def mark_read(self, *tasks: str, everywhere: bool = False) -> list[Task]:
         """Clear `unread` of these tasks or, with none, of all in this repository. Returns those that had it."""

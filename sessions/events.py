@@ -5,7 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from goals import Author, Goal
-from sessions.task import Attachment, DiffStat, Image, Letter, Pending, State, Task, Usage
+from sessions.task import Attachment, DiffStat, Image, Landed, Letter, Pending, State, Task, Usage
 from sessions.text import snake_case
 
 CheckPurpose = Literal["finish", "item", "merge", "setup", "teardown"]
@@ -98,6 +98,7 @@ class Decided(_LogEntry, frozen=True):
 class StateChanged(_LogEntry, frozen=True):
     state: State
     detail: str | None = None
+    landed: Landed | None = None  # if it has merged
 
 
 class GoalChanged(_LogEntry, frozen=True):

@@ -1,5 +1,6 @@
 """The supervisor's answers to questions about a repository, a merge or the machine. Only notes are stored."""
 
+from datetime import date
 from typing import Literal
 
 from msgspec import Struct
@@ -193,3 +194,41 @@ class DailyCost(Struct, frozen=True):
     @property
     def reached(self) -> bool:
         return self.limit is not None and round(self.spent.cost or 0, 9) >= self.limit
+
+
+class DaySpending(Struct, frozen=True, kw_only=True):
+    day: date
+    spent: Spending
+    tasks: dict[str, Spending]  # by id; a lead's includes its parts'
+
+
+class ReportLine(Struct, frozen=True, kw_only=True):
+    task: Task
+    spent: Spending = Spending()  # since the report's start, with its parts
+
+
+class DayReport(Struct, frozen=True, kw_only=True):
+    """Each task is in it once, by how it stands now, and the latest change comes first."""
+
+    since: float
+    waiting: tuple[ReportLine, ...] = ()  # for the user, for however long
+    failed: tuple[ReportLine, ...] = ()
+    finished: tuple[ReportLine, ...] = ()
+    landed: tuple[ReportLine, ...] = ()
+    working: tuple[ReportLine, ...] = ()
+    set_aside: tuple[ReportLine, ...] = ()  # stopped or discarded
+    days: tuple[DaySpending, ...] = ()
+    spent: Spending = Spending()
+
+
+MatchKind = Literal["id", "title", "prompt", "message", "summary", "file", "commit", "branch", "issue", "pull request"]
+
+
+class Match(Struct, frozen=True, kw_only=True):
+    kind: MatchKind
+    text: str  # of a long one, the part around what was sought
+
+
+class FoundTask(Struct, frozen=True, kw_only=True):
+    task: Task
+    matches: tuple[Match, ...]

@@ -14,7 +14,7 @@ _GROUPS: dict[str, tuple[Callable[..., None], ...]] = {
         *(running.run, backlog.batch),
         *(viewing.list_, viewing.show, viewing.diff, viewing.logs, running.wait),
     ),
-    "Catch up": (day.mark_read,),
+    "Catch up": (day.report, day.find, day.mark_read),
     "Steer": (running.continue_, running.approve, running.deny, running.stop, running.rename, goal.goal),
     "Share": (notes.notes,),
     "Prove": (project.check, reviewing.review, project.setup),

@@ -43,8 +43,8 @@ class PlainCommand(TyperCommand):
         return _without_flag_types(super().get_params(ctx))
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        # "- fix this" is text, but a misspelt option is still an error.
-        ctx.ignore_unknown_options = any(re.match(r"-[^=]*\s", word) for word in args)
+        # "- fix this" is text, but a misspelt option is still an error. Anything may be searched for.
+        ctx.ignore_unknown_options = self.name == "find" or any(re.match(r"-[^=]*\s", word) for word in args)
         return super().parse_args(ctx, args)
 
 

@@ -43,10 +43,16 @@ def print_finding(finding: Finding) -> None:
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """Columns that are empty in every row are left out."""
     columns = [column for column in zip(header, *rows, strict=True) if any(column[1:])]
-    widths = [max(map(_width, column)) for column in columns]
-    for number, row in enumerate(zip(*columns, strict=True)):
-        cells = (cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True))
-        say("  ".join(cells).rstrip(), None if number else "dim")
+    for number, line in enumerate(aligned(list(zip(*columns, strict=True)))):
+        say(line, None if number else "dim")
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)).rstrip()
+        for row in rows
+    ]
 
 
 def _width(text: str) -> int:

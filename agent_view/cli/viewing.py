@@ -41,7 +41,7 @@ def list_(
     known = {task.id: task for task in tasks}
     rows = [
         (
-            f"{task.id} {labels.UNREAD * task.unread}".rstrip(),
+            labels.marked_id(task),
             f"{labels.glyph(task)} {labels.state(task)}",
             one_line(title, 48),
             one_line(task.repo.rpartition("/")[2]) if everywhere else "",

@@ -91,6 +91,17 @@ class Follow(StreamCall[Update], frozen=True):
 # Catching up
 
 
+class GetReport(Call[reports.DayReport], frozen=True, tag="report"):
+    since: float | None = None
+    everywhere: bool = False
+
+
+class Find(Call[list[reports.FoundTask]], frozen=True):
+    text: str
+    everywhere: bool = False
+    limit: int = 100
+
+
 class MarkRead(Call[list[Task]], frozen=True):
     tasks: tuple[str, ...] = ()
     everywhere: bool = False

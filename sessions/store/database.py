@@ -83,6 +83,7 @@ class Store:
                 " ON CONFLICT (id) DO UPDATE SET git_dir = ?2, branch = ?3, closed = ?4, changed_at = ?5, body = ?6",
                 (task.id, task.git_dir, task.branch, task.closed, task.changed_at, pieces.shortened(db, row, task)),
             )
+            db.execute("DELETE FROM indexed WHERE task = ?", (task.id,))
             for event, body in zip(events, bodies, strict=True):
                 entry = (task.id, event.seq, event.__struct_config__.tag, pieces.shortened(db, body, event))
                 db.execute("INSERT INTO events VALUES (?, ?, ?, ?)", entry)
@@ -100,6 +101,9 @@ class Store:
         return self._select(
             f"closed = 1 AND (?1 IS NULL OR git_dir = ?1) {which} ORDER BY changed_at DESC LIMIT ?2", git_dir, last
         )
+
+    def closed_since(self, moment: float, git_dir: str | None = None) -> list[Task]:
+        return self._select("closed = 1 AND changed_at >= ?2 AND (?1 IS NULL OR git_dir = ?1)", git_dir, moment)
 
     def unread_tasks(self, git_dir: str | None = None) -> list[Task]:
         return self._select("""(?1 IS NULL OR git_dir = ?1) AND instr(body, CAST('"unread":true' AS BLOB))""", git_dir)
@@ -145,6 +149,12 @@ class Store:
         """The events of one class, oldest first; with `last`, only that many from the end."""
         query = "SELECT body FROM events WHERE task = ? AND type = ? ORDER BY seq DESC LIMIT ?"
         return self._read(msgspec.json.Decoder(kind).decode, query, task_id, kind.__struct_config__.tag, last)[::-1]
+
+    def events_among(self, task_id: str, kinds: Sequence[type[Event]]) -> list[Event]:
+        """The events of these classes, oldest first."""
+        tags = [kind.__struct_config__.tag for kind in kinds]
+        query = f"SELECT body FROM events WHERE task = ? AND type IN ({', '.join('?' * len(tags))}) ORDER BY +seq"
+        return self._read(_events.decode, query, task_id, *tags)
 
     def get(self, fact: Fact[_T], key: str) -> _T | None:
         return self.recall(fact.name, key, fact.shape)

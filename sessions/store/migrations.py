@@ -72,5 +72,11 @@ MIGRATIONS = (
     ) WHERE last > 0 AND (more_tokens > 0 OR more_cost > 1e-9);
     DROP TABLE replies;
     DROP TABLE totals;
+
+    CREATE TABLE search (
+        task TEXT PRIMARY KEY, keys BLOB NOT NULL, title BLOB NOT NULL, files BLOB NOT NULL, rest BLOB NOT NULL,
+        footprint BLOB NOT NULL
+    );
+    CREATE TABLE indexed (task TEXT PRIMARY KEY, outcome TEXT) WITHOUT ROWID;
     """,
 )

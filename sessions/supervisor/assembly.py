@@ -23,6 +23,7 @@ from sessions.supervisor.commands.goal_edits import GoalEdits
 from sessions.supervisor.commands.initialising import Initialising
 from sessions.supervisor.commands.queries import Queries
 from sessions.supervisor.commands.rechecking import Rechecking
+from sessions.supervisor.commands.reporting import Reporting
 from sessions.supervisor.commands.reviewing import Reviewing
 from sessions.supervisor.commands.rewinding import Rewinding
 from sessions.supervisor.commands.settings import SettingsCommands
@@ -49,6 +50,7 @@ from sessions.supervisor.running.gates import GATES
 from sessions.supervisor.running.rounds import RoundRunner
 from sessions.supervisor.running.scheduler import Scheduler
 from sessions.supervisor.running.titles import Titles
+from sessions.supervisor.search.finder import Finder
 from sessions.supervisor.serving.lifetime import Lifetime
 from sessions.supervisor.serving.server import Server
 from sessions.supervisor.serving.succession import Successor
@@ -86,9 +88,9 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
     rounds = RoundRunner(core, worktrees, scheduler, GATES, Budgets(tasks))
     teams = TeamCommands(tasks, archive, merges, rechecking)
     reviewing, auto_merger = Reviewing(rounds, rechecking), AutoMerger(tasks, standing, merges)
-    marks = UnreadMarks(tasks, worktrees.repositories)
+    marks, finder = UnreadMarks(tasks, worktrees.repositories), Finder(store, worktrees.repositories)
     handlers = Handlers(
-        *(marks, reviewing, auto_merger),
+        *(marks, finder, reviewing, auto_merger),
         *(worktrees.repositories, worktrees.grants, worktrees.checkpoints),
         *(merges, rechecking, initialising, dispatcher, lifetime),
         *(sender, core.daily_limit),
@@ -102,6 +104,7 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
         MergePreviews(tasks, worktrees),
         Publishing(tasks, worktrees),
         Queries(tasks, home, worktrees.repositories, standing),
+        Reporting(tasks, worktrees.repositories),
         Rewinding(core, worktrees, scheduler, merges),
         SettingsCommands(home, core.models),
         Sharing(store, worktrees.repositories),
@@ -119,6 +122,7 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
     TeamKeeper(tasks).start()
     scheduler.start(rounds.work, standing.settle)
     auto_merging = asyncio.create_task(auto_merger.run())
+    indexing = asyncio.create_task(finder.run())
     forecasting = asyncio.create_task(forecast.run())
     releasing = asyncio.create_task(core.daily_limit.run())
     lifetime.stay_while(core.daily_limit.has_paused_tasks)
@@ -131,6 +135,7 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
 
     await server.serve()
     auto_merging.cancel()
+    indexing.cancel()
     forecasting.cancel()
     releasing.cancel()
     proving.cancel()

@@ -91,3 +91,10 @@ def test_what_was_spent_is_in_the_ledger_on_the_day_that_it_was_spent(client):
         )
         for task in tasks
     }
+
+
+def test_its_tasks_are_found(client):
+    tasks = {task.title: task for task in client.tasks(closed=True)}
+    sought = {"discarded.txt": "discarded", "merged.txt": "merged", tasks["merged"].landed.after[:7]: "merged"}
+    assert {text: each.task.title for text in sought for each in client.find(text)} == sought
+    assert [len(client.find(text)) for text in sought] == [1, 1, 1]

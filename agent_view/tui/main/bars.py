@@ -83,6 +83,11 @@ def offer_to_init(repository: RepositoryInfo | None, key: str) -> Content:
     return Hint(key, "Set up repository", "app.init").drawn() if repository and not repository.digest else styled("")
 
 
+def unread(tasks: teams.Tasks, key: str) -> Content:
+    number = sum(task.unread for task in tasks.values())
+    return Hint(key, f"Report · {number} unread", "screen.report").drawn() if number else BLANK
+
+
 def landing(tasks: Collection[Task]) -> list[Content]:
     return [
         styled(part, "bold $primary" if number == 0 else "$warning" if part == batches.FAILED else "")

@@ -103,7 +103,8 @@ class MainScreen(Screen[None]):
         place = bars.place(self._session.repository, everywhere=self.list.everywhere)
         trouble = styled(one_line(self._trouble or ""), "bold $warning")
         offer = bars.offer_to_init(self._session.repository, keys.key_for("init", self._session.remapped))
-        self._header.show([place, trouble, offer], bars.totals(self.list.tasks, self._session.today))
+        unread = bars.unread(self.list.tasks, keys.key_for("report", self._session.remapped))
+        self._header.show([place, trouble, offer, unread], bars.totals(self.list.tasks, self._session.today))
         self._landing.display = self.list.landing_several
         call_off = bars.Hint(keys.key_for("call_off", self._session.remapped), "Call off", "screen.call_off")
         self._landing.show(bars.landing(self.list.tasks.values()), [call_off.drawn()])
@@ -276,6 +277,22 @@ class MainScreen(Screen[None]):
     def action_everywhere(self) -> None:
         self.list.everywhere = not self.list.everywhere
         self._watch_tasks()
+
+    async def action_report(self) -> None:
+        from agent_view.tui.dialogs.report import ReportDialog
+
+        await self.app.push_screen(ReportDialog(self._session.client, everywhere=self.list.everywhere), self._go_to)
+
+    async def action_find(self) -> None:
+        from agent_view.tui.dialogs.find import FindDialog
+
+        await self.app.push_screen(FindDialog(self._session.client, everywhere=self.list.everywhere), self._go_to)
+
+    def _go_to(self, task: Task | None) -> None:
+        if task:
+            if self.list.filter:
+                self.panes.close_filter()
+            self.list.select(task)
 
     def action_help(self) -> None:
         from agent_view.tui.main.help import HelpScreen

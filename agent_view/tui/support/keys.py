@@ -76,6 +76,8 @@ SECTIONS = {
         KeyCommand("zoom", "z", "Zoom", "Give the task the whole screen"),
         KeyCommand("back", "escape", "Back", "Go back; clear the filter and marks"),
         KeyCommand("next", "full_stop", "Next", "Go to the next task that needs you"),
+        KeyCommand("report", "D", "Report", "See what happened since yesterday, and what it cost"),
+        KeyCommand("find", "F", "Find", "Find any task by its words, files or commits"),
         KeyCommand("mark_read", "", "Mark all read", "Take the unread mark off every task"),
         KeyCommand("team", "f", "Parts", "Fold or unfold a lead's parts"),
         KeyCommand("history", "H", "History", "Fold or unfold merged and discarded tasks"),

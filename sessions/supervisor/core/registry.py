@@ -103,7 +103,8 @@ class TaskRegistry:
         after = transition(replace(before, **changes))
         if after.state != before.state:
             after = replace(after, changed_at=time.time(), unread=is_unread(before, after))
-            events = (*events, StateChanged(state=after.state, detail=after.error))
+            landed = after.landed if after.state == "merged" else None
+            events = (*events, StateChanged(state=after.state, detail=after.error, landed=landed))
         return self._save(after, events, before) if events or after != before else before
 
     @contextlib.contextmanager

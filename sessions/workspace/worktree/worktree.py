@@ -24,6 +24,11 @@ Stage = Literal[
 ]
 
 
+def saved_ref_of(task_id: str) -> str:
+    """The latest snapshot, from which all earlier ones can be reached."""
+    return f"refs/agent-view/{task_id}/saved"
+
+
 @dataclass(frozen=True)
 class Worktree:
     task: Task
@@ -68,8 +73,7 @@ class Worktree:
 
     @property
     def saved_ref(self) -> str:
-        """The latest snapshot, from which all earlier ones can be reached."""
-        return f"refs/agent-view/{self.task.id}/saved"
+        return saved_ref_of(self.task.id)
 
     @property
     def repository(self) -> Git:

@@ -1,0 +1,1 @@
+"""Finding tasks by their words, files and commits."""
