@@ -30,8 +30,8 @@ def glyph(task: Task) -> str:
         return "!" if task.needs_user else "◐"
     if _is_landing_part(task):
         return _GLYPHS["running"]
-    if task.state == "done" and not task.ready:
-        return "!" if verdict(task).blocks else "○"
+    if task.state == "done" and (task.in_review or not task.ready):
+        return "!" if verdict(task).blocks else "↗" if task.in_review else "○"
     return "!" if task.pending and task.pending.kind != "question" else _GLYPHS[task.state]
 
 

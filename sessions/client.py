@@ -281,9 +281,27 @@ class Client:
     def unmerge(self, task: str) -> Task:
         return self._send(calls.Unmerge(task))
 
-    def publish(self, task: str, *, remote: str | None = None) -> reports.Published:
-        """Push the task's branch, and open a pull request where `gh` is installed."""
-        return self._send(calls.Publish(task, remote))
+    def publish(
+        self,
+        task: str,
+        *,
+        remote: str | None = None,
+        follow: bool | None = None,
+        draft: bool = False,
+        anyway: bool = False,
+    ) -> reports.Published:
+        """Push the task's branch, and open or update its pull request where `gh` is installed.
+
+        A failing check, or commits beneath it that were never pushed, raise `NeedsConsentError` unless `anyway`.
+        """
+        return self._send(calls.Publish(task, remote, follow, draft, anyway))
+
+    def unfollow(self, task: str) -> Task:
+        return self._send(calls.Unfollow(task))
+
+    def sync(self, *, everywhere: bool = False) -> list[Task]:
+        """Look at the open pull requests now, and act on what is found. Returns their tasks."""
+        return self._send(calls.Sync(everywhere))
 
     def preview_discard(self, task: str) -> reports.DiscardPreview:
         return self._send(calls.PreviewDiscard(task))

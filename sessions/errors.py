@@ -13,6 +13,14 @@ class NoModelError(AgentViewError):
     """No model or outside agent is set up."""
 
 
+class NeedsConsentError(AgentViewError):
+    """It was refused for a reason that the user may overrule. Its last line says how."""
+
+    @property
+    def reasons(self) -> str:
+        return str(self).rpartition("\n")[0]
+
+
 class StaleNoteError(AgentViewError):
     """A shared note has changed since it was read."""
 

@@ -85,7 +85,8 @@ class Published(Struct, frozen=True, kw_only=True):
     remote: str
     branch: str
     url: str | None = None  # of the pull request
-    note: str | None = None  # why there is none
+    note: str | None = None  # why there is none, or why its text was not refreshed
+    failed: bool = False  # the branch was pushed, but `gh` failed
 
 
 class McpServer(Struct, frozen=True, kw_only=True):

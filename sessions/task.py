@@ -18,6 +18,7 @@ MAX_TEXT_BYTES = 1_000_000  # a prompt, a message or a Goal file
 MAX_IMAGE_BYTES = 30_000_000
 MAX_ATTACHMENTS = 10  # with one message
 MAX_ATTEMPTS = 16
+MAX_FOLLOW_ROUNDS = 5  # that a pull request can start before the user is asked
 PORTS_PER_TASK = 10
 TEAM_FOLDER_VARIABLE = "AGENT_VIEW_TEAM_DIR"
 
@@ -138,6 +139,7 @@ class Landed(Struct, frozen=True, kw_only=True):
     before: str  # the target's commit before and after the merge
     after: str
     strategy: Strategy = "squash"
+    remote: bool = False  # it was merged on GitHub, so the local target may lack it
 
 
 class Ending(Struct, frozen=True):
@@ -168,7 +170,7 @@ class PullRequest(Struct, frozen=True, kw_only=True):
 
 
 class Letter(Struct, frozen=True, kw_only=True):
-    """A message from another task of the team. It is never the user's word."""
+    """A message from another task of the team, or from a pull request. It is never the user's word."""
 
     sender: str  # "lead", or a part's name
     sender_id: str
@@ -310,6 +312,10 @@ class Task(Struct, frozen=True, kw_only=True):
         return self.auto_merge and self.state == "done" and self.held is None
 
     @property
+    def in_review(self) -> bool:
+        return not self.closed and self.pull_request is not None and self.pull_request.state == "open"
+
+    @property
     def at_work(self) -> bool:
         return self.active and not self.waits_for_parts
 
@@ -348,6 +354,8 @@ class Task(Struct, frozen=True, kw_only=True):
         skipped = any(item.status == "skipped" for item in self.goal.items)
         unproven = not self.verified or self.doubt or self.failed_at_merge or skipped
         withheld = self.held or self.open_parts or self.review_blocks or (self.reviewer and not self.reviewed)
+        if (pull := self.pull_request) and (pull.attention or (pull.checks, pull.tree) == ("failed", self.tree)):
+            withheld = True
         conflicts = any(conflict.other == self.target for conflict in self.conflicts)
         force_setattr(self, "batch", self.batch if self.merging else None)
         force_setattr(self, "proven", self.proven and self.verified and not self.doubt)

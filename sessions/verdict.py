@@ -25,10 +25,23 @@ def verdict(task: Task) -> Verdict:
 
 
 def reservations(task: Task) -> Iterator[Verdict]:
+    yield from _on_github(task)
     yield from (found._replace(blocks=True) for found in _obstacles(task))
     yield from _findings(task)
     yield from _gaps(task)
     yield from _waits(task)
+
+
+def _on_github(task: Task) -> Iterator[Verdict]:
+    if not (pull := task.pull_request):
+        return
+    failed = (pull.checks, pull.tree) == ("failed", task.tree)
+    if pull.attention and not (failed or task.closed):
+        yield Verdict("held", pull.attention.partition(". ")[0], pull.attention, f"publish {task.id}", "publish", True)
+    elif failed:
+        why = pull.attention or f"A check failed in pull request #{pull.number}."
+        step = (f"continue {task.id} ADVICE", "reply") if pull.follow else (f"publish {task.id} --follow", "publish")
+        yield Verdict("CI failed", f"in #{pull.number}", why, *step, blocks=bool(pull.attention) or not pull.follow)
 
 
 def _obstacles(task: Task) -> Iterator[Verdict]:

@@ -5,7 +5,20 @@ from typing import Annotated
 
 import typer
 
-from agent_view.cli import backlog, day, goal, history, landing, machine, notes, project, reviewing, running, viewing
+from agent_view.cli import (
+    backlog,
+    day,
+    goal,
+    history,
+    landing,
+    machine,
+    notes,
+    project,
+    pull_requests,
+    reviewing,
+    running,
+    viewing,
+)
 from agent_view.cli.arguments import PlainCommand, PlainGroup
 from sessions.version import __version__
 
@@ -20,8 +33,9 @@ _GROUPS: dict[str, tuple[Callable[..., None], ...]] = {
     "Prove": (project.check, reviewing.review, project.setup),
     "Land or drop": (
         *(landing.merge, reviewing.auto_merge, landing.unmerge),
-        *(landing.publish, landing.discard, landing.restore),
+        *(landing.discard, landing.restore),
     ),
+    "Pull requests": (pull_requests.publish, pull_requests.sync, pull_requests.unfollow),
     "Go back, try again": (history.checkpoints, history.rewind, history.fork, history.retry, history.save_skill),
     "Set up": (
         *(project.init, machine.demo, machine.doctor, machine.notify, machine.trust, machine.grants),

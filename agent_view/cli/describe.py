@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agent_view import batches, labels, team_calls, teams
+from agent_view import batches, labels, pulls, team_calls, teams
 from sessions import events
 from sessions.task import Pending, Task
 from sessions.text import block_quote, count, one_line, spelled_out
@@ -46,6 +46,8 @@ def next_step(task: Task) -> str | None:
             return f"Next: agent-view continue {task.id}"
         case "done" if task.landing_by_itself:
             return f"Next: agent-view wait {task.id}, while it lands by itself"
+        case "done" if task.in_review and not verdict(task).blocks:
+            return "Next: merge its pull request on GitHub, which closes the task"
         case "done" if not task.ready:
             return f"Next: agent-view {verdict(task).command}"
         case "done":
@@ -59,6 +61,8 @@ def remark(task: Task, tasks: teams.Tasks) -> str:
         return one_line(teams.queued_for(task, tasks, titled=False), 60)
     if task.waits_for_parts:
         return one_line(teams.summary(task, tasks), 60)
+    if task.in_review and task.state == "done" and not task.merging:
+        return pulls.brief(task) + f" → {verdict(task).command}" * verdict(task).blocks
     if _has_reservations(task):
         return f"{one_line(verdict(task).gist, 48)} → {verdict(task).command}"
     if task.batch:
@@ -78,6 +82,8 @@ def warnings(task: Task, tasks: teams.Tasks) -> Iterator[str]:
         yield "its check already failed where it started"
     for conflict in task.conflicts:
         yield f"conflicts with {conflict.other} in {', '.join(conflict.files)}"
+    if task.in_review and task.pull_request and task.pull_request.unreachable:
+        yield f"its pull request could not be looked at: {task.pull_request.unreachable}"
     if task.changed_tests:
         yield f"changed existing tests: {', '.join(task.changed_tests)}"
     if task.state == "done":

@@ -6,7 +6,7 @@ import typer
 
 from agent_view import teams
 from agent_view.cli.arguments import JsonFlag, TaskId, TaskIds, Yes, confirm
-from agent_view.cli.output import print_json, say, tell
+from agent_view.cli.output import print_json, tell
 from agent_view.cli.running import report
 from sessions import lifecycle
 from sessions.client import AgentViewError, Client
@@ -77,20 +77,6 @@ def _landing(task: Task, landed: Landed) -> str:
 def unmerge(task: TaskId, json: JsonFlag = False) -> None:
     """Take a merge back, without rewriting later or pushed commits."""
     report(Client().unmerge(task), json)
-
-
-def publish(
-    task: TaskId,
-    remote: Annotated[str | None, typer.Option(metavar="NAME", help="By default, the target's remote.")] = None,
-    json: JsonFlag = False,
-) -> None:
-    """Push a task's branch, and open a pull request where `gh` is installed."""
-    published = Client().publish(task, remote=remote)
-    tell(f"Pushed {published.branch} to {published.remote}. {published.note or ''}".rstrip())
-    if json:
-        print_json(published)
-    elif published.url:
-        say(published.url)
 
 
 def discard(tasks: TaskIds, yes: Yes = False, json: JsonFlag = False) -> None:

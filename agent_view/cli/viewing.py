@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from agent_view import batches, labels, teams
+from agent_view import batches, labels, pulls, teams
 from agent_view.cli import describe
 from agent_view.cli.arguments import Everywhere, JsonFlag, TaskId
 from agent_view.cli.output import print_json, print_table, say, styled, tell
@@ -163,7 +163,8 @@ def _facts(task: Task, tasks: teams.Tasks) -> dict[str, str | None]:
         "Part": f"{task.part_name}, of {task.parent}" if task.parent else None,
         "Issue": task.issue.url if task.issue else None,
         "Branch": f"{task.branch} → {task.target}" if task.target else task.branch,
-        "Published": task.pull_request.url if task.pull_request else None,
+        "Published": f"{task.pull_request.url}  {pulls.brief(task)}" if task.pull_request else None,
+        "Following": pulls.following(task),
         "Worktree": None if task.closed else task.worktree,
         "Team folder": task.team_folder if task.team_folder and Path(task.team_folder).is_dir() else None,
         "Agent": f"{labels.worker(task)} · permissions {task.permissions}",

@@ -103,6 +103,8 @@ def _has_no_order(task: Task) -> Obstacle | None:
 def _can_be_taken_back(task: Task) -> Obstacle | None:
     if not task.landed:
         return Obstacle(f"is {task.state}, so there is no merge to take back")
+    if task.landed.remote:
+        return Obstacle("was merged on GitHub", "Revert its pull request there")
     return _not_landed(task) if task.state in IN_A_ROUND else None
 
 
@@ -155,6 +157,10 @@ def _not_a_part(task: Task) -> Obstacle | None:
     return Obstacle(f"is a part of {task.parent}", "Continue it with advice", "continue") if task.parent else None
 
 
+def _has_no_lead(task: Task) -> Obstacle | None:
+    return Obstacle(f"is a part of {task.parent}", "Publish its lead, once that is done") if task.parent else None
+
+
 def _not_a_landed_part(task: Task) -> Obstacle | None:
     if not (task.parent and task.landed):
         return None
@@ -189,7 +195,7 @@ _RULES: dict[Action, tuple[Callable[[Task], Obstacle | None], ...]] = {
     "merge": (_has_no_order, *_WORK_AT_REST, _has_all_its_parts, _not_an_unfinished_part),
     "land": (*_WORK_AT_REST, _has_all_its_parts, _not_an_unfinished_part),
     "unmerge": (_not_discarded, _not_a_landed_part, _can_be_taken_back),
-    "publish": (*_WORK_AT_REST, _has_all_its_parts),
+    "publish": (*_WORK_AT_REST, _has_all_its_parts, _has_no_lead),
     "discard": (_is_open,),
     "restore": (_is_discarded,),
     "rewind": (_has_started, _can_go_back_in_place),

@@ -258,6 +258,17 @@ class Unmerge(Call[Task], frozen=True):
 class Publish(Call[reports.Published], frozen=True):
     task: str
     remote: str | None = None
+    follow: bool | None = None
+    draft: bool = False
+    anyway: bool = False
+
+
+class Unfollow(Call[Task], frozen=True):
+    task: str
+
+
+class Sync(Call[list[Task]], frozen=True):
+    everywhere: bool = False
 
 
 class PreviewDiscard(Call[reports.DiscardPreview], frozen=True):

@@ -83,6 +83,22 @@ class DailyExtra(Struct, frozen=True):
     up_to: float  # the task's own cost, with its parts'
 
 
+class Publication(Struct, frozen=True):
+    remote: str | None = None
+    head: str | None = None  # the commit that was last pushed
+    commits: tuple[str, ...] = ()  # all that we brought there, and so may replace
+    merged_head: str | None = None  # of a pull request that was merged, which may be replaced too
+    vouched_at: float = 0.0  # edits by hand until then may be pushed
+    title: str | None = None  # as we last wrote them
+    body: str | None = None
+    heard: tuple[str, ...] = ()  # the checks and comments that following has dealt with
+    held_tree: str | None = None  # files that following would not or could not push
+    settled: bool = False  # the end of its pull request has been acted on
+
+    def is_earlier(self, commit: str) -> bool:
+        return commit != self.head and commit in self.commits
+
+
 class OutsideSession(Struct):
     id: str
     told: int  # the last event that the agent is sure to have heard of
@@ -101,6 +117,7 @@ REFUSED_AT = Fact("refused at", str)  # where its target was when its merge was 
 MERGES_TRIED = Fact("merges tried", list[str])  # the trees that auto-merge must not try again
 NOT_PROVEN = Fact("not proven", str)  # the repository, base, tree and check for which that is settled
 FOLLOWED_FROM = Fact("followed from", str)  # the git directory that it began in, if it has followed a move
+PUBLICATION = Fact("publication", Publication)
 SET_UP_ALLOWED = Fact("set-up allowed", list[str])  # of a lead: the commits on which the user let the set-up run
 DAILY_EXTRA = Fact("daily extra", DailyExtra)  # how far a `continue` has let it go past the daily limit
 TOLD = Fact("told", list[str])  # those of its present matters that need no notification, or have had one
@@ -122,7 +139,8 @@ FAILS_ON_BASE = Fact("fails on base", BaseFailure)
 # By other keys
 TRUST = Fact("trust", bool)  # by the digest of `.agent-view.toml` or of the MCP servers, and the git directory
 NOTES_MARK = Fact("notes mark", str)  # by a name left in a git directory: where that was when it was last seen
-PUSHED = Fact("pushed commit", str)  # by task and remote
+PUSHED = Fact("pushed commit", str)  # by task and remote; only earlier releases write it
+ROUND_COMMIT = Fact("round commit", bool)  # by its id: we made it, and neither an agent nor the user
 SPARE = Fact("spare", Spare)  # by its id
 WINDOW = Fact("window", int)  # by a model's origin: the size that its server named
 CHECK_SEES = Fact("check sees", float)  # by a kind of file and an environment: when a check last noticed broken ones

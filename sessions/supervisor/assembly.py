@@ -37,10 +37,10 @@ from sessions.supervisor.core.environments import Env, Environments
 from sessions.supervisor.core.handlers import Handlers
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.core.services import Core
+from sessions.supervisor.github.services import PullRequests
 from sessions.supervisor.merging.auto_merge import AutoMerger
 from sessions.supervisor.merging.forecast import ForecastWatcher
 from sessions.supervisor.merging.preview import MergePreviews
-from sessions.supervisor.merging.publishing import Publishing
 from sessions.supervisor.merging.queue import MergeQueue
 from sessions.supervisor.merging.standing import Standing
 from sessions.supervisor.notifying.notifier import Notifier
@@ -89,8 +89,10 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
     teams = TeamCommands(tasks, archive, merges, rechecking)
     reviewing, auto_merger = Reviewing(rounds, rechecking), AutoMerger(tasks, standing, merges)
     marks, finder = UnreadMarks(tasks, worktrees.repositories), Finder(store, worktrees.repositories)
+    pulls = PullRequests(archive, merges.tidier, rechecking.check_held, env)
+    lifetime.stay_while(pulls.watcher.has_work)
     handlers = Handlers(
-        *(marks, finder, reviewing, auto_merger),
+        *(marks, finder, reviewing, auto_merger, pulls.publishing, pulls.watcher),
         *(worktrees.repositories, worktrees.grants, worktrees.checkpoints),
         *(merges, rechecking, initialising, dispatcher, lifetime),
         *(sender, core.daily_limit),
@@ -102,7 +104,6 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
         GoalEdits(tasks),
         IssueCommands(tasks, worktrees.repositories, dispatcher),
         MergePreviews(tasks, worktrees),
-        Publishing(tasks, worktrees),
         Queries(tasks, home, worktrees.repositories, standing),
         Reporting(tasks, worktrees.repositories),
         Rewinding(core, worktrees, scheduler, merges),
@@ -127,6 +128,7 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
     releasing = asyncio.create_task(core.daily_limit.run())
     lifetime.stay_while(core.daily_limit.has_paused_tasks)
     proving = asyncio.create_task(prover.run())
+    watching = asyncio.create_task(pulls.watcher.run())
     server = Server(
         home, store, handlers, lifetime, MovedRepositories(core, worktrees.repositories, worktrees.following), marks
     )
@@ -139,6 +141,7 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
     forecasting.cancel()
     releasing.cancel()
     proving.cancel()
+    watching.cancel()
     await merges.shut_down()
     await scheduler.shut_down()
     await asyncio.wait([proving], timeout=_PROOF_GRACE_SECONDS)

@@ -7,6 +7,7 @@ from typing import Any
 from textual.app import App
 
 from agent_view import teams
+from agent_view.tui.main import publishing
 from agent_view.tui.main.landing import Landings
 from agent_view.tui.panes.tasks.list import TaskListView
 from agent_view.tui.support import external, keys
@@ -174,12 +175,18 @@ class Actions:
             await self.merge(self._list.tasks[winner])
 
     async def publish(self, task: Task) -> None:
-        from agent_view.tui.widgets.dialog import Confirm
+        await publishing.publish(self._app, self._client, task)
 
-        question = f"Push {task.branch}, and open a pull request for it if gh is installed?"
-        if await self._app.push_screen_wait(Confirm("Publish", question)):
-            published = await call(self._client.publish, task.id)
-            tell(self._app, f"Pushed {published.branch} to {published.remote}. {published.url or published.note or ''}")
+    async def sync(self) -> None:
+        await publishing.sync(self._app, self._client, everywhere=self._list.everywhere)
+
+    async def unfollow(self, task: Task) -> None:
+        await call(self._client.unfollow, task.id)
+        tell(self._app, f"{quoted(task)} no longer follows its pull request.")
+
+    async def browse(self, task: Task) -> None:
+        assert task.pull_request
+        external.open_browser(self._app, task.pull_request.url)
 
     async def discard(self, *tasks: Task) -> None:
         from agent_view.tui.dialogs.discard import DiscardDialog

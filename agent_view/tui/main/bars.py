@@ -18,6 +18,7 @@ _COUNTS = {
     rows.MERGING: "merging",
     rows.READY: "ready",
     rows.TO_REVIEW: "to review",
+    rows.IN_REVIEW: "on GitHub",
     rows.RUNNING: "running",
     rows.QUEUED: "queued",
 }

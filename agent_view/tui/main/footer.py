@@ -7,6 +7,7 @@ from agent_view.tui.main.layout import Panes
 from agent_view.tui.support import keys
 from agent_view.tui.support.session import Session
 from agent_view.tui.support.text import styled
+from sessions.task import Task
 
 
 class Footer(Bar):
@@ -39,7 +40,7 @@ class Footer(Bar):
         commands[2:2] = ["team"] if self._list.selected_lead and self._list.has_focus and not marked else []
         if self._list.landing_several:
             commands.insert(1, "call_off")
-        elif not marked and sum(it.ready and not (it.merging or it.parent) for it in self._list.tasks.values()) > 1:
+        elif not marked and sum(map(_lands_with_all, self._list.tasks.values())) > 1:
             commands.insert(min(3, len(commands)), "merge_ready")
         hints = [self._hint(name) for name in commands if name != self._detail.tab or self._list.has_focus]
         if self._list.has_focus:
@@ -53,3 +54,7 @@ class Footer(Bar):
     def _hint(self, name: str) -> Hint:
         key = keys.key_for(name, self._session.remapped)
         return Hint(key, keys.label_for(name, self._list.selected), keys.COMMANDS[name].action)
+
+
+def _lands_with_all(task: Task) -> bool:
+    return task.ready and not (task.merging or task.parent or task.in_review)

@@ -47,6 +47,7 @@ class Landings:
             for task in self._list.listed
             if task.state == "done" and not (task.parent or task.merging or task.nothing_to_land or task.target_missing)
         ]
+        finished = [task for task in finished if not task.in_review]
         sole = [task for task in finished if len(self._list.attempts_with(task)) <= 1]
         if attempts := len(finished) - len(sole):
             tell(self._app, f"Left out {count(attempts, 'attempt')}. Press {self._key('compare')} on one to choose.")

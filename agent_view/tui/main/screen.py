@@ -184,6 +184,9 @@ class MainScreen(Screen[None]):
     def action_call_off(self) -> None:
         self._run(self._actions.call_off)
 
+    def action_sync(self) -> None:
+        self._run(self._actions.sync)
+
     def action_undo(self) -> None:
         self._run(self._actions.undo)
 

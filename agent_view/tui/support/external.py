@@ -1,14 +1,19 @@
 """Handing the terminal to the user's editor or shell. Each function raises `AgentViewError` if it cannot."""
 
+import contextlib
 import os
+import shlex
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
+from subprocess import DEVNULL
 from typing import Any
 
 from textual.app import App, SuspendNotSupported
 
 from agent_view.editor import editor_command
+from agent_view.tui.support.toasts import tell
 from sessions.errors import AgentViewError
 
 
@@ -28,6 +33,15 @@ def open_editor(app: App[Any], folder: str, path: str = ".") -> None:
 
 def open_shell(app: App[Any], folder: str) -> None:
     _hand_over(app, [os.environ.get("SHELL") or "sh"], folder, "Leave this shell to return to Agent View.")
+
+
+def open_browser(app: App[Any], url: str) -> None:
+    """Not by `webbrowser`, which may start one that takes the terminal. Over SSH, the copy is what helps."""
+    app.copy_to_clipboard(url)
+    command = [*shlex.split(os.environ.get("BROWSER") or ("open" if sys.platform == "darwin" else "xdg-open")), url]
+    with contextlib.suppress(OSError):
+        subprocess.Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
+    tell(app, f"Copied {url}")
 
 
 def _hand_over(app: App[Any], command: list[str], folder: str, greeting: str = "") -> int:

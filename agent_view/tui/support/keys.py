@@ -62,10 +62,15 @@ SECTIONS = {
         KeyCommand("resolve", "M", "Resolve", "Have the agent resolve conflicts, then merge", "merge"),
         KeyCommand("auto_merge", "L", "Auto-merge", "Let the task land by itself, or no longer", "any"),
         KeyCommand("compare", "equals_sign", "Compare", "Compare attempts side by side", "any"),
-        KeyCommand("publish", "P", "Publish", "Push the branch and open a pull request", "publish"),
         KeyCommand("discard", "x", "Discard", "Discard, after a preview", "discard"),
         KeyCommand("undo", "u", "Undo", "Undo the last merge, discard or rewind"),
         KeyCommand("restore", "U", "Restore", "Bring back a discarded or merged task", "restore"),
+    ),
+    "Pull requests": (
+        KeyCommand("publish", "P", "Publish", "Push the branch, and open or update a pull request", "publish"),
+        KeyCommand("browse", "O", "Open PR", "Open the pull request in your browser", "any"),
+        KeyCommand("sync", "G", "Sync", "Look at the open pull requests now"),
+        KeyCommand("unfollow", "", "Unfollow", "Stop giving its checks and comments to the agent", "any"),
     ),
     "Views": (
         _tab("activity", "a", "Activity", "Show the activity"),
@@ -125,17 +130,22 @@ def offered(task: Task | None) -> list[str]:
         "merged": "reply diff restore",
         "discarded": "restore diff",
     }
+    if task.in_review and task.pull_request:
+        wanted = task.pull_request.tree != task.tree or _remedy(task) == "publish"
+        by_state["done"] = f"diff {'publish' * wanted} browse sync reply discard"
     return ["new", *(name for name in by_state[task.state].split() if not obstacle_to(name, task))]
 
 
 def _remedy(task: Task) -> str:
     action = verdict(task).action
-    return action if action in ("resolve", "check", "review") else ""
+    return action if action in ("resolve", "check", "review", "publish") else ""
 
 
 def obstacle_to(name: str, task: Task, remapped: Mapping[str, str] | None = None) -> str | None:
     if name == "compare" and (task.closed or not task.group):
         return "This task has no other open attempts to compare it with."
+    if name in ("browse", "unfollow") and not task.pull_request:
+        return f"This task has no pull request. Press {key_for('publish', remapped or {})} to open one."
     action = "unmerge" if name == "restore" and _unmerges(task) else COMMANDS[name].on_task
     return None if action is None or action == "any" else why_not(action, task, remapped)
 

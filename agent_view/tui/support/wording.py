@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 from rich.cells import cell_len
 from textual.content import Content
 
-from agent_view.tui.support.text import diff_figures, spread
+from agent_view import pulls
+from agent_view.tui.support.text import diff_figures, joined, spread
 from sessions.reports import FileChange
 from sessions.task import DiffStat, Task
 from sessions.text import count, one_line, printable, spelled_out
 
 _STATUS = {"added": "$success", "modified": "$warning", "deleted": "$error", "renamed": "$secondary"}
+_TONES = {"good": "$success", "bad": "$error", "warn": "$warning", "plain": "$text-muted"}
 _MOST_FILES = 200
 _MOST_NAMES = 12
 
@@ -92,6 +94,10 @@ def verdict(task: Task) -> Content:
     return Content.assemble((word, "bold $warning"), "  ", why)
 
 
+def pull_facts(task: Task) -> Content:
+    return joined(Content.styled(fact.brief, _TONES[fact.tone]) for fact in pulls.facts(task))
+
+
 def loose_ends(task: Task) -> Iterator[Content]:
     """What a reviewer should know before trusting the work."""
     for item in task.goal.items:
@@ -105,6 +111,8 @@ def loose_ends(task: Task) -> Iterator[Content]:
         yield caution(f"The reviewer objects: {finding.place} {one_line(finding.text)}")
     if task.reviewer and task.review is None:
         yield caution("These files have not been reviewed.")
+    if (pull := task.pull_request) and (pull.checks, pull.tree) == ("failed", task.tree):
+        yield caution(f"A check failed in pull request #{pull.number}.")
     if task.held:
         yield caution(f"It did not land by itself. {task.held}")
     if task.changed_tests:

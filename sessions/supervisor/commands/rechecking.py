@@ -49,6 +49,11 @@ class Rechecking:
         task = self.core.tasks.find(call.task)
         return await self._alone(caller, task, "setup", self._set_up)
 
+    async def check_held(self, task: Task) -> CheckRan:
+        """For a caller that holds the task's lock."""
+        self.core.environments.require_variables(task)
+        return await self.stoppably(task, self._check)
+
     async def call_off(self, task_id: str) -> None:
         if running := self._under_way.get(task_id):
             running.cancel()

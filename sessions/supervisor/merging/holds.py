@@ -34,6 +34,16 @@ def unreadiness(task: Task) -> str | None:
     return next((reason for reason, holds in reasons.items() if holds), None)
 
 
+def unfit_to_push(task: Task) -> str | None:
+    """Fewer than for a landing, since the pull request's own checks and reviewers come next."""
+    reasons = {
+        "The reviewer's findings blocked it.": task.review_blocks,
+        "Some of its files would have been left out.": task.left_out,
+        "Its files had not been reviewed.": task.reviewer and task.review is None,
+    }
+    return next((reason for reason, holds in reasons.items() if holds), None)
+
+
 def of_part(task: Task) -> str | None:
     """Few, since it lands only on its lead's files, and the rest are asked of those."""
     if task.review_blocks:  # the user asked for that review
@@ -41,13 +51,13 @@ def of_part(task: Task) -> str | None:
     return f"These would not have landed: {listing(task.left_out)}." if task.left_out else None
 
 
-def edited_by_hand(store: Store, task: Task) -> bool:
+def edited_by_hand(store: Store, task: Task, since: float = 0.0) -> bool:
     """Whether its files, or a part's, changed at a time when no agent was at work on them, since it last landed."""
     parts = [part.id for part in (task.team.parts if task.team else ()) if part.stage == "landed"]
-    return any(_edited(store, task_id) for task_id in (task.id, *parts))
+    return any(_edited(store, task_id, since) for task_id in (task.id, *parts))
 
 
-def _edited(store: Store, task_id: str) -> bool:
+def _edited(store: Store, task_id: str, since: float) -> bool:
     events = [each for kind in (Checkpoint, StateChanged, Reply) for each in store.events_of(task_id, kind)]
     tree, edited, resting, rested = None, False, False, False
     for event in sorted(events, key=lambda event: event.seq):
@@ -58,16 +68,18 @@ def _edited(store: Store, task_id: str) -> bool:
             rested &= resting
         elif isinstance(event, Checkpoint):
             unattended = (resting and event.label != PARTS_LANDED) or (rested and event.label == ROUND_START)
-            edited = event.label != AFTER_THE_MERGE and (edited or (unattended and tree not in (None, event.tree)))
+            counts = event.label != AFTER_THE_MERGE and event.at > since
+            edited = counts and (edited or (unattended and tree not in (None, event.tree)))
             tree = event.tree
     return edited
 
 
-def weakening(worktree: Worktree) -> str | None:
+def weakening(worktree: Worktree, since: str | None = None) -> str | None:
     """It blocks."""
     task = worktree.task
     assert task.tree
     checks = filter(None, (task.check, *(item.check for item in task.goal.items)))
-    found = list(islice(weakenings(worktree.repository, task.base, task.tree, "\n".join(checks)), _MOST_REASONS + 1))
+    every = weakenings(worktree.repository, since or task.base, task.tree, "\n".join(checks))
+    found = list(islice(every, _MOST_REASONS + 1))
     more = "; and more" * (len(found) > _MOST_REASONS)
     return well_formed(f"It {'; it '.join(found[:_MOST_REASONS])}{more}.") if found else None

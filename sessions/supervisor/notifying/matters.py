@@ -7,7 +7,7 @@ from sessions.events import StateChanged
 from sessions.lifecycle.transitions import HELD_BY_STOP, IN_A_ROUND
 from sessions.store import Store, facts
 from sessions.supervisor.merging.holds import ALREADY_TRIED
-from sessions.task import Pending, Task
+from sessions.task import Pending, PullRequest, Task
 from sessions.verdict import verdict
 
 Upshot = Literal["needs you", "failed", "finished", "landed", "closed"]
@@ -34,14 +34,25 @@ def matters_of(task: Task, store: Store) -> Iterator[Matter]:
     if task.pending:
         yield _asking(task, task.pending)
     if pull := task.pull_request:
-        name = f"Pull request #{pull.number}"
-        if pull.attention:
-            yield Matter(f"attention {pull.attention}", "needs you", f"{name}: {pull.attention}")
-        if pull.state != "open":
-            upshot: Upshot = "landed" if pull.state == "merged" else "closed"
-            yield Matter(f"{pull.url} {pull.state}", upshot, f"{name} was {pull.state} on GitHub.")
+        yield from _on_github(task, pull)
     if task.state in ("done", "failed", "merged") and not task.parent:  # its lead hears of a part's end
         yield _ending(task, store)
+
+
+def _on_github(task: Task, pull: PullRequest) -> Iterator[Matter]:
+    name = f"Pull request #{pull.number}"
+    if pull.attention and not task.closed:
+        text = pull.attention if pull.attention.startswith(name) else f"{name}: {pull.attention}"
+        yield Matter(f"attention {pull.attention}", "needs you", text)
+    elif pull.state != "open":
+        upshot: Upshot = "landed" if pull.state == "merged" else "closed"
+        yield Matter(f"{pull.url} {pull.state}", upshot, f"{name} was {pull.state} on GitHub.", settled=task.closed)
+    elif pull.review == "approved" and pull.checks in ("passed", "none") and pull.tree == task.tree:
+        yield Matter(f"{pull.url} approved", "needs you", f"{name} is approved, and waits to be merged.")
+    if pull.state == "open" and pull.checks == "failed":
+        yield Matter(f"{pull.url} failed", "needs you", f"{name}: a check failed.", wanted=not pull.follow)
+    if pull.state == "open" and pull.review == "changes_requested":
+        yield Matter(f"{pull.url} changes", "needs you", f"{name}: changes were requested.", wanted=not pull.follow)
 
 
 def _asking(task: Task, pending: Pending) -> Matter:
@@ -61,7 +72,7 @@ def _ending(task: Task, store: Store) -> Matter:
     ticket = store.get(facts.MERGE_TICKET, task.id) if task.merging else None
     users_merge = ticket and not (ticket.hand_backs or task.landing_by_itself)
     called_off = task.held in (HELD_BY_STOP, ALREADY_TRIED)
-    followed = pull and pull.follow and pull.state == "open" and not pull.attention
+    followed = pull and pull.follow and pull.state == "open" and not pull.attention and pull.tree != task.tree
     found = verdict(task)
     held = f" It did not land by itself. {task.held}" if task.held and found.word != "held" else ""
     return Matter(

@@ -13,6 +13,7 @@ from sessions.lifecycle.changes import Changes
 from sessions.reports import Patch
 from sessions.rpc import calls
 from sessions.rpc.call import Caller
+from sessions.store import facts
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.worktrees.following import Following
 from sessions.supervisor.worktrees.git_worker import GitWorker
@@ -59,6 +60,7 @@ class _Found:
     base: str
     figures: Figures | None  # None when nothing is new
     left_out: tuple[str, ...]
+    made: str | None  # on the branch
 
 
 class Checkpoints:
@@ -177,6 +179,8 @@ class Checkpoints:
             if found is None:
                 task = self._tasks.get(task_id)
                 return self._tasks.record(task_id, missing=not (task.closed or task.landed))
+            if found.made:
+                self._tasks.store.put(facts.ROUND_COMMIT, found.made, True)
             if found.left_out:
                 names = one_line(", ".join(found.left_out))
                 self._tasks.warn_once(
@@ -192,11 +196,11 @@ def _look(worktree: Worktree, known_tree: str | None, message: str | None) -> _F
     if not worktree.intact:
         return None
     scan, base = snapshots.scan(worktree), worktree.task.base
-    if message and not worktree.replay:  # a commit would end it, and drop what it has yet to apply
-        snapshots.commit_work(worktree, scan.tree, message)
+    # A commit would end a replay, and drop what it has yet to apply.
+    made = snapshots.commit_work(worktree, scan.tree, message) if message and not worktree.replay else None
     commit = snapshots.keep(worktree, scan.tree)
     figures = None if scan.tree == known_tree else Figures.of(worktree.repository, base, scan.tree)
-    return _Found(scan.tree, commit, base, figures, scan.left_out)
+    return _Found(scan.tree, commit, base, figures, scan.left_out, made)
 
 
 def _patch(worktree: Worktree, since: str | None) -> Patch:

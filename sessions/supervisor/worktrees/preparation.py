@@ -18,7 +18,8 @@ from sessions.supervisor.worktrees.placement import TaskAllocator
 from sessions.supervisor.worktrees.setups import Setups
 from sessions.task import Landed, Task
 from sessions.text import one_line
-from sessions.workspace.git.repository import HEADS
+from sessions.workspace.git.gateway import Git
+from sessions.workspace.git.repository import HEADS, is_ancestor
 from sessions.workspace.merging.threeway import has_change, tip_of
 from sessions.workspace.worktree import building, includes, removal, snapshots
 from sessions.workspace.worktree.worktree import Worktree
@@ -117,7 +118,7 @@ class Preparation:
         def start(worktree: Worktree) -> tuple[str, list[str]]:
             _clear_false_start(worktree)
             git = worktree.repository
-            base = git.resolve(HEADS + last.into)[0] or last.after
+            base = _start_for(git, last.into, [merge for merge in merges.values() if merge.into == last.into])
             elsewhere = ((name, merge) for name, merge in merges.items() if merge.into != last.into)
             return base, [name for name, merge in elsewhere if not has_change(git, base, merge.before, merge.after)]
 
@@ -137,7 +138,7 @@ class Preparation:
 
         def start(worktree: Worktree) -> tuple[str, str, Path | None]:
             removal.remove(worktree)
-            base = worktree.repository.resolve(HEADS + landed.into)[0] or landed.after
+            base = _start_for(worktree.repository, landed.into, [landed])
             tree = worktree.repository("rev-parse", f"{base}^{{tree}}")
             snapshots.keep(worktree, tree, head=base)
             return base, tree, removal.make_way(worktree, tree)
@@ -158,6 +159,18 @@ class Preparation:
             fresh = Changes(base=base, target=landed.into, landed=None, summary=None, pull_request=None)
             fresh |= Changes(verified=False, nothing_to_land=False, summaries=(), subject=None)
             self.checkpoints.record(moment, base, tree, base, **fresh)
+
+
+def _start_for(git: Git, target: str, merges: list[Landed]) -> str:
+    """The target's tip, or where a pull request landed if the user has yet to pull that."""
+    tip = git.resolve(HEADS + target)[0]
+    if not any(merge.remote for merge in merges):
+        return tip or merges[-1].after
+    wanted = [merge.after for merge in merges]
+    for start in filter(None, (tip, *wanted)):
+        if all(is_ancestor(git, commit, start) for commit in wanted):
+            return start
+    raise AgentViewError(f"It is to start from work that was merged on GitHub. Pull into {target}, then continue it.")
 
 
 def _clear_false_start(worktree: Worktree) -> None:

@@ -146,8 +146,11 @@ def last_saved(worktree: Worktree) -> tuple[str, str]:
     return last_head or base, last_tree or base_tree or base
 
 
-def commit_work(worktree: Worktree, tree: str, message: str) -> None:
-    """Leave the worktree on the task's branch, with the tree committed and every commit of the agent's behind it."""
+def commit_work(worktree: Worktree, tree: str, message: str) -> str | None:
+    """Leave the worktree on the task's branch, with the tree committed and every commit of the agent's behind it.
+
+    Returns the commit, if one had to be made.
+    """
     git = worktree.git
     head, tip, merging = git.resolve("HEAD", worktree.branch_ref, "MERGE_HEAD")
     parents = list(dict.fromkeys(filter(None, (tip, head, merging)))) or [worktree.task.base]
@@ -156,14 +159,17 @@ def commit_work(worktree: Worktree, tree: str, message: str) -> None:
     if len(parents) > 1:
         independent = git("merge-base", "--independent", *parents).split()
         parents = [parent for parent in parents if parent in independent]
-    if len(parents) == 1 and git.resolve(f"{parents[0]}^{{tree}}") == [tree]:
-        commit = parents[0]
-    else:
-        try:
-            commit = _commit(git.using("user.useConfigOnly=true"), tree, [*parents], message)
-        except GitError:  # the user has no name or no address
-            commit = _commit(git.using(**IDENTITY), tree, [*parents], message)
-    move_branch(worktree, commit, tip)
+    committed = len(parents) == 1 and git.resolve(f"{parents[0]}^{{tree}}") == [tree]
+    made = None if committed else commit_as_user(git, tree, parents, message)
+    move_branch(worktree, made or parents[0], tip)
+    return made
+
+
+def commit_as_user(git: Git, tree: str, parents: list[str], message: str) -> str:
+    try:
+        return _commit(git.using("user.useConfigOnly=true"), tree, [*parents], message)
+    except GitError:  # the user has no name or no address
+        return _commit(git.using(**IDENTITY), tree, [*parents], message)
 
 
 def _holds_private_files(worktree: Worktree, heads: list[str]) -> bool:

@@ -103,8 +103,11 @@ async def test_a_part_speaks_only_when_it_needs_the_user(desk):
 
 
 async def test_a_followed_task_speaks_when_it_needs_attention_and_when_github_closes_it(desk):
-    desk.add("a", transitions.finished, pull_request=PULL)
+    desk.add("a", transitions.finished, pull_request=PULL, tree="with a fix to push")
+    desk.tasks.record("a", pull_request=replace(PULL, checks="failed"))
     assert await desk.wait() == []
+    desk.tasks.record("a", pull_request=replace(PULL, tree="with a fix to push", checks="passed", review="approved"))
+    assert "is approved, and waits to be merged" in (await desk.wait())[0]
     desk.tasks.record("a", pull_request=replace(PULL, attention="Someone else pushed."))
     assert await desk.wait() == ["Task a needs you\na Fix it (shop): Pull request #7: Someone else pushed."]
     desk.tasks.record("a", pull_request=replace(PULL, state="closed"))

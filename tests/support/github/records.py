@@ -55,16 +55,33 @@ class Repository:
         self.pulls, self.issues, self.checks = [], [], []
         self.permission, self.has_issues = "WRITE", True
 
-    def git(self, *args, check=True):
+    def git(self, *args, check=True, stdin=None):
         identity = ["-c", "user.name=GitHub", "-c", "user.email=github@example.invalid"]
         env = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
-        done = subprocess.run(["git", *identity, *args], cwd=self.bare, env=env, capture_output=True, text=True)
+        done = subprocess.run(
+            ["git", *identity, *args], cwd=self.bare, env=env, input=stdin, capture_output=True, text=True
+        )
         assert not (check and done.returncode), done.stderr
         return done.stdout.removesuffix("\n")
 
     def tip(self, branch):
         """The branch's commit, or "" if there is no such branch."""
         return self.git("rev-parse", "--quiet", "--verify", f"refs/heads/{branch}", check=False)
+
+    def commit(self, branch, files):
+        """As someone else would, with files at the top of the tree."""
+        kept = [line for line in self.git("ls-tree", branch).splitlines() if line.partition("\t")[2] not in files]
+        new = [
+            f"100644 blob {self.git('hash-object', '-w', '--stdin', stdin=it)}\t{name}" for name, it in files.items()
+        ]
+        tree = self.git("mktree", stdin="\n".join(kept + new))
+        self.git("update-ref", f"refs/heads/{branch}", self.git("commit-tree", tree, "-p", branch, "-m", "Theirs"))
+        return self.tip(branch)
+
+    def open_pull(self, branch, title, body):
+        place = {"source": self, "branch": branch, "base": "main"}
+        self.pulls.append(Pull(self, self.next_number(), title, body, author="me", **place))
+        return self.pulls[-1]
 
     def next_number(self):
         return len(self.pulls) + len(self.issues) + 1
@@ -144,6 +161,15 @@ class Pull(Issue):
         place = {"path": path, "line": line, "commit": self.head, "reply_to": reply_to and reply_to.id}
         self.line_comments.append(Comment(body, review.author, review.association, review_id=review.id, **place))
         return self.line_comments[-1]
+
+    def update_branch(self):
+        git, head = self.repository.git, self.head
+        tree = git("merge-tree", "--write-tree", head, self.base)
+        git(
+            "update-ref",
+            f"refs/heads/{self.branch}",
+            git("commit-tree", tree, "-p", head, "-p", self.base, "-m", "Update"),
+        )
 
     def merge(self, squash=True, delete_branch=False):
         git, head, base = self.repository.git, self.head, self.repository.tip(self.base)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from textual.content import Content
 
-from agent_view import labels, teams
+from agent_view import labels, pulls, teams
 from agent_view.tui.panes.activity.drawing import prose
 from agent_view.tui.panes.tasks import rows
 from agent_view.tui.support import keys
@@ -144,5 +144,8 @@ def _outcome(task: Task, width: int) -> list[Content]:
     else:  # a conflict is among the warnings
         proof = "\n".join(found.why for found in reservations(task) if found.word != "conflict")
         proof = verdict(task).why if task.ready else proof
+    if pull := task.pull_request:
+        told = (pulls.sentence(task), pull.unreachable, pulls.following(task), pull.url)
+        lines += [BLANK, *wrapped(styled(printable("\n".join(filter(None, told)))), width)]
     summary = [BLANK, *prose(task.summary, width)] if task.summary else []
     return [*(wrapped(styled(printable(proof), MUTED), width) if proof else []), *lines, *summary]

@@ -8,6 +8,7 @@ from textual.content import Content
 
 from agent_view import batches, labels, teams
 from agent_view.tui.support.text import BLANK, MUTED, diff_figures, joined, spread, styled
+from agent_view.tui.support.wording import pull_facts
 from sessions.task import Pending, Task
 from sessions.text import count, one_line
 from sessions.verdict import verdict
@@ -25,11 +26,12 @@ NEEDS_YOU = Group("NEEDS YOU", "$warning")
 MERGING = Group("MERGING", "$primary")
 READY = Group("READY TO MERGE", "$success")
 TO_REVIEW = Group("TO REVIEW", "$foreground")  # green is kept for proof
+IN_REVIEW = Group("ON GITHUB", "$secondary")
 RUNNING = Group("RUNNING", "$primary")
 QUEUED = Group("QUEUED", MUTED)
 STOPPED = Group("STOPPED", MUTED)
 HISTORY = Group("HISTORY", MUTED)
-GROUPS = (NEEDS_YOU, MERGING, READY, TO_REVIEW, RUNNING, QUEUED, STOPPED, HISTORY)
+GROUPS = (NEEDS_YOU, MERGING, READY, TO_REVIEW, IN_REVIEW, RUNNING, QUEUED, STOPPED, HISTORY)
 _STAGES = {"checking": ("●", "$primary"), "waiting": ("◌", MUTED), "passed": ("✓", "$success")}
 _GROUP_OF = {
     "failed": NEEDS_YOU,
@@ -47,8 +49,8 @@ def group(task: Task) -> Group:
         return NEEDS_YOU
     if task.parent and task.landing_by_itself:
         return RUNNING
-    if task.state == "done" and not task.ready:
-        return NEEDS_YOU if verdict(task).blocks and not task.merging else TO_REVIEW
+    if task.state == "done" and (task.in_review or not task.ready):
+        return NEEDS_YOU if verdict(task).blocks and not task.merging else IN_REVIEW if task.in_review else TO_REVIEW
     return _GROUP_OF[task.state]
 
 
@@ -174,7 +176,14 @@ def _status(task: Task, tasks: Mapping[str, Task], *, brief: bool = False) -> Co
     elif not task.closed:
         detail = task.error or detail or ("nothing to land" if task.nothing_to_land else "")
     label = styled(word, MUTED if word == "claimed" else tone(task))
-    return label if brief and word else joined((label, styled(one_line(detail), "" if task.needs_user else MUTED)))
+    if task.pull_request and task.state == "done" and not (task.merging or task.activity):
+        return joined((label if _outweighs_pull(task) else BLANK, pull_facts(task)))
+    said = label if brief and word else joined((label, styled(one_line(detail), "" if task.needs_user else MUTED)))
+    return joined((styled(f"#{task.pull_request.number}", MUTED), said), " ") if task.pull_request else said
+
+
+def _outweighs_pull(task: Task) -> bool:
+    return verdict(task).blocks and verdict(task).word != "CI failed"
 
 
 def _fails_on_base(task: Task) -> bool:

@@ -1,0 +1,63 @@
+"""Opens a task's pull request, and keeps its text fresh."""
+
+from dataclasses import dataclass
+
+from sessions.supervisor.core.registry import TaskRegistry
+from sessions.supervisor.github.access import RemoteAccess
+from sessions.supervisor.github.description import description
+from sessions.supervisor.github.gh import GhError
+from sessions.supervisor.github.pull_view import URL, PullView
+from sessions.supervisor.github.records import PullRecords
+from sessions.supervisor.github.remotes import Destination
+from sessions.supervisor.merging.messages import subject_of
+from sessions.task import PullRequest, Task
+
+
+@dataclass(frozen=True)
+class Opener:
+    tasks: TaskRegistry
+    access: RemoteAccess
+    records: PullRecords
+
+    async def open(self, task: Task, to: Destination, *, draft: bool) -> None:
+        """One that the branch already has is taken up."""
+        title, body = subject_of(task), description(task, to.repository)
+        options = {"repo": to.repository, "base": task.target, "title": title}
+        options["head"] = f"{to.fork_owner}:{task.branch}" if to.fork_owner else task.branch
+        words = [*(f"--{name}={value}" for name, value in options.items() if value), *(["--draft"] if draft else [])]
+        try:
+            said, new = await self.access.gh(task)("pr", "create", *words, "--body-file=-", stdin=body), True
+        except GhError as error:
+            if "already exists" not in error.said:
+                raise
+            said, new = error.said, False
+        if not (found := URL.search(said)):
+            raise GhError("refused", said or "It named no pull request.")
+        with self.tasks.together():
+            self.records.keep(task.id, settled=False, **({"title": title, "body": body} if new else {}))
+            pull = PullRequest(url=found[0], number=int(found["number"]), draft=draft and new)
+            self.tasks.record(task.id, pull_request=pull)
+
+    def pushed(self, task_id: str, tree: str) -> None:
+        """The checks that were known are an earlier commit's."""
+        pull = self.records.pull(task_id)
+        checks = pull.checks if pull.tree == tree or pull.checks == "none" else "pending"
+        self.records.keep(task_id, held_tree=None)
+        self.records.change(task_id, tree=tree, checks=checks, attention=None)
+
+    async def refresh_text(self, task_id: str, to: Destination) -> str | None:
+        """Only what we wrote is replaced. Returns a note if someone has edited that."""
+        task, kept, url = self.tasks.get(task_id), self.records.kept(task_id), self.records.pull(task_id).url
+        title, body, gh = subject_of(task), description(task, to.repository), self.access.gh(task)
+        if (title, body) == (kept.title, kept.body):
+            return None
+        view = await PullView.of(gh, url)
+        present = view.body.replace("\r\n", "\n")
+        ours = kept.body.strip() if kept.body is not None else present.strip() * ("## Goal" in present)
+        intact = ours in present and bool(ours or not present.strip())
+        new_title = title if view.title == kept.title else view.title
+        new_body = present.replace(ours, body, 1) if intact else present
+        if (new_title, new_body) != (view.title, present):
+            await gh("pr", "edit", url, f"--title={new_title}", "--body-file=-", stdin=new_body)
+        self.records.keep(task_id, title=title, body=body if intact else kept.body)
+        return None if intact else "Its description was edited on GitHub, so it stays as it is."

@@ -1,0 +1,195 @@
+"""Pushes a task's work: only what the user has been shown, and never over a commit of anyone else's."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from sessions.errors import AgentViewError, NeedsConsentError
+from sessions.events import Notice, Summarised
+from sessions.store import facts
+from sessions.supervisor.core.registry import TaskRegistry
+from sessions.supervisor.github.access import RemoteAccess
+from sessions.supervisor.github.records import PullRecords
+from sessions.supervisor.github.remotes import Destination
+from sessions.supervisor.merging.messages import commit_message
+from sessions.supervisor.worktrees.services import Worktrees
+from sessions.task import Task
+from sessions.text import count, listing, one_line
+from sessions.workspace.git.gateway import Git
+from sessions.workspace.git.repository import HEADS, is_ancestor
+from sessions.workspace.merging import threeway
+from sessions.workspace.merging.markers import marked_files
+from sessions.workspace.merging.presentable import LoggedCommit, presentable
+from sessions.workspace.merging.whole import require_whole_branch
+from sessions.workspace.worktree import snapshots
+from sessions.workspace.worktree.worktree import Worktree
+
+
+@dataclass(frozen=True)
+class RemoteTips:
+    branch: str | None
+    target: str | None
+
+    @property
+    def known(self) -> list[str]:
+        return [tip for tip in (self.branch, self.target) if tip]
+
+
+@dataclass(frozen=True)
+class Pusher:
+    """Whoever calls it holds the task's lock."""
+
+    tasks: TaskRegistry
+    worktrees: Worktrees
+    access: RemoteAccess
+    records: PullRecords
+    check: Callable[[Task], Awaitable[object]]
+
+    async def push(self, task_id: str, to: Destination, *, anyway: bool, take_in: bool) -> str:
+        """Returns the tree that the remote branch now has."""
+        task = await self._commit(task_id)
+        tips = await self.look(task, to)
+        if take_in:
+            await self.take_in(task_id, to, tips)
+        elif theirs := await self._theirs(task, tips):
+            raise AgentViewError(
+                f"{to.remote} has {count(len(theirs), 'commit')} on {task.branch} that someone else added. Publish "
+                f"with --follow, which merges them in, or run `git pull --no-rebase {to.remote} {task.branch}` in "
+                f"{task.worktree}."
+            )
+        reasons = () if anyway else (await self._unpushed_beneath(task, to, tips), await self._failing_check(task_id))
+        if any(reasons):
+            raise NeedsConsentError("\n".join(filter(None, (*reasons, "To publish it as it is, add --anyway."))))
+        return await self._send(task_id, to, tips)
+
+    async def look(self, task: Task, to: Destination) -> RemoteTips:
+        branch = await self.access.tip(task, to.remote, task.branch, pushed_to=True)
+        return RemoteTips(branch, await self.access.tip(task, to.base_remote, task.target) if task.target else None)
+
+    async def take_in(self, task_id: str, to: Destination, tips: RemoteTips) -> bool:
+        """Merge in what others have added to the branch, such as an accepted suggestion, if there is anything."""
+        if not (tips.branch and (theirs := await self._theirs(self.tasks.get(task_id), tips))):
+            return False
+        await self.worktrees.preparation.build(task_id)
+        await self._commit(task_id)
+        async with self.worktrees.git_worker.lock(task_id):
+            base = await self.worktrees.git_worker.run(task_id, lambda worktree: _merge_in(worktree, to.remote, tips))
+            told = Notice(text=f"Merged in {count(len(theirs), 'commit')} that others added to its branch.")
+            self.tasks.record(task_id, told, base=base)
+        await self.worktrees.checkpoints.take(task_id, f"Merged {to.remote}/{self.tasks.get(task_id).branch} in")
+        self.records.vouch(task_id)
+        return True
+
+    async def _commit(self, task_id: str) -> Task:
+        task = await self.worktrees.checkpoints.take(task_id, "Before the push")
+        await asyncio.to_thread(_require_presentable, self.worktrees.git_worker.worktree(task))
+        await self.worktrees.checkpoints.commit_round(task_id)
+        return self.tasks.get(task_id)
+
+    async def _theirs(self, task: Task, tips: RemoteTips) -> list[str]:
+        """The commits on the remote branch that the task lacks, and did not put there itself."""
+        kept = self.records.kept(task.id)
+        earlier_releases = (it for key, it in self.tasks.store.all(facts.PUSHED).items() if key.startswith(task.id))
+        if not tips.branch or tips.branch in (kept.merged_head, *earlier_releases):
+            return []
+        only_there = await asyncio.to_thread(
+            _commits, self.access.git(task), tips.branch, HEADS + task.branch, tips.target
+        )
+        return [commit for commit in only_there if commit not in kept.commits]
+
+    async def _unpushed_beneath(self, task: Task, to: Destination, tips: RemoteTips) -> str | None:
+        subjects = await asyncio.to_thread(_unpushed, self.access.git(task), task, to, tips)
+        if not subjects or (not tips.known and await self.access.is_empty(task, to.base_remote)):
+            return None
+        names = listing([f'"{one_line(subject, 60)}"' for subject in subjects], 3)
+        lacking = f"{to.base_remote}/{task.target}" if tips.target else to.base_remote
+        return (
+            f"It builds on {count(len(subjects), 'commit')} that {lacking} lacks, which would be published with it: "
+            f"{names}. Push {task.target or 'that work'} first."
+        )
+
+    async def _failing_check(self, task_id: str) -> str | None:
+        if (task := self.tasks.get(task_id)).check and not (task.verified or task.check_failed):
+            await self.check(task)
+        if (task := self.tasks.get(task_id)).check and not task.verified:
+            return f"Its check, `{one_line(task.check)}`, does not pass on its files. Have its agent mend that."
+        return None
+
+    async def _send(self, task_id: str, to: Destination, tips: RemoteTips) -> str:
+        task, is_ours = self.tasks.get(task_id), self._recogniser(self.tasks.get(task_id))
+        assert task.tree
+        async with self.worktrees.git_worker.lock(task_id):
+            head = await self.worktrees.git_worker.run(task_id, lambda worktree: _tidy(worktree, tips, is_ours))
+        git = self.access.git(task)
+        new = await asyncio.to_thread(_commits, git, head, *tips.known)
+        # Before the push, which may succeed though we never hear of it.
+        self.records.keep(task_id, commits=tuple(dict.fromkeys((*self.records.kept(task_id).commits, *new))))
+        self.tasks.record(task_id, activity=f"Pushing to {to.remote}")
+        try:
+            replaced = tips.branch and not await asyncio.to_thread(is_ancestor, git, tips.branch, head)
+            await self.access.push(task, to.remote, head, tips.branch if replaced else None)
+        finally:
+            self.tasks.record(task_id, activity=None)
+        self.records.keep(task_id, remote=to.remote, head=head)
+        self.records.vouch(task_id)
+        return task.tree
+
+    def _recogniser(self, task: Task) -> Callable[[LoggedCommit], bool]:
+        """By its subject too, since a rebase gives a commit another id, and earlier releases kept none."""
+        store = self.tasks.store
+        said = (each for event in store.events_of(task.id, Summarised) for each in (event.subject, event.title))
+        subjects, made = {task.title, task.subject, *said}, store.all(facts.ROUND_COMMIT)
+        return lambda commit: commit.id in made or commit.message.partition("\n")[0] in subjects
+
+
+def _require_presentable(worktree: Worktree) -> None:
+    task = worktree.task
+    require_whole_branch(worktree)
+    if not task.diff.files:
+        raise AgentViewError("It changed no files, so there is nothing to publish. Continue it, or discard it.")
+    if marked := marked_files(worktree.repository, task.base, task.tree or task.base):
+        raise AgentViewError(f"Conflict markers remain in {listing(marked)}. Resolve them in {task.worktree} first.")
+
+
+def _commits(git: Git, tip: str, *known: str | None) -> list[str]:
+    return git("rev-list", tip, "--not", *filter(None, known), "--").split()
+
+
+def _unpushed(git: Git, task: Task, to: Destination, tips: RemoteTips) -> list[str]:
+    """The subjects of the commits beneath the task's own that its pull request would bring along."""
+    merged_in = git.attempt("merge-base", HEADS + task.branch, f"{HEADS}{task.target}").out.split()
+    elsewhere = [] if tips.target else [f"--remotes={to.remote}", f"--remotes={to.base_remote}"]
+    return git.paths("log", "--format=%s", task.base, *merged_in, "--not", *tips.known, *elsewhere, "--")
+
+
+def _tidy(worktree: Worktree, tips: RemoteTips, is_ours: Callable[[LoggedCommit], bool]) -> str:
+    """The task's own branch is changed too, so that it and the remote one go on from the same commit."""
+    task, git = worktree.task, worktree.repository
+    head, tree = git("rev-parse", worktree.branch_ref, f"{worktree.branch_ref}^{{tree}}").split()
+    if tree != task.tree:
+        raise AgentViewError("Its files changed meanwhile, or its worktree is gone. Check it, then try again.")
+    goes_on = tips.branch and is_ancestor(git, tips.branch, head)
+    known = [task.base, *(tips.known if goes_on else filter(None, [tips.target]))]
+    users_git = worktree.users_git.without_hooks()
+    fit = presentable(users_git, head, known, is_ours, None if goes_on else commit_message(task))
+    if fit != head and worktree.intact:
+        snapshots.move_branch(worktree, fit, head)
+        snapshots.keep(worktree, tree)
+    return fit
+
+
+def _merge_in(worktree: Worktree, remote: str, tips: RemoteTips) -> str:
+    """Returns the task's base, which moves if those commits bring the target with them."""
+    git, task = worktree.git, worktree.task
+    assert tips.branch
+    head, commit = git("rev-parse", "HEAD"), tips.branch
+    if not is_ancestor(git, head, commit):
+        if (merged := threeway.merge(git, head, commit)).conflicts:
+            raise AgentViewError(
+                f"Commits that others added to its branch conflict with its work in {listing(merged.conflicts)}. Run "
+                f"`git pull --no-rebase {remote} {task.branch}` in {task.worktree}, then publish it again."
+            )
+        commit = snapshots.commit_as_user(git, merged.tree, [head, commit], f"Merge {remote}/{task.branch}")
+    git("merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-verify-signatures", commit)
+    fork = git.attempt("merge-base", commit, tips.target).out.strip() if tips.target else ""
+    return fork if fork and is_ancestor(git, task.base, fork) else task.base
