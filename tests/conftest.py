@@ -60,6 +60,10 @@ def github(request):
         pytest.skip("gh is not installed")
     github = GitHub(request.getfixturevalue("lone" if "lone" in request.fixturenames else "project"))
     yield github
+    if github.project.client.supervisor_pid():  # or it would go on asking at a port that another test may be given
+        for task in github.project.client.tasks():
+            if task.in_review:
+                github.project.client.discard(task.id)
     github.close()
 
 

@@ -16,8 +16,9 @@ from sessions.text import as_displayed, head_and_tail, one_line, printable
 _MOST_LOGS, _LOG_CHARACTERS = 3, 8000
 _COMMENT_CHARACTERS, _ROUND_CHARACTERS = 10_000, 40_000  # comments past that wait for the next round
 _HUNK_LINES = 6
+_COLOURS = "--allow-escape-sequences"
 _JOB = re.compile(r"/actions/runs/\d+/jobs?/(\d+)")
-_BEFORE_TEXT = re.compile(r"^(?:[^\t\n]*\t[^\t\n]*\t)?\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?", re.MULTILINE)
+_BEFORE_TEXT = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?", re.MULTILINE)
 _HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _VERDICTS = {"APPROVED": "approved, and wrote", "CHANGES_REQUESTED": "asked for changes"}
 
@@ -132,15 +133,16 @@ async def _log(gh: Gh, place: ApiPlace, check: RemoteCheck) -> str:
     """Empty for a check of another service's, or a log that has expired."""
     if not (job := _JOB.search(check.url)):
         return ""
-    of_failed_steps = ("run", "view", f"--repo={place.host}/{place.name}", f"--job={job[1]}", "--log-failed")
-    # The first gives nothing until every job of the run has ended.
-    for command in (of_failed_steps, place.request(f"actions/jobs/{job[1]}/logs")):
+    # Not `gh run view`, which gives nothing until every job of the run has ended.
+    request = place.request(f"actions/jobs/{job[1]}/logs")
+    for options in ((), (_COLOURS,)):  # an older gh does not know the option that a newer one asks for
         try:
-            if log := (await gh(*command)).strip():
-                return _telling_part(log)
+            return _telling_part(await gh(*request, *options))
         except GhError as error:
             if error.trouble != "refused":
                 raise
+            if _COLOURS not in error.said:
+                break
     return ""
 
 
@@ -149,5 +151,5 @@ def _telling_part(log: str) -> str:
     error = log.rfind("##[error]")
     end = log.find("\n", error) if error >= 0 else -1
     text = _BEFORE_TEXT.sub("", (log[:end] if end >= 0 else log)[-20 * _LOG_CHARACTERS :])
-    text = printable(as_displayed(text))
+    text = printable(as_displayed(text)).strip()
     return text if len(text) <= _LOG_CHARACTERS else "…" + text[-_LOG_CHARACTERS:]
