@@ -18,7 +18,7 @@ _MOST_NAMES = 3
 
 def surroundings(client: Client, tasks: Iterable[Task]) -> Tasks:
     """The open tasks, if what is said of these depends on them."""
-    related = any(task.team or task.parent or task.depends_on for task in tasks)
+    related = any(task.team or task.parent or task.depends_on or task.conflicts[1:] for task in tasks)
     return {task.id: task for task in client.tasks(everywhere=True)} if related else {}
 
 
@@ -42,6 +42,13 @@ def carried(lead: Task, done: str) -> str:
     """What else is "stopped" or "discarded" with it; empty if nothing is."""
     names = [part.name for part in lead.open_parts]
     return f"Its open {'parts are' if names[1:] else 'part is'} {done} with it: {listing(names)}." if names else ""
+
+
+def stranded(dependants: Iterable[str]) -> str:
+    """What a discard means for the tasks, by name, that were to start after the discarded one."""
+    names = list(dependants)
+    were = "were" if names[1:] else "was"
+    return f"{listing(names)} {were} to start after it, and will fail until it is restored." if names else ""
 
 
 def asking(lead: Task, tasks: Tasks) -> list[Task]:

@@ -78,6 +78,7 @@ class DiscardPreview(Struct, frozen=True, kw_only=True):
     files: tuple[FileChange, ...] = ()
     ignored: tuple[str, ...] = ()  # moved to the trash
     caches: tuple[str, ...] = ()  # deleted
+    dependants: tuple[str, ...] = ()  # the ids of tasks that wait for it, which fail until it is restored
     obstacle: str | None = None
 
 

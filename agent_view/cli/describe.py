@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
-from agent_view import batches, labels, pulls, team_calls, teams
+from msgspec.structs import replace
+
+from agent_view import batches, conflicts, labels, pulls, team_calls, teams
 from sessions import events
 from sessions.task import Pending, Task
 from sessions.text import block_quote, count, one_line, spelled_out
@@ -56,7 +58,14 @@ def next_step(task: Task) -> str | None:
 
 
 def remark(task: Task, tasks: teams.Tasks) -> str:
-    """The one thing most worth knowing about a task now."""
+    """The one thing most worth knowing about a task now, after its worst conflict."""
+    clash = one_line(conflicts.brief(task, tasks), 60)
+    if clash and _has_reservations(task) and verdict(task).word == "conflict":
+        return f"{clash} → {verdict(task).command}"
+    return " · ".join(filter(None, [clash, _news(task, tasks)]))
+
+
+def _news(task: Task, tasks: teams.Tasks) -> str:
     if task.state == "queued":
         return one_line(teams.queued_for(task, tasks, titled=False), 60)
     if task.waits_for_parts:
@@ -67,7 +76,7 @@ def remark(task: Task, tasks: teams.Tasks) -> str:
         return f"{one_line(verdict(task).gist, 48)} → {verdict(task).command}"
     if task.batch:
         return f"{task.batch.number} of {task.batch.size}: {batches.stage(task)}"
-    first = next(warnings(task, tasks), None)
+    first = next(warnings(replace(task, conflicts=()), tasks), None)
     return one_line(task.pending.text if task.pending else task.error or task.activity or first or "", 60)
 
 
@@ -80,7 +89,7 @@ def warnings(task: Task, tasks: teams.Tasks) -> Iterator[str]:
         yield "its worktree is missing; continue rebuilds it"
     if task.fails_on_base and not task.verified:
         yield "its check already failed where it started"
-    for conflict in task.conflicts:
+    for conflict in conflicts.ranked(task, tasks):
         yield f"conflicts with {conflict.other} in {', '.join(conflict.files)}"
     if task.in_review and task.pull_request and task.pull_request.unreachable:
         yield f"its pull request could not be looked at: {task.pull_request.unreachable}"

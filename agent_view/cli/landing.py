@@ -83,7 +83,9 @@ def discard(tasks: TaskIds, yes: Yes = False, json: JsonFlag = False) -> None:
     """Save a task's work, then remove its worktree and branch. `restore` brings them back."""
     client = Client()
     found = [lifecycle.require(client.task(name), "discard") for name in tasks]
-    for task in [] if yes else found:
+    going = {task.id for task in found}
+    awaited = yes and any(other.depends_on and other.state == "queued" for other in client.tasks(everywhere=True))
+    for task in found if awaited or not yes else []:  # what becomes of other tasks is worth saying even with --yes
         preview = client.preview_discard(task.id)
         if preview.obstacle:
             raise AgentViewError(preview.obstacle)
@@ -91,6 +93,8 @@ def discard(tasks: TaskIds, yes: Yes = False, json: JsonFlag = False) -> None:
         tell(f"{task.id} {task.title}: {count(len(preview.files), 'changed file')}{ignored}")
         if carried := teams.carried(task, "discarded"):
             tell(f"  {carried}")
+        if stranded := teams.stranded(other for other in preview.dependants if other not in going):
+            tell(f"  {stranded}")
     confirm(f"Discard {count(len(found), 'task')}?", yes)
     discarded = []
     for task in found:

@@ -63,6 +63,9 @@ class Dashboard(App[str]):
     async def _route(self, event: Typed) -> None:
         await super().on_event(event)
 
+    def on_key(self, event: events.Key) -> None:
+        self.main.panes.digits.typed_at = event.time  # just before its binding acts
+
     def get_default_screen(self) -> MainScreen:
         self.main = MainScreen(self.session, self._banner)
         return self.main

@@ -105,3 +105,37 @@ async def test_it_allows_what_the_supervisor_allows(project):
         await user.until(lambda: user.app.main.list.selected.state == "stopped")
         await user.press("R")
         await user.is_told("Started 2 new attempts")
+
+
+async def test_marked_tasks_land_in_the_order_marked(project):
+    a, b, c = (project.done(write(name), finish(name)) for name in ("a.txt", "b.txt", "c.txt"))
+    async with dashboard(project) as user:
+        await user.press("G", "space", "home", "space", "space")
+        await user.sees(f"1 {c.title}", f"2 {a.title}", f"3 {b.title}")
+        await confirm(user, "m", f"1. {c.title}")
+        await user.is_told("Merged 3 tasks")
+    assert project.git("log", "-3", "--reverse", "--format=", "--name-only").split() == ["c.txt", "a.txt", "b.txt"]
+
+
+async def test_previews_tell_of_unsent_comments_and_dependants_and_undo_brings_them_back(project):
+    task = project.done(write("a.txt"), finish())
+    async with dashboard(project) as user:
+        await user.press("d")
+        await user.sees("all changes")
+        await user.press("enter")
+        await user.sees("Comment on")
+        await user.press(*"Why?", "enter")
+        await user.sees("1 comment")
+        await confirm(user, "m", "You have 1 unsent comment")
+        await user.is_told("Merged")
+        await user.press("u")
+        await user.is_told("Unmerged")
+
+        later = project.start(project.model.script(finish()), after=task.id)
+        await user.sees("QUEUED 1")
+        await user.press("x")
+        await user.sees("You have 1 unsent comment", f"“{later.title}” was to start after it")
+        await user.press("y")
+        await user.sees("1 needs you")
+        await user.press("u")
+        await user.sees("QUEUED 1", "1 comment: r sends", "Why?")

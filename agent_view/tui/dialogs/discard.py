@@ -6,8 +6,10 @@ from collections.abc import Iterator, Sequence
 from textual.content import Content
 
 from agent_view import teams
+from agent_view.tui.dialogs import unsent
 from agent_view.tui.dialogs.preview import Preview
 from agent_view.tui.support.calls import call
+from agent_view.tui.support.toasts import quoted
 from agent_view.tui.support.wording import caution, file_table, heading, lines, muted, paragraphs, problem, some
 from agent_view.tui.widgets.dialog import DialogHint
 from sessions.client import Client
@@ -18,9 +20,10 @@ from sessions.text import one_line
 
 
 class DiscardDialog(Preview[bool]):
-    def __init__(self, client: Client, tasks: Sequence[Task]) -> None:
+    def __init__(self, client: Client, tasks: Sequence[Task], known: teams.Tasks) -> None:
         super().__init__("Discard" if len(tasks) == 1 else f"Discard {len(tasks)} tasks", cancelled=False)
-        self._client, self._tasks = client, tasks
+        self._client, self._tasks, self._known = client, tasks, known
+        self._unsent = unsent.counts(client.home, tasks)
         self._previews: list[DiscardPreview] = []
 
     async def load(self) -> None:
@@ -38,34 +41,50 @@ class DiscardDialog(Preview[bool]):
 
     @property
     def clear(self) -> bool:
-        return not any(preview.obstacle for preview in self._previews)
+        return not (self._unsent or any(preview.obstacle or self._stranded(preview) for preview in self._previews))
 
     def offers(self) -> Sequence[DialogHint]:
         return [("y", "Discard")]
 
     def describe(self) -> Content:
-        tasks = (lines(*_describe(*pair, self.columns)) for pair in zip(self._tasks, self._previews, strict=True))
+        tasks = (lines(*self._describe(*pair)) for pair in zip(self._tasks, self._previews, strict=True))
         way_back = muted("The work is saved first: undo brings it back, with its ignored files.")
-        return paragraphs(*tasks, way_back if self.possible else Content())
+        return paragraphs(self._describe_left_behind(), *tasks, way_back if self.possible else Content())
 
     def go_ahead(self) -> None:
         self.answer(True)
 
+    def _stranded(self, preview: DiscardPreview) -> list[str]:
+        """By title, less those that are being discarded too."""
+        going = {task.id for task in self._tasks}
+        left = (other for other in preview.dependants if other not in going)
+        return [quoted(self._known[other]) if other in self._known else other for other in left]
 
-def _describe(task: Task, preview: DiscardPreview, width: int) -> Iterator[Content]:
-    yield heading(task.title)
-    if preview.obstacle:
-        yield problem(preview.obstacle)
-        return
-    yield muted(f"Removes its worktree and the branch {one_line(task.branch)}")
-    if task.active:
-        yield caution("It is still at work, and will be stopped.")
-    if carried := teams.carried(task, "discarded"):
-        yield caution(carried)
-    if task.merging:
-        yield caution("It is being merged. That will be called off.")
-    yield file_table(preview.files, width) or muted("It has changed no file.")
-    if preview.ignored:
-        yield Content.assemble(muted("Ignored files, moved to the trash: "), some(preview.ignored))
-    if preview.caches:
-        yield Content.assemble(muted("Caches, deleted for good: "), some(preview.caches))
+    def _describe_left_behind(self) -> Content:
+        """First, since a long list may hide it below the fold."""
+        if len(self._tasks) == 1:
+            return Content()
+        awaited = sum(bool(self._stranded(preview)) for preview in self._previews)
+        waiting = caution(f"Other tasks were to start after {awaited} of these") if awaited else Content()
+        return lines(waiting, unsent.of_several(self._unsent))
+
+    def _describe(self, task: Task, preview: DiscardPreview) -> Iterator[Content]:
+        yield heading(task.title)
+        if preview.obstacle:
+            yield problem(preview.obstacle)
+            return
+        yield muted(f"Removes its worktree and the branch {one_line(task.branch)}")
+        if task.active:
+            yield caution("It is still at work, and will be stopped.")
+        if carried := teams.carried(task, "discarded"):
+            yield caution(carried)
+        if stranded := self._stranded(preview):
+            yield caution(teams.stranded(stranded))
+        yield unsent.of_one(self._unsent.get(task.id, 0))
+        if task.merging:
+            yield caution("It is being merged. That will be called off.")
+        yield file_table(preview.files, self.columns) or muted("It has changed no file.")
+        if preview.ignored:
+            yield Content.assemble(muted("Ignored files, moved to the trash: "), some(preview.ignored))
+        if preview.caches:
+            yield Content.assemble(muted("Caches, deleted for good: "), some(preview.caches))

@@ -11,7 +11,7 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from agent_view import labels
-from agent_view.tui.dialogs import merge_list
+from agent_view.tui.dialogs import merge_list, unsent
 from agent_view.tui.dialogs.merge_list import Prospect
 from agent_view.tui.dialogs.preview import Preview
 from agent_view.tui.support import wording
@@ -72,6 +72,7 @@ class MergeDialog(Preview[MergeChoice | None]):
         self._latest = latest
         self._choice = MergeChoice()
         self._previews: dict[str, MergePreview] = {}
+        self._unsent: dict[str, int] = {}
         self._prospects: list[Prospect] = []
 
     def on_mount(self) -> None:
@@ -86,6 +87,7 @@ class MergeDialog(Preview[MergeChoice | None]):
     async def load(self) -> None:
         self.workers.cancel_group(self, "closer")
         tasks = self.tasks
+        self._unsent = unsent.counts(self._client.home, tasks)
         if len(tasks) <= _IN_FULL:
             previews = await asyncio.gather(*map(self._preview, tasks))
         else:
@@ -116,7 +118,7 @@ class MergeDialog(Preview[MergeChoice | None]):
 
     @property
     def clear(self) -> bool:
-        return self.possible and not any(prospect.trouble for prospect in self._prospects)
+        return self.possible and not (self._unsent or any(prospect.trouble for prospect in self._prospects))
 
     @property
     def _resolvable(self) -> bool:
@@ -146,11 +148,15 @@ class MergeDialog(Preview[MergeChoice | None]):
         every, width = self._prospects, self.columns
         if not every:
             return lines(Content("No task is ready to merge."), self._describe_others())
+        comments = unsent.of_several(self._unsent)
         if len(every) <= _IN_FULL:
-            each = map(self._describe_task, every)
-            return paragraphs(self._describe_troubles(), *each, lines(self._describe_how(), self._describe_others()))
+            each = (self._describe_task(*numbered) for numbered in enumerate(every, 1))
+            first = lines(self._describe_troubles(), comments if every[1:] else Content())
+            return paragraphs(first, *each, lines(self._describe_how(), self._describe_others()))
         top = lines(merge_list.overview(every), self._describe_how(), self._describe_others())
-        return paragraphs(top, merge_list.troubles(every, width), merge_list.table(every, width))
+        return paragraphs(
+            top, lines(merge_list.troubles(every, width), comments), merge_list.table(every, width, self._unsent)
+        )
 
     def _describe_others(self) -> Content:
         words = Counter(map(labels.state, self._others))
@@ -164,11 +170,11 @@ class MergeDialog(Preview[MergeChoice | None]):
             return Content()
         return caution(f"{len(stuck)} of these cannot land yet: {wording.some(stuck)}")
 
-    def _describe_task(self, prospect: Prospect) -> Content:
+    def _describe_task(self, number: int, prospect: Prospect) -> Content:
         task, preview, _ = prospect
         route = Content.assemble(muted(f"{one_line(task.branch)} → "), (one_line(preview.into or "?"), "$primary"))
         parts = (
-            lines(heading(task.title), route),
+            lines(heading(f"{number}. {task.title}" if self.tasks[1:] else task.title), route),
             lines(*self._findings(prospect)),
             wording.file_table(preview.files, self.columns),
         )
@@ -186,6 +192,7 @@ class MergeDialog(Preview[MergeChoice | None]):
             yield muted("  Press r: the task's agent resolves it in its worktree, then it lands.")
         if task.pending:
             yield caution("It is waiting for you. Merging stops it.")
+        yield unsent.of_one(self._unsent.get(task.id, 0))
         yield wording.verdict(task)
         if preview.will_check:
             yield muted("  The check runs first, on exactly what would land.")

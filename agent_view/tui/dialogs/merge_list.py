@@ -75,20 +75,24 @@ def troubles(every: Sequence[Prospect], width: int) -> Content:
     )
 
 
-def table(every: Sequence[Prospect], width: int) -> Content:
-    return lines(*(_row(f"{number:>{len(str(len(every)))}} ", one, width) for number, one in enumerate(every, 1)))
+def table(every: Sequence[Prospect], width: int, unsent: Mapping[str, int]) -> Content:
+    digits = len(str(len(every)))
+    return lines(*(_row(f"{n:>{digits}} ", one, width, unsent.get(one.task.id, 0)) for n, one in enumerate(every, 1)))
 
 
-def _row(number: str, prospect: Prospect, width: int) -> Content:
+def _row(number: str, prospect: Prospect, width: int, unsent: int) -> Content:
     task = prospect.task
     glyph, word, tone = labels.glyph(task), labels.state(task), rows.tone(task)
     if prospect.trouble:
         glyph, word, tone = "⚠", "blocked" if prospect.preview.obstacle else "conflict", "$warning"
     tests = styled("⚠ changed tests" if task.changed_tests else "", "$warning")
+    comments = styled(f"⚠ {count(unsent, 'comment')}" if unsent else "", "$warning")
     left = Content.assemble(muted(number), (f"{glyph} ", tone), one_line(task.title))
     figures = diff_figures(task.diff)
     return spread(
-        left, joined((tests, styled(word, tone), figures.pad_left(max(10 - figures.cell_length, 0))), " "), width
+        left,
+        joined((comments, tests, styled(word, tone), figures.pad_left(max(10 - figures.cell_length, 0))), " "),
+        width,
     )
 
 

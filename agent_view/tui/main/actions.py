@@ -21,6 +21,7 @@ from sessions.task import Task
 from sessions.text import count
 
 TAKE_SEVERAL = ("merge", "discard", "stop")
+DECIDE_AT_ONCE = ("answer", "approve", "approve_always")
 
 
 class Actions:
@@ -191,7 +192,7 @@ class Actions:
     async def discard(self, *tasks: Task) -> None:
         from agent_view.tui.dialogs.discard import DiscardDialog
 
-        if not await self._app.push_screen_wait(DiscardDialog(self._client, list(tasks))):
+        if not await self._app.push_screen_wait(DiscardDialog(self._client, list(tasks), self._list.tasks)):
             return
         if merging := [task for task in tasks if self._list.tasks.get(task.id, task).merging]:
             await self._landings.call_off(merging)

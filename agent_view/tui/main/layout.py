@@ -5,14 +5,15 @@ from textual.app import ComposeResult
 from textual.containers import Container, Vertical
 
 from agent_view import labels
+from agent_view.tui.main import widths
 from agent_view.tui.main.detail import Detail, Tab, set_titles
+from agent_view.tui.main.digits import Digits
 from agent_view.tui.panes.goal import GoalPane
 from agent_view.tui.panes.tasks.list import TaskListView
 from agent_view.tui.support.session import Session
 from agent_view.tui.widgets.search import SearchBar
 
-_THREE_PANES_FROM = 136  # columns
-_SIDE_BY_SIDE_FROM = 100
+_SIDE_BY_SIDE_FROM = 100  # columns
 _STACKED_FROM = 16  # lines
 
 
@@ -24,6 +25,7 @@ class Panes(Container):
         self._session = session
         self.list = TaskListView()
         self.detail = Detail(session)
+        self.digits = Digits()
         self._tasks = Vertical(self.list, id="tasks", classes="pane")
         self._goal = GoalPane(session.client, id="goal").add_class("pane")
         self._filter: SearchBar | None = None
@@ -45,7 +47,20 @@ class Panes(Container):
 
     @property
     def card_in_sight(self) -> bool:
+        return self._shows_activity and self.detail.activity.view.choices_in_view
+
+    @property
+    def _shows_activity(self) -> bool:
         return self.detail.display and self.detail.tab == "activity"
+
+    @property
+    def _has_room_for_goal(self) -> bool:
+        return bool(widths.shared(self.app.size.width, self.list.longest_title).goal) and not self._zoomed
+
+    async def show_card(self) -> None:
+        await self.open("activity")
+        self.detail.activity.view.action_last()
+        self.digits.see(self.list.selected, afresh=True)
 
     def show_selected(self) -> None:
         task = self.list.selected
@@ -60,17 +75,26 @@ class Panes(Container):
     def arrange_panes(self) -> None:
         width, height = self.app.size
         stacked = width < _SIDE_BY_SIDE_FROM
-        wide = width >= _THREE_PANES_FROM and not self._zoomed
+        room = widths.shared(width, 0 if self.detail.tab == "diff" else self.list.longest_title)
         self.set_class(stacked, "stacked")
+        self.list.stacked = stacked
+        self._tasks.styles.width = None if stacked else room.tasks
+        self._goal.styles.width = room.goal
         self._tasks.display = not (self._inside and (stacked or self._zoomed))
         self.detail.display = self._inside or not (stacked and height < _STACKED_FROM)
         self.set_class(not self.detail.display, "list-only")
-        self._goal.display = wide and self.detail.tab not in ("diff", "goal") and bool(self.list.tasks)
+        reading_goal = self._goal.has_focus_within
+        self._goal.display = (
+            self._has_room_for_goal and self.detail.tab not in ("diff", "goal") and bool(self.list.tasks)
+        )
+        if reading_goal and not self._has_room_for_goal and not self._zoomed:
+            self.call_next(self.open, "goal")
         self.detail.has_goal_tab = not self._goal.display
         self.detail.draw_tabs()
+        self.digits.see(self.detail.activity.view.shown if self._shows_activity else None)
 
     async def open(self, tab: Tab, *, focus: bool = True) -> None:
-        if tab == "goal" and self.app.size.width >= _THREE_PANES_FROM and not self._zoomed:
+        if tab == "goal" and self._has_room_for_goal:
             await self.open("activity" if self.detail.tab in ("diff", "goal") else self.detail.tab, focus=False)
             self.screen.set_focus(self._goal.view)
             return

@@ -12,8 +12,9 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from agent_view.tui.main import bars
-from agent_view.tui.main.actions import TAKE_SEVERAL, Actions
+from agent_view.tui.main.actions import DECIDE_AT_ONCE, TAKE_SEVERAL, Actions
 from agent_view.tui.main.detail import Tab
+from agent_view.tui.main.digits import card_of
 from agent_view.tui.main.footer import Footer
 from agent_view.tui.main.layout import Panes
 from agent_view.tui.main.reading import Gaze
@@ -24,7 +25,7 @@ from agent_view.tui.support import keys
 from agent_view.tui.support.feed import feed
 from agent_view.tui.support.session import Session
 from agent_view.tui.support.text import styled
-from agent_view.tui.support.toasts import news, reported, ring, tell
+from agent_view.tui.support.toasts import news, quoted, reported, ring, tell
 from agent_view.tui.support.undo import Undoable
 from sessions.errors import AgentViewError, DisconnectedError
 from sessions.events import TaskChanged, TaskList, Update
@@ -55,6 +56,7 @@ class MainScreen(Screen[None]):
         self.gaze = Gaze(session.client, self._in_sight)
         self._reply: ReplyEditor | None = None
         self._trouble: str | None = None
+        self._decided: set[str] = set()  # cards, which stay until the supervisor's news arrives
         self.answered = asyncio.Event()  # the supervisor has, or cannot be reached
 
     def compose(self) -> ComposeResult:
@@ -158,19 +160,34 @@ class MainScreen(Screen[None]):
         await self._perform(name, *able)
 
     async def action_choose(self, number: str) -> None:
-        task = self.panes.detail.activity.view.shown
+        task = self.list.selected
         choices = [choice for choice in cards.choices(task, {}) if choice.key == number] if task else []
         if not (task and choices):
             tell(self.app, f"There is no choice {number} here.", "warning")
-        elif self.panes.card_in_sight:
-            await self._perform(choices[0].command, task, *choices[0].arguments)
+        elif not self.panes.card_in_sight:
+            await self.panes.show_card()
+        elif self.panes.digits.admit(task, choices[0], self.list.spelled_out):
+            await self._choose(task, choices[0])
         else:
-            await self.panes.open("activity")
-            self.panes.detail.activity.view.action_last()
+            tell(self.app, f"{number} came too soon for {quoted(task)}. Read its card, then choose.", "warning")
 
     @on(TranscriptView.Chosen)
     async def _chosen(self, event: TranscriptView.Chosen) -> None:
-        await self._perform(event.choice.command, event.task, *event.choice.arguments)
+        await self._choose(event.task, event.choice)
+
+    async def _choose(self, task: Task, choice: cards.Choice) -> None:
+        if choice.command in DECIDE_AT_ONCE:
+            self._decided.add(card_of(task))
+            self._run(partial(self._decide, task, choice))
+        else:
+            await self._perform(choice.command, task, *choice.arguments)
+
+    async def _decide(self, task: Task, choice: cards.Choice) -> None:
+        try:
+            await getattr(self._actions, choice.command)(task, *choice.arguments)
+        except AgentViewError:
+            self._decided.discard(card_of(task))
+            raise
 
     async def action_merge_ready(self) -> None:
         if self.list.marks:
@@ -258,7 +275,7 @@ class MainScreen(Screen[None]):
         await self.panes.filter()
 
     async def action_next(self) -> None:
-        if task := self.list.next_in_need():
+        if task := self.list.next_in_need(lambda task: card_of(task) in self._decided):
             self.list.select(task)
             if task.state != "done":
                 await self.panes.open("activity", focus=False)

@@ -4,11 +4,14 @@ import asyncio
 import contextlib
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from sessions import lifecycle
 from sessions.reports import DiscardPreview
 from sessions.rpc import calls
 from sessions.rpc.call import Caller
 from sessions.supervisor.commands.teams import TeamCommands
+from sessions.supervisor.core import dependencies
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.merging.queue import MergeQueue
 from sessions.supervisor.running.archive import Archive
@@ -33,6 +36,9 @@ class Discarding:
         task = self.tasks.find(call.task)
         if found := lifecycle.obstacle(task, "discard"):
             return DiscardPreview(obstacle=found.about(f"Task {task.id}"))
+        return replace(await self._files(task), dependants=dependencies.dependants(self.tasks, task))
+
+    async def _files(self, task: Task) -> DiscardPreview:
         if (turn := self.worktrees.git_worker.lock(task.id)).locked() and task.merging:  # a check may hold it for long
             return await asyncio.to_thread(_saved_files, self.worktrees.git_worker.worktree(task))
         await self.worktrees.checkpoints.refresh(task)

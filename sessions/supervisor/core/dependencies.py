@@ -1,11 +1,13 @@
 """What a task that has yet to start is waiting for."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from sessions.errors import AgentViewError
 from sessions.lifecycle.changes import Changes
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.task import Landed, Task
+
+_STRANDED = "discarded. Continue it to start it anyway."
 
 
 def awaited(tasks: TaskRegistry, task: Task) -> list[Task]:
@@ -17,6 +19,25 @@ def discarded(tasks: TaskRegistry, task: Task) -> list[str]:
     team = tasks.get(task.parent).team if task.parent else None
     given_up = {part.id for part in team.parts if part.set_aside == "given up"} if team else set()
     return [other.id for other in awaited(tasks, task) if other.state == "discarded" or other.id in given_up]
+
+
+def stranding(tasks: TaskRegistry, gone: Sequence[str]) -> str:
+    """The error of a task that waits for these in vain."""
+    names = " and ".join(tasks.get(other).part_name or other for other in gone)
+    return f"It was to start after {names}, which {'were' if gone[1:] else 'was'} {_STRANDED}"
+
+
+def may_wait_again(tasks: TaskRegistry, task: Task) -> bool:
+    """It failed only because they were discarded, and they are back."""
+    stranded = task.state == "failed" and (task.error or "").endswith(_STRANDED)
+    return stranded and bool(awaited(tasks, task)) and not discarded(tasks, task)
+
+
+def dependants(tasks: TaskRegistry, task: Task) -> tuple[str, ...]:
+    """The queued tasks that wait for it, or for a part that would be discarded with it."""
+    going = {task.id, *(part.id for part in task.open_parts)}
+    queued = (other for other in tasks.open_tasks() if other.state == "queued" and other.id not in going)
+    return tuple(other.id for other in queued if any(it.id in going for it in awaited(tasks, other)))
 
 
 def merges(tasks: TaskRegistry, task: Task) -> dict[str, Landed]:

@@ -19,6 +19,7 @@ from sessions.supervisor.worktrees.services import Worktrees
 from sessions.task import Task
 
 _log = logging.getLogger(__name__)
+_SECONDS_FOR_A_COMMAND = 0.2
 
 
 class Scheduler:
@@ -107,17 +108,24 @@ class Scheduler:
                 if task.state == "queued" and places > 0 and self._may_start(task):
                     self._begin(task.id)
                     places -= 1
+                elif dependencies.may_wait_again(self._tasks, task):
+                    self._requeue(task.id)
         except sqlite3.OperationalError:
             asyncio.get_running_loop().call_later(FULL_DISK_RETRY_SECONDS, self._fill_soon)
+
+    def _requeue(self, task_id: str) -> None:
+        if self._tasks.lock(task_id).locked():  # by a command, which counts on its state
+            asyncio.get_running_loop().call_later(_SECONDS_FOR_A_COMMAND, self._fill_soon)
+        else:
+            self.start_round(task_id, Notice(text="What it was to start after is back, so it waits again."))
 
     def _may_start(self, task: Task) -> bool:
         if self.draining or task.id in self._halting or task.id in self._ending:
             return False
         if gone := dependencies.discarded(self._tasks, task):
-            names = (self._tasks.get(other).part_name or other for other in gone)
-            which = f"{' and '.join(names)}, which {'were' if gone[1:] else 'was'}"
-            error = f"It was to start after {which} discarded. Continue it to start it anyway."
-            self._tasks.transition(task.id, partial(transitions.failed, error=error))
+            self._tasks.transition(
+                task.id, partial(transitions.failed, error=dependencies.stranding(self._tasks, gone))
+            )
         return not (
             dependencies.awaited(self._tasks, task) or (task.parent and self._is_held_by_lead(task, task.parent))
         )

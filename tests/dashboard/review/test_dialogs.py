@@ -102,7 +102,7 @@ async def test_an_obstacle_to_one_merge_leaves_the_others_possible(project, open
 
 async def test_the_discard_preview_names_what_goes(project, opened):
     task = project.done(shell("echo x > a.txt; echo secret > .env"), finish())
-    async with opened(DiscardDialog(project.client, [task])) as user:
+    async with opened(DiscardDialog(project.client, [task], {})) as user:
         await user.sees("A a.txt", "moved to the trash: .env")
         await user.press("y")
         assert await user.answer() is True

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from sessions.client import AgentViewError
+from tests.support.project import eventually
 from tests.support.scripts import ask, finish, write
 
 
@@ -90,6 +91,22 @@ def test_without_a_discarded_one_it_still_waits_for_the_rest(project, pair):
     assert still_waits(project, task)
     land(project, b)
     assert starts_with(project, task) == {"b"}
+
+
+def test_a_discard_names_those_that_wait_and_they_wait_again_once_all_is_restored(project, pair):
+    a, b = pair
+    task = after(project, a, b)
+    assert project.client.preview_discard(a.id).dependants == (task.id,)
+    assert f"{task.id} was to start after it" in project.cli("discard", a.id, status=1).stderr
+    assert f"{task.id} was to start after it" in project.cli("discard", a.id, "--yes").stderr
+    project.client.discard(b.id)
+    project.rest(task, "failed")
+    project.client.restore(a.id)
+    assert project.client.task(task.id).state == "failed"
+    project.client.restore(b.id)
+    eventually(lambda: project.client.task(task.id).state == "queued")
+    land(project, a, b)
+    assert starts_with(project, task) == {"a", "b"}
 
 
 def test_without_the_last_it_starts_from_the_merge_of_one_that_has_gone_on(project, pair):

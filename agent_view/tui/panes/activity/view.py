@@ -98,6 +98,10 @@ class TranscriptView(LineView):
         self._following = following
         self._page_if_near_an_edge()
 
+    @property
+    def choices_in_view(self) -> bool:
+        return self._following or not self._choices.keys().isdisjoint(self._in_view())
+
     def holds_top(self) -> bool:
         return True
 

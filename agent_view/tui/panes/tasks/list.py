@@ -1,7 +1,7 @@
 """The tasks, grouped by what the user should do about them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import PurePath
 from typing import ClassVar
 
@@ -18,6 +18,7 @@ from sessions.task import Task
 
 _FOLD = "(history)"  # the key of the heading that folds
 _SECONDS_BETWEEN_AGES = 20
+_Rank = tuple[bool, bool, float]
 
 
 class TaskListView(LineView):
@@ -47,6 +48,9 @@ class TaskListView(LineView):
         self._under: dict[str, list[Task]] = {}  # the parts in sight, by lead
         self.everywhere = False
         self.loaded = False
+        self.stacked = False  # above the task, where lines are scarce
+        self.longest_title = 0  # it only grows, so that the panes stay put as tasks are filtered, folded and closed
+        self._stood: dict[rows.Group, _Rank] = {}  # where the selected task has been since the cursor came to it
         # A selected task that closes keeps its place until the cursor leaves it.
         self._last_open: tuple[str, rows.Group] | None = None
         self._queue: dict[str, None] = {}  # the merging tasks, in the order that they are to land
@@ -75,6 +79,21 @@ class TaskListView(LineView):
         marked = [self.tasks[key] for key in self.marks if key in listed]
         return marked or ([self.selected] if self.selected else [])
 
+    @property
+    def one_row(self) -> bool:
+        """Whether a task takes one line."""
+        return self.stacked and self.columns >= rows.ONE_LINE_FROM
+
+    @property
+    def spelled_out(self) -> list[Task]:
+        """The tasks whose rows are in sight, with the whole of anything that they ask."""
+        shown = ((self.tasks[key], self._blocks[self._places[key]]) for key in self._in_view() if key != _FOLD)
+        return [
+            task
+            for task, row in shown
+            if self.region and (not task.pending or any(task.pending.text in line.plain for line in row.draw()))
+        ]
+
     def attempts_with(self, task: Task) -> list[Task]:
         """The open tasks in this one's group."""
         siblings = (self.tasks[task_id] for task_id in self._attempts.get(task.group, ()))
@@ -96,6 +115,7 @@ class TaskListView(LineView):
             self._attempts[task.group].append(task.id)
         if self.selected and not self.selected.closed:
             self._last_open = self.selected.id, self._group(self.selected)
+            self._stood[self._last_open[1]] = _rank(self.selected)
         moving = self.landing_several or any(map(rows.in_motion, self.tasks.values()))
         (self._spinner.resume if moving else self._spinner.pause)()
         self.rebuild()
@@ -116,8 +136,10 @@ class TaskListView(LineView):
         self.landing_several = waiting > (0 if self.landing_several else 1)
 
     def rebuild(self) -> None:
-        watched = self.cursor_in_view()
+        watched, longest = self.cursor_in_view(), self.longest_title
         super().rebuild()
+        if self.longest_title != longest:
+            self._announce()
         if self.cursor not in self.choices:
             self.move_cursor(next(iter(self.choices), None))
         elif watched:
@@ -133,19 +155,18 @@ class TaskListView(LineView):
         self.cursor_moved()
         self.reveal_cursor()
 
-    def next_in_need(self) -> Task | None:
-        """The next task that needs the user or, failing that, the next that is ready to merge or review."""
-        keys = self.choices
-        start = keys.index(self.cursor) + 1 if self.cursor in keys else 0
-        ahead = [self.tasks[key] for key in keys[start:] + keys[:start] if key not in (_FOLD, self.cursor)]
-        ahead = [task for task in ahead if folding.counts(task, self.tasks)]
-        wanted = (
-            task
-            for group in (rows.NEEDS_YOU, rows.READY, rows.TO_REVIEW)
-            for task in ahead
-            if self._group(task) is group
-        )
-        return next(wanted, None)
+    def next_in_need(self, decided: Callable[[Task], bool] = lambda _: False) -> Task | None:
+        """The next task that needs the user or, failing that, the next that is ready to merge or review.
+
+        It counts from where the selected task stood in that group, even if an answer has since moved it.
+        """
+        others = (self.tasks[key] for key in self.choices if key not in (_FOLD, self.cursor))
+        waiting = [task for task in others if folding.counts(task, self.tasks) and not decided(task)]
+        for group in (rows.NEEDS_YOU, rows.READY, rows.TO_REVIEW):
+            if members := [task for task in waiting if self._group(task) is group]:
+                stood = self._stood.get(group)
+                return next((task for task in members if stood and _rank(task) >= stood), members[0])
+        return None
 
     def fold(self) -> None:
         self.unfolded = not self.unfolded
@@ -174,6 +195,7 @@ class TaskListView(LineView):
     def cursor_moved(self) -> None:
         left, task = self.tasks.get(self._last_open[0]) if self._last_open else None, self.selected
         self._last_open = (task.id, self._group(task)) if task and not task.closed else None
+        self._stood = {self._group(task): _rank(task)} if task else {}
         if (left and left.closed) or self._under.keys() - self._unfolded_teams:
             super().rebuild()
         self._announce()
@@ -214,7 +236,7 @@ class TaskListView(LineView):
         blocks: list[Block] = []
         own, self._under = folding.arrange(self.tasks, self.filter, self._shows_part)
         for group, members in self._grouped(own).items():
-            if blocks and self.columns < rows.ONE_LINE_FROM:
+            if blocks and not self.one_row:
                 blocks.append(GAP)
             # Less one that only lingers.
             number = sum(self._group(task) is group and folding.counts(task, self.tasks) for task in members)
@@ -229,7 +251,9 @@ class TaskListView(LineView):
             else:
                 blocks.append(caption(heading))
             for task in members:
-                blocks.append(self._painter.task(task, self._tag(task), unfolded=self.is_unfolded(task)))
+                tag = self._tag(task)
+                self.longest_title = max(self.longest_title, rows.title_width(task, tag))
+                blocks.append(self._painter.task(task, tag, unfolded=self.is_unfolded(task)))
                 blocks += self._painter.parts(self._under.get(task.id, []))
         if blocks or not self.loaded:
             return blocks
@@ -249,8 +273,7 @@ class TaskListView(LineView):
             groups[lingers if task.id == lingering else self._group(task)].append(task)
         for group, members in groups.items():
             members.sort(key=(lambda task: -task.changed_at) if group is rows.HISTORY else lambda task: task.created_at)
-        # A team comes first, since more than one agent may be waiting.
-        groups[rows.NEEDS_YOU].sort(key=lambda task: (not task.parent, not task.waits_for_parts))
+        groups[rows.NEEDS_YOU].sort(key=_rank)
         places = {key: place for place, key in enumerate(self._queue)}
         groups[rows.MERGING].sort(key=lambda task: places.get(task.id, 0))
         return {group: members for group, members in groups.items() if members}
@@ -259,3 +282,8 @@ class TaskListView(LineView):
         attempts = self._attempts.get(task.group, [])
         number = f"{attempts.index(task.id) + 1}/{len(attempts)}" if len(attempts) > 1 else ""
         return f"{PurePath(task.repo).name} {number}".strip() if self.everywhere else number
+
+
+def _rank(task: Task) -> _Rank:
+    """Among those that need the user a team comes first, since more than one agent may be waiting."""
+    return not task.parent, not task.waits_for_parts, task.created_at

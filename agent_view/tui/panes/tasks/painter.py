@@ -10,19 +10,22 @@ from textual.content import Content
 
 from agent_view import labels, teams
 from agent_view.tui.panes.tasks import rows
-from agent_view.tui.support.text import KEY, MUTED, led, styled
+from agent_view.tui.support.text import BLANK, KEY, MUTED, led, styled
 from agent_view.tui.widgets.lines import Block
 from sessions.task import Task
 
 SPINS_PER_SECOND = 3
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
-_MARK = styled("◉", KEY)
 
 
 class _Listing(Protocol):
     tasks: dict[str, Task]
     marks: list[str]
     columns: int
+    longest_title: int
+
+    @property
+    def one_row(self) -> bool: ...
 
 
 class RowPainter:
@@ -32,7 +35,7 @@ class RowPainter:
 
     def task(self, task: Task, tag: str, *, unfolded: bool) -> Block:
         draw = partial(self._draw, task, tag, unfolded)
-        return Block(task.id, rows.height(task, self._list.columns), draw, unread=task.unread)
+        return Block(task.id, 1 if self._list.one_row else rows.height(task), draw, unread=task.unread)
 
     def parts(self, parts: Sequence[Task]) -> list[Block]:
         names = max((cell_len(teams.name(part)) for part in parts), default=0)
@@ -45,32 +48,35 @@ class RowPainter:
         return [top, *(Block(task.id, 1, partial(self._draw_in_batch, task)) for task in members)]
 
     def _draw(self, task: Task, tag: str, unfolded: bool) -> list[Content]:
-        row = partial(rows.row, task, self._list.tasks, self._list.columns - 2, tag, unfolded=unfolded)
-        first, *rest = self._kept(task, (tag, unfolded), lambda: led(row(), Content(" "), Content("  ")))
+        titles = self._list.longest_title if self._list.one_row else 0
+        row = partial(rows.row, task, self._list.tasks, self._list.columns - 2, tag, unfolded=unfolded, titles=titles)
+        first, *rest = self._kept(task, (tag, unfolded, titles), lambda: led(row(), BLANK, Content("  ")))
         return [self._glyph(task) + first, *rest]
 
     def _draw_part(self, task: Task, names: int, last: bool) -> list[Content]:
         (line,) = self._kept(
             task, names, lambda: [rows.part_row(task, self._list.tasks, self._list.columns - 6, names)]
         )
-        return [Content.assemble(("  └ " if last else "  ├ ", MUTED), self._glyph(task), " ", line)]
+        return [Content.assemble(("  └ " if last else "  ├ ", MUTED), self._glyph(task), line)]
 
     def _draw_in_batch(self, task: Task) -> list[Content]:
         line = rows.batch_row(task, self._list.tasks, self._list.columns)
-        return [_MARK + line[1:] if task.id in self._list.marks else line]
+        return [self._glyph(task) + line[2:] if task.id in self._list.marks else line]
 
     def _kept(self, task: Task, manner: object, draw: Callable[[], list[Content]]) -> list[Content]:
         """A row is drawn again only when something that it tells of has changed."""
         moment = (rows.age(task), rows.countdown(task), teams.borrowed(task, self._list.tasks))
-        look = (task, manner, self._list.columns, moment)
+        look = (task, manner, self._list.columns, moment, rows.worst_conflict(task, self._list.tasks))
         if task.id not in self._drawn or self._drawn[task.id][0] != look:
             self._drawn[task.id] = (look, draw())
         return self._drawn[task.id][1]
 
     def _glyph(self, task: Task) -> Content:
+        """Two columns. A marked task has its place in the order marked."""
         if task.id in self._list.marks:
-            return _MARK
-        return _spin() if rows.in_motion(task) else styled(labels.glyph(task), f"bold {rows.tone(task)}")
+            place = str(self._list.marks.index(task.id) + 1)
+            return styled(place, f"reverse {KEY}") + " " * (2 - len(place))
+        return (_spin() if rows.in_motion(task) else styled(labels.glyph(task), f"bold {rows.tone(task)}")) + " "
 
 
 def _spin() -> Content:

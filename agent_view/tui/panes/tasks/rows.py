@@ -4,9 +4,10 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from rich.cells import cell_len
 from textual.content import Content
 
-from agent_view import batches, labels, teams
+from agent_view import batches, conflicts, labels, teams
 from agent_view.tui.support.text import BLANK, MUTED, diff_figures, joined, spread, styled
 from agent_view.tui.support.wording import pull_facts
 from sessions.task import Pending, Task
@@ -15,6 +16,8 @@ from sessions.verdict import verdict
 
 ONE_LINE_FROM = 68  # columns; a narrower row takes two lines, and one more for each warning
 _BAR = 4
+_TAG = 20
+_FIGURES = 6
 
 
 class Group(NamedTuple):
@@ -85,33 +88,50 @@ def warnings(task: Task, tasks: Mapping[str, Task]) -> list[str]:
         return []
     found = ["worktree is missing"] if task.missing else []
     found += ["its check already failed where it started"] if _fails_on_base(task) else []
-    found += [f"conflicts in {', '.join(c.files)} with {_name(c.other, tasks)}" for c in task.conflicts]
+    found += [f"conflicts in {', '.join(c.files)} with {_name(c.other, tasks)}" for c in conflicts.ranked(task, tasks)]
     return [*found, f"changed tests: {', '.join(task.changed_tests)}"] if task.changed_tests else found
 
 
-def height(task: Task, width: int) -> int:
-    if width >= ONE_LINE_FROM:
-        return 1
+def worst_conflict(task: Task, tasks: Mapping[str, Task]) -> str:
+    return conflicts.brief(task, tasks, lambda other: _name(other, tasks))
+
+
+def title_width(task: Task, tag: str) -> int:
+    """With all that goes before it. It is wider if a pull request's status, beneath it, would otherwise be cut."""
+    title = cell_len(task.title) + (min(cell_len(tag), _TAG) + 1 if tag else 0) + 2 * bool(task.team)
+    return max(title, pull_facts(task).cell_length + _FIGURES) if task.in_review else title
+
+
+def height(task: Task) -> int:
+    """Unless it is on one line."""
     return (
         2 if task.closed else 2 + task.missing + _fails_on_base(task) + bool(task.conflicts) + bool(task.changed_tests)
     )
 
 
-def row(task: Task, tasks: Mapping[str, Task], width: int, tag: str = "", *, unfolded: bool = False) -> list[Content]:
-    """The lines that go after the task's glyph. `tag` tells it from its like: a repository, or an attempt's number."""
-    one_row = height(task, width + 2) == 1
-    title = _title(task, tasks, width * 3 // 8 if one_row else width - _BAR - 5)
+def row(
+    task: Task, tasks: Mapping[str, Task], width: int, tag: str = "", *, unfolded: bool = False, titles: int = 0
+) -> list[Content]:
+    """The lines that go after the task's glyph. `tag` tells it from its like: a repository, or an attempt's number.
+
+    With `titles`, the width of the longest in the list, it is one line.
+    """
+    column = width * 3 // 8
+    title = _title(task, tasks, column if titles else width - _BAR - 5)
     if task.team:
         title = styled("▾ " if unfolded else "▸ ", MUTED) + title
     if tag:
-        title = Content.assemble((one_line(tag, 20), "$secondary"), " ", title)
+        title = Content.assemble((one_line(tag, _TAG), "$secondary"), " ", title)
     progress = Content.assemble(_progress(task), (f"{age(task):>4}", MUTED))
     figures = joined((diff_figures(task.diff), styled(teams.cost(task, tasks), MUTED)), " ")
     alerts = [styled(f"⚠ {one_line(text)}", "$warning") for text in _brief_warnings(task, tasks)]
-    if one_row:
-        left = title.truncate(width * 3 // 8, ellipsis=True, pad=True)
+    if titles:
         status = joined([_status(task, tasks, brief=bool(alerts) and not task.failed_at_merge), *alerts], " ")
         right = figures + progress.pad_left(_BAR + 5 - progress.cell_length)
+        if titles > column:  # the statuses go to the right, and the titles take what they leave
+            right = right.pad_left(max(_FIGURES - figures.cell_length, 0))
+            column = max(column, width - right.cell_length - status.cell_length - 3)
+        left = title.truncate(column, ellipsis=True, pad=True)
         return [spread(Content.assemble(left, "  ", status), right, width)]
     lines = [spread(title, progress, width), spread(_status(task, tasks), figures, width)]
     return lines + [alert.truncate(width, ellipsis=True) for alert in alerts]
@@ -149,10 +169,7 @@ def _brief_warnings(task: Task, tasks: Mapping[str, Task]) -> list[str]:
     found = ["worktree is missing"] if task.missing else []
     found += ["check fails on the base"] if _fails_on_base(task) else []
     if task.conflicts:
-        first, *others = task.conflicts
-        more = f" +{len(others)}" if others else ""
-        files = ", ".join(path.rpartition("/")[2] for path in first.files)
-        found.append(f"{files} conflicts with {_name(first.other, tasks)}{more}")
+        found.append(worst_conflict(task, tasks))
     return [*found, f"changed {count(len(task.changed_tests), 'test file')}"] if task.changed_tests else found
 
 
