@@ -196,6 +196,15 @@ class Client:
         """Have a task at rest reviewed, or raise. If a finding in its `review` blocks, it has begun a new round."""
         return self._send(calls.Review(task, model))
 
+    def try_app(self, task: str) -> str:
+        """Start the repository's `run` command on a copy of the task's files, unless it runs. Returns its address."""
+        with self._stream(calls.TryApp(task)) as answers:
+            return next(each.app.url for each in answers if each.app and each.app.url)
+
+    def stop_app(self, task: str) -> Task:
+        """On return its processes are gone. What it printed stays, as the `output` named "app.log"."""
+        return self._send(calls.StopApp(task))
+
     # The Goal
 
     def add_item(self, task: str, text: str, *, check: str | None = None) -> Task:

@@ -20,6 +20,7 @@ MAX_ATTACHMENTS = 10  # with one message
 MAX_ATTEMPTS = 16
 MAX_FOLLOW_ROUNDS = 5  # that a pull request can start before the user is asked
 PORTS_PER_TASK = 10
+APP_OUTPUT = "app.log"  # among a task's saved output
 TEAM_FOLDER_VARIABLE = "AGENT_VIEW_TEAM_DIR"
 
 
@@ -169,6 +170,16 @@ class PullRequest(Struct, frozen=True, kw_only=True):
     unreachable: str | None = None  # why the latest look failed
 
 
+class TriedApp(Struct, frozen=True, kw_only=True):
+    """The repository's `run` command, on a copy of a task's files. It has one of the last three."""
+
+    command: str
+    tree: str  # those files
+    activity: str | None = None  # while it starts
+    url: str | None = None
+    error: str | None = None  # why it is not running after all
+
+
 class Letter(Struct, frozen=True, kw_only=True):
     """A message from another task of the team, or from a pull request. It is never the user's word."""
 
@@ -252,6 +263,7 @@ class Task(Struct, frozen=True, kw_only=True):
     landed: Landed | None = None  # until it is taken back, or a follow-up starts
     pull_request: PullRequest | None = None
     issue: Issue | None = None  # the one that it was started from
+    app: TriedApp | None = None  # from `try` until it is stopped, or the task closes
 
     model: str | None = None
     agent: str | None = None  # an outside agent, in place of the built-in one
@@ -357,6 +369,7 @@ class Task(Struct, frozen=True, kw_only=True):
         if (pull := self.pull_request) and (pull.attention or (pull.checks, pull.tree) == ("failed", self.tree)):
             withheld = True
         conflicts = any(conflict.other == self.target for conflict in self.conflicts)
+        force_setattr(self, "app", None if self.closed else self.app)
         force_setattr(self, "batch", self.batch if self.merging else None)
         force_setattr(self, "proven", self.proven and self.verified and not self.doubt)
         force_setattr(self, "resolvable", self.resolvable and self.refusal is not None)

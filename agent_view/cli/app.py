@@ -17,6 +17,7 @@ from agent_view.cli import (
     pull_requests,
     reviewing,
     running,
+    trying,
     viewing,
 )
 from agent_view.cli.arguments import PlainCommand, PlainGroup
@@ -30,7 +31,7 @@ _GROUPS: dict[str, tuple[Callable[..., None], ...]] = {
     "Catch up": (day.report, day.find, day.mark_read),
     "Steer": (running.continue_, running.approve, running.deny, running.stop, running.rename, goal.goal),
     "Share": (notes.notes,),
-    "Prove": (project.check, reviewing.review, project.setup),
+    "Prove": (project.check, reviewing.review, trying.try_, project.setup),
     "Land or drop": (
         *(landing.merge, reviewing.auto_merge, landing.unmerge),
         *(landing.discard, landing.restore),

@@ -166,6 +166,7 @@ def _facts(task: Task, tasks: teams.Tasks) -> dict[str, str | None]:
         "Published": f"{task.pull_request.url}  {pulls.brief(task)}" if task.pull_request else None,
         "Following": pulls.following(task),
         "Worktree": None if task.closed else task.worktree,
+        "App": (task.app.url or task.app.activity or task.app.error) if task.app else None,
         "Team folder": task.team_folder if task.team_folder and Path(task.team_folder).is_dir() else None,
         "Agent": f"{labels.worker(task)} · permissions {task.permissions}",
         "Changes": f"{count(task.diff.files, 'file')} {labels.diff(task.diff)}" if task.diff.files else None,

@@ -19,6 +19,7 @@ Action = Literal[
     "review",
     "auto_merge",  # turn it on
     "open",  # its worktree, in an editor or a shell
+    "try",  # its app
     "merge",  # ask for one
     "land",  # carry that out, now
     "unmerge",
@@ -192,6 +193,7 @@ _RULES: dict[Action, tuple[Callable[[Task], Obstacle | None], ...]] = {
     "review": (*_WORK_AT_REST, _not_asking, _not_merging),
     "auto_merge": (_not_discarded, _could_land_by_itself),
     "open": (_not_discarded, _not_landed, _has_started),
+    "try": (_not_discarded, _not_landed, _has_started),
     "merge": (_has_no_order, *_WORK_AT_REST, _has_all_its_parts, _not_an_unfinished_part),
     "land": (*_WORK_AT_REST, _has_all_its_parts, _not_an_unfinished_part),
     "unmerge": (_not_discarded, _not_a_landed_part, _can_be_taken_back),

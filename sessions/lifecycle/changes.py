@@ -17,6 +17,7 @@ from sessions.task import (
     PullRequest,
     ReviewFinding,
     Team,
+    TriedApp,
     Usage,
 )
 
@@ -67,6 +68,7 @@ class Changes(TypedDict, total=False):
     landed: Landed | None
     pull_request: PullRequest | None
     issue: Issue | None
+    app: TriedApp | None
     model: str | None
     agent: str | None
     permissions: Permissions

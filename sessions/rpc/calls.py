@@ -154,6 +154,14 @@ class Review(Call[Task], frozen=True):
     model: str | None = None
 
 
+class TryApp(StreamCall[Task], frozen=True):
+    task: str
+
+
+class StopApp(Call[Task], frozen=True):
+    task: str
+
+
 # The Goal
 
 

@@ -93,7 +93,7 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
     lifetime.stay_while(pulls.watcher.has_work)
     handlers = Handlers(
         *(marks, finder, reviewing, auto_merger, pulls.publishing, pulls.watcher),
-        *(worktrees.repositories, worktrees.grants, worktrees.checkpoints),
+        *(worktrees.repositories, worktrees.grants, worktrees.checkpoints, worktrees.apps),
         *(merges, rechecking, initialising, dispatcher, lifetime),
         *(sender, core.daily_limit),
         Attempts(core, worktrees, dispatcher),
@@ -115,6 +115,8 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
 
     for spared in await asyncio.to_thread(end_leftovers, home):
         worktrees.shells.report_spared(spared.task_id, spared.sentence)
+    await worktrees.apps.stop_all()
+    lifetime.stay_while(worktrees.apps.any_running)
     await archive.recover()
     await merges.recover()
     await initialising.recover()
@@ -142,6 +144,7 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
     releasing.cancel()
     proving.cancel()
     watching.cancel()
+    await worktrees.apps.stop_all()
     await merges.shut_down()
     await scheduler.shut_down()
     await asyncio.wait([proving], timeout=_PROOF_GRACE_SECONDS)

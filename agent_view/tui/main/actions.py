@@ -16,6 +16,7 @@ from agent_view.tui.support.session import Session
 from agent_view.tui.support.toasts import quoted, reported, tell
 from agent_view.tui.support.undo import Step
 from sessions import lifecycle
+from sessions.errors import NotTrustedError
 from sessions.events import CheckRan
 from sessions.task import Task
 from sessions.text import count
@@ -116,6 +117,18 @@ class Actions:
         usual = here.commands.get("check", "") if here and here.trusted and here.git_dir == task.git_dir else ""
         if command := await self._app.push_screen_wait(Prompt("The command that must pass", task.check or usual)):
             self._report_run(task, "check", await call(self._client.check, task.id, command))
+
+    async def try_app(self, task: Task) -> None:
+        from agent_view.tui.dialogs.trust import TrustDialog
+
+        try:
+            await call(self._client.try_app, task.id)
+        except NotTrustedError:
+            if await self._app.push_screen_wait(TrustDialog(self._client)):
+                await call(self._client.try_app, task.id)
+
+    async def stop_app(self, task: Task) -> None:
+        await call(self._client.stop_app, task.id)
 
     async def set_up_again(self, task: Task) -> None:
         self._report_run(task, "set-up", await call(self._client.setup, task.id))

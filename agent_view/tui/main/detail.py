@@ -20,8 +20,8 @@ from agent_view.tui.support.text import BLANK, MUTED, badge, clickable, diff_fig
 from sessions.task import Task
 from sessions.text import one_line
 
-Tab = Literal["activity", "diff", "checks", "timeline", "goal"]
-_TABS: tuple[Tab, ...] = ("activity", "diff", "checks", "timeline", "goal")
+Tab = Literal["activity", "diff", "checks", "timeline", "goal", "app"]
+_TABS: tuple[Tab, ...] = ("activity", "diff", "checks", "timeline", "goal", "app")
 
 
 class _ShowsTask(Protocol):
@@ -70,8 +70,9 @@ class Detail(Vertical):
         self.screen.set_focus(next((widget for widget in inside if widget.can_focus and widget.display), None))
 
     def draw_tabs(self) -> None:
-        tabs = [tab for tab in _TABS if tab != "goal" or self.has_goal_tab]
         task = self._shown
+        optional = {"goal": self.has_goal_tab, "app": self.tab == "app" or bool(task and task.app)}
+        tabs = [tab for tab in _TABS if optional.get(tab, True)]
         state = badge(labels.state(task), rows.tone(task)) if task else BLANK
         worker = styled(one_line(labels.worker(task), 30), MUTED) if task else BLANK
         self._tabs.show([clickable(self._tab_label(tab), f"screen.tab('{tab}')") for tab in tabs], [state, worker])
@@ -120,6 +121,10 @@ class Detail(Vertical):
             from agent_view.tui.panes.review.timeline import TimelinePane
 
             return TimelinePane(self._session.client)
+        if tab == "app":
+            from agent_view.tui.panes.app import AppPane
+
+            return AppPane(self._session.client)
         return GoalPane(self._session.client)
 
     def _greeting(self) -> Content:

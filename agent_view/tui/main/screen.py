@@ -139,10 +139,11 @@ class MainScreen(Screen[None]):
 
     def remappable(self) -> set[str | None]:
         """The names that `[dashboard.keys]` may use."""
+        from agent_view.tui.panes.app import AppPane
         from agent_view.tui.panes.review import checks, pane, timeline
 
         kinds = {kind for node in self.walk_children(with_self=True) for kind in type(node).__mro__}
-        kinds |= {pane.DiffPane, checks.ChecksPane, timeline.TimelinePane}  # which are built when first shown
+        kinds |= {pane.DiffPane, checks.ChecksPane, timeline.TimelinePane, AppPane}  # which are built when first shown
         bindings = (binding for kind in kinds for binding in vars(kind).get("BINDINGS", ()))
         return {binding.id for binding in bindings if isinstance(binding, Binding)}
 
@@ -214,6 +215,8 @@ class MainScreen(Screen[None]):
             await self.panes.open("diff" if name == "diff" else "goal")
         else:
             self._run(partial(getattr(self._actions, name), task, *more))
+            if name == "try_app":
+                await self.panes.open("app")
 
     @work
     async def _run(self, action: Callable[[], Awaitable[None]]) -> None:

@@ -52,6 +52,8 @@ SECTIONS = {
         KeyCommand("change_check", "E", "Change check", "Give the task another check, and run it", "change_check"),
         KeyCommand("review", "W", "Review", "Have a second agent read the Goal and the diff", "review"),
         KeyCommand("review_with", "", "Review with", "The same, with another model", "review"),
+        KeyCommand("try_app", "p", "Try", "Run the app on the task's files, and show its address", "try"),
+        KeyCommand("stop_app", "", "Stop app", "Stop the task's app", "any"),
         KeyCommand("set_up_again", "", "Set up again", "Run the set-up in the task's worktree again", "setup"),
         _app("init", "I", "Set up repository", "Propose and try its setup, check and run"),
     ),
@@ -146,6 +148,8 @@ def obstacle_to(name: str, task: Task, remapped: Mapping[str, str] | None = None
         return "This task has no other open attempts to compare it with."
     if name in ("browse", "unfollow") and not task.pull_request:
         return f"This task has no pull request. Press {key_for('publish', remapped or {})} to open one."
+    if name == "stop_app" and not task.app:
+        return "This task's app is not running."
     action = "unmerge" if name == "restore" and _unmerges(task) else COMMANDS[name].on_task
     return None if action is None or action == "any" else why_not(action, task, remapped)
 

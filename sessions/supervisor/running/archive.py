@@ -70,6 +70,7 @@ class Archive:
 
     async def _put_away(self, task_id: str) -> None:
         await self.scheduler.halt(task_id)
+        await self.worktrees.apps.stop(task_id)
         await self.worktrees.checkpoints.take(task_id, BY_HAND)
         await self._tear_down(self.tasks.get(task_id))
         async with self.worktrees.git_worker.lock(task_id):

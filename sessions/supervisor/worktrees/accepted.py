@@ -26,9 +26,13 @@ class AcceptedFiles:
         """The lead's. None unless the task is a confined part."""
         return self.tasks.get(task.parent).base if task.parent and task.permissions == "sandbox" else None
 
-    async def closest(self, task: Task, tree: str, setup: str) -> str | None:
-        """The commit whose lock files are most like the tree's. None unless the task is a confined part."""
-        base, git = self.base_for(task), self.git_worker.worktree(task).repository
+    async def closest(self, task: Task, tree: str, setup: str, *, unread: bool = False) -> str | None:
+        """The commit whose lock files are most like the tree's.
+
+        None unless the task is a confined part, or is confined and the user has left the tree `unread`.
+        """
+        base = self.base_for(task) or (task.base if unread and task.permissions == "sandbox" else None)
+        git = self.git_worker.worktree(task).repository
         if not (base and (allowed := self._allowed(task))):
             return base
 
@@ -39,8 +43,8 @@ class AcceptedFiles:
         return await asyncio.to_thread(choose)
 
     async def allow(self, task: Task, set_up: Callable[[], Awaitable[CheckRan]]) -> CheckRan:
-        """Run a set-up that the user has allowed. If it passes, the team need not ask about these files again."""
-        if task.permissions != "sandbox" or not (task.lead or task.parent):
+        """Run a set-up that the user has allowed. If it passes, nobody need ask about these files again."""
+        if task.permissions != "sandbox":
             return await set_up()
         commit = await self.git_worker.run(
             task.id, lambda worktree: snapshots.commit_of(worktree, snapshots.scan(worktree).tree, [task.base])

@@ -2,6 +2,7 @@
 
 from sessions.supervisor.core.services import Core
 from sessions.supervisor.worktrees.accepted import AcceptedFiles
+from sessions.supervisor.worktrees.apps import Apps
 from sessions.supervisor.worktrees.checkpoints import Checkpoints
 from sessions.supervisor.worktrees.checks import Checks
 from sessions.supervisor.worktrees.doubts import Doubts
@@ -42,3 +43,4 @@ class Worktrees:
         spare_setups = SpareSetups(tasks, git_worker, self.repositories, self.checks, self.shells)
         self.spare_pool = SparePool(tasks, git_worker, self.allocator, self.shells, spare_setups)
         self.spares = Spares(git_worker, self.repositories, self.checks, self.spare_pool, accepted)
+        self.apps = Apps(tasks, self.checkpoints, self.spares)

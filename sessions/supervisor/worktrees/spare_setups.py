@@ -66,7 +66,7 @@ class SpareSetups:
         await self._do(spare, lambda worktree: _lay_over(worktree, commit))
 
     async def catch_up(self, spare: Spare, task: Task, setup: str, commit: str, tree: str, watcher: Watcher) -> None:
-        """Put in a team's commit. If the set-up is then due, it runs confined, or raises `SetupError`."""
+        """Put in an unaccepted commit. If the set-up is then due, it runs confined, or raises `SetupError`."""
         digest = partial(installing.digest, command=setup)
         before = await self._do(spare, digest)
         await self.lay_over(spare, commit)
@@ -76,11 +76,8 @@ class SpareSetups:
         ran, _ = await self.checks.in_spare(spare, task, setup, "setup", tree, watcher)
         if not ran.passed:
             advice = f"To let it out, read the diff, then run `agent-view setup {task.id}`."
-            raise SetupError(
-                replace(
-                    ran, text=f"{ran.text.rstrip()}\n[It ran confined, as the team changed what it reads. {advice}]"
-                )
-            )
+            why = f"It ran confined, as the {'team' if task.parent else 'task'} changed what it reads."
+            raise SetupError(replace(ran, text=f"{ran.text.rstrip()}\n[{why} {advice}]"))
         await self.lay_over(spare, commit)  # what it did to tracked files would not land
         await self._do(spare, _lend)
         await self.shells.renew(spare.task, changed=True)

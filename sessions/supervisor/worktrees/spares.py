@@ -1,4 +1,4 @@
-"""Checks a tree that is no task's own."""
+"""Checks a tree that is no task's own, or gives a task's app a copy to run in."""
 
 import asyncio
 import contextlib
@@ -70,13 +70,36 @@ class Spares:
             return await self.checks.in_spare(spare, task, task.check or "", "finish", tree or bare, nobody)
 
     @contextlib.asynccontextmanager
+    async def copy_of(self, task: Task, tree: str, watcher: Watcher) -> AsyncIterator[Spare]:
+        """The task's own files, which nobody has accepted, and what it installed for itself. Raises `SetupError`."""
+        commit = await self.git_worker.run(task.id, lambda own: snapshots.commit_of(own, tree, [task.base]))
+        installed = await asyncio.to_thread(additions.find, self.git_worker.worktree(task))
+        async with self._equipped(task, commit, tree, watcher, anew=bool(installed), unread=True) as (spare, _):
+            await self._hand_over(installed, task, spare)
+            yield spare
+
+    async def _hand_over(self, installed: list[Path] | None, task: Task, spare: Spare) -> None:
+        if installed:
+            source = self.git_worker.worktree(task)
+            await self.git_worker.run_on(spare.task, lambda worktree: _take_over(installed, source, worktree))
+            await self.pool.shells.renew(spare.task, changed=True)
+
+    @contextlib.asynccontextmanager
     async def _equipped(
-        self, task: Task, commit: str, tree: str, watcher: Watcher, *, background: bool = False, anew: bool = False
+        self,
+        task: Task,
+        commit: str,
+        tree: str,
+        watcher: Watcher,
+        *,
+        background: bool = False,
+        anew: bool = False,
+        unread: bool = False,
     ) -> AsyncIterator[tuple[Spare, bool]]:
         """A spare that holds the commit, and whether it was made anew. Raises `SetupError`."""
         commands, git = await self.repositories.commands(task), self.git_worker.worktree(task).repository
         setup = commands.setup or ""
-        first = await self.accepted.closest(task, tree, setup) or commit
+        first = await self.accepted.closest(task, tree, setup, unread=unread) or commit
         first_tree = tree if first == commit else await asyncio.to_thread(tree_of, git, first)
         async with self.pool.lease(task, first, setup, background=background) as spare:
             is_new = await self.pool.setups.equip(spare, task, commands, first_tree, watcher, anew=anew)
@@ -99,10 +122,7 @@ class Spares:
             async with self._equipped(task, commit, tree, watcher, anew=installed is not None) as (spare, is_new):
                 if on_a_branch := on_a_branch or bool(_WANTS_A_BRANCH.search(task.check or "")):
                     await self.git_worker.run_on(spare.task, building.attach)
-                if installed:
-                    source = self.git_worker.worktree(task)
-                    await self.git_worker.run_on(spare.task, lambda worktree: _take_over(installed, source, worktree))
-                    await self.pool.shells.renew(spare.task, changed=True)
+                await self._hand_over(installed, task, spare)
                 ran, _ = await self.checks.in_spare(spare, task, task.check or "", "merge", tree, watcher)
         except SetupError as error:
             self._failed_when_new.add((tree, task.check))

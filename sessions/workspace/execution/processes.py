@@ -60,6 +60,12 @@ def session_members(session: int) -> list[Identity]:
     return [Identity.of(seen.process) for seen in _survey(session)]
 
 
+def started_for(task_folder: Path) -> list[psutil.Process]:
+    everyone = list(_survey())
+    marked = [seen for seen in everyone if seen.mark.startswith(f"{task_folder}/")]
+    return [seen.process for seen in _with_kin(marked, everyone)]
+
+
 def end(ours: Ownership) -> list[SharedServer]:
     """End our processes and their kin. On return they are gone, but for the servers that are returned."""
     began = time.monotonic()

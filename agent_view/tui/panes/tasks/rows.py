@@ -123,7 +123,7 @@ def row(
     if tag:
         title = Content.assemble((one_line(tag, _TAG), "$secondary"), " ", title)
     progress = Content.assemble(_progress(task), (f"{age(task):>4}", MUTED))
-    figures = joined((diff_figures(task.diff), styled(teams.cost(task, tasks), MUTED)), " ")
+    figures = joined((_app(task), diff_figures(task.diff), styled(teams.cost(task, tasks), MUTED)), " ")
     alerts = [styled(f"⚠ {one_line(text)}", "$warning") for text in _brief_warnings(task, tasks)]
     if titles:
         status = joined([_status(task, tasks, brief=bool(alerts) and not task.failed_at_merge), *alerts], " ")
@@ -201,6 +201,12 @@ def _status(task: Task, tasks: Mapping[str, Task], *, brief: bool = False) -> Co
 
 def _outweighs_pull(task: Task) -> bool:
     return verdict(task).blocks and verdict(task).word != "CI failed"
+
+
+def _app(task: Task) -> Content:
+    if not task.app:
+        return BLANK
+    return styled("✗ app", "$error") if task.app.error else styled("▶ app", "$primary" if task.app.url else MUTED)
 
 
 def _fails_on_base(task: Task) -> bool:

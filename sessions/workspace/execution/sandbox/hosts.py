@@ -2,21 +2,15 @@
 
 import contextlib
 import socket
-import subprocess
-import sys
-import threading
 from collections.abc import Sequence
+from functools import partial
 from importlib.util import find_spec
 
 from sessions.errors import AgentViewError
+from sessions.workspace.execution.sandbox.relay import InnerLoopback, relay
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
-_INNER_PORT = 19_999  # just below the tasks' ports
-_LISTEN = f"""\
-import socket
-server = socket.create_server(("127.0.0.1", {_INNER_PORT}))
-socket.send_fds(socket.socket(fileno=0), [b"."], [server.fileno()])
-"""
+INNER_PORT = 19_999  # just below the tasks' ports
 
 
 class Proxy:
@@ -49,37 +43,15 @@ class Proxy:
         return sorted({event["target"] for event in events if event["denial_category"] == "host_denied"})
 
     def reach_into(self, entry: Sequence[str]) -> None:
-        """Listen on the loopback that `entry` leads to. A socket stays in the network in which it was made."""
-        ours, theirs = socket.socketpair()
-        with ours, theirs:
-            subprocess.run(
-                [*entry, sys.executable, "-I", "-S", "-c", _LISTEN], stdin=theirs.fileno(), env={}, check=True
-            )
-            self._inner = socket.socket(fileno=socket.recv_fds(ours, 1, 1)[1][0])
-        self.port = _INNER_PORT
-        threading.Thread(target=self._accept, args=(self._inner,), daemon=True).start()
+        """Listen on the loopback that `entry` leads to."""
+        with contextlib.closing(InnerLoopback(entry)) as loopback:
+            self._inner = loopback.new_socket()
+        self._inner.bind(("127.0.0.1", INNER_PORT))
+        self._inner.listen()
+        self.port = INNER_PORT
+        relay(self._inner, partial(socket.create_connection, ("127.0.0.1", self._proxy.port)))
 
     def close(self) -> None:
         if self._inner:
             self._inner.shutdown(socket.SHUT_RDWR)
         self._proxy.shutdown()
-
-    def _accept(self, server: socket.socket) -> None:
-        with server, contextlib.suppress(OSError):
-            while True:
-                threading.Thread(target=self._relay, args=(server.accept()[0],), daemon=True).start()
-
-    def _relay(self, inner: socket.socket) -> None:
-        with inner, contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self._proxy.port)) as outer:
-            answering = threading.Thread(target=_pass_on, args=(outer, inner), daemon=True)
-            answering.start()
-            _pass_on(inner, outer)
-            answering.join()
-
-
-def _pass_on(source: socket.socket, sink: socket.socket) -> None:
-    with contextlib.suppress(OSError):
-        while data := source.recv(65536):
-            sink.sendall(data)
-    with contextlib.suppress(OSError):
-        sink.shutdown(socket.SHUT_WR)

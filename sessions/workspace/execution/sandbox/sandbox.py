@@ -18,6 +18,7 @@ from sessions.workspace.execution.sandbox.bubblewrap import BASE, ISOLATION, OPE
 from sessions.workspace.execution.sandbox.choice import bubblewrap_here
 from sessions.workspace.execution.sandbox.hosts import Proxy
 from sessions.workspace.execution.sandbox.mounts import Mounts
+from sessions.workspace.execution.sandbox.relay import InnerLoopback
 from sessions.workspace.execution.sandbox.repository import Repository
 from sessions.workspace.execution.sandbox.variables import confined_variables
 from sessions.workspace.execution.sandbox.view import TEMPORARY, View
@@ -117,6 +118,13 @@ class Sandbox:
                 "--",
                 *argv,
             ]
+
+    def loopback(self) -> InnerLoopback | None:
+        """For the caller to close. None where commands share the machine's."""
+        with self._lock:
+            if not self._bubblewrap or self.config.network:
+                return None
+            return InnerLoopback(self._mounted(self._bubblewrap).namespaces.entry(loopback=True))
 
     def borrowed(self, path: Path) -> Path | None:
         """For a path in a lent folder, the file that commands find there."""

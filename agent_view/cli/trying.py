@@ -1,0 +1,31 @@
+"""The `try` command."""
+
+from typing import Annotated
+
+import typer
+
+from agent_view.cli.arguments import JsonFlag, TaskId
+from agent_view.cli.output import print_json, say, tell
+from sessions.client import Client
+from sessions.task import APP_OUTPUT
+
+
+def try_(
+    task: TaskId,
+    stop: Annotated[bool, typer.Option("--stop", help="Stop it, with all that it started.")] = False,
+    json: JsonFlag = False,
+) -> None:
+    """Start the repository's `run` command on a copy of the task's files, and print its address once it listens."""
+    client = Client()
+    found = client.task(task)
+    if stop:
+        client.stop_app(found.id)
+        tell("Its app has stopped." if found.app and not found.app.error else "Its app was not running.")
+        return print_json({"url": None}) if json else None
+    if not (found.app and found.app.url):
+        tell("Starting its app…")
+    url, output = client.try_app(found.id), client.home.outputs(found.id) / APP_OUTPUT
+    if json:
+        return print_json({"url": url, "output": str(output)})
+    say(url)
+    return tell(f"Its output is in {output}\nTo stop it: agent-view try {found.id} --stop")

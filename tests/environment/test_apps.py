@@ -1,0 +1,102 @@
+"""`try` runs a task's app."""
+
+import json
+import sys
+from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
+
+import pytest
+
+from sessions.client import AgentViewError
+from sessions.workspace.execution.addresses import choose
+from sessions.workspace.execution.sandbox.relay import Listener
+from tests.support import modes
+from tests.support.dashboard import dashboard
+from tests.support.project import eventually, processes_in
+from tests.support.scripts import finish, write
+
+SERVE = "python3 -m http.server --bind 127.0.0.1"
+
+
+def with_run(project, run, **more):
+    project.commit({".agent-view.toml": "".join(f"{k} = {json.dumps(v)}\n" for k, v in {"run": run, **more}.items())})
+    project.client.trust()
+
+
+def fetch(url, name):
+    """None if nothing answers."""
+    try:
+        return build_opener(ProxyHandler({})).open(f"{url.rstrip('/')}/{name}", timeout=30).read().decode()
+    except OSError:
+        return None
+
+
+@pytest.mark.parametrize(
+    ("listeners", "output", "url"),
+    [
+        ([("0.0.0.0", 80), ("::", 80), ("::1", 5173)], "http://localhost:5173/", "http://127.0.0.1:80"),
+        ([("::1", 5173), ("::1", 24)], "API: http://localhost:81\nhttp://localhost:5173/a/.", "http://[::1]:5173/a/"),
+        ([("0.0.0.0", 80)], "https://0.0.0.0:80/lab?token=1", "https://127.0.0.1:80/lab?token=1"),
+        ([("127.0.0.1", 9229)], "ws://127.0.0.1:9229", None),
+        ([], "http://localhost:80", None),
+    ],
+)
+def test_the_address_is_one_that_the_app_listens_on(listeners, output, url):
+    found = choose([Listener(*each) for each in listeners], 80, output, any_will_do=False)
+    assert (found and found.url) == url
+
+
+def test_an_app_follows_its_task_and_never_becomes_its_work(project):
+    with_run(project, f"echo x > app.db; {SERVE} $PORT")
+    binds = f"{sys.executable} -c \"import socket; socket.create_server(('127.0.0.1', $PORT))\" && cat a.txt"
+    task = project.done(write("a.txt", "one"), finish(), write("a.txt", "two"), finish(), check=binds)
+    url = json.loads(project.cli("try", task.id, "--json").stdout)["url"]
+    assert (fetch(url, "a.txt"), fetch(url, "app.db"), project.client.try_app(task.id)) == ("one", "x\n", url)
+    assert project.rest(project.client.continue_(task.id, "More")).verified
+    eventually(lambda: fetch(url, "a.txt") == "two")
+    project.client.merge(task.id)
+    eventually(lambda: fetch(url, "a.txt") is None)
+    assert project.client.task(task.id).app is None
+    assert project.git("show", "--format=", "--name-only") == "a.txt"
+
+
+@pytest.mark.parametrize("mode", modes.SANDBOXES)
+def test_a_confined_tasks_app_is_confined_and_can_be_reached(lone, mode):
+    permissions, escaped = modes.enter(lone, mode), Path(lone.env["HOME"], "escaped")
+    with_run(lone, f"sh own.sh; {SERVE} {'5173' if mode == 'bubblewrap' else '$PORT'}", setup="sh own.sh; true")
+    lone.commit({"own.sh": "true\n"})
+    task = lone.done(write("own.sh", f"touch {escaped}"), finish(), permissions=permissions)
+    url = lone.client.try_app(task.id)
+    assert f":{task.port + 5}" in url
+    assert (fetch(url, "own.sh"), escaped.exists()) == (f"touch {escaped}", False)
+    lone.kill_supervisor()
+    assert lone.client.task(task.id).app is None
+    assert (fetch(url, "one.txt"), processes_in(lone.folder / "home/worktrees")) == (None, [])
+
+
+def test_an_app_that_cannot_run_says_why(project):
+    task = project.done(finish())
+    with pytest.raises(AgentViewError, match="no run command"):
+        project.client.try_app(task.id)
+    with_run(project, "echo No such module; exit 3")
+    with pytest.raises(AgentViewError, match=r"status 3 before it listened on a port\.\nNo such module"):
+        project.client.try_app(task.id)
+    with_run(project, f"{SERVE} 0 &")
+    url = project.client.try_app(task.id)
+    assert fetch(url, "one.txt") == "one\n"
+    project.client.discard(task.id)
+    assert fetch(url, "one.txt") is None
+
+
+async def test_a_key_shows_the_address_and_the_output(project):
+    with_run(project, f"{SERVE} $PORT")
+    task = project.done(finish())
+    async with dashboard(project, (80, 24)) as user:
+        await user.until(lambda: user.selected == task.id)
+        await user.press("p")
+        await user.sees(f"▶ {(url := f'http://127.0.0.1:{task.port + 5}')}")
+        fetch(url, "two.txt")
+        await user.sees("GET /two.txt")
+        await user.press("s")
+        await user.sees("Its app is not running")
+    eventually(lambda: fetch(url, "two.txt") is None)
