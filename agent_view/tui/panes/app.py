@@ -1,6 +1,8 @@
 """The App tab: where the task's app can be tried, and what it prints."""
 
 import contextlib
+import os
+import sys
 from collections.abc import Callable, Hashable
 from functools import partial
 from typing import ClassVar
@@ -88,7 +90,9 @@ class AppPane(TaskPane):
         return self.subject.app.url if self.subject and self.subject.app else None
 
     def action_browse(self) -> None:
-        if self._url:
+        if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))):
+            self.action_copy()  # or a browser for the terminal would take this one over
+        elif self._url:
             self.app.open_url(self._url)
 
     def action_copy(self) -> None:
@@ -111,10 +115,11 @@ def _standing(task: Task, *, has_output: bool) -> Content:
     if not app.url:
         return muted(f"{one_line(app.activity or '')}…")
     address = Content(app.url).stylize("bold $primary").stylize(Style(link=app.url))
-    place = "in the sandbox, " if task.permissions == "sandbox" else ""
+    confined = "It is in the sandbox. Use this address, whatever it prints." if task.permissions == "sandbox" else ""
     return lines(
         Content.assemble(("▶ ", "$primary"), address),
-        muted(f"{one_line(app.command)} · {place}on a copy of the task's files"),
+        muted(f"{one_line(app.command)} · on a copy of the task's files"),
+        muted(confined),
         caution("Its files have changed since. It starts again when the agent rests.")
         if app.tree != task.tree
         else Content(),
