@@ -22,7 +22,7 @@ _LABEL_HELP = "In place of a file, the open GitHub issues with this label. Repea
 @with_options
 def batch(
     options: Options,
-    file: Annotated[str | None, typer.Argument(metavar="[FILE]", help=_FILE_HELP)] = None,
+    file: Annotated[str | None, typer.Argument(metavar="FILE", help=_FILE_HELP)] = None,
     label: Annotated[list[str] | None, typer.Option(metavar="NAME", help=_LABEL_HELP)] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would start, and start nothing.")] = False,
     again: Annotated[bool, typer.Option("--again", help="Also start items whose tasks were discarded.")] = False,

@@ -26,7 +26,7 @@ def run(
     context: typer.Context,
     options: Options,
     prompt: Annotated[
-        str | None, typer.Argument(metavar="[PROMPT]", help="What to do. `-` reads it from standard input.")
+        str | None, typer.Argument(metavar="PROMPT", help="What to do. `-` reads it from standard input.")
     ] = None,
     issue: Annotated[list[str] | None, typer.Option(metavar="N", help=_ISSUE_HELP)] = None,
     wait: WaitFlag = False,

@@ -74,6 +74,20 @@ def test_a_confined_tasks_app_is_confined_and_can_be_reached(lone, mode):
     assert (fetch(url, "one.txt"), processes_in(lone.folder / "home/worktrees")) == (None, [])
 
 
+def test_a_confined_tasks_dependencies_are_installed_only_once_the_user_allows_it(project):
+    permissions, outside = modes.enter(project, "bubblewrap"), Path(project.env["HOME"], "installed")
+    project.commit({"requirements.txt": "old"})
+    with_run(project, f"{SERVE} $PORT", setup=f"cp requirements.txt {outside}")
+    script = project.model.script(write("requirements.txt", "new"), finish())
+    task = project.rest(project.start(script, permissions=permissions), "needs_input")
+    with pytest.raises(AgentViewError, match=f"agent-view setup {task.id}"):
+        project.client.try_app(task.id)
+    assert outside.read_text() == "old"
+    project.rest(project.client.approve(task.id))
+    assert fetch(project.client.try_app(task.id), "requirements.txt") == "new"
+    project.cli("try", task.id, "--stop")
+
+
 def test_an_app_that_cannot_run_says_why(project):
     task = project.done(finish())
     with pytest.raises(AgentViewError, match="no run command"):
