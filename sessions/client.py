@@ -106,9 +106,9 @@ class Client:
         """The output that an event names, cut to head and tail past 1 MB."""
         return self._send(calls.GetOutput(task, name))
 
-    def diff(self, task: str, *, since: str | None = None) -> reports.Patch:
-        """The task's changes against its base, or against an earlier patch's `tree`."""
-        return self._send(calls.GetDiff(task, since))
+    def diff(self, task: str, *, since: str | None = None, context: int = 3, path: str | None = None) -> reports.Patch:
+        """The task's changes, or one file's, against its base or an earlier patch's `tree`, with `context` lines."""
+        return self._send(calls.GetDiff(task, since, context, path))
 
     def wait(self, *tasks: str, timeout: float | None = None) -> list[Task]:
         """Return when none of the tasks is at work or landing by itself, or raise `TimeoutError`. Outlasts a crash."""

@@ -57,6 +57,8 @@ class Patch(Struct, frozen=True, kw_only=True):
     files: tuple[FileChange, ...] = ()
     text: str = ""  # a git patch of `files`, in their order, less those in `too_large`
     too_large: tuple[str, ...] = ()
+    generated: dict[str, str] = {}  # the files that tools wrote, and of what kind each is, such as "lock file"
+    fingerprints: dict[str, str] = {}  # by path; a file's stays the same for as long as its change does
 
 
 class MergePreview(Struct, frozen=True, kw_only=True):

@@ -103,9 +103,14 @@ def show(task: TaskId, json: JsonFlag = False) -> None:
     return tell("\n".join(["", *steps])) if (steps := describe.next_steps(found, around)) else None
 
 
-def diff(task: TaskId, json: JsonFlag = False) -> None:
+def diff(
+    task: TaskId,
+    context: Annotated[int, typer.Option("--context", "-U", metavar="N", min=0, help="Lines around each change.")] = 3,
+    path: Annotated[str | None, typer.Option(metavar="FILE", help="Only this file, as the patch names it.")] = None,
+    json: JsonFlag = False,
+) -> None:
     """Print a task's patch against its base."""
-    patch = Client().diff(task)
+    patch = Client().diff(task, context=context, path=path)
     if json:
         return print_json(patch)
     if sys.stdout.isatty():
@@ -115,7 +120,7 @@ def diff(task: TaskId, json: JsonFlag = False) -> None:
         sys.stdout.buffer.write(patch.text.encode())  # as it is, for `git apply`
     if patch.too_large:
         tell(f"Left out as too large: {', '.join(patch.too_large)}")
-    return None if patch.files else tell("No changes.")
+    return None if patch.files else tell(f"No changes to {one_line(path)}." if path else "No changes.")
 
 
 def logs(

@@ -67,6 +67,8 @@ class GetOutput(Call[str], frozen=True, tag="output"):
 class GetDiff(Call[reports.Patch], frozen=True, tag="diff"):
     task: str
     since: str | None = None
+    context: int = 3
+    path: str | None = None
 
 
 class Wait(StreamCall[list[Task]], frozen=True):

@@ -112,7 +112,7 @@ class Detail(Vertical):
         if tab == "diff":
             from agent_view.tui.panes.review.pane import DiffPane
 
-            return DiffPane(self._session.client)
+            return DiffPane(self._session.client, self._session.remapped)
         if tab == "checks":
             from agent_view.tui.panes.review.checks import ChecksPane
 

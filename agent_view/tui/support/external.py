@@ -12,8 +12,8 @@ from typing import Any
 
 from textual.app import App, SuspendNotSupported
 
-from agent_view.editor import editor_command
 from agent_view.tui.support.toasts import tell
+from agent_view.editor import command_to_open
 from sessions.errors import AgentViewError
 
 
@@ -22,13 +22,13 @@ def edit_text(app: App[Any], text: str, name: str = "message.md") -> str | None:
     with tempfile.TemporaryDirectory(prefix="agent-view-") as folder:
         file = Path(folder, name)
         file.write_text(text, encoding="utf-8")
-        status = _hand_over(app, [*editor_command(), str(file)], folder)
+        status = _hand_over(app, command_to_open(file), folder)
         return file.read_text(encoding="utf-8-sig", errors="replace") if status == 0 and file.exists() else None
 
 
-def open_editor(app: App[Any], folder: str, path: str = ".") -> None:
+def open_editor(app: App[Any], folder: str, path: str = ".", line: int | None = None) -> None:
     """Open `path`, which is relative to `folder`."""
-    _hand_over(app, [*editor_command(), str(Path(folder, path))], folder)
+    _hand_over(app, command_to_open(Path(folder, path), line), folder)
 
 
 def open_shell(app: App[Any], folder: str) -> None:

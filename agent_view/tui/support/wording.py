@@ -6,7 +6,7 @@ from rich.cells import cell_len
 from textual.content import Content
 
 from agent_view import pulls
-from agent_view.tui.support.text import diff_figures, joined, spread
+from agent_view.tui.support.text import BLANK, diff_figures, joined, spread
 from sessions.reports import FileChange
 from sessions.task import DiffStat, Task
 from sessions.text import count, one_line, printable, spelled_out
@@ -52,9 +52,9 @@ def some(names: Sequence[str]) -> str:
     return ", ".join(map(path, names[:_MOST_NAMES])) + rest
 
 
-def file_row(change: FileChange, width: int) -> Content:
+def file_row(change: FileChange, width: int, tags: Content = BLANK) -> Content:
     """Its status, its name and its figures. A long name loses its start, since the end says the most."""
-    size = muted("binary") if change.binary else _figures([change])
+    size = joined((tags, muted("binary") if change.binary else _figures([change])), "  ")
     name = f"{path(change.old_path)} → {path(change.path)}" if change.old_path else path(change.path)
     room = max(width - size.cell_length - 3, 2)
     while cell_len(name) > room:

@@ -7,6 +7,8 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple, Unpack
 
+from msgspec.structs import replace
+
 from sessions.errors import AgentViewError
 from sessions.events import Checkpoint
 from sessions.lifecycle.changes import Changes
@@ -21,6 +23,7 @@ from sessions.task import DiffStat, Task
 from sessions.text import one_line
 from sessions.workspace.git import diffs
 from sessions.workspace.git.gateway import Git
+from sessions.workspace.git.generated import generated
 from sessions.workspace.worktree import snapshots
 from sessions.workspace.worktree.worktree import Worktree
 
@@ -110,7 +113,7 @@ class Checkpoints:
             await self.settled(task.id)
         else:
             await self.refresh(task)
-        return await asyncio.to_thread(_patch, self._git_worker.worktree(self._tasks.get(task.id)), call.since)
+        return await asyncio.to_thread(_patch, self._git_worker.worktree(self._tasks.get(task.id)), call)
 
     @calls.GetCheckpoints.handler
     async def checkpoints(self, call: calls.GetCheckpoints, caller: Caller) -> list[Checkpoint]:
@@ -203,8 +206,12 @@ def _look(worktree: Worktree, known_tree: str | None, message: str | None) -> _F
     return _Found(scan.tree, commit, base, figures, scan.left_out, made)
 
 
-def _patch(worktree: Worktree, since: str | None) -> Patch:
-    git, task = worktree.repository, worktree.task
+def _patch(worktree: Worktree, call: calls.GetDiff) -> Patch:
+    git, task, since = worktree.repository, worktree.task, call.since
+    if call.context < 0:
+        raise AgentViewError(f"A diff cannot have {call.context} lines of context. Ask for 0 or more.")
     if since and not (re.fullmatch("[0-9a-f]{40,64}", since) and git.resolve(f"{since}^{{tree}}")[0]):
         raise AgentViewError(f"'{one_line(since)}' is not the tree of an earlier diff. Ask for the whole diff.")
-    return diffs.patch(git, since or task.base, task.tree or git("rev-parse", f"{task.base}^{{tree}}"))
+    tree = task.tree or git("rev-parse", f"{task.base}^{{tree}}")
+    patch = diffs.patch(git, since or task.base, tree, context=call.context, path=call.path)
+    return replace(patch, generated=generated(git, task.base, tree, patch.files, patch.too_large))

@@ -1,5 +1,6 @@
 """What differs between two trees. Only plumbing is used, so the user's diff settings have no say."""
 
+import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -26,9 +27,13 @@ class _RawChange:
     mode: str
     blobs: tuple[str, str]
 
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(ascii((self.paths, self.mode, self.blobs)).encode()).hexdigest()[:16]
+
 
 def changes(git: Git, old_tree: str, new_tree: str) -> tuple[FileChange, ...]:
-    return tuple(entry.change for entry in _entries(git, old_tree, new_tree))
+    return tuple(entry.change for entry in _counted(git, old_tree, new_tree)[1])
 
 
 def totals(files: Sequence[FileChange]) -> DiffStat:
@@ -47,18 +52,30 @@ def changed_tests(git: Git, old_tree: str, new_tree: str, files: Iterable[FileCh
     return tuple(file.old_path or file.path for file in tests if file.path not in extended)
 
 
-def patch(git: Git, old_tree: str, new_tree: str) -> Patch:
-    git = git.using(*_SETTINGS)
-    entries = _entries(git, old_tree, new_tree)
+def patch(git: Git, old_tree: str, new_tree: str, *, context: int = 3, path: str | None = None) -> Patch:
+    git, changed = _counted(git.using(*_SETTINGS), old_tree, new_tree)
+    entries = [entry for entry in changed if path in (None, entry.change.path)]
     large = _too_large(git, entries)
-    shown = _tree_with(git, old_tree, [entry for entry in entries if entry not in large]) if large else new_tree
-    text = git("diff-tree", "--patch", *_OPTIONS, old_tree, shown)
+    kept = [entry for entry in entries if entry not in large]
+    shown = new_tree if kept == changed else _tree_with(git, old_tree, kept)
+    text = git("diff-tree", f"--unified={min(context, MAX_FILE_BYTES)}", *_OPTIONS, old_tree, shown)
     return Patch(
         tree=new_tree,
         files=tuple(entry.change for entry in entries),
         text=well_formed(text and f"{text}\n"),
         too_large=tuple(entry.change.path for entry in entries if entry in large),
+        fingerprints={entry.change.path: entry.fingerprint for entry in entries},
     )
+
+
+def _counted(git: Git, old_tree: str, new_tree: str) -> tuple[Git, list[_RawChange]]:
+    """The changes, and the git that found them. An attribute in the index can make text pass for binary."""
+    entries = _entries(git, old_tree, new_tree)
+    if any(entry.change.binary for entry in entries):
+        plain = git.using(GIT_INDEX_FILE=git.folder / "agent-view-no-index")
+        if (as_text := _entries(plain, old_tree, new_tree)) != entries:
+            return plain, as_text
+    return git, entries
 
 
 def _entries(git: Git, old_tree: str, new_tree: str) -> list[_RawChange]:

@@ -1,4 +1,4 @@
-"""What the dashboard remembers of a review, across restarts: comments not yet sent, and what was last seen."""
+"""What the dashboard remembers of a review, across restarts: comments not yet sent, and what was seen."""
 
 import os
 from collections.abc import Sequence
@@ -7,25 +7,41 @@ import msgspec
 
 from sessions.errors import AgentViewError
 from sessions.home import Home
+from sessions.text import block_quote, head_and_tail
+
+_LONGEST_QUOTED, _LONGEST_QUOTE = 300, 8000  # characters of one line, and of all
 
 
 class Comment(msgspec.Struct, frozen=True):
     path: str
     text: str
-    number: int = 0  # of the line; 0 for the file as a whole
+    number: int = 0  # of the line, or the last of several; 0 for the file as a whole
     removed: bool = False  # the number counts in the old file
     code: str = ""  # the line as it read, by which it is found again when lines move
+    above: int = 0  # how many lines before that one it is about too
+    quote: tuple[str, ...] = ()  # all of its lines, each after its sign
+
+    @property
+    def numbers(self) -> str:
+        return f"{self.number - self.above}-{self.number}" if self.above else str(self.number)
 
     @property
     def place(self) -> str:
-        line = f":{self.number}" if self.number else ""
-        return f"{self.path}{line}{' (a removed line)' if self.removed else ''}"
+        removed = " (removed lines)" if self.above else " (a removed line)"
+        return f"{self.path}:{self.numbers}{removed * self.removed}" if self.number else self.path
+
+    @property
+    def quoted(self) -> str:
+        """Several lines keep their signs and their indentation."""
+        lines = self.quote if len(self.quote) > 1 else [self.code.strip()]
+        return head_and_tail("\n".join(line[:_LONGEST_QUOTED] for line in lines), _LONGEST_QUOTE)
 
 
 class Notes(msgspec.Struct):
     comments: list[Comment] = []
     seen: str | None = None  # the tree that was last on screen
     seen_before: str | None = None  # the one before it, from an earlier look
+    viewed: dict[str, str] = {}  # by path: the fingerprint of the change that was marked as viewed
 
 
 class Notebook:
@@ -44,7 +60,10 @@ class Notebook:
         draft = self._file.with_suffix(f".{os.getpid()}")
         try:
             self._file.parent.mkdir(exist_ok=True)
-            draft.write_bytes(msgspec.json.encode(notes))
+            with draft.open("wb") as file:
+                file.write(msgspec.json.encode(notes))
+                file.flush()
+                os.fsync(file.fileno())
             draft.replace(self._file)
         except OSError as error:
             raise AgentViewError(f"Cannot save the review in {self._file.parent}: {error.strerror}.") from error
@@ -54,6 +73,6 @@ def as_message(comments: Sequence[Comment]) -> str:
     """The comments as one message for the agent."""
     parts = ["I reviewed your changes. Please address each of these comments."]
     for comment in sorted(comments, key=lambda comment: (comment.path, comment.number)):
-        quote = f"\n> {comment.code.strip()[:300]}\n" if comment.code.strip() else ""
+        quote = f"\n{block_quote(comment.quoted)}\n" if comment.quoted else ""
         parts.append(f"{comment.place}{quote}\n{comment.text}")
     return "\n\n".join(parts)

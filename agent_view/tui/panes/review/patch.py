@@ -1,17 +1,20 @@
 """A git patch as files, hunks and numbered lines. Reading is quick; colours are worked out later, as lines show."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, zip_longest
 from typing import Literal
 
 from pygments.lexer import Lexer
+from rich.cells import cell_len
 
 from agent_view.tui.panes.review.syntax import Passage, lexer_for, passages
 from sessions.reports import FileChange, Patch
 from sessions.text import count, spelled_out
 
 _LONGEST_LINE = 4000
+_TAB = 4
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@ ?(.*)")
 _RIVALS = 3  # how far up and down a changed line looks for its other version
 
@@ -26,6 +29,8 @@ class Line:
     place: int = 0  # in that passage
     rivals: "list[Line] | tuple[()]" = ()  # the lines that it may be a rewording of
     unterminated: bool = False
+    opens: bool = False  # it is the first of a hunk as git gave it
+    tabbed: str = ""  # `text` before its tabs became spaces, if it had any
 
     @property
     def number(self) -> int:
@@ -44,6 +49,18 @@ class FileDiff:
     change: FileChange
     hunks: list[Hunk]
     note: str  # what the lines cannot say
+    fingerprint: str = ""
+    generated: str = ""  # its kind, if a tool wrote it
+    old_blob: str = ""  # only if it may have unchanged lines to show
+    old_length: int = 0  # in lines, once that is known
+    viewed: bool = False
+    folded: bool = False
+
+    def line_in_new_file(self, line: Line | None) -> int:
+        """A removed line gives the one that took its place, and no line gives the first change."""
+        lines = [each for hunk in self.hunks for each in hunk.lines]
+        place = next((at for at, each in enumerate(lines) if each is line or (not line and each.sign != " ")), 0)
+        return next((each.new for each in (*lines[place:], *reversed(lines)) if each.new), 1)
 
 
 def read_patch(patch: Patch) -> list[FileDiff]:
@@ -51,12 +68,16 @@ def read_patch(patch: Patch) -> list[FileDiff]:
     found = re.split(r"^diff --git ", patch.text, flags=re.MULTILINE)[1:]
     sections = ("".join(group) for _, group in groupby(found, key=lambda section: section.partition("\n")[0]))
     too_large = set(patch.too_large)
-    return [
+    files = [
         FileDiff(change, [], f"Too large to show here: {count(change.added + change.removed, 'changed line')}.")
         if change.path in too_large
         else _read_file(change, next(sections, ""))
         for change in patch.files
     ]
+    for file in files:
+        file.fingerprint = patch.fingerprints.get(file.change.path, patch.tree + file.change.path)
+        file.generated = patch.generated.get(file.change.path, "")
+    return files
 
 
 def _read_file(change: FileChange, section: str) -> FileDiff:
@@ -66,7 +87,9 @@ def _read_file(change: FileChange, section: str) -> FileDiff:
     ending = "\r" if all(line.endswith("\r\n") for line in code) else ""
     lexer = lexer_for(change.path) if bodies else None
     hunks = [_read_hunk(body, ending, lexer) for body in bodies]
-    return FileDiff(change, hunks, _note(change, section, has_lines=bool(hunks)))
+    blobs = re.findall(r"^index (\w+)\.\.", section, flags=re.MULTILINE)
+    edited = hunks and len(blobs) == 1 and change.status in ("modified", "renamed")
+    return FileDiff(change, hunks, _note(change, section, has_lines=bool(hunks)), old_blob=blobs[0] if edited else "")
 
 
 def _note(change: FileChange, section: str, *, has_lines: bool) -> str:
@@ -87,13 +110,14 @@ def _read_hunk(body: str, ending: str, lexer: Lexer | None) -> Hunk:
     assert start
     hunk, old, new = Hunk(spelled_out(start[3].strip()).expandtabs(4)), int(start[1]), int(start[2])
     for raw in rest:
-        text = _displayed(raw[1:].removesuffix(ending))
+        written = _displayed(raw[1:].removesuffix(ending))
+        text, tabbed = without_tabs(written), written if "\t" in written else ""
         match raw[:1]:
             case "+":
-                hunk.lines.append(Line("+", text, None, new))
+                hunk.lines.append(Line("+", text, None, new, tabbed=tabbed))
                 new += 1
             case "-":
-                hunk.lines.append(Line("-", text, old, None))
+                hunk.lines.append(Line("-", text, old, None, tabbed=tabbed))
                 old += 1
             case " ":
                 hunk.lines.append(Line(" ", text, old, new))
@@ -102,32 +126,45 @@ def _read_hunk(body: str, ending: str, lexer: Lexer | None) -> Hunk:
                 hunk.lines[-1].unterminated = True
             case _:
                 break
-    _pair_up(hunk)
-    if lexer:
-        for side in "-+":
-            _give_passages([line for line in hunk.lines if line.sign in (side, " ")], lexer)
+    hunk.lines[0].opens = True
+    hunk.pairs = paired(hunk.lines)
+    colour(hunk.lines, lexer)
     return hunk
 
 
 def _displayed(text: str) -> str:
     rest = f" … {count(len(text) - _LONGEST_LINE, 'more character')}" if len(text) > _LONGEST_LINE else ""
-    return spelled_out(text[:_LONGEST_LINE]).expandtabs(4) + rest
+    return spelled_out(text[:_LONGEST_LINE]) + rest
 
 
-def _pair_up(hunk: Hunk) -> None:
-    for unchanged, group in groupby(hunk.lines, key=lambda line: line.sign == " "):
+def without_tabs(text: str) -> str:
+    """Like `expandtabs`, but a wide character counts as two columns."""
+    if text.isascii():
+        return text.expandtabs(_TAB)
+    *before_tabs, last = text.split("\t")
+    return "".join(piece + " " * (_TAB - cell_len(piece) % _TAB) for piece in before_tabs) + last
+
+
+def paired(lines: Sequence[Line]) -> list[tuple[Line | None, Line | None]]:
+    """The lines side by side. Each changed one is told of its rivals."""
+    pairs: list[tuple[Line | None, Line | None]] = []
+    for unchanged, group in groupby(lines, key=lambda line: line.sign == " "):
         run = list(group)
         if unchanged:
-            hunk.pairs += zip(run, run, strict=True)
+            pairs += zip(run, run, strict=True)
             continue
         removed, added = [line for line in run if line.sign == "-"], [line for line in run if line.sign == "+"]
-        hunk.pairs += zip_longest(removed, added)
+        pairs += zip_longest(removed, added)
         reach = 0 if len(removed) == len(added) else _RIVALS
         for ours, theirs in ((removed, added), (added, removed)):
             for index, line in enumerate(ours[: len(theirs) + reach]):
                 line.rivals = theirs[max(index - reach, 0) : index + reach + 1]
+    return pairs
 
 
-def _give_passages(side: list[Line], lexer: Lexer) -> None:
-    for line, (passage, place) in zip(side, passages([line.text for line in side], lexer), strict=True):
-        line.passage, line.place = passage, place
+def colour(lines: Sequence[Line], lexer: Lexer | None) -> None:
+    if lexer is None:
+        return
+    for side in ([line for line in lines if line.sign != other] for other in "+-"):
+        for line, (passage, place) in zip(side, passages([line.text for line in side], lexer), strict=True):
+            line.passage, line.place = passage, place

@@ -1,7 +1,9 @@
 """The rows of a diff on screen. Each knows its height at a width, cheaply, and draws itself only when asked."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import accumulate, zip_longest
 from typing import NamedTuple
 
@@ -9,11 +11,13 @@ from rich.cells import chop_cells
 from textual.content import Content
 
 from agent_view.tui.panes.review.notes import Comment
-from agent_view.tui.panes.review.patch import FileDiff, Line
-from agent_view.tui.panes.review.syntax import changed_words
+from agent_view.tui.panes.review.patch import FileDiff, Line, without_tabs
+from agent_view.tui.panes.review.words import changed_words
+from agent_view.tui.support.matching import marked
+from agent_view.tui.support.text import joined, spread
 from agent_view.tui.support.wording import file_row, muted
 from sessions.task import ReviewFinding
-from sessions.text import printable
+from sessions.text import count, printable
 
 _TINTS = {"+": "$success", "-": "$error"}
 
@@ -24,6 +28,8 @@ class Page(NamedTuple):
     width: int
     digits: int  # of the largest line number
     colour: bool = True
+    sought: re.Pattern[str] | None = None
+    match: tuple[Line | None, int] = (None, 0)  # the one that the user is at: its line, and where it starts
 
 
 @dataclass(slots=True, eq=False)
@@ -31,11 +37,17 @@ class Row:
     """An empty line, between files."""
 
     file: FileDiff
+    in_range: bool = field(default=False, kw_only=True)  # of a comment on several lines
+
+    @property
+    def lines(self) -> Sequence[Line]:
+        """The code in it."""
+        return ()
 
     @property
     def line(self) -> Line | None:
         """What a comment made here would be about."""
-        return None
+        return self.lines[-1] if self.lines else None
 
     def height(self, page: Page) -> int:
         return 1
@@ -44,12 +56,20 @@ class Row:
         return [Content()]
 
 
-_Anchored = dict[Line | None, list[Row]]  # what goes under each line, and under the file's name
-
-
+@dataclass(slots=True, eq=False)
 class FileRow(Row):
+    hidden: int = 0  # the comments and findings that are folded away with it
+
     def draw(self, page: Page) -> list[Content]:
-        return [file_row(self.file.change, page.width - 2).pad(1, 1).stylize_before("bold on $panel")]
+        file = self.file
+        notes = Content.styled(count(self.hidden, "note") if self.hidden else "", "$warning")
+        viewed = Content.styled("✓ viewed" * file.viewed, "$success")
+        tags = joined((notes, muted(file.generated), viewed)).stylize("not bold")
+        name = file_row(file.change, page.width - 4, tags)
+        if page.sought:
+            name = marked(name, [match.span() for match in page.sought.finditer(name.plain, 2)])
+        head = Content.assemble(muted("▸ " if file.folded else "▾ "), name).pad(1, 1)
+        return [head.stylize_before("on $surface" if file.folded else "bold on $panel")]
 
 
 @dataclass(slots=True, eq=False)
@@ -61,12 +81,20 @@ class RemarkRow(Row):
 
 
 @dataclass(slots=True, eq=False)
+class GapRow(RemarkRow):
+    numbers: range  # of the unchanged lines that it stands for, in the old file
+
+    def draw(self, page: Page) -> list[Content]:
+        return [spread(RemarkRow.draw(self, page)[0], muted(count(len(self.numbers), "line")), page.width - 1)]
+
+
+@dataclass(slots=True, eq=False)
 class UnifiedRow(Row):
     code: Line
 
     @property
-    def line(self) -> Line:
-        return self.code
+    def lines(self) -> Sequence[Line]:
+        return (self.code,)
 
     def height(self, page: Page) -> int:
         return len(_folds(self.code, page)) + 1
@@ -81,11 +109,11 @@ class SplitRow(Row):
     new: Line | None
 
     @property
-    def line(self) -> Line | None:
-        return self.new or self.old
+    def lines(self) -> Sequence[Line]:
+        return [line for line in (self.old, self.new) if line]
 
     def height(self, page: Page) -> int:
-        return max(len(_folds(line, _half(page))) for line in (self.old, self.new) if line) + 1
+        return max(len(_folds(line, _half(page))) for line in self.lines) + 1
 
     def draw(self, page: Page) -> list[Content]:
         half = _half(page)
@@ -98,14 +126,21 @@ class SplitRow(Row):
 @dataclass(slots=True, eq=False)
 class CommentRow(Row):
     comment: Comment
-    adrift: bool = False  # its line is no longer in the diff
+    numbers: str  # that its lines have now
+    code: Line | None = None  # none if its line is no longer in the diff
+
+    @property
+    def line(self) -> Line | None:
+        return self.code
 
     def height(self, page: Page) -> int:
         return len(self.draw(page))
 
     def draw(self, page: Page) -> list[Content]:
         text = Content(printable(self.comment.text).expandtabs(4))
-        if self.adrift:
+        if self.comment.above:
+            text = Content.styled(f"Lines {self.numbers}: ", "bold $warning") + text
+        if self.comment.number and not self.code:
             text += muted(f" (on line {self.comment.number}, which is not in this diff)")
         return _boxed(text, "$warning", page)
 
@@ -139,56 +174,14 @@ def _boxed(text: Content, tint: str, page: Page) -> list[Content]:
     return [margin + (bar + line.truncate(room, pad=True)).stylize_before(f"on {tint} 14%") for line in text.wrap(room)]
 
 
-def lay_out(
-    files: Sequence[FileDiff], comments: Sequence[Comment], findings: Sequence[ReviewFinding], *, split: bool
-) -> list[Row]:
-    """Findings on files that are not in the diff go to its top."""
-    rows: list[Row] = []
-    paths = {file.change.path for file in files}
-    for file in files:
-        if rows:
-            rows.append(Row(file))
-        rows += _file_rows(file, _notes_on(file, comments, findings), split)
-    if files:
-        rows[1:1] = [FindingRow(files[0], finding, adrift=True) for finding in findings if finding.path not in paths]
-    return rows
-
-
-def _notes_on(file: FileDiff, comments: Sequence[Comment], findings: Sequence[ReviewFinding]) -> _Anchored:
-    anchored: _Anchored = {}
-    for finding in (finding for finding in findings if finding.path == file.change.path):
-        line = next((line for hunk in file.hunks for line in hunk.lines if line.new == finding.line), None)
-        anchored.setdefault(line, []).append(FindingRow(file, finding, line, adrift=bool(finding.line and not line)))
-    for comment in (comment for comment in comments if comment.path == file.change.path):
-        line = _anchor(comment, file)
-        anchored.setdefault(line, []).append(CommentRow(file, comment, adrift=bool(comment.number and not line)))
-    return anchored
-
-
-def _file_rows(file: FileDiff, anchored: _Anchored, split: bool) -> Iterator[Row]:
-    yield FileRow(file)
-    yield from anchored.pop(None, ())
-    if file.note:
-        yield RemarkRow(file, file.note)
-    split = split and file.change.status not in ("added", "deleted")  # which have only one side
-    for hunk in file.hunks:
-        if hunk.lines and hunk.lines[0].number > 1:
-            yield RemarkRow(file, hunk.heading)
-        for old, new in hunk.pairs if split else ((None, line) for line in hunk.lines):
-            yield SplitRow(file, old, new) if split or not new else UnifiedRow(file, new)
-            for line in (old, new) if anchored else ():
-                yield from anchored.pop(line, ())
-
-
-def _anchor(comment: Comment, file: FileDiff) -> Line | None:
-    """The nearest line that still reads as the commented one did."""
-    lines = (line for hunk in file.hunks for line in hunk.lines if comment.number)
-    alike = (line for line in lines if line.text == comment.code and (line.sign == "-") == comment.removed)
-    return min(alike, key=lambda line: abs(line.number - comment.number), default=None)
+def depth_of_match(row: Row, page: Page) -> int:
+    """How many lines down its row the current match is."""
+    line, start = page.match
+    return bisect_right(_folds(line, _half(page) if isinstance(row, SplitRow) else page), start) if line else 0
 
 
 def _half(page: Page) -> Page:
-    return Page((page.width - 1) // 2, page.digits, page.colour)
+    return page._replace(width=(page.width - 1) // 2)
 
 
 def _room(page: Page) -> int:
@@ -211,8 +204,13 @@ def _draw_line(line: Line, number: int | None, page: Page) -> list[Content]:
     tint = _TINTS.get(line.sign)
     code = Content(_text(line), list(line.passage.spans[line.place]) if line.passage else [])
     code = code.stylize("$text-muted", len(line.text))
-    for start, end in changed_words(line.text, [rival.text for rival in line.rivals]):
+    written = line.tabbed or line.text  # a tab that only moves is no change, and one that becomes spaces is
+    for stretch in changed_words(written, [rival.tabbed or rival.text for rival in line.rivals]):
+        start, end = (len(without_tabs(written[:edge])) for edge in stretch)
         code = code.stylize(f"on {tint} 24%" if page.colour else "bold underline", start, end)
+    if page.sought:
+        found = [match.span() for match in page.sought.finditer(line.text)]
+        code = marked(code, found, page.match[1] if page.match[0] is line else None)
     first = Content.assemble((f" {number:>{page.digits}} ", tint or "$text-muted"), (f"{line.sign} ", tint or ""))
     later = muted(f"{'↪':>{page.digits + 1}}   ")
     pieces = code.divide(folds) if (folds := _folds(line, page)) else [code]

@@ -1,10 +1,7 @@
-"""Syntax colours and changed words, worked out for a few lines at a time."""
+"""Syntax colours, worked out for a few lines at a time."""
 
-import re
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
 from functools import cache, cached_property
-from itertools import accumulate
 from pathlib import PurePosixPath
 
 from pygments.lexer import Lexer
@@ -31,7 +28,6 @@ _COLOURS = {
 }
 _SHORTEST_PASSAGE, _LONGEST_PASSAGE = 40, 120  # lines
 _LONGEST_COLOURED = 500  # characters; longer lines are data or minified code, on which lexers are slow
-_WORDS = re.compile(r"\w+|\s+|.")
 
 
 class Passage:
@@ -70,24 +66,6 @@ def passages(texts: Sequence[str], lexer: Lexer) -> Iterator[tuple[Passage, int]
 def lexer_for(path: str) -> Lexer | None:
     file = PurePosixPath(path)
     return _lexer_named(f"file{file.suffix}" if file.suffix else file.name)
-
-
-def changed_words(text: str, rivals: Sequence[str]) -> list[tuple[int, int]]:
-    """The stretches of `text` that the most similar rival lacks; none if no rival is much like it."""
-    if len(text) > _LONGEST_COLOURED:
-        return []
-    words = _WORDS.findall(text)
-    starts = [0, *accumulate(map(len, words))]
-    best: list[tuple[int, int]] = []
-    most_shared = 0.5
-    for rival in rivals:
-        if len(rival) <= _LONGEST_COLOURED:
-            steps = SequenceMatcher(str.isspace, words, _WORDS.findall(rival)).get_opcodes()
-            stretches = [(starts[start], starts[end]) for step, start, end, *_ in steps if step != "equal"]
-            kept = len(text.strip()) - sum(len(text[start:end].strip()) for start, end in stretches)
-            if (shared := 2 * kept / (len(text.strip()) + len(rival.strip()) or 1)) > most_shared:
-                best, most_shared = [(start, end) for start, end in stretches if end > start], shared
-    return best
 
 
 @cache

@@ -1,5 +1,6 @@
 """A diff with a cursor. Only the rows in view are drawn, so its size makes no difference to a key press."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
@@ -16,18 +17,19 @@ from textual.strip import Strip
 from textual.style import Style
 
 from agent_view.tui.panes.review.base import to_strip
+from agent_view.tui.panes.review.layout import lay_out, likest, stops
+from agent_view.tui.panes.review.matches import DiffMatch
 from agent_view.tui.panes.review.notes import Comment
-from agent_view.tui.panes.review.patch import FileDiff
-from agent_view.tui.panes.review.rows import FileRow, FindingRow, Page, RemarkRow, Row, lay_out
+from agent_view.tui.panes.review.patch import FileDiff, Line
+from agent_view.tui.panes.review.rows import FileRow, Page, Row, depth_of_match
 from sessions.task import ReviewFinding
 
 _MARGIN = 2  # rows kept in view around the cursor
-_STOPS = (FileRow, RemarkRow, FindingRow)
 
 MOVES = [
     Binding("j,down", "move(1)", "Next line", show=False, id="down"),
     Binding("k,up", "move(-1)", "Previous line", show=False, id="up"),
-    Binding("pagedown,ctrl+d,space", "turn_page(1)", "Next page", show=False, id="page_down"),
+    Binding("pagedown,ctrl+d", "turn_page(1)", "Next page", show=False, id="page_down"),
     Binding("pageup,ctrl+u", "turn_page(-1)", "Previous page", show=False, id="page_up"),
     Binding("home", "move(-1000000000)", "First line", show=False, id="first"),
     Binding("end,G", "move(1000000000)", "Last line", show=False, id="last"),
@@ -54,7 +56,7 @@ class DiffView(ScrollView, can_focus=True, inherit_bindings=False):
         self._tops = [0]  # the line at which each row starts, and then the height of them all
         self._file_starts: list[int] = []
         self._hunk_starts: list[int] = []
-        self._cursor = 0
+        self._cursor = self._anchor = 0  # the rows from one to the other are selected
         self._page = Page(0, 0)
         self._strips: LRUCache[tuple[int, bool], list[Strip]] = LRUCache(512)
 
@@ -65,6 +67,24 @@ class DiffView(ScrollView, can_focus=True, inherit_bindings=False):
     @property
     def file_index(self) -> int:
         return max(bisect_right(self._file_starts, self._cursor) - 1, 0)
+
+    @property
+    def selected(self) -> list[Line]:
+        """In the order of the patch."""
+        chosen = {line for index in self._selection for line in self._rows[index].lines} if self._rows else set()
+        return (
+            [line for hunk in self.files[self.file_index].hunks for line in hunk.lines if line in chosen]
+            if chosen
+            else []
+        )
+
+    @property
+    def selecting(self) -> bool:
+        return self._anchor != self._cursor
+
+    @property
+    def _selection(self) -> range:
+        return range(min(self._anchor, self._cursor), max(self._anchor, self._cursor) + 1)
 
     def clear(self, note: Content | None = None) -> None:
         self.load((), empty=note)
@@ -79,16 +99,38 @@ class DiffView(ScrollView, can_focus=True, inherit_bindings=False):
         empty: Content | None = None,
     ) -> None:
         """Show the files. The cursor stays on its line of its file, and where it was on screen."""
-        was, on_screen = self.row, self._tops[self._cursor] - self.scroll_offset.y
+        ends = [self._rows[self._anchor], self._rows[self._cursor]] if self._rows else []
+        on_screen = self._tops[self._cursor] - self.scroll_offset.y
         self.files, self._empty = files, empty or Content()
         self._rows = lay_out(files, comments, findings, split=split)
         self._file_starts = [index for index, row in enumerate(self._rows) if type(row) is FileRow]
-        self._hunk_starts = [index for index, row in enumerate(self._rows) if type(row) in _STOPS]
-        self._cursor = self._find(was) if was else 0
+        self._hunk_starts = list(stops(self._rows))
+        self._anchor, self._cursor = [self._find(row) for row in ends] or (0, 0)
         self._measure(on_screen)
 
     def go_to_file(self, index: int) -> None:
         self._jump(self._file_starts[index])
+
+    def show_matches(self, pattern: re.Pattern[str] | None, current: DiffMatch | None, *, go: bool) -> None:
+        self._page = self._page._replace(sought=pattern, match=(current.line, current.start) if current else (None, 0))
+        self._strips.clear()
+        self.refresh()
+        if current and go:
+            start, line = self._file_starts[current.file], current.line
+            index = next(at for at in range(start, len(self._rows)) if not line or line in self._rows[at].lines)
+            top = self._tops[index] + depth_of_match(self._rows[index], self._page)
+            if not 0 < top - self.scroll_offset.y < self.size.height - 1:
+                self._scroll_to_line(top - self.size.height // 3)
+            self._move_to(index, follow=False)
+
+    def action_extend(self, rows: int) -> None:
+        """A selection stays within its hunk."""
+        step, to = 1 if rows > 0 else -1, self._cursor
+        for index in range(to, max(min(to + rows, len(self._rows) - 1), 0) + step, step) if self._rows else ():
+            if not self._rows[index].line:
+                break
+            to = index
+        self._move_to(to, extend=True)
 
     def action_move(self, rows: int) -> None:
         self._move_to(self._cursor + rows)
@@ -104,9 +146,13 @@ class DiffView(ScrollView, can_focus=True, inherit_bindings=False):
     def action_step_hunk(self, step: int) -> None:
         self._step_through(self._hunk_starts, step)
 
-    def on_click(self, event: events.Click) -> None:
+    def on_mouse_down(self, event: events.MouseDown) -> None:
         if offset := event.get_content_offset(self):
             self._move_to(self._row_at(offset.y + self.scroll_offset.y), follow=False)
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        if event.button == 1 and (offset := event.get_content_offset(self)):
+            self.action_extend(self._row_at(offset.y + self.scroll_offset.y) - self._cursor)
 
     def on_resize(self) -> None:
         if self._width != self._page.width:
@@ -127,11 +173,11 @@ class DiffView(ScrollView, can_focus=True, inherit_bindings=False):
         return self._draw(index)[line - self._tops[index]]
 
     def _draw(self, index: int) -> list[Strip]:
-        chosen = index == self._cursor
+        chosen, row = index in self._selection, self._rows[index]
         if (strips := self._strips.get((index, chosen))) is None:
             base = self.visual_style + (Style.parse("on $primary 14%") if chosen else None)
-            mark = Content.styled("▎" if chosen else " ", "$primary")
-            strips = [to_strip(mark + line, base, self._width + 1) for line in self._rows[index].draw(self._page)]
+            mark = Content.styled("▎" if chosen else "│" if row.in_range else " ", "$primary" if chosen else "$warning")
+            strips = [to_strip(mark + line, base, self._width + 1) for line in row.draw(self._page)]
             self._strips[index, chosen] = strips
         return strips
 
@@ -143,7 +189,7 @@ class DiffView(ScrollView, can_focus=True, inherit_bindings=False):
         last = max(
             (line.number for file in self.files for hunk in file.hunks[-1:] for line in hunk.lines[-1:]), default=0
         )
-        self._page = Page(self._width, max(len(str(last)), 3), not self.app.no_color)
+        self._page = self._page._replace(width=self._width, digits=max(len(str(last)), 3), colour=not self.app.no_color)
         self._tops = [0, *accumulate(row.height(self._page) for row in self._rows)]
         self._strips.clear()
         self.virtual_size = Size(0, self._tops[-1])
@@ -152,19 +198,11 @@ class DiffView(ScrollView, can_focus=True, inherit_bindings=False):
 
     def _find(self, was: Row) -> int:
         """The row that is most like one from an earlier layout."""
-        start = next((at for at in self._file_starts if self._rows[at].file.change.path == was.file.change.path), None)
-        if start is None:
+        paths = [file.change.path for file in self.files]
+        if was.file.change.path not in paths:
             return 0
-        if not (old := was.line):
-            same_file = self._cursor < len(self._rows) and self._rows[self._cursor].file is self._rows[start].file
-            return self._cursor if same_file and type(was) is not FileRow else start
-        file = self._rows[start].file
-        near = (
-            (line.text != old.text, abs(line.number - old.number), index)
-            for index, row in enumerate(self._rows)
-            if row.file is file and (line := row.line)
-        )
-        return min(near, default=(start,))[-1]
+        start, end = [*self._file_starts, len(self._rows)][paths.index(was.file.change.path) :][:2]
+        return start + likest(was, self._rows[start:end])
 
     def _row_at(self, line: int) -> int:
         return max(min(bisect_right(self._tops, line), len(self._rows)) - 1, 0)
@@ -178,10 +216,11 @@ class DiffView(ScrollView, can_focus=True, inherit_bindings=False):
         self._scroll_to_line(self._tops[index] - (type(self._rows[index]) is not FileRow))
         self._move_to(index, follow=False)
 
-    def _move_to(self, index: int, *, follow: bool = True) -> None:
+    def _move_to(self, index: int, *, follow: bool = True, extend: bool = False) -> None:
         if not self._rows:
             return
         file, self._cursor = self.file_index, max(min(index, len(self._rows) - 1), 0)
+        self._anchor = self._anchor if extend else self._cursor
         if follow:
             margin = min(_MARGIN, (self.size.height - 1) // 2)
             highest = self._tops[self._cursor + 1] + margin - self.size.height
