@@ -44,6 +44,20 @@ async def test_a_reply_shows_while_it_streams(project):
         await user.sees("word word word")
 
 
+async def test_a_search_finds_what_only_the_saved_output_has(project):
+    project.done(shell("seq -f 'a/(%g)' 30000"), finish())
+    async with dashboard(project, (80, 24)) as user:
+        await user.sees("Did the work")
+        await user.press("a", "/", *"a/(1500")
+        await user.sees("11 of 11", "a/(15009)")
+        await user.press("down")
+        await user.sees("1 of 11", "a/(1500)")
+        await user.press("enter", "escape", ">")
+        await user.sees("2 of 11", "a/(15000)")
+        await user.press("/", *"A/")
+        await user.sees("no match")
+
+
 async def test_a_long_log_is_paged_and_searched(project):
     def look(n, m):  # two tools in turn, so that nothing folds
         return use("search", pattern=f"needle-{n}-{m}-") if m % 2 else use("read_file", path=f"hay-{n}-{m}")

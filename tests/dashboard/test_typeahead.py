@@ -43,7 +43,7 @@ async def test_keys_after_the_transcripts_search_leave_it(project, two):
         type_at_once(user, "\r/job\r\x1b")
         type_at_once(user, "?")
         await shows(user, "HelpScreen")
-        await user.until(lambda: not user.app.main.query("SearchBar"))
+        await user.until(lambda: not user.app.main.query_one("PaneSearch").display)
 
 
 @pytest.mark.parametrize("keys", ["\r\r\r", "\r\x1b\x1b\x1b"])

@@ -12,8 +12,8 @@ from typing import Any
 
 from textual.app import App, SuspendNotSupported
 
-from agent_view.tui.support.toasts import tell
 from agent_view.editor import command_to_open
+from agent_view.tui.support.toasts import tell
 from sessions.errors import AgentViewError
 
 

@@ -1,6 +1,6 @@
 """Every dashboard command in one table, which gives the bindings, the footer, the help and the palette."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Literal, NamedTuple
 
@@ -180,6 +180,10 @@ def conflicts_with_target(task: Task) -> bool:
 
 def key_for(name: str, remapped: Mapping[str, str]) -> str:
     return display(remapped.get(name) or COMMANDS[name].key)
+
+
+def pane_key(name: str, bindings: Sequence[BindingType], remapped: Mapping[str, str]) -> str:
+    return display(remapped.get(name) or next(it.key for it in bindings if isinstance(it, Binding) and it.id == name))
 
 
 def display(keys: str) -> str:

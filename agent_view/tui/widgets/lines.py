@@ -123,6 +123,12 @@ class LineView(ScrollView, can_focus=True):
         low, high = sorted((top, bottom - self.size.height))
         self.jump(min(max(self.scroll_y, low), high))
 
+    def reveal_line(self, key: str, depth: int) -> None:
+        """Of a block that may be taller than the view."""
+        line = self._top_of(key) + depth
+        if not 0 < line - self.scroll_y < self.size.height - 2:
+            self.jump(line - self.size.height // 2)
+
     def cursor_in_view(self) -> bool:
         return self.cursor in self._in_view()
 

@@ -1,4 +1,4 @@
-"""The line that the list's filter and the transcript's search are typed on."""
+"""The line that the list's filter and a pane's search are typed on."""
 
 from typing import ClassVar
 
@@ -6,6 +6,7 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
+from textual.content import Content
 from textual.message import Message
 from textual.widgets import Input, Static
 
@@ -49,7 +50,7 @@ class SearchBar(Horizontal):
     def take_focus(self) -> None:
         self.screen.set_focus(self._input)
 
-    def report(self, text: str) -> None:
+    def report(self, text: Content | str) -> None:
         self._report.update(text)
 
     @on(Input.Changed)

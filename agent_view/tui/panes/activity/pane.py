@@ -1,6 +1,7 @@
 """The Activity tab: the transcript, and a search through the whole log."""
 
-import re
+import asyncio
+from bisect import bisect_right
 from collections.abc import Mapping
 from typing import ClassVar
 
@@ -9,93 +10,71 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 
-from agent_view.tui.panes.activity.entries import Entry, entries
+from agent_view.tui.panes.activity.searching import LogMatch, WholeLog
 from agent_view.tui.panes.activity.view import TranscriptView
 from agent_view.tui.support.calls import call
+from agent_view.tui.support.matching import nearest
 from agent_view.tui.support.toasts import reported
-from agent_view.tui.widgets.search import SearchBar
+from agent_view.tui.widgets.pane_search import SEARCH_KEYS, PaneSearch
 from sessions.client import Client
-from sessions.events import Event
 from sessions.task import Task
-
-_EVENTS_PER_REQUEST = 1000  # the supervisor's other work waits while it answers
 
 
 class ActivityPane(Vertical):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("slash", "search", "Search", tooltip="Search the whole transcript", id="search", priority=True),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = [*SEARCH_KEYS, Binding("escape", "close_search", show=False)]
 
     def __init__(self, client: Client, remapped: Mapping[str, str]) -> None:
         super().__init__()
         self._client = client
         self.view = TranscriptView(client, remapped)
-        self._bar: SearchBar | None = None
-        self._matches: list[Entry] = []
-        self._current = 0
+        self._search_bar = PaneSearch(self.view, remapped)
+        self._whole: WholeLog | None = None
+        self._matches: list[LogMatch] = []
+        self._one_at_a_time = asyncio.Lock()
 
     def compose(self) -> ComposeResult:
-        yield self.view
+        yield from (self.view, self._search_bar)
 
     def show(self, task: Task | None, tasks: Mapping[str, Task]) -> None:
-        if self._bar and (task and task.id) != (self.view.shown and self.view.shown.id):
-            self._close_search()
+        if (task and task.id) != (self._whole and self._whole.task_id):
+            self._whole = WholeLog(self._client, task.id) if task else None
+            self._search_bar.action_close()
         self.view.show(task, tasks)
 
-    async def action_search(self) -> None:
-        if self._bar is None:
-            self._bar = SearchBar("Search: enter or ↑ for earlier, ↓ for later")
-            await self.mount(self._bar)
-        if self._bar:  # an earlier key may have closed it meanwhile
-            self._bar.take_focus()
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "close_search":  # otherwise Escape leaves the pane
+            return self._search_bar.display
+        return not self._search_bar.has_focus_within
 
-    @on(SearchBar.Changed)
-    def _forget_matches(self, event: SearchBar.Changed) -> None:
-        event.stop()
-        self._matches = []
-        self.view.highlight = f"(?i){re.escape(event.text)}" if event.text else ""
-        self.view.rebuild()
+    def action_find(self, direction: int) -> None:
+        self._search_bar.find(direction)
 
-    @on(SearchBar.Stepped)
-    def _step(self, event: SearchBar.Stepped) -> None:
-        event.stop()
-        if self._matches:
-            self._go_to(self._current + (event.direction or -1))
-        elif self.view.shown and self.view.highlight:
-            self._search(self.view.shown, re.compile(self.view.highlight))
+    def action_close_search(self) -> None:
+        self._search_bar.action_close()
 
-    @on(SearchBar.Closed)
-    def _leave_search(self, event: SearchBar.Closed) -> None:
-        event.stop()
-        self.screen.set_focus(self.view)
-        self._close_search()
+    @on(PaneSearch.Sought)
+    @work
+    async def _search(self, event: PaneSearch.Sought) -> None:
+        async with self._one_at_a_time:
+            pattern, log, found = event.pattern, self._whole, []
+            if pattern and log and pattern is self._search_bar.pattern:
+                with reported(self.app):
+                    found = await call(log.matches, pattern)
+            if pattern is self._search_bar.pattern:
+                self._matches = found
+                self._search_bar.found(len(found), self._place(event.direction))
+                self._show_match()
 
-    def _close_search(self) -> None:
-        if self._bar:
-            self._bar.remove()
-        self._bar, self._matches, self.view.highlight = None, [], ""
-        self.view.rebuild()
+    def _place(self, direction: int) -> int:
+        """A new search goes back from the cursor, since a transcript is read from its end."""
+        found, at = self._matches, self.view.entry
+        if at is None:
+            return 0 if direction > 0 else -1
+        here = [place for place, match in enumerate(found) if match.entry.key == at.key]
+        after = bisect_right(found, at.seq, key=lambda match: match.entry.seq)
+        at_cursor = range(here[0], here[-1] + 1) if here else range(after, after)
+        return nearest(found, at_cursor, self.view.match, direction) if direction else at_cursor.stop - 1
 
-    @work(exclusive=True)
-    async def _search(self, task: Task, pattern: re.Pattern[str]) -> None:
-        matches = []
-        with reported(self.app):
-            matches = await call(_find, self._client, task, pattern)
-        if self._bar and pattern.pattern == self.view.highlight:
-            self._matches = matches
-            self._bar.report("no match")
-            if matches:
-                self._go_to(-1)
-
-    def _go_to(self, number: int) -> None:
-        assert self._bar
-        self._current = number % len(self._matches)
-        self._bar.report(f"{self._current + 1} of {len(self._matches)}")
-        self.view.go_to(self._matches[self._current])
-
-
-def _find(client: Client, task: Task, pattern: re.Pattern[str]) -> list[Entry]:
-    log: list[Event] = []
-    while page := client.events(task.id, after=len(log), before=len(log) + _EVENTS_PER_REQUEST + 1):
-        log += page
-    return [entry for entry in entries(log) if pattern.search(entry.content)]
+    @on(PaneSearch.Moved)
+    def _show_match(self) -> None:
+        self.view.show_match(self._search_bar.pattern, next(iter(self._matches[self._search_bar.current :]), None))

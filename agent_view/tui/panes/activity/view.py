@@ -1,6 +1,7 @@
 """The transcript on screen: follows its end, and pages through the rest of the log as the user scrolls."""
 
 import asyncio
+import re
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import ClassVar
@@ -14,6 +15,7 @@ from textual.message import Message
 from agent_view.tui.panes.activity import cards
 from agent_view.tui.panes.activity.drawing import draw
 from agent_view.tui.panes.activity.entries import Entry
+from agent_view.tui.panes.activity.searching import LogMatch, highlighted, pinned
 from agent_view.tui.panes.activity.transcript import PAGE, Transcript
 from agent_view.tui.support.calls import call
 from agent_view.tui.support.feed import feed
@@ -50,7 +52,9 @@ class TranscriptView(LineView):
 
     def _begin(self) -> None:
         self.transcript = Transcript()
-        self.highlight = ""
+        self._pattern: re.Pattern[str] | None = None
+        self.match: LogMatch | None = None  # its entry is open for as long as it is the match
+        self._depth = 0  # of the match, in the lines of its entry
         self._following = True
         self._paging = False
         self._entries: dict[str, Entry] = {}
@@ -59,6 +63,10 @@ class TranscriptView(LineView):
         self._unfolded: set[str] = set()  # repeats, not their headings, which change as the log is paged
         self._outputs: dict[str, str] = {}
         self._drawn: dict[str, tuple[object, list[Content]]] = {}
+
+    @property
+    def entry(self) -> Entry | None:
+        return self._entries.get(self.cursor or "")
 
     def show(self, task: Task | None, tasks: Mapping[str, Task]) -> None:
         before, self.shown, self._tasks = self.shown, task, tasks
@@ -108,7 +116,7 @@ class TranscriptView(LineView):
     def blocks(self) -> list[Block]:
         if self.shown is None:
             return []
-        was_on = self._entries.get(self.cursor or "")
+        was_on = self.entry
         self._entries = {entry.key: entry for entry in self.transcript.entries(self.shown)}
         if was_on and was_on.repeats and was_on.key not in self._entries:
             self.cursor = next((self._entries[key].heading for key in was_on.repeats if key in self._entries), None)
@@ -133,11 +141,12 @@ class TranscriptView(LineView):
     def _lines(self, entry: Entry, opened: bool) -> list[Content]:
         if opened and entry.output in self._outputs:
             entry = replace(entry, body=self._outputs[entry.output])
-        look = (entry, opened, self.columns, self.highlight)
+        match = self.match if self.match and self.match.entry.key == entry.key else None
+        look = (entry, opened, self.columns, self._pattern, match)
         if entry.key not in self._drawn or self._drawn[entry.key][0] != look:
-            lines = draw(entry, self.columns, opened=opened)
-            if self.highlight:
-                lines = [line.highlight_regex(self.highlight, style="reverse $warning") for line in lines]
+            lines = draw(pinned(entry, match) if match else entry, self.columns, opened=opened or bool(match))
+            lines, depth = highlighted(lines, self._pattern, match)
+            self._depth = depth if match else self._depth
             self._drawn[entry.key] = (look, lines)
         return self._drawn[entry.key][1]
 
@@ -192,17 +201,21 @@ class TranscriptView(LineView):
     def _go_to(self, key: str | None) -> None:
         paging, self._paging = self._paging, True
         self.rebuild()
-        if key in self.choices:
-            self.move_cursor(key)
+        if key and key in self.choices:
+            self.move_cursor(key, reveal=False)
+            self.reveal_line(key, self._depth if self.match and key == self.match.entry.key else 0)
         self._paging = paging
         self._page_if_near_an_edge()
 
-    def go_to(self, entry: Entry) -> None:
-        """Show an entry opened, wherever in the log it is."""
+    def show_match(self, pattern: re.Pattern[str] | None, match: LogMatch | None) -> None:
+        """Go to it, wherever in the log it is. When a search ends, its last match stays open."""
+        self._pattern, self.match = pattern, match if pattern else self.match
+        if match is None:
+            self.rebuild()
+            return
+        entry = match.entry
         self._toggled.discard(entry.parent or "")
         self._unfolded.add(entry.key)
-        if entry.body or entry.kind in ("user", "letter"):
-            self._toggled.add(entry.key)
         self._following = False
         if entry.key in self._entries:
             self._go_to(entry.key)
@@ -235,7 +248,7 @@ class TranscriptView(LineView):
     def action_open(self) -> None:
         if self.shown and self.cursor in self._choices:
             self.post_message(self.Chosen(self.shown, self._choices[self.cursor]))
-        elif self.shown and (entry := self._entries.get(self.cursor or "")):
+        elif self.shown and (entry := self.entry):
             self._toggle(entry)
             self._following = False
             self.rebuild()
@@ -245,7 +258,10 @@ class TranscriptView(LineView):
                 self._fetch_output(self.shown, entry.output)
 
     def _toggle(self, entry: Entry) -> None:
-        if not entry.repeats:
+        if self.match and self.match.entry.key == entry.key:
+            self.match = None
+            self._toggled.discard(entry.key)
+        elif not entry.repeats:
             self._toggled ^= {entry.key}
         elif self._unfolded.isdisjoint(entry.repeats):
             self._unfolded.update(entry.repeats)
@@ -261,7 +277,7 @@ class TranscriptView(LineView):
         self.rebuild()
 
     def action_copy(self) -> None:
-        task, entry = self.shown, self._entries.get(self.cursor or "")
+        task, entry = self.shown, self.entry
         if entry:
             text = self._outputs.get(entry.output or "", entry.content)
         else:

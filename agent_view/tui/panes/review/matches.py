@@ -39,12 +39,6 @@ def matches(
     return found, at_cursor
 
 
-def nearest(found: Sequence[DiffMatch], at_cursor: range, last: DiffMatch | None, direction: int) -> int:
-    """The place of the next match in that direction. `last` tells apart several in the cursor's row."""
-    otherwise = at_cursor.stop if direction > 0 else at_cursor.start + direction
-    return next((place + direction for place in at_cursor if found[place] == last), otherwise)
-
-
 def _rows(file: FileDiff, split: bool) -> Iterator[tuple[Line | None, ...]]:
     for hunk in file.hunks:
         yield from ((old,) if old is new else (old, new) for old, new in hunk.pairs) if split else zip(hunk.lines)

@@ -20,7 +20,7 @@ from agent_view.tui.support.external import open_editor
 from agent_view.tui.support.text import first_lines
 from agent_view.tui.support.toasts import reported, tell
 from agent_view.tui.widgets.dialog import Confirm, Pick, Prompt
-from agent_view.tui.widgets.finder import FINDING
+from agent_view.tui.widgets.pane_search import SEARCH_KEYS
 from sessions.errors import AgentViewError
 from sessions.task import Task
 from sessions.text import count
@@ -32,7 +32,7 @@ class DiffPane(DiffReader):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "comment", "Comment", tooltip="Comment, or open what is folded", id="comment"),
         Binding("space", "toggle_viewed", "Viewed", tooltip="Mark the file as viewed, or not", id="viewed"),
-        *FINDING,
+        *SEARCH_KEYS,
         Binding("plus", "widen(False)", "More", tooltip="Show more lines around the hunk", id="more_context"),
         Binding("asterisk", "widen(True)", "Show the whole file", show=False, id="whole_file"),
         Binding("minus", "narrow", "Show only the file's hunks", show=False, id="less_context"),
@@ -52,14 +52,14 @@ class DiffPane(DiffReader):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "let_go":  # otherwise Escape leaves the pane
-            return self._view.selecting or self._finder.display
-        return not self._finder.has_focus_within
+            return self._view.selecting or self._search_bar.display
+        return not self._search_bar.has_focus_within
 
     def action_let_go(self) -> None:
         if self._view.selecting:
             self._view.action_move(0)
         else:
-            self._finder.action_close()
+            self._search_bar.action_close()
 
     async def action_in_view(self, action: str) -> None:
         await self._view.run_action(action)

@@ -87,17 +87,17 @@ def _read_file(change: FileChange, section: str) -> FileDiff:
     ending = "\r" if all(line.endswith("\r\n") for line in code) else ""
     lexer = lexer_for(change.path) if bodies else None
     hunks = [_read_hunk(body, ending, lexer) for body in bodies]
-    blobs = re.findall(r"^index (\w+)\.\.", section, flags=re.MULTILINE)
+    blobs = re.findall(r"\nindex (\w+)\.\.", section)
     edited = hunks and len(blobs) == 1 and change.status in ("modified", "renamed")
     return FileDiff(change, hunks, _note(change, section, has_lines=bool(hunks)), old_blob=blobs[0] if edited else "")
 
 
 def _note(change: FileChange, section: str, *, has_lines: bool) -> str:
-    if modes := re.search(r"^old mode (\d+)\nnew mode (\d+)", section, flags=re.MULTILINE):
+    if modes := re.search(r"\nold mode (\d+)\nnew mode (\d+)", section):
         return f"Mode {modes[1]} → {modes[2]}."
     if change.binary:
         return f"A binary file, {change.status}."
-    if re.search(r"^(new file mode|index \S+) 120000$", section, flags=re.MULTILINE):
+    if re.search(r"\n(new file mode|index \S+) 120000\n", section):
         return "A symbolic link."
     if has_lines:
         return ""

@@ -6,7 +6,6 @@ from functools import partial
 from msgspec import structs
 from textual import events, on
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.containers import Container
 from textual.content import Content
 from textual.widgets import Static
@@ -14,21 +13,22 @@ from textual.widgets import Static
 from agent_view.tui.panes.review import summary
 from agent_view.tui.panes.review.base import LineList, TaskPane
 from agent_view.tui.panes.review.context import WHOLE_FILE, next_to, old_side
-from agent_view.tui.panes.review.matches import DiffMatch, matches, nearest
+from agent_view.tui.panes.review.matches import DiffMatch, matches
 from agent_view.tui.panes.review.notes import Notebook, Notes
 from agent_view.tui.panes.review.patch import FileDiff, read_patch
 from agent_view.tui.panes.review.reading import Reading, strays
 from agent_view.tui.panes.review.view import DiffView
 from agent_view.tui.support import keys
 from agent_view.tui.support.calls import call
+from agent_view.tui.support.matching import nearest
 from agent_view.tui.support.toasts import reported, tell
 from agent_view.tui.support.wording import muted
-from agent_view.tui.widgets.finder import Finder
+from agent_view.tui.widgets.pane_search import PaneSearch
 from sessions.client import Client
 from sessions.task import Task
 
-_WIDE = 110  # from this many columns, the file list stands beside the diff
-_TALL = 24  # from this many lines, it has room above the diff
+# The file list stands beside the diff from this many columns, or else above it from this many lines.
+_WIDE, _WIDE_FOR_TWO_SIDES, _TALL = 104, 150, 24
 
 
 class DiffReader(TaskPane):
@@ -59,17 +59,17 @@ class DiffReader(TaskPane):
         self._view = DiffView()
         self._view.can_focus = False
         self._list = LineList(lambda index, width: summary.listed(self._view.files[index], width))
-        self._finder = Finder(self, enter_goes=1)
+        self._search_bar = PaneSearch(self, self._remapped)
 
     def compose(self) -> ComposeResult:
-        yield from (self._summary, Container(self._list, self._view), self._finder)
+        yield from (self._summary, Container(self._list, self._view), self._search_bar)
 
     def relevant(self, task: Task) -> Hashable:
         return task.tree, task.base, task.state, task.review
 
     def clear(self, note: Content) -> None:
         self._new_look, self._only_new, self._reading = True, False, Reading()
-        self._finder.action_close()
+        self._search_bar.action_close()
         self._list.fill(0)
         self._list.display = False
         self._view.clear(note)
@@ -101,9 +101,11 @@ class DiffReader(TaskPane):
             look = self._last_look(notes, tree)
             self._new_look = look is None
             self._update_notes(task, lambda notes: structs.replace(notes, seen=tree, seen_before=look))
-        self._since = since
+        self._since, arriving = since, not self._view.files
         self._reading.take(files)
         self._redraw()
+        if arriving and files and self._reading.viewed(files[0]):  # go on from where the review was left
+            self._view.go_to_file(self._reading.next_unviewed(0))
 
     def _redraw(self, *, search: bool = True) -> None:
         reading, files = self._reading, self._reading.arranged()
@@ -113,12 +115,11 @@ class DiffReader(TaskPane):
         self._list.fill(len(files), self._view.file_index)
         self._list.display = len(files) > 1
         self._summary.update(summary.summary(reading, self._key, only_new=self._only_new))
-        if search and self._finder.pattern:
+        if search and self._search_bar.pattern:
             self._search(0, go=False)
 
     def _key(self, name: str) -> str:
-        usual = next(it.key for it in self.BINDINGS if isinstance(it, Binding) and it.id == name)
-        return keys.display(self._remapped.get(name) or usual)
+        return keys.pane_key(name, self.BINDINGS, self._remapped)
 
     def _update_notes(self, task: Task, change: Callable[[Notes], Notes]) -> None:
         notes = change(self._notebook(task).read())
@@ -130,9 +131,12 @@ class DiffReader(TaskPane):
     def _notebook(self, task: Task) -> Notebook:
         return Notebook(self.client.home, task.id)
 
-    def on_resize(self, event: events.Resize) -> None:
-        self.set_class(event.size.width >= _WIDE, "-wide")
-        self.set_class(event.size.height < _TALL and event.size.width < _WIDE, "-short")
+    @on(events.Resize)
+    def _place_list(self) -> None:
+        wide = self.size.width >= (_WIDE_FOR_TWO_SIDES if self._split else _WIDE)
+        self.set_class(wide, "-wide")
+        self.set_class(not wide and self.size.height < _TALL, "-short")
+        self.call_after_refresh(self._follow_cursor)
 
     def on_show(self) -> None:
         self.reload()  # the worktree may have been edited by hand, which only asking for the diff finds out
@@ -151,6 +155,7 @@ class DiffReader(TaskPane):
     def action_toggle_split(self) -> None:
         if self._view.files:
             self._split = not self._split
+            self._place_list()
             self._redraw()
 
     def action_toggle_since(self) -> None:
@@ -196,25 +201,25 @@ class DiffReader(TaskPane):
             self._redraw()
 
     def action_find(self, direction: int) -> None:
-        self._finder.find(direction)
+        self._search_bar.find(direction)
 
-    @on(Finder.Sought)
-    def _sought(self, event: Finder.Sought) -> None:
-        if not self._finder.display:
+    @on(PaneSearch.Sought)
+    def _sought(self, event: PaneSearch.Sought) -> None:
+        if not self._search_bar.display:
             self._reading.stop_peeking()
         self._search(event.direction, go=True)
 
     def _search(self, direction: int, *, go: bool) -> None:
-        pattern, row, was = self._finder.pattern, self._view.row, self._current_match
+        pattern, row, was = self._search_bar.pattern, self._view.row, self._current_match
         self._matches, at_cursor = matches(self._view.files, pattern, row, split=self._split)
-        self._finder.found(len(self._matches), nearest(self._matches, at_cursor, was, direction))
+        self._search_bar.found(len(self._matches), nearest(self._matches, at_cursor, was, direction))
         self._show_match(go=go)
 
     @property
     def _current_match(self) -> DiffMatch | None:
-        return next(iter(self._matches[self._finder.current :]), None)
+        return next(iter(self._matches[self._search_bar.current :]), None)
 
-    @on(Finder.Moved)
+    @on(PaneSearch.Moved)
     def _moved(self) -> None:
         self._show_match(go=True)
 
@@ -222,4 +227,4 @@ class DiffReader(TaskPane):
         match = self._current_match
         if match and go and self._reading.peek(self._view.files[match.file] if match.line else None):
             self._redraw(search=False)
-        self._view.show_matches(self._finder.pattern, match, go=go)
+        self._view.show_matches(self._search_bar.pattern, match, go=go)

@@ -63,7 +63,10 @@ class Reading:
     def widen(self, file: FileDiff, numbers: Iterable[int]) -> bool:
         """Show the lines that have these old numbers. Returns whether any was hidden."""
         length = len(self.old_lines.get(file.old_blob, ()))
-        hidden = {n for n in numbers if 0 < n <= length} - {line.old for hunk in file.hunks for line in hunk.lines}
+        shown = {line.old for hunk in file.hunks for line in hunk.lines if line.old}
+        wanted = shown.union(numbers, (0, length + 1))
+        wanted |= {n + 1 for n in wanted if n + 2 in wanted}  # a gap of one line would save no room
+        hidden = {n for n in wanted if 0 < n <= length} - shown
         self._context.setdefault(_key(file), set()).update(hidden)
         self._widened.pop(_key(file), None)
         return bool(hidden)

@@ -156,7 +156,7 @@ class DiffView(ScrollView, can_focus=True, inherit_bindings=False):
 
     def on_resize(self) -> None:
         if self._width != self._page.width:
-            self._measure(self._tops[self._cursor] - self.scroll_offset.y)
+            self._measure(min(self._tops[self._cursor] - self.scroll_offset.y, self.size.height - 1))
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
