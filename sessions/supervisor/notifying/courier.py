@@ -37,7 +37,10 @@ def deliver(parcel: Parcel) -> list[Finding]:
     """All notifiers at once."""
     threads = ThreadPoolExecutor(1 + len(parcel.urls))
     ran = [threads.submit(_run, parcel)] if parcel.command else []
-    posts = _start_posts(parcel, threads) if parcel.urls else {}
+    try:
+        posts = _start_posts(parcel, threads) if parcel.urls else {}
+    except ImportError:
+        return [*(each.result() for each in ran), _finding("Apprise", "cannot be loaded. Install Agent View again")]
     wait(posts.values(), parcel.seconds)
     late = f"gave no answer in {parcel.seconds:g} seconds"
     posted = [_finding(name, post.result() if post.done() else late) for name, post in posts.items()]
@@ -47,7 +50,8 @@ def deliver(parcel: Parcel) -> list[Finding]:
 def _run(parcel: Parcel) -> Finding:
     name = f"`{Path(parcel.command[0]).name}`"
     argv = [str(Path.home() / word[2:]) if word.startswith("~/") else word for word in parcel.command]
-    env = {**os.environ, "AGENT_VIEW_TITLE": parcel.title, "AGENT_VIEW_TEXT": parcel.text}
+    # In UTF-8, since the locale may have no way to write them.
+    env = {**os.environb, b"AGENT_VIEW_TITLE": parcel.title.encode(), b"AGENT_VIEW_TEXT": parcel.text.encode()}
     # Files, since a pipe would make us wait for a command that reads nothing, or that leaves a child behind.
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as output:
         given.write(parcel.json_lines)
@@ -97,12 +101,16 @@ def _finding(name: str, problem: str | None, output: str = "") -> Finding:
     return Finding("notify", "ok", f"{name} took the message.")
 
 
+def keep_failures(file: Path, findings: list[Finding]) -> None:
+    if failures := [finding for finding in findings if finding.level == "error"]:
+        with contextlib.suppress(OSError):
+            file.write_bytes(msgspec.json.encode((time.time(), failures)))
+
+
 def main() -> None:
     parcel = msgspec.json.decode(sys.stdin.buffer.read(), type=Parcel)
     findings = deliver(parcel)
-    if failures := [finding for finding in findings if finding.level == "error"]:
-        with contextlib.suppress(OSError):
-            Path(parcel.failures_file).write_bytes(msgspec.json.encode((time.time(), failures)))
+    keep_failures(Path(parcel.failures_file), findings)
     sys.stdout.buffer.write(msgspec.json.encode(findings))
     sys.stdout.buffer.flush()
 

@@ -61,7 +61,7 @@ class Sender:
                 start_new_session=True,
             )
             unless_started.pop_all()
-        return _outcome(process, output)
+        return _outcome(process, output, _failures_file(self._home))
 
     @calls.TryNotifiers.handler
     async def try_notifiers(self, call: calls.TryNotifiers, caller: Caller) -> AsyncIterator[list[Finding]]:
@@ -91,14 +91,16 @@ def examine_notifiers(home: Home, config: Config) -> list[Finding]:
     return [Finding("notify", "ok", f"By {' and '.join(ways)}. Send a test with: agent-view notify")]
 
 
-async def _outcome(process: "subprocess.Popen[bytes]", output: IO[bytes]) -> list[Finding]:
+async def _outcome(process: "subprocess.Popen[bytes]", output: IO[bytes], failures_file: Path) -> list[Finding]:
     with output:
         while process.poll() is None:
             await asyncio.sleep(0.1)
         output.seek(0)
         with contextlib.suppress(msgspec.DecodeError):
             return msgspec.json.decode(output.read(), type=list[Finding])
-    return [Finding("notify", "error", "The process that sends messages broke down. Install Agent View again.")]
+    findings = [Finding("notify", "error", "Agent View's sending process ended before its work was done.")]
+    courier.keep_failures(failures_file, findings)
+    return findings
 
 
 def _failures_file(home: Home) -> Path:
