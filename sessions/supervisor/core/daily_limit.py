@@ -33,18 +33,20 @@ class DailyLimit:
 
     @calls.GetDailyCost.handler
     async def daily_cost(self, call: calls.GetDailyCost, caller: Caller) -> DailyCost:
+        return self.today()
+
+    def today(self) -> DailyCost:
         return DailyCost(self._tasks.ledger.today(), self._limit())
 
     def holds(self, task: Task) -> bool:
         """Whether the task may make no paid request."""
-        limit = self._limit()
-        return limit is not None and self._spent() >= limit and self._extra_left(task) <= 0
+        return bool(self.reached()) and self._extra_left(task) <= 0
 
     def reached(self) -> str | None:
         """That it is, in words, if it is."""
-        if (limit := self._limit()) is None or (spent := self._spent()) < limit:
+        if not ((limit := self._limit()) and (today := self.today()).reached):
             return None
-        return f"Tasks have spent {_dollars(spent)} today, and the daily limit is {_dollars(limit)}."
+        return f"Tasks have spent {_dollars(today.spent.cost or 0)} today, and the daily limit is {_dollars(limit)}."
 
     def pause_for(self, task: Task) -> Pending | None:
         if not self.holds(task):
@@ -68,7 +70,7 @@ class DailyLimit:
             return None
         others = (each for each in self._tasks.open_tasks() if each.state == "running" and each.id != task.id)
         promised = sum(max(self._budgets.get(each.id, 0) - (each.usage.cost or 0), 0) for each in others)
-        left = max(limit - self._spent(), self._extra_left(task))
+        left = max(limit - (self.today().spent.cost or 0), self._extra_left(task))
         budget = min(max((left - promised) / 2, limit * _LEAST_BUDGET), limit * _MOST_BUDGET)
         self._budgets[task.id] = (task.usage.cost or 0) + budget
         return budget
@@ -93,8 +95,9 @@ class DailyLimit:
 
     def _release(self) -> None:
         load_config(self._home, {})  # one that cannot be read lifts nothing
+        reached = self.reached()
         for task, pending in self._paused_tasks():
-            if not (self.holds(task) or self._tasks.lock(task.id).locked()):
+            if (not reached or self._extra_left(task) > 0) and not self._tasks.lock(task.id).locked():
                 told = Notice(text="The daily limit holds it no longer.")
                 self._tasks.transition(
                     task.id, transitions.answered, Decided(pending_id=pending.id, by_user=False), told
@@ -107,9 +110,6 @@ class DailyLimit:
         with contextlib.suppress(AgentViewError):  # a mistake in the file must not lift it
             self._last_read = load_config(self._home, {}).limits.daily_cost
         return self._last_read
-
-    def _spent(self) -> float:
-        return round(self._tasks.ledger.today().cost or 0, 9)
 
     @property
     def _extra(self) -> float:

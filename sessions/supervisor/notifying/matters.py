@@ -57,7 +57,9 @@ def _on_github(task: Task, pull: PullRequest) -> Iterator[Matter]:
 
 def _asking(task: Task, pending: Pending) -> Matter:
     for_its_lead = task.parent and pending.kind == "stalled" and not pending.variables
-    return Matter(pending.id, "needs you", f"{_ASKS[pending.kind]} {pending.text}", wanted=not for_its_lead)
+    # The daily limit's own text is long, and the same for a whole burst of tasks.
+    text = "It has paused at the daily limit on cost." if pending.daily else f"{_ASKS[pending.kind]} {pending.text}"
+    return Matter(pending.id, "needs you", text, wanted=not for_its_lead)
 
 
 def _ending(task: Task, store: Store) -> Matter:

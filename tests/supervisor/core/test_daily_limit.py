@@ -5,7 +5,13 @@ import sqlite3
 
 import pytest
 
+from goals import Goal
 from sessions.client import AgentViewError
+from sessions.home import Home
+from sessions.store import Store
+from sessions.supervisor.core.daily_limit import DailyLimit
+from sessions.supervisor.core.registry import TaskRegistry
+from sessions.task import Task, Usage
 from tests.support.dashboard import dashboard
 from tests.support.project import eventually
 from tests.support.scripts import Turn, costing, finish, use, write
@@ -90,3 +96,16 @@ def test_a_team_is_allowed_more_as_a_whole(lone, model):
         before = lone.client.daily_cost().spent.cost
         lone.client.continue_(lead.id)
         assert before + 1 <= lone.rest(lead, None).spent.cost <= before + 3
+
+
+def test_outside_agents_at_work_together_share_what_is_left(tmp_path):
+    (config := tmp_path / "config.toml").write_text("[limits]\ndaily_cost = 100")
+    with contextlib.closing(Store(tmp_path / "tasks.db")) as store:
+        tasks, places = TaskRegistry(store), dict.fromkeys(("repo", "git_dir", "worktree", "branch", "base"), "")
+        at_work = [
+            tasks.add(Task(id=name, title=name, goal=Goal(name), state="running", target=None, **places))
+            for name in "abcde"
+        ]
+        tasks.record("a", usage=Usage(cost=76))
+        daily = DailyLimit(tasks, Home(config, tmp_path))
+        assert [daily.budget_for(task) for task in at_work[1:]] == [10, 7, 3.5, 1.75]
