@@ -46,7 +46,8 @@ def _on_github(task: Task, pull: PullRequest) -> Iterator[Matter]:
         yield Matter(f"attention {pull.attention}", "needs you", text)
     elif pull.state != "open":
         upshot: Upshot = "landed" if pull.state == "merged" else "closed"
-        yield Matter(f"{pull.url} {pull.state}", upshot, f"{name} was {pull.state} on GitHub.", settled=task.closed)
+        text, closed_by_user = f"{name} was {pull.state} on GitHub.", bool(pull.attention)
+        yield Matter(f"{pull.url} {pull.state}", upshot, text, wanted=not closed_by_user, settled=task.closed)
     elif pull.review == "approved" and pull.checks in ("passed", "none") and pull.tree == task.tree:
         yield Matter(f"{pull.url} approved", "needs you", f"{name} is approved, and waits to be merged.")
     if pull.state == "open" and pull.checks == "failed":

@@ -117,6 +117,14 @@ async def test_a_followed_task_speaks_when_it_needs_attention_and_when_github_cl
     assert await desk.wait() == []
 
 
+async def test_discarding_a_task_that_outlived_its_pull_request_is_no_news(desk):
+    desk.add("a", transitions.stopped, pull_request=PULL)
+    desk.tasks.record("a", pull_request=replace(PULL, state="closed", attention="It has more work."))
+    assert len(await desk.wait()) == 1
+    desk.tasks.transition("a", transitions.discarded)
+    assert await desk.wait() == []
+
+
 async def test_a_mistake_in_the_config_silences_nothing(desk):
     desk.config.write_text("[notify")
     desk.add("a", partial(transitions.failed, error="Not valid TOML."))
