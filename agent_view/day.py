@@ -86,9 +86,13 @@ def task_cost(line: ReportLine) -> str:
 
 
 def day_rows(report: DayReport) -> list[tuple[str, str, str]]:
-    """Each day, what it cost, and what for. Several have their sum after them."""
+    """Each day, what it cost, and what for. Several have their sum after them, and then comes any limit."""
     rows = [(_day(day.day).capitalize(), cost(day.spent), _used(day)) for day in report.days]
-    return [*rows, ("In all", cost(report.spent), "")] if rows[1:] else rows
+    rows += [("In all", cost(report.spent), "")] if rows[1:] else []
+    if (today := report.today).limit:
+        used = f"{'reached · ' * today.reached}{cost(today.spent) or 'nothing'} today in all repositories"
+        rows.append(("Daily limit", labels.cost(today.limit), used))
+    return rows
 
 
 def why(found: FoundTask) -> list[tuple[str, str]]:

@@ -223,6 +223,7 @@ class DayReport(Struct, frozen=True, kw_only=True):
     set_aside: tuple[ReportLine, ...] = ()  # stopped or discarded
     days: tuple[DaySpending, ...] = ()
     spent: Spending = Spending()
+    today: DailyCost = DailyCost(Spending())  # of all repositories, whatever the report covers
 
 
 MatchKind = Literal["id", "title", "prompt", "message", "summary", "file", "commit", "branch", "issue", "pull request"]

@@ -39,9 +39,9 @@ def report(
                 say(f"    {detail}")
             if section.name in ("waiting", "failed") and (step := describe.next_step(line.task)):
                 say(f"    {step}", "dim")
-    if found.days:
+    if days := day.day_rows(found):
         say("\nCost", "bold")
-        say("\n".join(f"  {row}" for row in aligned(day.day_rows(found))))
+        say("\n".join(f"  {row}" for row in aligned(days)))
     return None
 
 

@@ -8,6 +8,7 @@ from sessions.reports import DayReport, DaySpending, ReportLine, Spending
 from sessions.rpc import calls
 from sessions.rpc.call import Caller
 from sessions.store.ledger import midnight
+from sessions.supervisor.core.daily_limit import DailyLimit
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.worktrees.repositories import Repositories
 from sessions.task import Task
@@ -19,6 +20,7 @@ _SECTIONS = {"failed": "failed", "done": "finished", "merged": "landed", "queued
 class Reporting:
     tasks: TaskRegistry
     repositories: Repositories
+    daily_limit: DailyLimit
 
     @calls.GetReport.handler
     async def report(self, call: calls.GetReport, caller: Caller) -> DayReport:
@@ -42,7 +44,8 @@ class Reporting:
             name = "waiting" if _waits(task) else _SECTIONS.get(task.state, "set_aside")
             sections[name].append(ReportLine(task=task, spent=spent[task.id]))
         lines = {name: tuple(found) for name, found in sections.items()}
-        return DayReport(since=since, days=days, spent=sum(spent.values(), Spending()), **lines)
+        in_all = sum(spent.values(), Spending())
+        return DayReport(since=since, days=days, spent=in_all, today=self.daily_limit.today(), **lines)
 
     def _days(self, since: float, git_dir: str | None) -> tuple[DaySpending, ...]:
         days: defaultdict[date, defaultdict[str, Spending]] = defaultdict(lambda: defaultdict(Spending))

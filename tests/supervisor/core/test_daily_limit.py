@@ -40,6 +40,8 @@ def test_it_holds_all_tasks_and_continue_lets_one_go_a_little_further(lone, mode
     spent = lone.client.daily_cost().spent.cost
     assert 20 <= spent <= 23 and spent == sum(len(script.seen) for script in scripts)
 
+    assert f"reached · ≥ ${spent:.2f} today in all repositories" in lone.cli("report").stdout
+
     lone.kill_supervisor()
     before = [paused(lone, task) for task in others]
     lone.client.continue_(first.id)
