@@ -38,10 +38,10 @@ def measure():
     with rig() as few, rig() as many:
         add_history(few, 100)
         add_history(many, 10_000)
+        (first,) = median_ms(finding(many, "lines.txt"), runs=1)
         starts = median_ms(cold_start(many), cold_start(few), runs=7)
         bare = [sys.executable, "-c", "import json, sqlite3, socket, subprocess"]
         long, short, floor = median_ms(listing(many), listing(few), lambda: subprocess.run(bare, check=True))
-        (first,) = median_ms(finding(many, "lines.txt"), runs=1)
         rare, common, least = median_ms(finding(many, "past9999"), finding(many, "e"), finding(few, "past99"))
     return [
         Figure("`list --json` / a Python that imports four modules", short, floor, "ms", 4),
@@ -49,5 +49,11 @@ def measure():
         Figure("Start with 10,000 past tasks / with 100", *starts, "ms", 1.5),
         Figure("`find` one of 10,000 past tasks / one of 100", rare, least, "ms", 2),
         Figure("`find` a letter that all 10,000 have / one of 100", common, least, "ms", 2),
-        Figure("The first `find`, which indexes all 10,000 / one of 100", first, least, "ms", None),
+        Figure(
+            "The first `find`, which starts the supervisor and indexes all 10,000 / one of 100",
+            first,
+            least,
+            "ms",
+            None,
+        ),
     ]

@@ -93,8 +93,10 @@ def test_what_was_spent_is_in_the_ledger_on_the_day_that_it_was_spent(client):
     }
 
 
-def test_its_tasks_are_found(client):
+def test_its_tasks_are_found_even_after_a_follow_up(client, model):
     tasks = {task.title: task for task in client.tasks(closed=True)}
+    model.script(finish())
+    client.wait(client.continue_(tasks["merged"].id, "More").id)
     sought = {"discarded.txt": "discarded", "merged.txt": "merged", tasks["merged"].landed.after[:7]: "merged"}
     assert {text: each.task.title for text in sought for each in client.find(text)} == sought
     assert [len(client.find(text)) for text in sought] == [1, 1, 1]

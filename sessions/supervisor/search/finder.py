@@ -44,10 +44,14 @@ class Finder:
 
     async def run(self) -> NoReturn:
         """So that a search seldom has much to catch up on."""
+        await asyncio.sleep(1)  # for the command that started the supervisor
+        least = _AT_ONCE  # at the start, only a backlog such as an upgrade leaves
         while True:
-            await asyncio.sleep(_SECONDS_BETWEEN_ROUNDS)
             with contextlib.suppress(sqlite3.OperationalError, AgentViewError):  # the next search will report it
-                await self._catch_up(None, closed_only=True)
+                if len(self._index.outdated(None, closed_only=True)) >= least:
+                    await self._catch_up(None, closed_only=True)
+            least = 1
+            await asyncio.sleep(_SECONDS_BETWEEN_ROUNDS)
 
     async def _catch_up(self, git_dir: str | None, *, closed_only: bool = False) -> None:
         async with self._indexing:
