@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from datetime import date, datetime
 from typing import NamedTuple
 
-from agent_view import labels
+from agent_view import labels, pulls
 from sessions.reports import DayReport, DaySpending, FoundTask, ReportLine, Spending
 from sessions.summaries import whole_summary
 from sessions.task import Task
-from sessions.text import count, one_line, spelled_out
+from sessions.text import count, listing, one_line, spelled_out
 from sessions.verdict import verdict
 
 HEADINGS = {
@@ -55,7 +55,9 @@ def details(task: Task) -> Iterator[str]:
     """What is asked, what went wrong, or what was done and how far that is proved."""
     if task.pending:
         asked = task.pending.text
-        yield one_line(spelled_out(asked.lstrip("# \n") if task.pending.kind == "plan" else asked), _LONGEST)
+        yield one_line(
+            spelled_out(asked.lstrip("# \n").partition("\n")[0] if task.pending.kind == "plan" else asked), _LONGEST
+        )
     elif task.error:
         yield one_line(task.error, _LONGEST)
     elif task.waits_for_parts and task.team:
@@ -65,11 +67,14 @@ def details(task: Task) -> Iterator[str]:
     elif task.state == "merged" and (landed := task.landed):
         commit = f" as {landed.after[:10]}" if landed.before != landed.after else ", which had all of it"
         yield one_line(f"Into {landed.into}{commit}{'' if task.check else ', with no check'}")
+    if task.state in ("done", "merged") and task.changed_tests:
+        yield f"⚠ It changed existing tests: {one_line(listing(task.changed_tests, 3))}"
     if task.state in ("done", "merged") and (summary := whole_summary(task)):
         yield one_line(summary, 100)
     if pull := task.pull_request:
-        yield one_line(f"Pull request #{pull.number} is {pull.state}: {pull.url}")
-        yield from [one_line(pull.attention, _LONGEST)] if pull.attention else ()
+        yield one_line(f"{pulls.sentence(task)} {pull.url}", _LONGEST)
+        if pull.attention and not task.closed and (task.state != "done" or pull.attention != verdict(task).why):
+            yield one_line(pull.attention, _LONGEST)
 
 
 def cost(spent: Spending) -> str:

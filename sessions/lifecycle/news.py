@@ -7,7 +7,8 @@ def is_unread(before: Task, after: Task) -> bool:
     """What the user did themselves is no news. A mark outlasts later changes, until they look or act."""
     if after.parent:  # all else is its lead's affair
         return after.state == "needs_input"
-    finished = before.active and after.state == "done" and not after.merging
+    if after.state == "merged" and before.merging:
+        return before.merging.tree is not None  # it landed by itself
+    finished = before.active and after.state == "done"
     failed = before.state != "discarded" and after.state == "failed"
-    landed_by_itself = after.state == "merged" and bool(before.merging and before.merging.tree)
-    return after.unread or after.state == "needs_input" or finished or failed or landed_by_itself
+    return after.unread or after.state == "needs_input" or finished or failed

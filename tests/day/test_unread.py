@@ -22,7 +22,8 @@ def unread(project):
 @pytest.mark.parametrize(
     ("before", "state", "fields", "expected"),
     [
-        ("running", "done", {"merging": MergeOrder(into="main", resolve=True)}, False),
+        ("done", "merged", {"merging": MergeOrder(into="main", resolve=True), "unread": True}, False),
+        ("done", "merged", {"unread": True}, True),
         ("running", "stopped", {}, False),
         ("stopped", "done", {}, False),
         ("discarded", "failed", {}, False),

@@ -36,7 +36,7 @@ class TaskLinesDialog(Dialog[Task | None]):
 
     DEFAULT_CSS = """
     TaskLinesDialog #frame { width: 110; height: 90%; min-height: 24; padding: 0; scrollbar-gutter: auto; }
-    TaskLinesDialog #hints { padding-left: 1; }
+    TaskLinesDialog #hints { padding: 1 0 0 1; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "choose", "Go to the task", priority=True)]
 

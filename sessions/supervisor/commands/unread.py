@@ -18,7 +18,8 @@ _ACTS = (
     *(calls.AddItem, calls.ChangeItem, calls.RemoveItem, calls.SplitItem),
     *(calls.SetNotes, calls.AddNote, calls.ReviseGoal),
     *(calls.Rewind, calls.Fork, calls.Retry, calls.SaveSkill),
-    *(calls.Merge, calls.CallOff, calls.SetAutoMerge, calls.Unmerge, calls.Publish, calls.Discard, calls.Restore),
+    *(calls.Merge, calls.CallOff, calls.SetAutoMerge, calls.Unmerge, calls.Discard, calls.Restore),
+    *(calls.Publish, calls.Unfollow),
 )
 
 
