@@ -71,7 +71,7 @@ SECTIONS = {
     "Pull requests": (
         KeyCommand("publish", "P", "Publish", "Push the branch, and open or update a pull request", "publish"),
         KeyCommand("browse", "O", "Open PR", "Open the pull request in your browser", "any"),
-        KeyCommand("sync", "G", "Sync", "Look at the open pull requests now"),
+        KeyCommand("sync", "ctrl+r", "Sync", "Look at the open pull requests now"),
         KeyCommand("unfollow", "", "Unfollow", "Stop giving its checks and comments to the agent", "any"),
     ),
     "Views": (

@@ -31,6 +31,7 @@ _NEXT_STEPS = {
     "review": "Have it reviewed",
     "diff": "Read the diff",
     "goal": "See the Goal",
+    "publish": "Publish again",
 }
 
 
