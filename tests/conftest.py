@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import shutil
 
 import psutil
@@ -16,6 +17,12 @@ pytest_plugins = ["tests.support.bench", "tests.support.gits"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Collect garbage as seldom as `agent-view` does. Otherwise it is a quarter of a dashboard test's work."""
+    gc.freeze()
+    gc.set_threshold(200_000)
 
 
 @pytest.fixture
