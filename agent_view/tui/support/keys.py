@@ -12,7 +12,7 @@ from sessions.lifecycle.actions import Action
 from sessions.task import Task
 from sessions.verdict import verdict
 
-_KEY_NAMES = {"enter": "enter", "pageup": "pgup", "pagedown": "pgdn"}
+_KEY_NAMES = {"enter": "enter", "pageup": "pgup", "pagedown": "pgdn", "shift+up": "⇧↑", "shift+down": "⇧↓"}
 
 
 class KeyCommand(NamedTuple):

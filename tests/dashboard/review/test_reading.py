@@ -86,7 +86,7 @@ def test_context_is_true_to_both_sides_of_a_closed_task(project):
 
 async def test_a_review_goes_on_after_a_restart(project, opened):
     project.commit({"a.txt": NUMBERED, "uv.lock": "pin = 1\n"})
-    edit = shell("sed -i 's/line [36]0/LINE/' a.txt; echo 'pin = (2' > uv.lock; echo 'b (2' > b.txt")
+    edit = shell("sed -i 's/line [36]0/LINE/' a.txt; printf 'pin = (2%3992sfar' > uv.lock; echo 'b (2' > b.txt")
     script = project.model.script(edit, finish())
     task = project.rest(project.start(script))
     async with opened(DiffPane(project.client), task, (80, 60)) as user:
@@ -107,8 +107,11 @@ async def test_a_review_goes_on_after_a_restart(project, opened):
         await user.press("enter", ">")
         await user.sees("1 of 2", "b (2")
         assert "pin =" not in user.screen
-        await user.press("/", *"Line")
-        await user.sees("no match")
+        await user.press("/", *"Line")  # "L" alone is in another file
+        await user.sees("no match", "b (2")
+        assert "b (2" in at_cursor(user)
+        await user.press("escape", "/", *"far")
+        await user.sees("1 of 1", "3 more characters")
     Path(task.worktree, "a.txt").write_text("first\n" + Path(task.worktree, "a.txt").read_text())
     async with opened(DiffPane(project.client), task, (80, 60)) as user:
         await user.sees("1 of 3 viewed", "Lines 26-28: Early", "Lines 30-32: Loud")

@@ -10,6 +10,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 
+from agent_view.tui.panes.activity.entries import Entry
 from agent_view.tui.panes.activity.searching import LogMatch, WholeLog
 from agent_view.tui.panes.activity.view import TranscriptView
 from agent_view.tui.support.calls import call
@@ -30,6 +31,7 @@ class ActivityPane(Vertical):
         self._search_bar = PaneSearch(self.view, remapped)
         self._whole: WholeLog | None = None
         self._matches: list[LogMatch] = []
+        self._origin: Entry | None = None  # where a search starts from, and returns to if it finds nothing
         self._one_at_a_time = asyncio.Lock()
 
     def compose(self) -> ComposeResult:
@@ -47,6 +49,7 @@ class ActivityPane(Vertical):
         return not self._search_bar.has_focus_within
 
     def action_find(self, direction: int) -> None:
+        self._origin = self.view.entry
         self._search_bar.find(direction)
 
     def action_close_search(self) -> None:
@@ -64,10 +67,18 @@ class ActivityPane(Vertical):
                 self._matches = found
                 self._search_bar.found(len(found), self._place(event.direction))
                 self._show_match()
+                if self._search_bar.display and not found:
+                    self._go_back()
+
+    def _go_back(self) -> None:
+        if self._origin:
+            self.view.go_to(self._origin)
+        else:
+            self.view.action_last()
 
     def _place(self, direction: int) -> int:
         """A new search goes back from the cursor, since a transcript is read from its end."""
-        found, at = self._matches, self.view.entry
+        found, at = self._matches, self.view.entry if direction else self._origin
         if at is None:
             return 0 if direction > 0 else -1
         here = [place for place, match in enumerate(found) if match.entry.key == at.key]
@@ -76,5 +87,9 @@ class ActivityPane(Vertical):
         return nearest(found, at_cursor, self.view.match, direction) if direction else at_cursor.stop - 1
 
     @on(PaneSearch.Moved)
+    def _moved(self) -> None:
+        self._show_match()
+        self._origin = self.view.match.entry if self.view.match else None
+
     def _show_match(self) -> None:
         self.view.show_match(self._search_bar.pattern, next(iter(self._matches[self._search_bar.current :]), None))

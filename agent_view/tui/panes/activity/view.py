@@ -210,12 +210,14 @@ class TranscriptView(LineView):
     def show_match(self, pattern: re.Pattern[str] | None, match: LogMatch | None) -> None:
         """Go to it, wherever in the log it is. When a search ends, its last match stays open."""
         self._pattern, self.match = pattern, match if pattern else self.match
-        if match is None:
+        if match:
+            self._toggled.discard(match.entry.parent or "")
+            self._unfolded.add(match.entry.key)
+            self.go_to(match.entry)
+        else:
             self.rebuild()
-            return
-        entry = match.entry
-        self._toggled.discard(entry.parent or "")
-        self._unfolded.add(entry.key)
+
+    def go_to(self, entry: Entry) -> None:
         self._following = False
         if entry.key in self._entries:
             self._go_to(entry.key)

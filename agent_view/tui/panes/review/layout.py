@@ -65,7 +65,7 @@ def _file_rows(
         lines = covered(comment, file)
         line = lines[-1] if lines else None
         under.setdefault(line, []).append(rows.CommentRow(file, comment, renumbered(comment, lines).numbers, line))
-        in_range.update(lines if len(comment.quote) > 1 else ())
+        in_range.update(_with_removed(comment, lines, file) if lines and len(comment.quote) > 1 else ())
     yield rows.FileRow(file)
     yield from under.pop(None, ())
     if file.note:
@@ -75,6 +75,12 @@ def _file_rows(
         for line in row.lines if under else ():
             row.in_range |= line in in_range
             yield from under.pop(line, ())
+
+
+def _with_removed(comment: Comment, lines: Sequence[Line], file: FileDiff) -> list[Line]:
+    every = [line for hunk in file.hunks for line in hunk.lines]
+    last, reach = every.index(lines[-1]), len(comment.quote) - 1
+    return [*lines, *(line for line in every[max(last - reach, 0) : last] if line.sign + line.text in comment.quote)]
 
 
 def _code_rows(file: FileDiff, split: bool) -> Iterator[Row]:

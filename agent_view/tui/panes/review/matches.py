@@ -32,8 +32,8 @@ def matches(
         for row in _rows(file, split):
             before = len(found)
             for line in row:
-                if line and pattern.search(line.text):
-                    found += [DiffMatch(index, line, match.start()) for match in pattern.finditer(line.text)]
+                if line and (line.unshown or pattern.search(line.text)):
+                    found += [DiffMatch(index, line, start) for start, _ in line.found(pattern)]
             if cursors_line and cursors_line in row:
                 at_cursor = range(before, len(found))
     return found, at_cursor

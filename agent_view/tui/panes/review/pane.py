@@ -81,13 +81,13 @@ class DiffPane(DiffReader):
             open_editor(self.app, self.subject.worktree, row.file.change.path, row.file.line_in_new_file(row.line))
         self.reload()
 
-    async def action_comment(self) -> None:
+    def action_comment(self) -> None:
         if not (task := self.subject) or not (row := self._view.row):
             return
         if row.file.folded and not isinstance(row, FindingRow):
             self.action_fold(False)
         elif isinstance(row, GapRow):
-            await self.action_widen(False)
+            self.action_widen(False)
         else:
             self._write(task, _comment_at(row, self._view.selected if self._view.selecting else ()))
 

@@ -30,11 +30,18 @@ class Line:
     rivals: "list[Line] | tuple[()]" = ()  # the lines that it may be a rewording of
     unterminated: bool = False
     opens: bool = False  # it is the first of a hunk as git gave it
+    unshown: str = ""  # what is past the end of `text`, in a very long line
     tabbed: str = ""  # `text` before its tabs became spaces, if it had any
 
     @property
     def number(self) -> int:
         return self.new or self.old or 0
+
+    def found(self, pattern: re.Pattern[str]) -> list[tuple[int, int]]:
+        """A match in what is not shown is put on the words that stand for it."""
+        end = self.text.rindex("…") if self.unshown else len(self.text)
+        shown = [match.span() for match in pattern.finditer(self.text, 0, end)]
+        return [*shown, (end, len(self.text))] if self.unshown and pattern.search(self.unshown) else shown
 
 
 @dataclass(slots=True)
@@ -110,7 +117,7 @@ def _read_hunk(body: str, ending: str, lexer: Lexer | None) -> Hunk:
     assert start
     hunk, old, new = Hunk(spelled_out(start[3].strip()).expandtabs(4)), int(start[1]), int(start[2])
     for raw in rest:
-        written = _displayed(raw[1:].removesuffix(ending))
+        written = _displayed(whole := raw[1:].removesuffix(ending))
         text, tabbed = without_tabs(written), written if "\t" in written else ""
         match raw[:1]:
             case "+":
@@ -126,6 +133,7 @@ def _read_hunk(body: str, ending: str, lexer: Lexer | None) -> Hunk:
                 hunk.lines[-1].unterminated = True
             case _:
                 break
+        hunk.lines[-1].unshown += whole[_LONGEST_LINE:]
     hunk.lines[0].opens = True
     hunk.pairs = paired(hunk.lines)
     colour(hunk.lines, lexer)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Mapping
 from functools import partial
 
 from msgspec import structs
-from textual import events, on
+from textual import events, on, work
 from textual.app import ComposeResult
 from textual.containers import Container
 from textual.content import Content
@@ -17,6 +17,7 @@ from agent_view.tui.panes.review.matches import DiffMatch, matches
 from agent_view.tui.panes.review.notes import Notebook, Notes
 from agent_view.tui.panes.review.patch import FileDiff, read_patch
 from agent_view.tui.panes.review.reading import Reading, strays
+from agent_view.tui.panes.review.rows import FileRow, GapRow, Row
 from agent_view.tui.panes.review.view import DiffView
 from agent_view.tui.support import keys
 from agent_view.tui.support.calls import call
@@ -55,6 +56,7 @@ class DiffReader(TaskPane):
         self._since: str | None = None  # the tree that the files on screen are compared with, if not the base
         self._reading = Reading()
         self._matches: list[DiffMatch] = []
+        self._origin: Row | None = None  # where a search starts from, and returns to if it finds nothing
         self._summary = Static(id="summary")
         self._view = DiffView()
         self._view.can_focus = False
@@ -87,7 +89,7 @@ class DiffReader(TaskPane):
         return partial(self._show_patch, task, patch.tree, files, since)
 
     async def _fetch_old_lines(self, task: Task, file: FileDiff, since: str | None) -> None:
-        if file.old_blob not in (known := self._reading.old_lines):
+        if file.old_blob and file.old_blob not in (known := self._reading.old_lines):
             patch = await call(self.client.diff, task.id, since=since, context=WHOLE_FILE, path=file.change.path)
             known |= {whole.old_blob: old_side(whole) for whole in await call(read_patch, patch) if whole.old_blob}
 
@@ -152,6 +154,13 @@ class DiffReader(TaskPane):
     def _follow_list(self) -> None:
         self._view.go_to_file(self._list.cursor)
 
+    def on_click(self, event: events.Click) -> None:
+        row = self._view.row if event.widget is self._view else None
+        if isinstance(row, FileRow):
+            self.action_fold(not row.file.folded)
+        elif isinstance(row, GapRow):
+            self.action_widen(False)
+
     def action_toggle_split(self) -> None:
         if self._view.files:
             self._split = not self._split
@@ -181,19 +190,18 @@ class DiffReader(TaskPane):
         if not file.viewed:
             self._view.go_to_file(self._reading.next_unviewed(index))
 
+    @work
     async def action_widen(self, whole: bool) -> None:
-        if not (task := self.subject) or not (row := self._view.row):
+        if not (task := self.subject) or not (asked := self._view.row):
             return
-        reading, file = self._reading, row.file
         with reported(self.app):
-            if file.old_blob:
-                await self._fetch_old_lines(task, file, self._since)
-            length = len(reading.old_lines.get(file.old_blob, ()))
-            wanted = range(1, length + 1) if whole else next_to(row)
-            if not reading.widen(file, wanted) and not file.folded:
+            await self._fetch_old_lines(task, asked.file, self._since)
+            if not (row := self._view.row) or row.file.fingerprint != asked.file.fingerprint:
+                return
+            length = len(self._reading.old_lines.get(row.file.old_blob, ()))
+            if not self._reading.widen(row.file, range(length + 1) if whole else next_to(row)) and not row.file.folded:
                 tell(self.app, f"There is no more to show {'of this file' if whole else 'here'}.")
-            reading.fold(file, False)
-            self._redraw()
+            self.action_fold(False)
 
     def action_narrow(self) -> None:
         if row := self._view.row:
@@ -201,12 +209,18 @@ class DiffReader(TaskPane):
             self._redraw()
 
     def action_find(self, direction: int) -> None:
+        if not direction:
+            self._reading.stop_peeking()
+        self._origin = self._view.row
         self._search_bar.find(direction)
 
     @on(PaneSearch.Sought)
     def _sought(self, event: PaneSearch.Sought) -> None:
         if not self._search_bar.display:
             self._reading.stop_peeking()
+        elif self._origin and not event.direction:
+            self._peek(None)
+            self._view.go_to(self._origin)
         self._search(event.direction, go=True)
 
     def _search(self, direction: int, *, go: bool) -> None:
@@ -222,9 +236,14 @@ class DiffReader(TaskPane):
     @on(PaneSearch.Moved)
     def _moved(self) -> None:
         self._show_match(go=True)
+        self._origin = self._view.row
 
     def _show_match(self, *, go: bool) -> None:
         match = self._current_match
-        if match and go and self._reading.peek(self._view.files[match.file] if match.line else None):
-            self._redraw(search=False)
+        if match and go:
+            self._peek(self._view.files[match.file] if match.line else None)
         self._view.show_matches(self._search_bar.pattern, match, go=go)
+
+    def _peek(self, file: FileDiff | None) -> None:
+        if self._reading.peek(file):
+            self._redraw(search=False)

@@ -209,8 +209,7 @@ def _draw_line(line: Line, number: int | None, page: Page) -> list[Content]:
         start, end = (len(without_tabs(written[:edge])) for edge in stretch)
         code = code.stylize(f"on {tint} 24%" if page.colour else "bold underline", start, end)
     if page.sought:
-        found = [match.span() for match in page.sought.finditer(line.text)]
-        code = marked(code, found, page.match[1] if page.match[0] is line else None)
+        code = marked(code, line.found(page.sought), page.match[1] if page.match[0] is line else None)
     first = Content.assemble((f" {number:>{page.digits}} ", tint or "$text-muted"), (f"{line.sign} ", tint or ""))
     later = muted(f"{'↪':>{page.digits + 1}}   ")
     pieces = code.divide(folds) if (folds := _folds(line, page)) else [code]

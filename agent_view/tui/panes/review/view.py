@@ -108,6 +108,9 @@ class DiffView(ScrollView, can_focus=True, inherit_bindings=False):
         self._anchor, self._cursor = [self._find(row) for row in ends] or (0, 0)
         self._measure(on_screen)
 
+    def go_to(self, row: Row) -> None:
+        self._move_to(self._cursor if row is self.row else self._find(row))
+
     def go_to_file(self, index: int) -> None:
         self._jump(self._file_starts[index])
 
