@@ -15,6 +15,7 @@ _STATUS = {"added": "$success", "modified": "$warning", "deleted": "$error", "re
 _TONES = {"good": "$success", "bad": "$error", "warn": "$warning", "plain": "$text-muted"}
 _MOST_FILES = 200
 _MOST_NAMES = 12
+_FIGURES = 11  # columns
 
 
 def muted(text: str) -> Content:
@@ -54,7 +55,9 @@ def some(names: Sequence[str]) -> str:
 
 def file_row(change: FileChange, width: int, tags: Content = BLANK) -> Content:
     """Its status, its name and its figures. A long name loses its start, since the end says the most."""
-    size = joined((tags, muted("binary") if change.binary else _figures([change])), "  ")
+    size = muted("binary") if change.binary else _figures([change])
+    if tags:  # in a column of their own
+        size = tags + size.pad_left(max(_FIGURES - size.cell_length, 2))
     name = f"{path(change.old_path)} → {path(change.path)}" if change.old_path else path(change.path)
     room = max(width - size.cell_length - 3, 2)
     while cell_len(name) > room:

@@ -90,7 +90,7 @@ async def test_a_review_goes_on_after_a_restart(project, opened):
     script = project.model.script(edit, finish())
     task = project.rest(project.start(script))
     async with opened(DiffPane(project.client), task, (80, 60)) as user:
-        await user.sees("lock file  +1 −1", "26 lines", "23 lines")
+        await user.sees("lock file      +1 −1", "26 lines", "23 lines")
         assert "pin =" not in user.screen
         await user.press("}", "j", "+")
         await user.sees("line 17.", "line 43.", "13 lines")

@@ -69,7 +69,7 @@ class FileRow(Row):
         if page.sought:
             name = marked(name, [match.span() for match in page.sought.finditer(name.plain, 2)])
         head = Content.assemble(muted("▸ " if file.folded else "▾ "), name).pad(1, 1)
-        return [head.stylize_before("on $surface" if file.folded else "bold on $panel")]
+        return [head.stylize_before("on $foreground 3%" if file.folded else "bold on $foreground 9%")]
 
 
 @dataclass(slots=True, eq=False)
