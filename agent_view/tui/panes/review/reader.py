@@ -178,6 +178,8 @@ class DiffReader(TaskPane):
         if row := self._view.row:
             self._reading.fold(row.file, folded)
             self._redraw()
+            if row.file.folded and not folded:  # its name may be on the last line of the screen
+                self._view.go_to_file(self._view.file_index)
 
     def action_toggle_viewed(self) -> None:
         if not (task := self.subject) or not (row := self._view.row):
