@@ -11,12 +11,10 @@ from urllib.parse import urlsplit
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     JsonValue,
-    NonNegativeFloat,
-    PositiveFloat,
-    PositiveInt,
     ValidationError,
 )
 
@@ -81,6 +79,15 @@ def _header_text(text: str) -> str:
     return text.strip()
 
 
+def _number(value: object) -> object:
+    if isinstance(value, bool):  # which would read as 1 or 0
+        raise ValueError("should be a number")
+    return value
+
+
+_Count = Annotated[int, Field(gt=0), BeforeValidator(_number)]
+_Amount = Annotated[float, Field(gt=0), BeforeValidator(_number)]
+_Price = Annotated[float, Field(ge=0), BeforeValidator(_number)]
 _Variable = Annotated[str, AfterValidator(_variable_name)]
 _HeaderText = Annotated[str, AfterValidator(_header_text)]
 
@@ -95,31 +102,31 @@ class ProviderConfig(_Table):
     key_variable: _Variable | None = None
     headers: dict[_HeaderText, _HeaderText] = {}
     parameters: dict[str, JsonValue] = {}
-    first_token_seconds: PositiveFloat = 600
-    silence_seconds: PositiveFloat = 300
+    first_token_seconds: _Amount = 600
+    silence_seconds: _Amount = 300
 
 
 class PricesConfig(_Table):
-    input: NonNegativeFloat
-    output: NonNegativeFloat
-    cached: NonNegativeFloat | None = None
-    cache_write: NonNegativeFloat | None = None
+    input: _Price
+    output: _Price
+    cached: _Price | None = None
+    cache_write: _Price | None = None
 
 
 class ModelConfig(_Table):
     provider: str | None = None
     id: str | None = None
     api: Api | None = None
-    window: PositiveInt | None = None
+    window: _Count | None = None
     prices: PricesConfig | None = None
     parameters: dict[str, JsonValue] = {}
 
 
 class LimitsConfig(_Table):
-    steps: PositiveInt = _DEFAULT.steps
-    cost: PositiveFloat = _DEFAULT.cost
-    minutes: PositiveFloat = _DEFAULT.minutes
-    daily_cost: PositiveFloat | None = None  # of all tasks together
+    steps: _Count = _DEFAULT.steps
+    cost: _Amount = _DEFAULT.cost
+    minutes: _Amount = _DEFAULT.minutes
+    daily_cost: _Amount | None = None  # of all tasks together
 
 
 class SandboxConfig(_Table):
@@ -133,7 +140,7 @@ class AgentConfig(_Table):
     command: tuple[str, ...] = Field(min_length=1)
     env: dict[str, str] = {}
     keys: tuple[str, ...] = ()  # the variables among our own keys that it is given
-    silence_minutes: PositiveFloat = 15  # without a word from it, after which it counts as hung
+    silence_minutes: _Amount = 15  # without a word from it, after which it counts as hung
 
 
 class McpConfig(_Table):
@@ -141,13 +148,13 @@ class McpConfig(_Table):
     env: dict[str, str] = {}
     url: str | None = None
     key_variable: _Variable | None = None
-    timeout: PositiveFloat = 120  # seconds, to start and for each call
+    timeout: _Amount = 120  # seconds, to start and for each call
 
 
 class NotifyConfig(_Table):
     command: tuple[Annotated[str, AfterValidator(_argument)], ...] = ()
     urls: tuple[Annotated[str, AfterValidator(_apprise_url)], ...] = Field(default=(), repr=False)
-    timeout: Annotated[float, Field(gt=0, le=3600)] = 30  # seconds, for each notifier
+    timeout: Annotated[float, Field(gt=0, le=3600), BeforeValidator(_number)] = 30  # seconds, for each notifier
 
     @property
     def is_set(self) -> bool:
@@ -165,8 +172,8 @@ class Config(_Table):
     review_model: str | None = None
     agent: str | None = None
     permissions: Permissions | None = None
-    max_running: PositiveInt = 16
-    context_window: PositiveInt | None = None
+    max_running: _Count = 16
+    context_window: _Count | None = None
     providers: dict[str, ProviderConfig] = {}
     models: dict[str, ModelConfig] = {}
     limits: LimitsConfig = LimitsConfig()

@@ -80,6 +80,8 @@ def test_a_file_saved_on_windows(load):
         ('[agents.a]\ncommand = "run me"', "should be a list"),
         ("[agents.a]", "`agents.a.command` is missing"),
         ("limits = 3", "should be a table"),
+        ("[limits]\ndaily_cost = true", "`limits.daily_cost` should be a number"),
+        ("max_running = true", "`max_running` should be a number"),
         ("max_running = 0", "`max_running` should be greater than 0"),
         ("\nmodel = sk-secret", "line 2"),
         ("a = " + "[" * 5000, "not valid TOML"),
