@@ -48,7 +48,13 @@ class Namespaces:
 
     def entry(self, *, loopback: bool) -> list[str]:
         """The words to put before a command. Without `loopback`, it keeps the machine's network."""
-        kinds = [kind for kind in self._handles if loopback or kind != "net"]
+        return self._entry(["user", "mount", *["net"] * loopback])
+
+    def loopback_entry(self) -> list[str]:
+        """For a program of ours. Among the mounts, a task may have replaced the Python that would run it."""
+        return self._entry(["user", "net"])
+
+    def _entry(self, kinds: Sequence[str]) -> list[str]:
         options = [f"--{kind}=/proc/{os.getpid()}/fd/{self._handles[kind]}" for kind in kinds]
         return [self._programs.nsenter, *options, "--preserve-credentials"]
 

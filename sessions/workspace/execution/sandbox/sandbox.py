@@ -124,7 +124,7 @@ class Sandbox:
         with self._lock:
             if not self._bubblewrap or self.config.network:
                 return None
-            return InnerLoopback(self._mounted(self._bubblewrap).namespaces.entry(loopback=True))
+            return InnerLoopback(self._mounted(self._bubblewrap).namespaces.loopback_entry())
 
     def borrowed(self, path: Path) -> Path | None:
         """For a path in a lent folder, the file that commands find there."""
@@ -213,7 +213,7 @@ class Sandbox:
         if not self._lent:
             self._lent = overlays.mount(programs, self._view, dependencies=self.covers_checkout)
         if self._proxy and not self._proxy.reaches_in:
-            self._proxy.reach_into(self._lent.namespaces.entry(loopback=True))
+            self._proxy.reach_into(self._lent.namespaces.loopback_entry())
         return self._lent
 
     def _with_nono(self, env: dict[str, str], writable: Sequence[Path]) -> list[str]:
