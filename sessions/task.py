@@ -171,13 +171,14 @@ class PullRequest(Struct, frozen=True, kw_only=True):
 
 
 class TriedApp(Struct, frozen=True, kw_only=True):
-    """The repository's `run` command, on a copy of a task's files. It has one of the last three."""
+    """The repository's `run` command, on a copy of a task's files. It has an activity, a URL or an error."""
 
     command: str
     tree: str  # those files
     activity: str | None = None  # while it starts
     url: str | None = None
     error: str | None = None  # why it is not running after all
+    warning: str | None = None  # why what it shows may not be the task's work
 
 
 class Letter(Struct, frozen=True, kw_only=True):

@@ -22,10 +22,12 @@ def try_(
         client.stop_app(found.id)
         tell("Its app has stopped." if found.app and not found.app.error else "Its app was not running.")
         return print_json({"url": None}) if json else None
-    if not (found.app and found.app.url):
+    if not (found.closed or (found.app and found.app.url)):
         tell("Starting its app…")
     url, output = client.try_app(found.id), client.home.outputs(found.id) / APP_OUTPUT
+    if warning := (app := client.task(found.id).app) and app.warning:
+        tell(f"⚠ {warning}")
     if json:
-        return print_json({"url": url, "output": str(output)})
+        return print_json({"url": url, "output": str(output), "warning": warning})
     say(url)
     return tell(f"Its output is in {output}\nTo stop it: agent-view try {found.id} --stop")

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import closing
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
@@ -9,11 +10,12 @@ import pytest
 
 from sessions.client import AgentViewError
 from sessions.workspace.execution.addresses import choose
-from sessions.workspace.execution.sandbox.relay import Listener
+from sessions.workspace.execution.sandbox.bubblewrap import Namespaces, Programs
+from sessions.workspace.execution.sandbox.relay import InnerLoopback, Listener
 from tests.support import modes
 from tests.support.dashboard import dashboard
 from tests.support.project import eventually, processes_in
-from tests.support.scripts import finish, write
+from tests.support.scripts import finish, shell, write
 
 SERVE = "python3 -m http.server --bind 127.0.0.1"
 
@@ -86,6 +88,34 @@ def test_a_confined_tasks_dependencies_are_installed_only_once_the_user_allows_i
     project.rest(project.client.approve(task.id))
     assert fetch(project.client.try_app(task.id), "requirements.txt") == "new"
     project.cli("try", task.id, "--stop")
+
+
+def test_an_app_has_what_its_task_built_and_is_not_taken_for_its_helper(project):
+    project.commit({".gitignore": "dist/\n*.db\n"})
+    with_run(project, f"{SERVE} 0 -d dist & sleep 1; {SERVE} $PORT", setup="echo $AGENT_VIEW_TASK > own.db")
+    task = project.done(shell("mkdir dist; echo built > dist/page.txt; echo row > rows.db"), finish())
+    url = project.client.try_app(task.id)
+    assert (fetch(url, "dist/page.txt"), fetch(url, "rows.db")) == ("built\n", "row\n")
+    assert fetch(url, "own.db").startswith("spare-")
+
+
+def test_a_build_without_a_confined_tasks_changes_is_told_of(lone):
+    permissions = modes.enter(lone, "bubblewrap")
+    lone.commit({".gitignore": "dist/\n"})
+    with_run(lone, f"{SERVE} $PORT -d dist", setup="mkdir -p dist; cp *.txt dist")
+    task = lone.done(write("new.txt", "agent"), finish(), permissions=permissions)
+    assert "lacks the task's changes" in lone.cli("try", task.id).stderr
+    lone.client.setup(task.id)
+    lone.client.stop_app(task.id)
+    tried = json.loads(lone.cli("try", task.id, "--json").stdout)
+    assert (fetch(tried["url"], "new.txt"), tried["warning"]) == ("agent", None)
+
+
+def test_the_relay_runs_no_python_from_a_tasks_mounts(lone):
+    modes.enter(lone, "bubblewrap")
+    covered = Namespaces(Programs.on_path(lone.env), ["--tmpfs", str(Path(sys.executable).parent)])
+    with closing(covered), closing(InnerLoopback(covered.loopback_entry())) as loopback:
+        assert loopback.listeners() == []
 
 
 def test_an_app_that_cannot_run_says_why(project):

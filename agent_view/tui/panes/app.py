@@ -120,6 +120,7 @@ def _standing(task: Task, *, has_output: bool) -> Content:
         Content.assemble(("▶ ", "$primary"), address),
         muted(f"{one_line(app.command)} · on a copy of the task's files"),
         muted(confined),
+        caution(app.warning) if app.warning else Content(),
         caution("Its files have changed since. It starts again when the agent rests.")
         if app.tree != task.tree
         else Content(),

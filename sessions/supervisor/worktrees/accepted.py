@@ -14,6 +14,7 @@ from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.worktrees.git_worker import GitWorker
 from sessions.task import Task
 from sessions.workspace.execution import installing
+from sessions.workspace.merging.threeway import tree_of
 from sessions.workspace.worktree import snapshots
 
 
@@ -27,7 +28,7 @@ class AcceptedFiles:
         return self.tasks.get(task.parent).base if task.parent and task.permissions == "sandbox" else None
 
     async def closest(self, task: Task, tree: str, setup: str, *, unread: bool = False) -> str | None:
-        """The commit whose lock files are most like the tree's.
+        """The commit whose lock files are most like the tree's, or better one that has that very tree.
 
         None unless the task is a confined part, or is confined and the user has left the tree `unread`.
         """
@@ -38,6 +39,7 @@ class AcceptedFiles:
 
         def choose() -> str:
             commits = [base, *filter(None, reversed(git.resolve(*allowed)))]  # `git gc` takes them in the end
+            commits.sort(key=lambda commit: tree_of(git, commit) != tree)
             return min(commits, key=lambda commit: len(installing.changed_inputs(git, commit, tree, setup)))
 
         return await asyncio.to_thread(choose)

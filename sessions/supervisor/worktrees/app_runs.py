@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 import time
 from collections.abc import Callable
 from typing import NoReturn
@@ -20,6 +21,11 @@ _SILENT_SECONDS, _START_SECONDS = 30, 300
 _PRINT_SECONDS = 3  # for an app that ignores $PORT to say which of its ports is meant
 _FOR_EVER = 1e9
 _KEPT_CHARACTERS, _TAIL_LINES = 20_000, 15
+_GIVEN_PORT = re.compile(r"\$\{?PORT\b")  # then what listens sooner is a helper, such as a database
+_STALE = (
+    "What the set-up builds lacks the task's changes, which may not run outside the sandbox. "
+    "Build in `run`, or read the diff, run `agent-view setup {}`, then stop the app and try it again."
+)
 
 
 class AppRun:
@@ -34,7 +40,8 @@ class AppRun:
         output.unlink(missing_ok=True)
         # The lower half stays free for the agent's servers and for checks, which must never reach this copy.
         ports = range(task.port + PORTS_PER_TASK // 2, task.port + PORTS_PER_TASK)
-        async with self._spares.copy_of(task, self._app.tree, Watcher(self._doing)) as spare:
+        async with self._spares.copy_of(task, self._app.tree, Watcher(self._doing)) as (spare, stale):
+            warning = _STALE.format(task.id) if stale else None
             await shells.close(spare.task.id)
             shell = shells.of(replace(spare.task, port=task.port))
             network = await asyncio.to_thread(
@@ -45,7 +52,8 @@ class AppRun:
                 line = f"export PORT={network.port} AGENT_VIEW_PORTS={network.port}-{ports[-1]}\n{self._app.command}"
                 running = asyncio.create_task(shell.run(line, output=output, timeout=_FOR_EVER, on_output=self._hear))
                 try:
-                    self._report(replace(self._app, activity=None, url=await self._address(network, running)))
+                    url = await self._address(network, running)
+                    self._report(replace(self._app, activity=None, url=url, warning=warning))
                     await asyncio.wait([running])
                     while not await _has_ended(network, running):
                         await asyncio.sleep(2)
@@ -61,7 +69,9 @@ class AppRun:
             deaf_at = deaf_at if listeners else now
             await asyncio.sleep(0.2)  # for what it prints as it begins to listen
             patient = now < deaf_at + _PRINT_SECONDS
-            if address := choose(listeners, network.port, as_displayed(self._printed), any_will_do=not patient):
+            insists = _GIVEN_PORT.search(self._app.command) and now < deaf_at + _SILENT_SECONDS
+            meant = [each for each in listeners if each.port == network.port or not insists]
+            if address := choose(meant, network.port, as_displayed(self._printed), any_will_do=not patient):
                 return network.publish(address)
             if not listeners and now > min(self._heard_at + _SILENT_SECONDS, began + _START_SECONDS):
                 what = f"listened on no port in {now - began:.0f} seconds, and was stopped. Have it serve on $PORT."

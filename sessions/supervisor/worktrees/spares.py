@@ -20,7 +20,7 @@ from sessions.workspace.execution.borrowing import additions
 from sessions.workspace.execution.executor import Finished
 from sessions.workspace.merging.threeway import tree_of
 from sessions.workspace.spare import building, given
-from sessions.workspace.worktree import snapshots
+from sessions.workspace.worktree import snapshots, unversioned
 from sessions.workspace.worktree.worktree import Worktree
 
 # A check that reads the name of its branch, or what it says when there is none
@@ -70,13 +70,19 @@ class Spares:
             return await self.checks.in_spare(spare, task, task.check or "", "finish", tree or bare, nobody)
 
     @contextlib.asynccontextmanager
-    async def copy_of(self, task: Task, tree: str, watcher: Watcher) -> AsyncIterator[Spare]:
-        """The task's own files, which nobody has accepted, and what it installed for itself. Raises `SetupError`."""
+    async def copy_of(self, task: Task, tree: str, watcher: Watcher) -> AsyncIterator[tuple[Spare, bool]]:
+        """The task's own files, which nobody has accepted, with what it installed and built. Raises `SetupError`.
+
+        Also gives whether the set-up has built something from other files than these.
+        """
         commit = await self.git_worker.run(task.id, lambda own: snapshots.commit_of(own, tree, [task.base]))
         installed = await asyncio.to_thread(additions.find, self.git_worker.worktree(task))
         async with self._equipped(task, commit, tree, watcher, anew=bool(installed), unread=True) as (spare, _):
+            built_from_others = await self.git_worker.run_on(spare.task, lambda copy: given.is_stale(copy, tree))
             await self._hand_over(installed, task, spare)
-            yield spare
+            source, ignored = self.git_worker.worktree(task), await self.git_worker.run(task.id, _ignored)
+            await self.git_worker.run_on(spare.task, lambda copy: additions.fill_in(ignored, source, copy))
+            yield spare, built_from_others
 
     async def _hand_over(self, installed: list[Path] | None, task: Task, spare: Spare) -> None:
         if installed:
@@ -134,6 +140,13 @@ class Spares:
         else:
             self._failed_when_new.discard((tree, task.check))
         return ran
+
+
+def _ignored(worktree: Worktree) -> set[str]:
+    if not worktree.intact:
+        return set()
+    found = unversioned.scan(worktree)
+    return found.files | found.outputs
 
 
 def _take_over(installed: list[Path], source: Worktree, spare: Worktree) -> None:

@@ -55,6 +55,12 @@ def retire(spare: Worktree) -> None:
         given.write(spare)
 
 
+def is_stale(spare: Worktree, tree: str) -> bool:
+    """Whether its last set-up built something from another tree. One that has run again since has retired it."""
+    given = Given.read(spare)
+    return bool(given and given.recipe and given.only_for not in (None, tree))
+
+
 def record(spare: Worktree, commit: str, tree: str) -> Given:
     """Straight after the set-up."""
     tracked, private = Tracked.of(spare, commit), spare.provided.private

@@ -1,10 +1,11 @@
-"""The dependencies that a task installed for itself, and copying them to another worktree. Everything here blocks."""
+"""What a task installed or built for itself, and copying that to another worktree. Everything here blocks."""
 
 import contextlib
 import json
 import os
 import shutil
 import stat
+from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -51,8 +52,7 @@ def holds_a_copy(environment: Path, worktree: Worktree) -> bool:
 
 def copy(folders: list[Path], source: Worktree, destination: Worktree) -> None:
     """In place of what the destination borrows there. The copies name the destination's files."""
-    names = {bytes(source.path): bytes(destination.path), bytes(source.folder): bytes(destination.folder)}
-    provided = destination.provided
+    names, provided = _places(source, destination), destination.provided
     for folder in folders:
         place = Path(os.fsdecode(_renamed(bytes(folder), names)))
         by_setup = provided.setup and str(place) not in provided.stand_ins.values() and trash.is_filled(place)
@@ -60,6 +60,21 @@ def copy(folders: list[Path], source: Worktree, destination: Worktree) -> None:
         if place != folder and not by_setup and in_reach and place.resolve() == place:
             trash.delete(place)
             _copy(folder, place, names, destination)
+
+
+def fill_in(paths: Iterable[str], source: Worktree, destination: Worktree) -> None:
+    """Those of the paths that the destination lacks."""
+    for path in paths:
+        place = destination.path / path
+        if place.resolve() == place and not place.exists():
+            # The task may be at work, and a path may lead through a file.
+            with contextlib.suppress(FileNotFoundError, FileExistsError, NotADirectoryError, PermissionError):
+                place.parent.mkdir(parents=True, exist_ok=True)
+                _copy(source.path / path, place, _places(source, destination), destination)
+
+
+def _places(source: Worktree, destination: Worktree) -> dict[bytes, bytes]:
+    return {bytes(source.path): bytes(destination.path), bytes(source.folder): bytes(destination.folder)}
 
 
 def _copy(source: Path, place: Path, names: dict[bytes, bytes], destination: Worktree) -> None:
