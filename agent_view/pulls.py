@@ -31,6 +31,8 @@ def facts(task: Task) -> list[PullFact]:
         return []
     state = "draft" if pull.draft and pull.state == "open" else pull.state
     found = [PullFact(f"#{pull.number} {state}", f"#{pull.number} is {'a draft' if state == 'draft' else state}")]
+    if task.closed and pull.state == "open":  # and nobody looks at it any more
+        return [PullFact(f"#{pull.number} left open", f"#{pull.number} was left open")]
     if not task.in_review:
         return found
     behind = pull.tree not in (None, task.tree)
@@ -49,6 +51,12 @@ def brief(task: Task) -> str:
 
 def sentence(task: Task) -> str:
     return f"Pull request {'; '.join(fact.full for fact in facts(task))}." if task.pull_request else ""
+
+
+def left_open(task: Task) -> str:
+    """For a merge here, or a discard."""
+    pull = task.pull_request
+    return f"Pull request #{pull.number} stays open on GitHub." if pull and task.in_review else ""
 
 
 def following(task: Task) -> str:

@@ -329,6 +329,18 @@ class Task(Struct, frozen=True, kw_only=True):
         return not self.closed and self.pull_request is not None and self.pull_request.state == "open"
 
     @property
+    def followed(self) -> bool:
+        """It is done, and its pull request's news would go to its agent now."""
+        follows = self.in_review and self.pull_request and self.pull_request.follow
+        return bool(follows) and self.state == "done" and not self.merging
+
+    @property
+    def pushing_by_itself(self) -> bool:
+        """From when a fix is done until it is pushed, is held, or has to wait for GitHub."""
+        pull = self.pull_request
+        return self.followed and bool(pull and pull.tree != self.tree and not (pull.attention or pull.unreachable))
+
+    @property
     def at_work(self) -> bool:
         return self.active and not self.waits_for_parts
 
@@ -339,7 +351,7 @@ class Task(Struct, frozen=True, kw_only=True):
     @property
     def under_way(self) -> bool:
         """Whether more will happen to it without the user."""
-        return self.at_work or self.landing_by_itself or bool(self.team and self.team.moving)
+        return self.at_work or self.landing_by_itself or self.pushing_by_itself or bool(self.team and self.team.moving)
 
     @property
     def needs_user(self) -> bool:

@@ -36,6 +36,8 @@ def answered(task: Task) -> Task:
 
 
 def continued(task: Task) -> Task:
+    if task.in_review and task.pull_request:  # whatever it needed the user for is looked at anew when it is done
+        task = replace(task, pull_request=replace(task.pull_request, attention=None))
     return replace(_moved(task, ("needs_input", *AT_REST, "merged"), "queued"), ending=None, held=None, review_rounds=0)
 
 

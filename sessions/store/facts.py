@@ -85,7 +85,10 @@ class DailyExtra(Struct, frozen=True):
 
 class Publication(Struct, frozen=True):
     remote: str | None = None
+    branch: str | None = None  # there
     head: str | None = None  # the commit that was last pushed
+    delivered: str | None = None  # the last after whose push the pull request was seen to be open
+    opened: bool = False  # by us. Anyone can open one for a public branch.
     commits: tuple[str, ...] = ()  # all that we brought there, and so may replace
     merged_head: str | None = None  # of a pull request that was merged, which may be replaced too
     vouched_at: float = 0.0  # edits by hand until then may be pushed

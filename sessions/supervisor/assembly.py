@@ -89,7 +89,7 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
     teams = TeamCommands(tasks, archive, merges, rechecking)
     reviewing, auto_merger = Reviewing(rounds, rechecking), AutoMerger(tasks, standing, merges)
     marks, finder = UnreadMarks(tasks, worktrees.repositories), Finder(store, worktrees.repositories)
-    pulls = PullRequests(archive, merges.tidier, rechecking.check_held, env)
+    pulls = PullRequests(archive, merges.tidier, rechecking, env)
     lifetime.stay_while(pulls.watcher.has_work)
     handlers = Handlers(
         *(marks, finder, reviewing, auto_merger, pulls.publishing, pulls.watcher),
@@ -117,6 +117,7 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
         worktrees.shells.report_spared(spared.task_id, spared.sentence)
     await worktrees.apps.stop_all()
     lifetime.stay_while(worktrees.apps.any_running)
+    rechecking.recover()
     await archive.recover()
     await merges.recover()
     await initialising.recover()

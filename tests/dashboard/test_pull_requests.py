@@ -21,6 +21,10 @@ async def test_a_task_is_published_with_consent_and_its_row_follows_github(proje
         github.pulls[0].check()
         await user.press("ctrl+r")
         await user.sees("NEEDS YOU 1", "✗ checks", "P Publish")
+        for key in ("m", "x"):
+            await user.press(key)
+            await user.sees("#1 stays open on GitHub")
+            await user.press("escape")
         github.pulls[0].merge()
         await user.press("ctrl+r")
         await user.until(lambda: project.client.task(task.id).state == "merged")

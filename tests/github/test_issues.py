@@ -6,8 +6,9 @@ import pytest
 
 from goals.markdown import read_goal, write_goal
 from sessions.client import AgentViewError
-from sessions.supervisor.github.issue_goal import goal_for, visible
+from sessions.supervisor.github.issue_goal import goal_for
 from sessions.supervisor.github.issues import FiledIssue, IssueComment
+from sessions.supervisor.github.markdown import visible
 from tests.support.dashboard import dashboard
 from tests.support.github.records import Pull
 from tests.support.scripts import finish

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from textual.content import Content
 
-from agent_view import teams
+from agent_view import pulls, teams
 from agent_view.tui.dialogs import unsent
 from agent_view.tui.dialogs.preview import Preview
 from agent_view.tui.support.calls import call
@@ -83,6 +83,8 @@ class DiscardDialog(Preview[bool]):
         yield unsent.of_one(self._unsent.get(task.id, 0))
         if task.merging:
             yield caution("It is being merged. That will be called off.")
+        if left_open := pulls.left_open(task):
+            yield caution(left_open)
         yield file_table(preview.files, self.columns) or muted("It has changed no file.")
         if preview.ignored:
             yield Content.assemble(muted("Ignored files, moved to the trash: "), some(preview.ignored))

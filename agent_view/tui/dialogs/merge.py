@@ -10,7 +10,7 @@ from textual import work
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
-from agent_view import labels
+from agent_view import labels, pulls
 from agent_view.tui.dialogs import merge_list, unsent
 from agent_view.tui.dialogs.merge_list import Prospect
 from agent_view.tui.dialogs.preview import Preview
@@ -192,6 +192,8 @@ class MergeDialog(Preview[MergeChoice | None]):
             yield muted("  Press r: the task's agent resolves it in its worktree, then it lands.")
         if task.pending:
             yield caution("It is waiting for you. Merging stops it.")
+        if left_open := pulls.left_open(task):
+            yield caution(left_open)
         yield unsent.of_one(self._unsent.get(task.id, 0))
         yield wording.verdict(task)
         if preview.will_check:

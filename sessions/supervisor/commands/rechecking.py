@@ -10,6 +10,7 @@ from sessions import lifecycle
 from sessions.errors import AgentViewError
 from sessions.events import CheckRan, Notice
 from sessions.lifecycle.actions import Action
+from sessions.lifecycle.transitions import AT_REST
 from sessions.rpc import calls
 from sessions.rpc.call import Caller
 from sessions.supervisor.core.services import Core
@@ -53,6 +54,12 @@ class Rechecking:
         """For a caller that holds the task's lock."""
         self.core.environments.require_variables(task)
         return await self.stoppably(task, self._check)
+
+    def recover(self) -> None:
+        """What was under way outside a round ended with the last supervisor."""
+        for task in self.core.tasks.open_tasks():
+            if task.state in AT_REST and not task.merging:
+                self.core.tasks.record(task.id, activity=None)
 
     async def call_off(self, task_id: str) -> None:
         if running := self._under_way.get(task_id):

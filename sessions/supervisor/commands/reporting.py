@@ -62,9 +62,10 @@ class Reporting:
 
 
 def _waits(task: Task) -> bool:
-    return task.needs_user or bool(
-        task.pull_request and task.pull_request.attention and not (task.closed or task.active)
-    )
+    if not (pull := task.pull_request) or task.closed or task.active:
+        return task.needs_user
+    objects = task.in_review and (pull.checks == "failed" or pull.review == "changes_requested")
+    return task.needs_user or bool(pull.attention) or (objects and not pull.follow)
 
 
 def _is_current(task: Task) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from sessions.errors import AgentViewError
 from sessions.supervisor.core.environments import Env
 from sessions.supervisor.github.gh import Gh
+from sessions.supervisor.github.remotes import Destination
 from sessions.supervisor.worktrees.services import Worktrees
 from sessions.task import Task
 from sessions.text import head_and_tail, printable
@@ -19,7 +20,7 @@ _TIMEOUT_MINUTES = 10
 _LOGINS = re.compile(r"SSH_AUTH_SOCK|(GH|GITHUB)_\w+|(HTTPS?|NO|ALL)_PROXY", re.IGNORECASE)
 _OFFLINE = re.compile(
     r"Could not resolve (host|proxy)|Failed to connect|Connection (refused|reset|timed out|closed)"
-    r"|Network is unreachable|returned error: (429|5\d\d)|early EOF"
+    r"|Network is unreachable|returned error: (429|5\d\d)|early EOF|\[Ended after"
 )
 # Into a ref of our own, so that the user's remote-tracking branches and `FETCH_HEAD` stay as they last saw them.
 _FETCH = ("fetch", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc", "--refmap=")
@@ -62,11 +63,21 @@ class RemoteAccess:
         await self._run(task, f"Fetching from {remote}", *_FETCH, "--", place, f"+{ref}:{ours}")
         return await asyncio.to_thread(git, "rev-parse", "--verify", ours)
 
+    async def target_tip(self, task: Task, to: Destination) -> str | None:
+        """Where it cannot be asked, such as an `upstream` that has no log-in, what is known of it will do."""
+        if not task.target:
+            return None
+        try:
+            return await self.tip(task, to.base_remote, task.target)
+        except RemoteError:
+            known = await asyncio.to_thread(self.git(task).resolve, f"refs/remotes/{to.base_remote}/{task.target}")
+            return known[0] or await self.tip(task, to.remote, task.target, pushed_to=True)
+
     async def is_empty(self, task: Task, remote: str) -> bool:
         return "refs/heads/" not in await self._run(task, f"Asking {remote}", "ls-remote", "--heads", "--", remote)
 
-    async def push(self, task: Task, remote: str, commit: str, replacing: str | None) -> None:
-        ref = f"refs/heads/{task.branch}"
+    async def push(self, task: Task, to: Destination, commit: str, replacing: str | None) -> None:
+        remote, ref = to.remote, f"refs/heads/{to.branch}"
         lease = [f"--force-with-lease={ref}:{replacing}"] if replacing else []
         await self._run(
             task, f"The push to {remote}", "push", "--no-follow-tags", *lease, "--", remote, f"{commit}:{ref}"

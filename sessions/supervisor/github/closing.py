@@ -25,7 +25,7 @@ from sessions.workspace.merging import threeway
 from sessions.workspace.merging.plan import work_commit
 from sessions.workspace.merging.threeway import Merged
 from sessions.workspace.merging.whole import require_whole_branch
-from sessions.workspace.worktree import removal
+from sessions.workspace.worktree import removal, snapshots
 from sessions.workspace.worktree.worktree import Worktree
 
 _MORE = "The task has work that was never in it. Publish it again, or discard it."
@@ -50,7 +50,7 @@ class Closer:
                 return
             pull = self.records.pull(task_id)
             try:
-                task = await self.worktrees.checkpoints.take(task_id, BY_HAND)
+                task = await self._latest(task_id)
                 await asyncio.to_thread(_require_saved, self.worktrees.git_worker.worktree(task))
                 await (self._merged(task, view, merge) if view.state == "MERGED" else self._closed(task, view))
             except AgentViewError as error:
@@ -58,11 +58,20 @@ class Closer:
             self.records.keep(task_id, settled=True)
         await self.tidier.hurry([task_id])
 
+    async def _latest(self, task_id: str) -> Task:
+        """The branch of a worktree that is gone may have commits that no checkpoint has seen."""
+        task = await self.worktrees.checkpoints.take(task_id, BY_HAND)
+        worktree = self.worktrees.git_worker.worktree(task)
+        if task.missing and (await asyncio.to_thread(snapshots.last_saved, worktree))[1] != task.tree:
+            await self.archive.bring_back(task_id)
+        return self.tasks.get(task_id)
+
     async def _closed(self, task: Task, view: PullView) -> None:
         if not await self._is_all_in(task, view):
             raise AgentViewError(_MORE)
         told = Notice(text=f"Pull request #{self.records.pull(task.id).number} was closed, so the task is discarded.")
         self.records.change(task.id, told, news=True, attention=None)
+        self.records.keep(task.id, settled=True)  # now, since the next supervisor would finish the discard
         await self.archive.discard(task.id)
 
     async def _merged(self, task: Task, view: PullView, merge: str | None) -> None:
@@ -92,19 +101,21 @@ class Closer:
         kept, head = self.records.kept(task.id), view.head_ref_oid
         if head and await asyncio.to_thread(self.access.git(task).resolve, f"{head}^{{tree}}") == [task.tree]:
             return True
-        return task.tree == self.records.pull(task.id).tree and not kept.is_earlier(head)
+        delivered = kept.delivered == kept.head and not kept.is_earlier(head)
+        return delivered and task.tree == self.records.pull(task.id).tree
 
     async def _fetch_merge(self, task: Task, view: PullView) -> str | None:
         """The commit that it landed as, once that is here."""
         git, commit = self.access.git(task), self.records.pull(task.id).merge_commit
         with contextlib.suppress(AgentViewError):  # the task can be closed without it
-            to = await asyncio.to_thread(destination, git, task.target, self.records.kept(task.id).remote)
+            to = await asyncio.to_thread(destination, git, task.branch, task.target, self.records.kept(task.id).remote)
             await self.access.tip(task, to.base_remote, view.base_ref_name or task.target or "")
         return commit and (await asyncio.to_thread(git.resolve, commit))[0]
 
     async def _move_onto(self, task: Task, merge: str, tree: str) -> None:
         """So that its diff shows only what is left."""
-        if self.worktrees.git_worker.worktree(task).intact:
+        is_past_it = await asyncio.to_thread(is_ancestor, self.access.git(task), merge, task.base)
+        if self.worktrees.git_worker.worktree(task).intact and not is_past_it:
             await self.worktrees.checkpoints.commit_round(task.id)
             async with self.worktrees.trials.holding(task.id, tree, new_base=merge):
                 self.tasks.record(task.id, base=merge)
@@ -124,5 +135,5 @@ def _require_saved(worktree: Worktree) -> None:
 def _remainder(git: Git, task: Task, kept: Publication, head: str, merge: str) -> Merged:
     """The merge, with what the task has done since the last commit of its own that the pull request had."""
     work = work_commit(git, task)
-    had = head if kept.is_earlier(head) or is_ancestor(git, head, work) else kept.head or task.base
+    had = head if kept.is_earlier(head) or is_ancestor(git, head, work) else kept.delivered or task.base
     return threeway.apply_change(git, had, work, merge)

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import msgspec
 from msgspec import Struct
 
-from sessions.supervisor.github.gh import COLLABORATORS, Gh, GhError
+from sessions.supervisor.github.gh import Gh, GhError
+from sessions.supervisor.github.markdown import visible
 from sessions.supervisor.github.pull_view import Account, ApiPlace, PullView, Remark, RemoteCheck
 from sessions.text import as_displayed, head_and_tail, one_line, printable
 
@@ -19,7 +20,6 @@ _HUNK_LINES = 6
 _COLOURS = "--allow-escape-sequences"
 _JOB = re.compile(r"/actions/runs/\d+/jobs?/(\d+)")
 _BEFORE_TEXT = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?", re.MULTILINE)
-_HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _VERDICTS = {"APPROVED": "approved, and wrote", "CHANGES_REQUESTED": "asked for changes"}
 
 
@@ -32,7 +32,7 @@ class LineComment(Struct, frozen=True):
     line: int | None = None  # None once the lines have changed
     start_line: int | None = None
     original_line: int | None = None
-    diff_hunk: str = ""
+    diff_hunk: str | None = None
 
 
 @dataclass(frozen=True)
@@ -44,19 +44,14 @@ class Point:
     trusted: bool = True
 
 
-def is_trusted(view: PullView, author: Account | None, association: str) -> bool:
-    """The pull request's author is the user, who is no collaborator of a repository that they forked."""
-    return association in COLLABORATORS or bool(author and author.login and author == view.author)
-
-
-async def new_comments(gh: Gh, url: str, view: PullView, heard: Collection[str]) -> list[Point]:
+def new_comments(view: PullView, on_lines: list[LineComment], heard: Collection[str]) -> list[Point]:
     """Strangers' too, with no text."""
-    every = [*_remarks(view), *(_on_lines(view, each) for each in await _line_comments(gh, ApiPlace.of(url)))]
+    every = [*_remarks(view), *(_on_lines(view, each) for each in on_lines)]
     strange = [" ".join(point.text.split()) for point in every if not point.trusted]
     points, room = [], _ROUND_CHARACTERS
     for point in (point for point in every if point.text and point.marks[0] not in heard):
         text = head_and_tail(_own_words(point.text, strange), _COMMENT_CHARACTERS) if point.trusted else ""
-        if (room := room - len(text)) < 0:
+        if (room := room - len(text and point.heading + text)) < 0:
             break
         points.append(Point(point.marks, point.author, point.heading, text, point.trusted))
     return points
@@ -78,11 +73,11 @@ async def new_failures(gh: Gh, url: str, view: PullView, heard: Collection[str])
 
 def _remarks(view: PullView) -> Iterator[Point]:
     for remark in (*(view.reviews or ()), *(view.comments or ())):
-        trusted = is_trusted(view, remark.author, remark.author_association)
+        trusted = view.trusts(remark.author, remark.author_association)
         if not (trusted and (remark.is_minimized or remark.state in ("PENDING", "DISMISSED"))):
             heading = f"{one_line(remark.login)} {_VERDICTS.get(remark.state, 'wrote')}:"
             yield Point(
-                (f"comment {remark.id or _digest(remark)}",), remark.login, heading, _seen(remark.body), trusted
+                (f"comment {remark.id or _digest(remark)}",), remark.login, heading, visible(remark.body), trusted
             )
 
 
@@ -91,19 +86,16 @@ def _on_lines(view: PullView, comment: LineComment) -> Point:
     lines = "-".join(str(line) for line in (comment.start_line, comment.line or comment.original_line) if line)
     place = one_line(":".join(filter(None, (comment.path, lines))), 500)
     outdated = ", which has changed since" * bool(comment.original_line and not comment.line)
-    hunk = [line for line in printable(comment.diff_hunk).splitlines() if not line.startswith("@@")][-_HUNK_LINES:]
+    hunk = [line for line in printable(comment.diff_hunk or "").splitlines() if not line.startswith("@@")][
+        -_HUNK_LINES:
+    ]
     heading = "\n".join((f"{one_line(login)} wrote on {place}{outdated}:", *(f"    {line[:300]}" for line in hunk)))
-    trusted = is_trusted(view, comment.user, comment.author_association)
-    return Point((f"line comment {comment.id or _digest(comment)}",), login, heading, _seen(comment.body), trusted)
+    trusted = view.trusts(comment.user, comment.author_association)
+    return Point((f"line comment {comment.id or _digest(comment)}",), login, heading, visible(comment.body), trusted)
 
 
 def _digest(comment: Remark | LineComment) -> str:
     return hashlib.sha256(msgspec.json.encode(comment)).hexdigest()[:16]
-
-
-def _seen(body: str) -> str:
-    """As the page shows it."""
-    return _HIDDEN.sub("", printable(body)).strip()
 
 
 def _own_words(text: str, strange: list[str]) -> str:
@@ -116,8 +108,9 @@ def _own_words(text: str, strange: list[str]) -> str:
     return "\n".join(line for line in text.splitlines() if not is_copied(line)).strip()
 
 
-async def _line_comments(gh: Gh, place: ApiPlace) -> list[LineComment]:
+async def line_comments(gh: Gh, url: str) -> list[LineComment]:
     """An older gh prints one array for each page."""
+    place = ApiPlace.of(url)
     try:
         text = (await gh(*place.request(f"pulls/{place.number}/comments?per_page=100"), "--paginate")).strip()
         found: list[LineComment] = []

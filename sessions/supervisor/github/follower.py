@@ -9,13 +9,12 @@ from sessions.events import Notice, UserMessage
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.github import feedback
 from sessions.supervisor.github.access import RemoteError
-from sessions.supervisor.github.feedback import Point
+from sessions.supervisor.github.feedback import LineComment, Point
 from sessions.supervisor.github.gh import GhError
 from sessions.supervisor.github.opening import Opener
 from sessions.supervisor.github.pull_view import PullView
 from sessions.supervisor.github.pushing import Pusher
 from sessions.supervisor.github.records import PullRecords
-from sessions.supervisor.github.remotes import Destination, destination
 from sessions.supervisor.merging import holds
 from sessions.supervisor.running.scheduler import Scheduler
 from sessions.task import MAX_FOLLOW_ROUNDS, Letter, Task
@@ -48,21 +47,21 @@ class Follower:
 
     async def act(self, task_id: str, view: PullView) -> None:
         """Push what the agent has finished, or else give it what is new. One that is at work hears afterwards."""
-        if not is_followed(task := self.tasks.get(task_id)):
+        if not (task := self.tasks.get(task_id)).followed:
             return
         pull, heard = self.records.pull(task_id), frozenset(self.records.kept(task_id).heard)
         gh = self.pusher.access.gh(task)
         points, tree = [], task.tree
         if tree == pull.tree:
             points = await feedback.new_failures(gh, pull.url, view, heard) if pull.checks == "failed" else []
-            points += await feedback.new_comments(gh, pull.url, view, heard)
+            points += await asyncio.to_thread(feedback.new_comments, view, await self._line_comments(task), heard)
         async with self.tasks.lock(task_id):
-            if not is_followed(task := self.tasks.get(task_id)) or task.tree != tree:
+            if not (task := self.tasks.get(task_id)).followed or task.tree != tree:
                 return
             try:
-                if task.tree == self.records.pull(task_id).tree:
+                if task.tree == (pull := self.records.pull(task_id)).tree:
                     await self._tell(task, view, points)
-                elif task.tree != self.records.kept(task_id).held_tree:
+                elif not pull.attention or task.tree != self.records.kept(task_id).held_tree:
                     await self._push(task)
             except AgentViewError as error:
                 if isinstance(error, GhError) or (isinstance(error, RemoteError) and error.offline):
@@ -74,7 +73,7 @@ class Follower:
         task = await self.pusher.worktrees.checkpoints.refresh(task)
         if why := await self._why_hold(task):
             raise AgentViewError(f"Its latest work was not pushed. {why} {_TO_PUSH}")
-        to = await self._destination(task)
+        to = await self.pusher.destination(task.id)
         tree = await self.pusher.push(task.id, to, anyway=False, take_in=True)
         self.opener.pushed(task.id, tree)
         self.tasks.record(task.id, Notice(text=f"Pushed to pull request #{self.records.pull(task.id).number}."))
@@ -122,22 +121,23 @@ class Follower:
         if view.head_ref_oid == self.records.kept(task.id).head:
             return
         if (task := await self.pusher.worktrees.checkpoints.refresh(task)).tree == self.records.pull(task.id).tree:
-            tips = await self.pusher.look(task, to := await self._destination(task))
+            tips = await self.pusher.look(task, to := await self.pusher.destination(task.id))
             if await self.pusher.take_in(task.id, to, tips):
                 self.records.change(task.id, tree=self.tasks.get(task.id).tree)
 
-    async def _destination(self, task: Task) -> Destination:
-        remote = self.records.kept(task.id).remote
-        return await asyncio.to_thread(destination, self.pusher.access.git(task), task.target, remote)
+    async def _line_comments(self, task: Task) -> list[LineComment]:
+        """If they are refused, the rest is passed on all the same."""
+        try:
+            return await feedback.line_comments(self.pusher.access.gh(task), self.records.pull(task.id).url)
+        except GhError as error:
+            if error.trouble != "refused":
+                raise
+            self.tasks.warn_once(task.id, f"Comments on lines could not be read. {one_line(error.said, 300)}")
+            return []
 
     def _mark_heard(self, task_id: str, points: list[Point]) -> None:
         marks = (mark for point in points for mark in point.marks)
         self.records.keep(task_id, heard=(*self.records.kept(task_id).heard, *marks))
-
-
-def is_followed(task: Task) -> bool:
-    pull = task.pull_request
-    return bool(pull and pull.follow and pull.state == "open" and task.state == "done" and not task.merging)
 
 
 def _eased(worktree: Worktree, pushed: str) -> str | None:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.github.access import RemoteAccess
 from sessions.supervisor.github.description import description
@@ -23,7 +25,7 @@ class Opener:
         """One that the branch already has is taken up."""
         title, body = subject_of(task), description(task, to.repository)
         options = {"repo": to.repository, "base": task.target, "title": title}
-        options["head"] = f"{to.fork_owner}:{task.branch}" if to.fork_owner else task.branch
+        options["head"] = f"{to.fork_owner}:{to.branch}" if to.fork_owner else to.branch
         words = [*(f"--{name}={value}" for name, value in options.items() if value), *(["--draft"] if draft else [])]
         try:
             said, new = await self.access.gh(task)("pr", "create", *words, "--body-file=-", stdin=body), True
@@ -34,9 +36,18 @@ class Opener:
         if not (found := URL.search(said)):
             raise GhError("refused", said or "It named no pull request.")
         with self.tasks.together():
-            self.records.keep(task.id, settled=False, **({"title": title, "body": body} if new else {}))
+            text = {"title": title, "body": body} if new else {}
+            self.records.keep(task.id, settled=False, opened=new, delivered=self.records.kept(task.id).head, **text)
             pull = PullRequest(url=found[0], number=int(found["number"]), draft=draft and new)
             self.tasks.record(task.id, pull_request=pull)
+
+    async def view(self, task_id: str) -> PullView:
+        """Hold the task's turn, so that nothing is pushed meanwhile."""
+        view = await PullView.of(self.access.gh(self.tasks.get(task_id)), self.records.pull(task_id).url)
+        kept = self.records.kept(task_id)
+        if view.state == "OPEN" and kept.delivered != kept.head:
+            self.records.keep(task_id, delivered=kept.head)
+        return view if kept.opened else replace(view, author=None)
 
     def pushed(self, task_id: str, tree: str) -> None:
         """The checks that were known are an earlier commit's."""
@@ -47,17 +58,20 @@ class Opener:
 
     async def refresh_text(self, task_id: str, to: Destination) -> str | None:
         """Only what we wrote is replaced. Returns a note if someone has edited that."""
-        task, kept, url = self.tasks.get(task_id), self.records.kept(task_id), self.records.pull(task_id).url
+        task, kept, pull = self.tasks.get(task_id), self.records.kept(task_id), self.records.pull(task_id)
         title, body, gh = subject_of(task), description(task, to.repository), self.access.gh(task)
-        if (title, body) == (kept.title, kept.body):
+        is_fresh = (title, body) == (kept.title, kept.body)
+        if is_fresh and kept.delivered == kept.head and not pull.unreachable:
             return None
-        view = await PullView.of(gh, url)
+        view = await self.view(task_id)
+        if is_fresh or view.state != "OPEN":
+            return None
         present = view.body.replace("\r\n", "\n")
         ours = kept.body.strip() if kept.body is not None else present.strip() * ("## Goal" in present)
         intact = ours in present and bool(ours or not present.strip())
         new_title = title if view.title == kept.title else view.title
         new_body = present.replace(ours, body, 1) if intact else present
         if (new_title, new_body) != (view.title, present):
-            await gh("pr", "edit", url, f"--title={new_title}", "--body-file=-", stdin=new_body)
+            await view.edit(gh, pull.url, new_title, new_body)
         self.records.keep(task_id, title=title, body=body if intact else kept.body)
         return None if intact else "Its description was edited on GitHub, so it stays as it is."

@@ -22,8 +22,8 @@ class Pacing:
     _pauses: dict[str, tuple[float, float]] = field(default_factory=dict)  # by host: its length, and its end
     _last_look: float = float("-inf")
 
-    def due(self, task_id: str, host: str) -> float:
-        return max(self._due.get(task_id, 0), self._pauses.get(host, (0, 0))[1], self._last_look + GAP)
+    def due(self, task_id: str, host: str, *, urgent: bool = False) -> float:
+        return max(0 if urgent else self._due.get(task_id, 0), self._pauses.get(host, (0, 0))[1], self._last_look + GAP)
 
     def began(self, now: float) -> None:
         self._last_look = now

@@ -1,6 +1,5 @@
 """For teams that land through review: push the task's branch, and open a pull request where `gh` is installed."""
 
-import asyncio
 from dataclasses import dataclass
 
 from sessions import lifecycle
@@ -14,7 +13,7 @@ from sessions.supervisor.github.gh import GhError
 from sessions.supervisor.github.opening import Opener
 from sessions.supervisor.github.pushing import Pusher
 from sessions.supervisor.github.records import PullRecords
-from sessions.supervisor.github.remotes import Destination, destination
+from sessions.supervisor.github.remotes import Destination
 from sessions.supervisor.github.watcher import PullWatcher
 from sessions.task import Task
 
@@ -57,8 +56,7 @@ class Publishing:
     async def _publish(self, task: Task, call: calls.Publish) -> Published:
         pull = task.pull_request
         follow = bool(pull and pull.follow) if call.follow is None else call.follow
-        remote = call.remote or (self.records.kept(task.id).remote if task.in_review else None)
-        to = await asyncio.to_thread(destination, self.pusher.access.git(task), task.target, remote)
+        to = await self.pusher.destination(task.id, call.remote)
         tree = await self.pusher.push(task.id, to, anyway=call.anyway, take_in=follow)
         note, failed = None, False
         try:
@@ -69,10 +67,10 @@ class Publishing:
             note = f"{undone}. {error}"
         task = self.tasks.get(task.id)
         url = task.pull_request.url if task.pull_request and task.in_review else None
-        text = " ".join(filter(None, (f"Pushed {task.branch} to {to.remote}.", url, note)))
+        text = " ".join(filter(None, (f"Pushed {to.branch} to {to.remote}.", url, note)))
         told = Notice(text=text, level="warning" if failed else "info")
         self.tasks.record(task.id, told, auto_merge=task.auto_merge and not url, held=None if url else task.held)
-        return Published(remote=to.remote, branch=task.branch, url=url, note=note, failed=failed)
+        return Published(remote=to.remote, branch=to.branch, url=url, note=note, failed=failed)
 
     async def _present(self, task: Task, to: Destination, tree: str, *, follow: bool, draft: bool) -> str | None:
         if not task.in_review:

@@ -5,16 +5,19 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from sessions.supervisor.github.gh import Gh, GhError
+from sessions.supervisor.github.gh import COLLABORATORS, Gh, GhError
 
 ChecksOutcome = Literal["none", "pending", "passed", "failed"]
 ReviewOutcome = Literal["none", "required", "approved", "changes_requested"]
 
 URL = re.compile(r"https?://(?P<host>[^/\s]+)/(?P<name>\S+)/pull/(?P<number>\d+)")
 _FIELDS = (
-    "state,isDraft,title,body,author,baseRefName,headRefOid,mergeCommit,reviewDecision,statusCheckRollup,reviews,"
+    "id,state,isDraft,title,body,author,baseRefName,headRefOid,mergeCommit,reviewDecision,statusCheckRollup,reviews,"
     "comments"
 )
+_EDIT = """mutation PullRequestUpdate($id: ID!, $title: String!, $body: String!) {
+  updatePullRequest(input: {pullRequestId: $id, title: $title, body: $body}) { pullRequest { id } }
+}"""
 _BROKEN = ("FAILURE", "ERROR", "TIMED_OUT", "STARTUP_FAILURE")
 _DECISIONS: dict[str | None, ReviewOutcome] = {
     "APPROVED": "approved",
@@ -98,6 +101,7 @@ class Remark(Struct, frozen=True, rename="camel"):
 
 class PullView(Struct, frozen=True, rename="camel"):
     state: Literal["OPEN", "MERGED", "CLOSED"]
+    id: str = ""
     is_draft: bool = False
     title: str = ""
     body: str = ""
@@ -114,6 +118,15 @@ class PullView(Struct, frozen=True, rename="camel"):
     async def of(cls, gh: Gh, url: str) -> "PullView":
         return await gh.read(cls, "pr", "view", url, f"--json={_FIELDS}")
 
+    async def edit(self, gh: Gh, url: str, title: str, body: str) -> None:
+        """Not `gh pr edit`, which before 2.82 asks for classic projects, and GitHub now refuses that."""
+        fields = (f"--raw-field={field}" for field in (f"query={_EDIT}", f"id={self.id}", f"title={title}"))
+        await gh("api", f"--hostname={ApiPlace.of(url).host}", "graphql", *fields, "--field=body=@-", stdin=body)
+
+    def trusts(self, writer: Account | None, association: str) -> bool:
+        """Its author is the user, who is no collaborator of a repository that they forked."""
+        return association in COLLABORATORS or bool(writer and writer.login and writer == self.author)
+
     @property
     def checks(self) -> list[RemoteCheck]:
         """A cancelled run is left out if the same check was run again."""
@@ -127,9 +140,11 @@ class PullView(Struct, frozen=True, rename="camel"):
         gravest_first: tuple[ChecksOutcome, ...] = ("failed", "pending", "passed")
         return next((standing for standing in gravest_first if standing in found), "none")
 
-    def review(self, trusted: list[Remark]) -> ReviewOutcome:
+    @property
+    def review(self) -> ReviewOutcome:
         """GitHub gives a decision only where a rule asks for reviews. Otherwise each reviewer's last word counts."""
         decisive = ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
+        trusted = (each for each in self.reviews or () if self.trusts(each.author, each.author_association))
         words = set({review.login: review.state for review in trusted if review.state in decisive}.values())
         worst = "CHANGES_REQUESTED" if "CHANGES_REQUESTED" in words else "APPROVED" if "APPROVED" in words else None
         return _DECISIONS.get(self.review_decision or worst, "none")

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import Protocol, TypeVar
 
 from sessions.errors import AgentViewError, NeedsConsentError
 from sessions.events import Notice, Summarised
@@ -10,8 +11,8 @@ from sessions.store import facts
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.github.access import RemoteAccess
 from sessions.supervisor.github.records import PullRecords
-from sessions.supervisor.github.remotes import Destination
-from sessions.supervisor.merging.messages import commit_message
+from sessions.supervisor.github.remotes import Destination, destination
+from sessions.supervisor.merging.messages import commit_message, subject_of
 from sessions.supervisor.worktrees.services import Worktrees
 from sessions.task import Task
 from sessions.text import count, listing, one_line
@@ -23,6 +24,16 @@ from sessions.workspace.merging.presentable import LoggedCommit, presentable
 from sessions.workspace.merging.whole import require_whole_branch
 from sessions.workspace.worktree import snapshots
 from sessions.workspace.worktree.worktree import Worktree
+
+_T = TypeVar("_T")
+
+
+class Chores(Protocol):
+    """Work on a task outside its rounds, which `stop` ends."""
+
+    async def check_held(self, task: Task) -> object: ...
+
+    async def stoppably(self, task: Task, work: Callable[[str], Awaitable[_T]]) -> _T: ...
 
 
 @dataclass(frozen=True)
@@ -43,7 +54,18 @@ class Pusher:
     worktrees: Worktrees
     access: RemoteAccess
     records: PullRecords
-    check: Callable[[Task], Awaitable[object]]
+    chores: Chores
+
+    async def destination(self, task_id: str, remote: str | None = None) -> Destination:
+        """An open pull request keeps its remote and its branch, though the task's own is renamed."""
+        await self.worktrees.following.catch_up(task_id)
+        task, kept = self.tasks.get(task_id), self.records.kept(task_id)
+        branch = task.branch
+        if task.in_review and kept.remote:
+            if remote not in (None, kept.remote):
+                raise AgentViewError(f"Its pull request takes its commits from {kept.remote}. Leave out --remote.")
+            remote, branch = kept.remote, kept.branch or branch
+        return await asyncio.to_thread(destination, self.access.git(task), branch, task.target, remote)
 
     async def push(self, task_id: str, to: Destination, *, anyway: bool, take_in: bool) -> str:
         """Returns the tree that the remote branch now has."""
@@ -53,8 +75,8 @@ class Pusher:
             await self.take_in(task_id, to, tips)
         elif theirs := await self._theirs(task, tips):
             raise AgentViewError(
-                f"{to.remote} has {count(len(theirs), 'commit')} on {task.branch} that someone else added. Publish "
-                f"with --follow, which merges them in, or run `git pull --no-rebase {to.remote} {task.branch}` in "
+                f"{to.remote} has {count(len(theirs), 'commit')} on {to.branch} that someone else added. Publish "
+                f"with --follow, which merges them in, or run `git pull --no-rebase {to.remote} {to.branch}` in "
                 f"{task.worktree}."
             )
         reasons = () if anyway else (await self._unpushed_beneath(task, to, tips), await self._failing_check(task_id))
@@ -63,8 +85,11 @@ class Pusher:
         return await self._send(task_id, to, tips)
 
     async def look(self, task: Task, to: Destination) -> RemoteTips:
-        branch = await self.access.tip(task, to.remote, task.branch, pushed_to=True)
-        return RemoteTips(branch, await self.access.tip(task, to.base_remote, task.target) if task.target else None)
+        async def ask(_: str) -> RemoteTips:
+            branch = await self.access.tip(task, to.remote, to.branch, pushed_to=True)
+            return RemoteTips(branch, await self.access.target_tip(task, to))
+
+        return await self._remotely(task, f"Asking {to.remote}", ask)
 
     async def take_in(self, task_id: str, to: Destination, tips: RemoteTips) -> bool:
         """Merge in what others have added to the branch, such as an accepted suggestion, if there is anything."""
@@ -73,12 +98,20 @@ class Pusher:
         await self.worktrees.preparation.build(task_id)
         await self._commit(task_id)
         async with self.worktrees.git_worker.lock(task_id):
-            base = await self.worktrees.git_worker.run(task_id, lambda worktree: _merge_in(worktree, to.remote, tips))
+            base = await self.worktrees.git_worker.run(task_id, lambda worktree: _merge_in(worktree, to, tips))
             told = Notice(text=f"Merged in {count(len(theirs), 'commit')} that others added to its branch.")
             self.tasks.record(task_id, told, base=base)
-        await self.worktrees.checkpoints.take(task_id, f"Merged {to.remote}/{self.tasks.get(task_id).branch} in")
+        await self.worktrees.checkpoints.take(task_id, f"Merged {to.remote}/{to.branch} in")
         self.records.vouch(task_id)
         return True
+
+    async def _remotely(self, task: Task, activity: str, work: Callable[[str], Awaitable[_T]]) -> _T:
+        """A remote or a hook may hang, so it is shown, and `stop` ends it."""
+        self.tasks.record(task.id, activity=activity)
+        try:
+            return await self.chores.stoppably(task, work)
+        finally:
+            self.tasks.record(task.id, activity=None)
 
     async def _commit(self, task_id: str) -> Task:
         task = await self.worktrees.checkpoints.take(task_id, "Before the push")
@@ -110,7 +143,7 @@ class Pusher:
 
     async def _failing_check(self, task_id: str) -> str | None:
         if (task := self.tasks.get(task_id)).check and not (task.verified or task.check_failed):
-            await self.check(task)
+            await self.chores.check_held(task)
         if (task := self.tasks.get(task_id)).check and not task.verified:
             return f"Its check, `{one_line(task.check)}`, does not pass on its files. Have its agent mend that."
         return None
@@ -124,13 +157,11 @@ class Pusher:
         new = await asyncio.to_thread(_commits, git, head, *tips.known)
         # Before the push, which may succeed though we never hear of it.
         self.records.keep(task_id, commits=tuple(dict.fromkeys((*self.records.kept(task_id).commits, *new))))
-        self.tasks.record(task_id, activity=f"Pushing to {to.remote}")
-        try:
-            replaced = tips.branch and not await asyncio.to_thread(is_ancestor, git, tips.branch, head)
-            await self.access.push(task, to.remote, head, tips.branch if replaced else None)
-        finally:
-            self.tasks.record(task_id, activity=None)
-        self.records.keep(task_id, remote=to.remote, head=head)
+        replaced = (
+            None if not tips.branch or await asyncio.to_thread(is_ancestor, git, tips.branch, head) else tips.branch
+        )
+        await self._remotely(task, f"Pushing to {to.remote}", lambda _: self.access.push(task, to, head, replaced))
+        self.records.keep(task_id, remote=to.remote, branch=to.branch, head=head)
         self.records.vouch(task_id)
         return task.tree
 
@@ -138,7 +169,8 @@ class Pusher:
         """By its subject too, since a rebase gives a commit another id, and earlier releases kept none."""
         store = self.tasks.store
         said = (each for event in store.events_of(task.id, Summarised) for each in (event.subject, event.title))
-        subjects, made = {task.title, task.subject, *said}, store.all(facts.ROUND_COMMIT)
+        parts = (subject_of(self.tasks.get(part.id)) for part in (task.team.parts if task.team else ()))
+        subjects, made = {task.title, task.subject, *said, *parts}, store.all(facts.ROUND_COMMIT)
         return lambda commit: commit.id in made or commit.message.partition("\n")[0] in subjects
 
 
@@ -178,7 +210,7 @@ def _tidy(worktree: Worktree, tips: RemoteTips, is_ours: Callable[[LoggedCommit]
     return fit
 
 
-def _merge_in(worktree: Worktree, remote: str, tips: RemoteTips) -> str:
+def _merge_in(worktree: Worktree, to: Destination, tips: RemoteTips) -> str:
     """Returns the task's base, which moves if those commits bring the target with them."""
     git, task = worktree.git, worktree.task
     assert tips.branch
@@ -187,9 +219,9 @@ def _merge_in(worktree: Worktree, remote: str, tips: RemoteTips) -> str:
         if (merged := threeway.merge(git, head, commit)).conflicts:
             raise AgentViewError(
                 f"Commits that others added to its branch conflict with its work in {listing(merged.conflicts)}. Run "
-                f"`git pull --no-rebase {remote} {task.branch}` in {task.worktree}, then publish it again."
+                f"`git pull --no-rebase {to.remote} {to.branch}` in {task.worktree}, then publish it again."
             )
-        commit = snapshots.commit_as_user(git, merged.tree, [head, commit], f"Merge {remote}/{task.branch}")
+        commit = snapshots.commit_as_user(git, merged.tree, [head, commit], f"Merge {to.remote}/{to.branch}")
     git("merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-verify-signatures", commit)
     fork = git.attempt("merge-base", commit, tips.target).out.strip() if tips.target else ""
     return fork if fork and is_ancestor(git, task.base, fork) else task.base

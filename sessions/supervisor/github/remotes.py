@@ -18,12 +18,13 @@ _URL = re.compile(
 @dataclass(frozen=True)
 class Destination:
     remote: str  # takes the branch
+    branch: str  # its name there
     base_remote: str  # has the target. It is another for a fork.
     repository: str | None  # the base remote's HOST/OWNER/NAME, if its address tells
     fork_owner: str | None
 
 
-def destination(git: Git, target: str | None, named: str | None) -> Destination:
+def destination(git: Git, branch: str, target: str | None, named: str | None) -> Destination:
     """It blocks."""
     remotes = git("remote").split()
     remote = _push_remote(git, remotes, target, named)
@@ -34,9 +35,9 @@ def destination(git: Git, target: str | None, named: str | None) -> Destination:
     )
     if pushed_to and repository and pushed_to.lower() != repository.lower():
         if pushed_to.partition("/")[0] == repository.partition("/")[0]:
-            return Destination(remote, base_remote, repository, pushed_to.split("/")[1])
-        return Destination(remote, remote, pushed_to, None)  # no pull request leads from one host to another
-    return Destination(remote, base_remote, repository, None)
+            return Destination(remote, branch, base_remote, repository, pushed_to.split("/")[1])
+        return Destination(remote, branch, remote, pushed_to, None)  # no pull request leads from one host to another
+    return Destination(remote, branch, base_remote, repository, None)
 
 
 def _push_remote(git: Git, remotes: list[str], target: str | None, named: str | None) -> str:

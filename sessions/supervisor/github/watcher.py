@@ -6,15 +6,14 @@ import sqlite3
 import time
 from collections import defaultdict
 
-from sessions.events import Notice, StateChanged, Update
+from sessions.events import Notice, StateChanged, TaskChanged, Update
 from sessions.rpc import calls
 from sessions.rpc.call import Caller
 from sessions.supervisor.core.faults import describe
 from sessions.supervisor.core.registry import TaskRegistry
-from sessions.supervisor.github import feedback
 from sessions.supervisor.github.access import RemoteError
 from sessions.supervisor.github.closing import Closer, is_at_rest
-from sessions.supervisor.github.follower import Follower, is_followed
+from sessions.supervisor.github.follower import Follower
 from sessions.supervisor.github.gh import GhError, Trouble
 from sessions.supervisor.github.pacing import SOONEST, Pacing
 from sessions.supervisor.github.pull_view import PullView
@@ -37,11 +36,15 @@ class PullWatcher:
         self._records, self._access = closer.records, closer.access
         self._pacing, self._wake = Pacing(), asyncio.Event()
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._looks: dict[str, asyncio.Task[object]] = {}
+        self._looks: dict[asyncio.Task[None], str] = {}  # to its task
 
     @calls.Sync.handler
     async def sync(self, call: calls.Sync, caller: Caller) -> list[Task]:
-        watched = self._watched(None if call.everywhere else await self._repositories.git_dir(caller))
+        git_dir = None if call.everywhere else await self._repositories.git_dir(caller)
+        for task in self._tasks.open_tasks(git_dir):
+            if task.pull_request and task.pull_request.attention:  # the user may have seen to that
+                self._records.keep(task.id, settled=False)
+        watched = self._watched(git_dir)
         for task in watched:
             self._access.renew(task, caller.env)
         room, down = asyncio.Semaphore(_AT_ONCE), dict[str, str | None]()
@@ -54,6 +57,7 @@ class PullWatcher:
                     down[_host(task)] = self._records.pull(task.id).unreachable
 
         await asyncio.gather(*map(look, watched))
+        self._wake.set()
         return [self._tasks.get(task.id) for task in watched]
 
     def has_work(self) -> bool:
@@ -73,15 +77,15 @@ class PullWatcher:
             with self._tasks.listening(self._notice):
                 while True:
                     self._wake.clear()
-                    waiting = (task for task in self._watched() if task.id not in self._looks)
-                    due = min(((self._pacing.due(task.id, _host(task)), task.id) for task in waiting), default=None)
+                    waiting = (task for task in self._watched() if task.id not in self._looks.values())
+                    due = min(((self._due(task), task.id) for task in waiting), default=None)
                     if due and due[0] <= time.time():
                         self._begin(due[1])
                         continue
                     with contextlib.suppress(TimeoutError):
                         await asyncio.wait_for(self._wake.wait(), min(due[0] - time.time(), SOONEST) if due else None)
         finally:
-            for look in self._looks.values():
+            for look in self._looks:
                 look.cancel()
 
     async def look(self, task_id: str, *, follow: bool = True) -> Trouble | None:
@@ -90,7 +94,7 @@ class PullWatcher:
             return None
         before, host = self._records.pull(task_id), _host(task)
         try:
-            view = await PullView.of(self._access.gh(task), before.url)
+            view = await self._follower.opener.view(task_id)
             if self._is_watched(self._tasks.get(task_id)):
                 self._record(task_id, view)
                 if view.state != "OPEN":
@@ -113,10 +117,8 @@ class PullWatcher:
     def _record(self, task_id: str, view: PullView) -> None:
         before, kept = self._records.pull(task_id), self._records.kept(task_id)
         lags = view.state == "OPEN" and kept.is_earlier(view.head_ref_oid)  # just after a push
-        trusted = [
-            each for each in view.reviews or () if feedback.is_trusted(view, each.author, each.author_association)
-        ]
-        checks, review = "pending" if lags else view.standing, view.review(trusted)
+        reopened = view.state == "OPEN" and before.state != "open"
+        checks, review = "pending" if lags else view.standing, view.review
         changes = ((checks, before.checks), (review, before.review)) if view.state == "OPEN" else ()
         news = [_NEWS[now] for now, was in changes if now != was and now in _NEWS]
         self._records.change(
@@ -128,8 +130,12 @@ class PullWatcher:
             checks=checks,
             review=review,
             merge_commit=view.merge_commit.oid or None if view.merge_commit else None,
+            attention=None if reopened else before.attention,
             unreachable=None,
         )
+
+    def _due(self, task: Task) -> float:
+        return self._pacing.due(task.id, _host(task), urgent=task.pushing_by_itself)
 
     def _watched(self, git_dir: str | None = None) -> list[Task]:
         return list(filter(self._is_watched, self._tasks.open_tasks(git_dir)))
@@ -141,9 +147,9 @@ class PullWatcher:
 
     def _notice(self, task: Task, update: Update) -> None:
         """A fix is pushed, and a task is closed, as soon as its round has ended."""
-        if isinstance(update, StateChanged) and task.pull_request:
-            if is_followed(task) or (not task.in_review and self._is_watched(task)):
-                self._begin(task.id)
+        if isinstance(update, StateChanged) and (task.followed or (not task.in_review and self._is_watched(task))):
+            self._begin(task.id)
+        elif isinstance(update, TaskChanged) and task.pull_request:
             self._wake.set()
 
     def _begin(self, task_id: str) -> None:
@@ -151,14 +157,13 @@ class PullWatcher:
             async with self.turn(task_id):
                 await self.look(task_id)
 
-        def forget(look: asyncio.Task[object]) -> None:
-            if self._looks.get(task_id) is look:
-                del self._looks[task_id]
+        def forget(look: asyncio.Task[None]) -> None:
+            del self._looks[look]
             self._wake.set()
 
         self._pacing.began(time.time())
-        self._looks[task_id] = asyncio.create_task(in_its_turn())
-        self._looks[task_id].add_done_callback(forget)
+        self._looks[look := asyncio.create_task(in_its_turn())] = task_id
+        look.add_done_callback(forget)
 
 
 def _host(task: Task) -> str:

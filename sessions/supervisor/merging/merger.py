@@ -53,6 +53,8 @@ class Merger:
                 await lead.follow_submodules(move.before, move.after)
             await self.scheduler.halt(task_id)
             self.tasks.store.drop(facts.RESOLVING, task_id)
+            if task.parent:
+                self.tasks.store.put(facts.ROUND_COMMIT, move.after, True)
             landed = Landed(into=move.into, before=move.before, after=move.after, strategy=move.strategy)
             told = (*remarks, Notice(text=wording.merged(move)))
             self.tasks.transition(task_id, partial(transitions.merged, landed=landed), *told, failed_at_merge=False)

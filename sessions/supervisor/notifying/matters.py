@@ -75,7 +75,7 @@ def _ending(task: Task, store: Store) -> Matter:
     ticket = store.get(facts.MERGE_TICKET, task.id) if task.merging else None
     users_merge = ticket and not (ticket.hand_backs or task.landing_by_itself)
     called_off = task.held in (HELD_BY_STOP, ALREADY_TRIED)
-    followed = pull and pull.follow and pull.state == "open" and not pull.attention and pull.tree != task.tree
+    followed = pull and task.followed and not pull.attention and pull.tree != task.tree
     found = verdict(task)
     held = f" It did not land by itself. {task.held}" if task.held and found.word != "held" else ""
     return Matter(

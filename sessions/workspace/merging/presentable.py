@@ -26,7 +26,8 @@ def presentable(
 ) -> str:
     """A commit with the files of `head`. It is `head` itself unless a commit of ours is in the way, or unsigned.
 
-    Commits behind those that are `known` stay as they are. `message` is for the last of ours, if it stands for several.
+    Commits behind those that are `known` stay as they are. `message` is for one of ours that stands for several, and
+    gives the others their subject, since the task may have been renamed.
     """
     logged = [replace(commit, ours=is_ours(commit)) for commit in _first_parents(git, head, known)]
     line = logged[next((place for place, commit in enumerate(logged) if commit.ours), len(logged)) :]
@@ -35,7 +36,7 @@ def presentable(
     floor, steps = line[0].parents[0], _joined(git, line, message)
     trees = _without_drafts(git, floor, steps)
     signs = git.attempt("config", "--type=bool", "commit.gpgSign").out.strip() == "true"
-    if trees == [commit.tree for commit in line] and not signs:
+    if trees == [commit.tree for commit in line] and steps == line and not signs:
         return head
     tip, tree = floor, git("rev-parse", f"{floor}^{{tree}}")
     for step, wanted in zip(steps, trees, strict=True):
@@ -59,9 +60,12 @@ def _joined(git: Git, line: list[LoggedCommit], message: str | None) -> list[Log
     steps: list[LoggedCommit] = []
     for commit in line:
         merged = [parent for parent in commit.parents[1:] if not is_ancestor(git, line[0].id, parent)]
+        if commit.ours and message:
+            commit = replace(commit, message=message.partition("\n")[0] + "".join(commit.message.partition("\n")[1:]))
         if commit.ours and steps and steps[-1].ours:
             earlier = steps.pop()
-            text = message or "\n\n".join((earlier.message.strip(), commit.message.partition("\n\n")[2]))
+            paragraphs = (*earlier.message.strip().split("\n\n"), *commit.message.strip().split("\n\n")[1:])
+            text = message or "\n\n".join(dict.fromkeys(paragraphs))
             steps.append(replace(commit, parents=(*earlier.parents, *merged), message=text))
         else:
             steps.append(replace(commit, parents=(commit.parents[0], *merged)))

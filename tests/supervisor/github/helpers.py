@@ -1,4 +1,3 @@
-from tests.support.project import eventually
 from tests.support.scripts import finish, write
 
 
@@ -18,6 +17,7 @@ def synced(project, task):
 def after_its_round(project, task):
     """Once the news has gone to its agent, and what the agent made of it has been pushed or held."""
     project.client.sync()
-    project.rest(task)
-    eventually(lambda: (now := synced(project, task)).pull_request.attention or now.pull_request.tree == now.tree)
+    (now,) = project.client.wait(task.id)
+    assert now.pull_request.attention or now.pull_request.tree == now.tree
+    project.client.sync()
     return project.rest(task)

@@ -1,5 +1,6 @@
 """A pull request that is merged or closed on GitHub, and a GitHub that does not answer."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -50,6 +51,32 @@ def test_work_that_the_merge_lacks_keeps_the_task_open_with_just_that_as_its_dif
     assert project.client.publish(task.id).url == github.pulls[1].url
 
 
+def test_a_push_that_came_after_the_merge_of_anothers_commit_is_not_taken_for_merged(project, github):
+    task, _, pull = published(project, github)
+    github.origin.commit(task.branch, {"suggested.txt": "theirs\n"})
+    pull.merge(delete_branch=True)
+    Path(task.worktree, "late.txt").write_text("x\n")
+    github.failure = 403
+    project.client.publish(task.id)
+    github.failure = None
+    assert synced(project, task).state == "done"
+    assert [file.path for file in project.client.diff(task.id).files] == ["late.txt"]
+
+    Path(task.worktree, "late.txt").unlink()
+    assert synced(project, task).state == "merged"
+
+
+def test_a_commit_on_the_branch_of_a_deleted_worktree_counts_as_work(project, github):
+    task, _, pull = published(project, github)
+    Path(task.worktree, "late.txt").write_text("x\n")
+    project.git("add", "late.txt", cwd=task.worktree)
+    project.git("commit", "--quiet", "-m", "By hand", cwd=task.worktree)
+    shutil.rmtree(task.worktree)
+    pull.merge()
+    assert synced(project, task).state == "done"
+    assert [file.path for file in project.client.diff(task.id).files] == ["late.txt"]
+
+
 def test_a_closed_pull_request_discards_its_task_once_unless_that_has_more(project, github):
     (plain, _, first), (edited, _, second) = published(project, github), published(project, github)
     Path(edited.worktree, "late.txt").write_text("x\n")
@@ -57,6 +84,8 @@ def test_a_closed_pull_request_discards_its_task_once_unless_that_has_more(proje
     assert [task.state for task in project.client.sync()] == ["discarded", "done"]
     project.client.restore(plain.id)
     assert (synced(project, plain).state, Path(plain.worktree, "app.txt").read_text()) == ("done", "one\n")
+    second.state = "OPEN"
+    assert (synced(project, edited).in_review, project.client.task(edited.id).pull_request.attention) == (True, None)
 
 
 def test_nothing_is_pushed_to_a_pull_request_that_has_just_been_merged(project, github):
@@ -75,6 +104,7 @@ def test_trouble_with_github_is_shown_and_the_next_look_carries_on(project, gith
         assert "cannot be reached" in project.cli("sync", status=1).stderr
     github.failure = 403
     assert "rate limit" in synced(project, task).pull_request.unreachable
+    assert "rate limit" in project.cli("publish", task.id, status=1).stderr
     assert "#1 open · not synced" in project.cli("list").stdout
     github.failure = None
     pull.merge()

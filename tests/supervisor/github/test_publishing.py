@@ -1,13 +1,16 @@
 """Pushing a task's branch, and opening its pull request."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from sessions.errors import AgentViewError, NeedsConsentError
 from tests.supervisor.merging.helpers import hook, program, wrote
+from tests.support.project import eventually
 from tests.support.scripts import finish, shell, use, write
+from tests.teams.helpers import WAIT, delegate, lead, part
 
 
 def go_on(project, task):
@@ -82,6 +85,43 @@ def test_what_a_later_round_took_out_is_not_pushed_but_the_users_commits_are(pro
     assert project.git("status", "--short", cwd=task.worktree) == ""
 
 
+def test_what_a_lead_took_out_of_a_parts_work_is_not_pushed(project, github):
+    careless = project.model.script(write("key.txt", "hunter2\n"), write("app.txt"), finish("At length " * 9))
+    task, _ = lead(project, delegate(part("careless", careless)), WAIT, shell("rm key.txt"), finish())
+    project.client.publish(project.rest(task).id)
+    history = github.origin.git("log", "--patch", task.branch)
+    assert ("hunter2" in history, "app.txt" in history) == (False, True)
+
+
+def test_an_open_pull_request_keeps_its_branch_and_its_remote(project, github):
+    task = wrote(project, {"new.txt": "x\n"})
+    project.client.rename(task.id, "A title fit to be seen")
+    project.client.publish(task.id)
+    assert github.origin.git("log", "--format=%s", f"main..{task.branch}") == "A title fit to be seen"
+    project.git("branch", "--move", task.branch, "renamed")
+    Path(task.worktree, "late.txt").write_text("late\n")
+    assert project.client.publish(task.id).branch == task.branch
+    assert (github.origin.git("show", f"{github.pulls[0].head}:late.txt"), github.origin.tip("renamed")) == ("late", "")
+    project.git("remote", "add", "box", str(project.folder / "nowhere"))
+    with pytest.raises(AgentViewError, match="takes its commits from origin"):
+        project.client.publish(task.id, remote="box")
+
+
+def test_a_push_that_hangs_can_be_stopped_and_one_that_is_killed_leaves_no_trace(lone, github):
+    task, begun = wrote(lone, {"new.txt": "x\n"}), lone.folder / "begun"
+    hook(lone, "pre-push", f"touch {begun}; sleep 600")
+    for end in (lambda: lone.client.stop(task.id), lone.kill_supervisor):
+        begun.unlink(missing_ok=True)
+        with ThreadPoolExecutor() as pool:
+            publishing = pool.submit(lone.client.publish, task.id)
+            eventually(begun.exists)
+            end()
+            assert isinstance(publishing.exception(), AgentViewError)
+        assert (lone.client.task(task.id).activity, github.origin.tip(task.branch)) == (None, "")
+    hook(lone, "pre-push", "true")
+    assert lone.client.publish(task.id).url == github.pulls[0].url
+
+
 def test_our_commits_are_signed_where_the_user_signs(project, github):
     signer = "cat >/dev/null; echo '\n[GNUPG:] SIG_CREATED ' >&2; echo '-----BEGIN PGP SIGNATURE-----'"
     program(project.folder / "signer", signer)
@@ -97,6 +137,15 @@ def test_a_fork_takes_the_branch_and_its_parent_the_pull_request(project, github
     task = wrote(project, {"new.txt": "x\n"})
     assert project.client.publish(task.id).remote == "origin"
     assert (github.pulls[0].source, fork.pulls, github.origin.tip(task.branch)) == (fork, [], "")
+
+
+def test_a_parent_that_git_cannot_reach_is_taken_as_last_fetched(project, github):
+    github.fork()
+    project.git("config", f"url.{project.folder}/nowhere.insteadOf", github.origin.url)
+    assert project.client.publish(wrote(project, {"new.txt": "x\n"}).id).url == github.pulls[0].url
+    project.commit({"private.txt": "not ready\n"})
+    with pytest.raises(NeedsConsentError, match="upstream/main lacks"):
+        project.client.publish(wrote(project, {"new.txt": "x\n"}).id)
 
 
 def test_a_failure_of_gh_is_exit_1_and_a_pull_request_that_is_there_is_taken_up(project, github):

@@ -77,5 +77,5 @@ def test_the_repository_is_read_from_the_remotes(project, remotes, expected):
     for name, url in remotes.items():
         project.git("remote", "add", name, url)
     env = project.env | {"PATH": f"{project.folder}/bin:{project.env['PATH']}"}
-    found = destination(Git(project.repo, env), "main", None)
+    found = destination(Git(project.repo, env), "work", "main", None)
     assert (found.remote, found.repository, found.fork_owner) == expected
