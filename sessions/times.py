@@ -19,6 +19,7 @@ _UNITS = {
 }
 _LENGTH = r"(\d+(?:\.\d+)?) ?([a-z]+) ?"
 _CLOCK = re.compile(r"(?:(.*?) )??(?:at )?(\d\d?)(?::(\d\d)(?::(\d\d))?)? ?([ap]m)?")
+_TIMESTAMP = re.compile(r"\d{9,}(\.\d+)?")  # longer than a date without dashes
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
@@ -36,6 +37,8 @@ def moment_of(given: str | float, now: float | None = None) -> float:
 
 
 def _read(text: str, now: float) -> float:
+    if text == "now" or _TIMESTAMP.fullmatch(text):
+        return now if text == "now" else float(text)
     today = date.fromtimestamp(now)
     clock = _CLOCK.fullmatch(text)
     if clock and (clock[3] or clock[5]):

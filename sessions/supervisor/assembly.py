@@ -105,7 +105,7 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
         IssueCommands(tasks, worktrees.repositories, dispatcher),
         MergePreviews(tasks, worktrees),
         Queries(tasks, home, worktrees.repositories, standing),
-        Reporting(tasks, worktrees.repositories, core.daily_limit),
+        Reporting(tasks, worktrees.repositories, core.daily_limit, standing),
         Rewinding(core, worktrees, scheduler, merges),
         SettingsCommands(home, core.models),
         Sharing(store, worktrees.repositories),

@@ -4,6 +4,7 @@ import contextlib
 import json
 import time
 from datetime import date, timedelta
+from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from agent_view import day
 from sessions.reports import Spending
 from sessions.store import Store
 from sessions.task import Pending, PullRequest, Team, Usage
+from sessions.verdict import verdict
 from tests.store.test_writes import TASK
 from tests.support.dashboard import dashboard
 from tests.support.scripts import Turn, ask, finish, write
@@ -58,6 +60,15 @@ async def test_a_night_of_work_is_told_honestly(lone):
         await user.press("j", "j", "j", "enter")
         await user.until(lambda: user.selected == landed.id)
         await user.sees("merged into main")
+
+
+def test_what_changed_while_no_supervisor_ran_is_not_called_verified(lone):
+    edited, overtaken = (lone.done(write(name), finish(), check=f"test -e {name}") for name in ("a.txt", "b.txt"))
+    lone.client.stop_supervisor()
+    Path(edited.worktree, "a.txt").rename(Path(edited.worktree, "c.txt"))
+    lone.commit({"b.txt": "the user's\n"})
+    verdicts = {line.task.id: verdict(line.task).word for line in lone.client.report().finished}
+    assert verdicts == {edited.id: "claimed", overtaken.id: "conflict"}
 
 
 def test_parts_count_in_their_lead_and_old_news_stays_until_it_is_read(lone):

@@ -1,5 +1,7 @@
 """What happened since some time, what waits, and what it cost."""
 
+import asyncio
+import time
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -10,10 +12,12 @@ from sessions.rpc.call import Caller
 from sessions.store.ledger import midnight
 from sessions.supervisor.core.daily_limit import DailyLimit
 from sessions.supervisor.core.registry import TaskRegistry
+from sessions.supervisor.merging.standing import Standing
 from sessions.supervisor.worktrees.repositories import Repositories
 from sessions.task import Task
 
 _SECTIONS = {"failed": "failed", "done": "finished", "merged": "landed", "queued": "working", "running": "working"}
+_LOOKING_SECONDS, _AT_ONCE = 3, 8
 
 
 @dataclass(frozen=True)
@@ -21,11 +25,13 @@ class Reporting:
     tasks: TaskRegistry
     repositories: Repositories
     daily_limit: DailyLimit
+    standing: Standing
 
     @calls.GetReport.handler
     async def report(self, call: calls.GetReport, caller: Caller) -> DayReport:
         git_dir, store = None if call.everywhere else await self.repositories.git_dir(caller), self.tasks.store
         since = midnight(date.today() - timedelta(1)) if call.since is None else call.since
+        await self._look_again(git_dir)
         days = self._days(since, git_dir)
         spent: defaultdict[str, Spending] = defaultdict(Spending)
         for day in days:
@@ -46,6 +52,14 @@ class Reporting:
         lines = {name: tuple(found) for name, found in sections.items()}
         in_all = sum(spent.values(), Spending())
         return DayReport(since=since, days=days, spent=in_all, today=self.daily_limit.today(), **lines)
+
+    async def _look_again(self, git_dir: str | None) -> None:
+        """At those that would be called ready. Their files or their target may have changed while nobody watched."""
+        ready = sorted((t for t in self.tasks.open_tasks(git_dir) if t.ready), key=lambda task: -task.changed_at)
+        deadline = time.monotonic() + _LOOKING_SECONDS
+        while ready and time.monotonic() < deadline:
+            some, ready = ready[:_AT_ONCE], ready[_AT_ONCE:]
+            await asyncio.gather(*(self.standing.refresh(self.tasks.get(task.id)) for task in some))
 
     def _days(self, since: float, git_dir: str | None) -> tuple[DaySpending, ...]:
         days: defaultdict[date, defaultdict[str, Spending]] = defaultdict(lambda: defaultdict(Spending))
