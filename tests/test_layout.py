@@ -2,6 +2,7 @@
 
 import ast
 import re
+import subprocess
 import sys
 import tomllib
 from collections import Counter
@@ -42,3 +43,8 @@ def test_only_a_transition_replaces_a_state():
     replacing = [(path, node) for path, node in nodes(ast.Call) if ast.unparse(node.func).endswith("replace")]
     places = [path for path, node in replacing if any(keyword.arg == "state" for keyword in node.keywords)]
     assert places == ["sessions/lifecycle/transitions.py"]
+
+
+def test_the_supervisor_starts_without_the_libraries_that_few_commands_need():
+    code = "import sys, sessions.supervisor.assembly; print({'apprise', 'markdown_it'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

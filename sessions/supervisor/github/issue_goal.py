@@ -2,8 +2,6 @@
 
 import re
 
-from markdown_it import MarkdownIt
-
 from goals import Goal
 from sessions.supervisor.github.gh import COLLABORATORS
 from sessions.supervisor.github.issues import FiledIssue, IssueAuthor
@@ -49,6 +47,8 @@ def title_of(issue: FiledIssue) -> str:
 
 
 def _open_boxes(body: str) -> list[str]:
+    from markdown_it import MarkdownIt
+
     tokens = MarkdownIt().disable("inline").parse(body)
     firsts = (text.content for item, text in zip(tokens, tokens[2:], strict=False) if item.type == "list_item_open")
     boxes = (one_line(box[1], 500) for text in firsts if (box := _OPEN_BOX.fullmatch(text)))

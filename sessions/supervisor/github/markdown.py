@@ -2,8 +2,6 @@
 
 import re
 
-from markdown_it import MarkdownIt
-
 from sessions.text import printable
 
 UNSEEN = re.compile("[\u200b\u2060-\u2064\ufeff\U000e0000-\U000e01ef]")
@@ -12,6 +10,8 @@ _CODE_SPAN = re.compile(r"\\.|(?<!`)(`++).+?(?<!`)\1(?!`)", re.DOTALL)
 
 def visible(markdown: str) -> str:
     """Without what a browser hides: comments, definitions of links that are never used, and unseen characters."""
+    from markdown_it import MarkdownIt
+
     text = printable(UNSEEN.sub("", re.sub(r"\r\n?", "\n", markdown)))
     lines, found = text.split("\n"), dict[str, dict[str, dict[str, list[int]]]]()
     masked = list(lines)  # as long as the text, with no `<` in its code
