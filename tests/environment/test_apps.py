@@ -1,6 +1,8 @@
 """`try` runs a task's app."""
 
 import json
+import socket
+import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -9,7 +11,8 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 from sessions.client import AgentViewError
-from sessions.workspace.execution.addresses import choose
+from sessions.workspace.execution.addresses import AppNetwork, choose
+from sessions.workspace.execution.processes import MARK
 from sessions.workspace.execution.sandbox.bubblewrap import Namespaces, Programs
 from sessions.workspace.execution.sandbox.relay import InnerLoopback, Listener
 from tests.support import modes
@@ -46,6 +49,16 @@ def fetch(url, name):
 def test_the_address_is_one_that_the_app_listens_on(listeners, output, url):
     found = choose([Listener(*each) for each in listeners], 80, output, any_will_do=False)
     assert (found and found.url) == url
+
+
+def test_another_tasks_server_on_its_port_is_not_taken_for_the_app(tmp_path):
+    network = AppNetwork(tmp_path / "ours", range(32_100, 32_200), None)
+    with socket.create_server(("127.0.0.1", network.port)) as server:
+        assert network.listeners() == [("127.0.0.1", network.port)]  # as Docker's would be
+        marked = {MARK: f"{tmp_path}/other/1"}
+        options = {"stdin": subprocess.PIPE, "pass_fds": [server.fileno()], "start_new_session": True}
+        with subprocess.Popen(["/bin/cat"], env=marked, **options):
+            assert network.listeners() == []
 
 
 def test_an_app_follows_its_task_and_never_becomes_its_work(project):

@@ -62,12 +62,9 @@ class AppNetwork:
     def listeners(self) -> list[Listener]:
         if self._inner:
             return [each for each in self._inner.listeners() if each.port != INNER_PORT]
-        found = [] if _is_free(self.port) else [Listener(_LOCAL, self.port)]  # Docker may listen for it
-        for process in processes.started_for(self._folder):
-            with contextlib.suppress(psutil.Error):
-                own = process.net_connections("tcp")
-                found += [Listener(*each.laddr) for each in own if each.status == psutil.CONN_LISTEN]
-        return found
+        # Docker may listen for it, but another task's command may also have taken the port meanwhile.
+        for_it = not _is_free(self.port) and all(each.port != self.port for each in _listeners_for(None))
+        return [Listener(_LOCAL, self.port)] * for_it + _listeners_for(self._folder)
 
     def publish(self, address: AppAddress) -> str:
         """A confined app gets that one port on the machine, so it cannot stand in for another program."""
@@ -82,6 +79,15 @@ class AppNetwork:
             self._door.shutdown(socket.SHUT_RDWR)
         if self._inner:
             self._inner.close()
+
+
+def _listeners_for(folder: Path | None) -> list[Listener]:
+    found = []
+    for process in processes.started_for(folder):
+        with contextlib.suppress(psutil.Error):
+            own = process.net_connections("tcp")
+            found += [Listener(*each.laddr) for each in own if each.status == psutil.CONN_LISTEN]
+    return found
 
 
 def _is_free(port: int) -> bool:

@@ -60,9 +60,10 @@ def session_members(session: int) -> list[Identity]:
     return [Identity.of(seen.process) for seen in _survey(session)]
 
 
-def started_for(task_folder: Path) -> list[psutil.Process]:
+def started_for(task_folder: Path | None) -> list[psutil.Process]:
+    """With None, for any task of any home."""
     everyone = list(_survey())
-    marked = [seen for seen in everyone if seen.mark.startswith(f"{task_folder}/")]
+    marked = [seen for seen in everyone if seen.mark.startswith(f"{task_folder or ''}/")]
     return [seen.process for seen in _with_kin(marked, everyone)]
 
 
