@@ -49,7 +49,7 @@ def test_a_digit_typed_before_its_card_does_nothing():
 async def test_approvals_are_cleared_in_one_burst_but_for_one_that_no_row_spells_out(project):
     failing = project.model.script(Turn(status=404, error="No such model."), finish())
     project.rest(project.start(failing), "failed")
-    commands = ["echo a", "echo b", "echo c", f"echo {'long ' * 30}"]
+    commands = [*["sleep 600"] * 3, f"echo {'long ' * 30}"]  # none ends, and so comes back among those that wait
     *short, long = (
         project.rest(project.start(project.model.script(shell(command), finish()), permissions="ask"), "needs_input")
         for command in commands
@@ -59,8 +59,8 @@ async def test_approvals_are_cleared_in_one_burst_but_for_one_that_no_row_spells
         await user.sees("Allow once")
         type_at_once(user, "1.1.1.1.1")
         await user.until(lambda: sum("too soon" in toast.message for toast in user.app._notifications) == 2)
-        await user.until(lambda: all(project.client.task(task.id).state == "done" for task in short))
-        await user.sees("Try again", "NEEDS YOU 5")
+        await user.until(lambda: all(project.client.task(task.id).state == "running" for task in short))
+        await user.sees("Try again", "NEEDS YOU 2")
         assert (len(failing.seen), project.client.task(long.id).pending) == (1, long.pending)
 
 

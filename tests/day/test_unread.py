@@ -62,13 +62,12 @@ def test_news_is_marked_until_it_is_shown_or_acted_on(lone):
     assert not unread(lone)
 
 
-async def test_only_a_task_that_the_user_rests_on_is_read(project, monkeypatch):
+async def test_only_a_task_that_the_user_rests_on_is_read(project):
     first, passed, last, away = (project.done(write("a.txt"), finish()) for _ in range(4))
-    monkeypatch.setattr(reading, "_SECONDS_TO_READ", 3600)
     async with dashboard(project) as user:
         await user.until(lambda: user.screen.count("•") == 4)
         await user.press("j")
-        monkeypatch.setattr(reading, "_SECONDS_TO_READ", 0)
+        reading._SECONDS_TO_READ = 0  # `dashboard` puts it back
         await user.press("j")
         await user.until(lambda: user.screen.count("•") == 3)
         assert unread(project) == {first.id, passed.id, away.id}
@@ -81,7 +80,7 @@ async def test_only_a_task_that_the_user_rests_on_is_read(project, monkeypatch):
         user.app.post_message(events.AppFocus())
         await user.until(lambda: user.screen.count("•") == 2)
 
-        monkeypatch.setattr(reading, "_SECONDS_UNTIL_AWAY", 0)
+        reading._SECONDS_UNTIL_AWAY = 0
         user.app.main.list.select(passed)
         await asyncio.sleep(0.3)
         assert unread(project) == {first.id, passed.id}

@@ -4,10 +4,15 @@ import asyncio
 import contextlib
 import threading
 import time
+from unittest import mock
 
 from textual import events
 
 from agent_view.tui.app import Dashboard
+from agent_view.tui.main import reading
+from agent_view.tui.support import toasts
+
+_AN_HOUR = 3600
 
 
 class User:
@@ -54,13 +59,24 @@ class User:
         await self.pilot.click(offset=(line.index(text), y))
 
 
+@contextlib.contextmanager
+def timeless():
+    """However slowly a test runs, no toast goes, no task counts as read, and the user is never away."""
+    with (
+        mock.patch.dict(toasts._SECONDS, dict.fromkeys(toasts._SECONDS, _AN_HOUR)),
+        mock.patch.multiple(reading, _SECONDS_TO_READ=_AN_HOUR, _SECONDS_UNTIL_AWAY=_AN_HOUR),
+    ):
+        yield
+
+
 @contextlib.asynccontextmanager
 async def dashboard(project, size=(160, 45)):
     earlier = set(threading.enumerate())
-    async with Dashboard(project.client).run_test(size=size) as pilot:
-        user = User(pilot)
-        await user.until(lambda: user.app.main.list.loaded)
-        yield user
+    with timeless():
+        async with Dashboard(project.client).run_test(size=size) as pilot:
+            user = User(pilot)
+            await user.until(lambda: user.app.main.list.loaded)
+            yield user
     # Quitting ends the process and its calls with it. Here, a late one would restart a supervisor that was stopped.
     for thread in set(threading.enumerate()) - earlier:
         if thread.name == "call":

@@ -6,6 +6,7 @@ import pytest
 from textual.app import App
 
 from agent_view.tui.support.theme import THEMES
+from tests.support.dashboard import timeless
 
 
 class Host(App):
@@ -72,4 +73,5 @@ def opened():
                 await app.push_screen(widget, app.answers.append)
             yield User(pilot)
 
-    return opened
+    with timeless():
+        yield opened

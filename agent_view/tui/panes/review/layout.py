@@ -13,7 +13,7 @@ from sessions.task import ReviewFinding
 def lay_out(
     files: Sequence[FileDiff], comments: Sequence[Comment], findings: Sequence[ReviewFinding], *, split: bool
 ) -> list[Row]:
-    """Findings on files that are not in the diff go to its top."""
+    """Findings and comments on files that are not in the diff go to its top."""
     laid: list[Row] = []
     for file in files:
         if laid and not (file.folded and laid[-1].file.folded):
@@ -23,6 +23,7 @@ def lay_out(
         laid += [rows.FileRow(file, len(ours) + len(found))] if file.folded else _file_rows(file, ours, found, split)
     if files:
         paths = {file.change.path for file in files}
+        laid[1:1] = [rows.CommentRow(files[0], it, it.numbers) for it in comments if it.path not in paths]
         laid[1:1] = [rows.FindingRow(files[0], it, adrift=True) for it in findings if it.path not in paths]
     return laid
 

@@ -20,6 +20,7 @@ class Comment(msgspec.Struct, frozen=True):
     code: str = ""  # the line as it read, by which it is found again when lines move
     above: int = 0  # how many lines before that one it is about too
     quote: tuple[str, ...] = ()  # all of its lines, each after its sign
+    near: tuple[str, ...] = ()  # the lines around its last, which tell that one from others that read the same
 
     @property
     def numbers(self) -> str:

@@ -84,7 +84,7 @@ class DiffPane(DiffReader):
     def action_comment(self) -> None:
         if not (task := self.subject) or not (row := self._view.row):
             return
-        if row.file.folded and not isinstance(row, FindingRow):
+        if row.file.folded and not isinstance(row, FindingRow | CommentRow):
             self.action_fold(False)
         elif isinstance(row, GapRow):
             self.action_widen(False)
@@ -132,11 +132,10 @@ class DiffPane(DiffReader):
 
 def _comment_at(row: Row, selected: Sequence[Line]) -> Comment:
     """The comment in this row, or an empty one about the selected lines, its line or its file."""
-    path = row.file.change.path
     if selected:
-        return comment_on(path, selected)
+        return comment_on(row.file, selected)
     if isinstance(row, CommentRow):
         return row.comment
     if isinstance(row, FindingRow) and row.adrift:
-        return Comment(path, f"On the reviewer's finding about {row.finding.place or 'the whole'}: ")
-    return comment_on(path, [row.line] if row.line else [])
+        return Comment(row.file.change.path, f"On the reviewer's finding about {row.finding.place or 'the whole'}: ")
+    return comment_on(row.file, [row.line] if row.line else [])

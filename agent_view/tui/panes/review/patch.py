@@ -17,6 +17,12 @@ _LONGEST_LINE = 4000
 _TAB = 4
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@ ?(.*)")
 _RIVALS = 3  # how far up and down a changed line looks for its other version
+_KINDS = {
+    "deleted file mode 120000": "It was a symbolic link.",
+    r"(new file mode|index \S+) 120000": "A symbolic link.",
+    r"(\w+ file mode|index \S+) 160000": "A submodule.",
+    "new file mode 100755": "Executable.",
+}
 
 
 @dataclass(slots=True, eq=False)
@@ -100,14 +106,14 @@ def _read_file(change: FileChange, section: str) -> FileDiff:
 
 
 def _note(change: FileChange, section: str, *, has_lines: bool) -> str:
+    notes = []
     if modes := re.search(r"\nold mode (\d+)\nnew mode (\d+)", section):
-        return f"Mode {modes[1]} → {modes[2]}."
+        notes.append(f"Mode {modes[1]} → {modes[2]}.")
     if change.binary:
-        return f"A binary file, {change.status}."
-    if re.search(r"\n(new file mode|index \S+) 120000\n", section):
-        return "A symbolic link."
-    if has_lines:
-        return ""
+        notes.append(f"A binary file, {change.status}.")
+    notes += [note for header, note in _KINDS.items() if re.search(rf"\n{header}\n", section)]
+    if notes or has_lines:
+        return " ".join(notes)
     return "Renamed, with the same contents." if change.status == "renamed" else "An empty file."
 
 

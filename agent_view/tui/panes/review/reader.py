@@ -71,6 +71,7 @@ class DiffReader(TaskPane):
 
     def clear(self, note: Content) -> None:
         self._new_look, self._only_new, self._reading = True, False, Reading()
+        self._matches, self._origin = [], None
         self._search_bar.action_close()
         self._list.fill(0)
         self._list.display = False
@@ -154,9 +155,9 @@ class DiffReader(TaskPane):
     def _follow_list(self) -> None:
         self._view.go_to_file(self._list.cursor)
 
-    def on_click(self, event: events.Click) -> None:
-        row = self._view.row if event.widget is self._view else None
-        if isinstance(row, FileRow):
+    @on(DiffView.RowClicked)
+    def _open_or_fold(self) -> None:
+        if isinstance(row := self._view.row, FileRow):
             self.action_fold(not row.file.folded)
         elif isinstance(row, GapRow):
             self.action_widen(False)

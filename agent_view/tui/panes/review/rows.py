@@ -17,7 +17,7 @@ from agent_view.tui.support.matching import marked
 from agent_view.tui.support.text import joined, spread
 from agent_view.tui.support.wording import file_row, muted
 from sessions.task import ReviewFinding
-from sessions.text import count, printable
+from sessions.text import count, one_line, printable
 
 _TINTS = {"+": "$success", "-": "$error"}
 
@@ -140,7 +140,9 @@ class CommentRow(Row):
         text = Content(printable(self.comment.text).expandtabs(4))
         if self.comment.above:
             text = Content.styled(f"Lines {self.numbers}: ", "bold $warning") + text
-        if self.comment.number and not self.code:
+        if self.comment.path != self.file.change.path:
+            text += muted(f" (on {one_line(self.comment.place)}, which is not in this diff)")
+        elif self.comment.number and not self.code:
             text += muted(f" (on line {self.comment.number}, which is not in this diff)")
         return _boxed(text, "$warning", page)
 

@@ -48,6 +48,9 @@ class DiffView(ScrollView, can_focus=True, inherit_bindings=False):
     class EnteredFile(Message):
         """The cursor is in another file."""
 
+    class RowClicked(Message):
+        """The one under the cursor."""
+
     def __init__(self) -> None:
         super().__init__()
         self.files: Sequence[FileDiff] = ()
@@ -57,6 +60,7 @@ class DiffView(ScrollView, can_focus=True, inherit_bindings=False):
         self._file_starts: list[int] = []
         self._hunk_starts: list[int] = []
         self._cursor = self._anchor = 0  # the rows from one to the other are selected
+        self._pressed: int | None = None  # the line of the view on which a button went down, if a row is there
         self._page = Page(0, 0)
         self._strips: LRUCache[tuple[int, bool], list[Strip]] = LRUCache(512)
 
@@ -150,8 +154,16 @@ class DiffView(ScrollView, can_focus=True, inherit_bindings=False):
         self._step_through(self._hunk_starts, step)
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        if offset := event.get_content_offset(self):
-            self._move_to(self._row_at(offset.y + self.scroll_offset.y), follow=False)
+        line = event.y + self.scroll_offset.y
+        self._pressed = event.y if line < self._tops[-1] else None
+        if self._pressed is not None and (name := self._name_over(event.y)) is not None:
+            self._jump(name)
+        else:
+            self._move_to(self._row_at(line), follow=False)
+
+    def on_click(self, event: events.Click) -> None:
+        if event.y == self._pressed:  # a drag ends in a click too
+            self.post_message(self.RowClicked())
 
     def on_mouse_move(self, event: events.MouseMove) -> None:
         if event.button == 1 and (offset := event.get_content_offset(self)):
@@ -170,10 +182,17 @@ class DiffView(ScrollView, can_focus=True, inherit_bindings=False):
         if line >= self._tops[-1]:
             note = [] if self._rows else [Content(), *self._empty.wrap(max(self._width - 1, 2))]
             return to_strip(" " + note[y] if y < len(note) else Content(), self.visual_style, self._width + 1)
+        if (name := self._name_over(y)) is not None:
+            return self._draw(name)[0]
         index = self._row_at(line)
-        if y == 0 and self.size.height > 2 * _MARGIN and type(self._rows[index]) is not Row:  # the name stays in view
-            return self._draw(self._file_starts[bisect_right(self._file_starts, index) - 1])[0]
         return self._draw(index)[line - self._tops[index]]
+
+    def _name_over(self, y: int) -> int | None:
+        """The row of a file's name, which stays in view over the first line."""
+        index = self._row_at(self.scroll_offset.y)
+        if y or self.size.height <= 2 * _MARGIN or type(self._rows[index]) is Row:
+            return None
+        return self._file_starts[bisect_right(self._file_starts, index) - 1]
 
     def _draw(self, index: int) -> list[Strip]:
         chosen, row = index in self._selection, self._rows[index]
