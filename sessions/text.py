@@ -48,6 +48,11 @@ def block_quote(text: str) -> str:
     return "\n".join(f"> {line}".rstrip() for line in printable(text).splitlines())
 
 
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves "CI" as it is."""
+    return text[:1].upper() + text[1:]
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

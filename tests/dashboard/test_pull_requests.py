@@ -20,7 +20,7 @@ async def test_a_task_is_published_with_consent_and_its_row_follows_github(proje
 
         github.pulls[0].check()
         await user.press("ctrl+r")
-        await user.sees("NEEDS YOU 1", "✗ checks", "P Publish")
+        await user.sees("NEEDS YOU 1", "✗ checks", "P Publish", "▌ CI failed")
         for key in ("m", "x"):
             await user.press(key)
             await user.sees("#1 stays open on GitHub")

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from sessions.errors import AgentViewError
@@ -46,28 +47,31 @@ class Follower:
     opener: Opener
 
     async def act(self, task_id: str, view: PullView) -> None:
-        """Push what the agent has finished, or else give it what is new. One that is at work hears afterwards."""
-        if not (task := self.tasks.get(task_id)).followed:
-            return
-        pull, heard = self.records.pull(task_id), frozenset(self.records.kept(task_id).heard)
-        gh = self.pusher.access.gh(task)
-        points, tree = [], task.tree
-        if tree == pull.tree:
+        """Push what the agent has finished, and then give it what is new. One that is at work hears afterwards."""
+        task, pull, kept = self.tasks.get(task_id), self.records.pull(task_id), self.records.kept(task_id)
+        if task.tree != pull.tree and not (pull.attention and task.tree == kept.held_tree):
+            await self._or_call_user(task, self._push)
+        task, pull, heard = self.tasks.get(task_id), self.records.pull(task_id), frozenset(kept.heard)
+        if task.followed and task.tree == pull.tree:
+            gh = self.pusher.access.gh(task)
             points = await feedback.new_failures(gh, pull.url, view, heard) if pull.checks == "failed" else []
             points += await asyncio.to_thread(feedback.new_comments, view, await self._line_comments(task), heard)
-        async with self.tasks.lock(task_id):
-            if not (task := self.tasks.get(task_id)).followed or task.tree != tree:
+            await self._or_call_user(task, lambda task: self._tell(task, view, points))
+
+    async def _or_call_user(self, seen: Task, step: Callable[[Task], Awaitable[None]]) -> None:
+        """Take the step, unless the task has changed meanwhile. Trouble that passes is left to the next look."""
+        if not seen.followed:
+            return
+        async with self.tasks.lock(seen.id):
+            if not (task := self.tasks.get(seen.id)).followed or task.tree != seen.tree:
                 return
             try:
-                if task.tree == (pull := self.records.pull(task_id)).tree:
-                    await self._tell(task, view, points)
-                elif not pull.attention or task.tree != self.records.kept(task_id).held_tree:
-                    await self._push(task)
+                await step(task)
             except AgentViewError as error:
                 if isinstance(error, GhError) or (isinstance(error, RemoteError) and error.offline):
                     raise
-                self.records.keep(task_id, held_tree=self.tasks.get(task_id).tree)
-                self.records.call_user(task_id, str(error))
+                self.records.keep(task.id, held_tree=self.tasks.get(task.id).tree)
+                self.records.call_user(task.id, str(error))
 
     async def _push(self, task: Task) -> None:
         task = await self.pusher.worktrees.checkpoints.refresh(task)
@@ -122,7 +126,7 @@ class Follower:
             return
         if (task := await self.pusher.worktrees.checkpoints.refresh(task)).tree == self.records.pull(task.id).tree:
             tips = await self.pusher.look(task, to := await self.pusher.destination(task.id))
-            if await self.pusher.take_in(task.id, to, tips):
+            if await self.pusher.take_in(task, to, tips):
                 self.records.change(task.id, tree=self.tasks.get(task.id).tree)
 
     async def _line_comments(self, task: Task) -> list[LineComment]:

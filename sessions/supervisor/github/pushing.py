@@ -1,6 +1,7 @@
 """Pushes a task's work: only what the user has been shown, and never over a commit of anyone else's."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
@@ -22,10 +23,11 @@ from sessions.workspace.merging import threeway
 from sessions.workspace.merging.markers import marked_files
 from sessions.workspace.merging.presentable import LoggedCommit, presentable
 from sessions.workspace.merging.whole import require_whole_branch
-from sessions.workspace.worktree import snapshots
+from sessions.workspace.worktree import removal, snapshots
 from sessions.workspace.worktree.worktree import Worktree
 
 _T = TypeVar("_T")
+_CHANGED = "Its files changed meanwhile, or its worktree is gone. Check it, then try again."
 
 
 class Chores(Protocol):
@@ -72,16 +74,15 @@ class Pusher:
         task = await self._commit(task_id)
         tips = await self.look(task, to)
         if take_in:
-            await self.take_in(task_id, to, tips)
+            await self.take_in(task, to, tips)
         elif theirs := await self._theirs(task, tips):
             raise AgentViewError(
                 f"{to.remote} has {count(len(theirs), 'commit')} on {to.branch} that someone else added. Publish "
                 f"with --follow, which merges them in, or run `git pull --no-rebase {to.remote} {to.branch}` in "
                 f"{task.worktree}."
             )
-        reasons = () if anyway else (await self._unpushed_beneath(task, to, tips), await self._failing_check(task_id))
-        if any(reasons):
-            raise NeedsConsentError("\n".join(filter(None, (*reasons, "To publish it as it is, add --anyway."))))
+        if not anyway and (reasons := await self._reservations(task, to, tips)):
+            raise NeedsConsentError("\n".join((*reasons, "To publish it as it is, add --anyway.")))
         return await self._send(task_id, to, tips)
 
     async def look(self, task: Task, to: Destination) -> RemoteTips:
@@ -91,18 +92,19 @@ class Pusher:
 
         return await self._remotely(task, f"Asking {to.remote}", ask)
 
-    async def take_in(self, task_id: str, to: Destination, tips: RemoteTips) -> bool:
+    async def take_in(self, task: Task, to: Destination, tips: RemoteTips) -> bool:
         """Merge in what others have added to the branch, such as an accepted suggestion, if there is anything."""
-        if not (tips.branch and (theirs := await self._theirs(self.tasks.get(task_id), tips))):
+        if not (tips.branch and (theirs := await self._theirs(task, tips))):
             return False
-        await self.worktrees.preparation.build(task_id)
-        await self._commit(task_id)
-        async with self.worktrees.git_worker.lock(task_id):
-            base = await self.worktrees.git_worker.run(task_id, lambda worktree: _merge_in(worktree, to, tips))
+        await self.worktrees.preparation.build(task.id)
+        if (await self._commit(task.id)).tree != task.tree:
+            raise AgentViewError(_CHANGED)
+        async with self.worktrees.git_worker.lock(task.id):
+            base = await self.worktrees.git_worker.run(task.id, lambda worktree: _merge_in(worktree, to, tips))
             told = Notice(text=f"Merged in {count(len(theirs), 'commit')} that others added to its branch.")
-            self.tasks.record(task_id, told, base=base)
-        await self.worktrees.checkpoints.take(task_id, f"Merged {to.remote}/{to.branch} in")
-        self.records.vouch(task_id)
+            self.tasks.record(task.id, told, base=base)
+        await self.worktrees.checkpoints.take(task.id, f"Merged {to.remote}/{to.branch} in")
+        self.records.keep(task.id, vouched_at=time.time())
         return True
 
     async def _remotely(self, task: Task, activity: str, work: Callable[[str], Awaitable[_T]]) -> _T:
@@ -130,6 +132,11 @@ class Pusher:
         )
         return [commit for commit in only_there if commit not in kept.commits]
 
+    async def _reservations(self, task: Task, to: Destination, tips: RemoteTips) -> list[str]:
+        in_submodule = await asyncio.to_thread(removal.obstacle, self.worktrees.git_worker.worktree(task), merging=True)
+        found = (await self._unpushed_beneath(task, to, tips), in_submodule, await self._failing_check(task.id))
+        return list(filter(None, found))
+
     async def _unpushed_beneath(self, task: Task, to: Destination, tips: RemoteTips) -> str | None:
         subjects = await asyncio.to_thread(_unpushed, self.access.git(task), task, to, tips)
         if not subjects or (not tips.known and await self.access.is_empty(task, to.base_remote)):
@@ -149,7 +156,7 @@ class Pusher:
         return None
 
     async def _send(self, task_id: str, to: Destination, tips: RemoteTips) -> str:
-        task, is_ours = self.tasks.get(task_id), self._recogniser(self.tasks.get(task_id))
+        task, is_ours, began = self.tasks.get(task_id), self._recogniser(self.tasks.get(task_id)), time.time()
         assert task.tree
         async with self.worktrees.git_worker.lock(task_id):
             head = await self.worktrees.git_worker.run(task_id, lambda worktree: _tidy(worktree, tips, is_ours))
@@ -161,8 +168,7 @@ class Pusher:
             None if not tips.branch or await asyncio.to_thread(is_ancestor, git, tips.branch, head) else tips.branch
         )
         await self._remotely(task, f"Pushing to {to.remote}", lambda _: self.access.push(task, to, head, replaced))
-        self.records.keep(task_id, remote=to.remote, branch=to.branch, head=head)
-        self.records.vouch(task_id)
+        self.records.keep(task_id, remote=to.remote, branch=to.branch, head=head, vouched_at=began)
         return task.tree
 
     def _recogniser(self, task: Task) -> Callable[[LoggedCommit], bool]:
@@ -199,7 +205,7 @@ def _tidy(worktree: Worktree, tips: RemoteTips, is_ours: Callable[[LoggedCommit]
     task, git = worktree.task, worktree.repository
     head, tree = git("rev-parse", worktree.branch_ref, f"{worktree.branch_ref}^{{tree}}").split()
     if tree != task.tree:
-        raise AgentViewError("Its files changed meanwhile, or its worktree is gone. Check it, then try again.")
+        raise AgentViewError(_CHANGED)
     goes_on = tips.branch and is_ancestor(git, tips.branch, head)
     known = [task.base, *(tips.known if goes_on else filter(None, [tips.target]))]
     users_git = worktree.users_git.without_hooks()

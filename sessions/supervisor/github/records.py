@@ -1,6 +1,5 @@
 """What is kept about a published task: the part that clients see, and the part that they do not."""
 
-import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,7 +35,3 @@ class PullRecords:
 
     def keep(self, task_id: str, **changes: Any) -> None:
         self.tasks.store.put(facts.PUBLICATION, task_id, replace(self.kept(task_id), **changes))
-
-    def vouch(self, task_id: str) -> None:
-        """Whatever was done to its files by hand until now may be pushed."""
-        self.keep(task_id, vouched_at=time.time())

@@ -8,6 +8,7 @@ from sessions.lifecycle.transitions import HELD_BY_STOP, IN_A_ROUND
 from sessions.store import Store, facts
 from sessions.supervisor.merging.holds import ALREADY_TRIED
 from sessions.task import Pending, PullRequest, Task
+from sessions.text import capitalised
 from sessions.verdict import verdict
 
 Upshot = Literal["needs you", "failed", "finished", "landed", "closed"]
@@ -81,7 +82,7 @@ def _ending(task: Task, store: Store) -> Matter:
     return Matter(
         key,
         "needs you" if task.held or found.blocks else "finished",
-        f"{found.word.capitalize()}. {found.why}{held if task.held != found.why else ''}",
+        f"{capitalised(found.word)}. {found.why}{held if task.held != found.why else ''}",
         wanted=ended_a_round and not (users_merge or called_off or followed),
         settled=not (task.merging or task.landing_by_itself),
     )

@@ -7,7 +7,8 @@ import pytest
 from sessions.events import Notice
 from sessions.task import MAX_FOLLOW_ROUNDS
 from tests.supervisor.github.helpers import after_its_round, published, synced
-from tests.support.project import eventually
+from tests.supervisor.merging.helpers import hook
+from tests.support.project import COMMAND, eventually
 from tests.support.scripts import ask, finish, shell, write
 
 LOG = "\x1b[31mFAILED\x1b[0m test_app.py::test_total\n##[error]Exit code 1\nCleaning up"
@@ -97,6 +98,25 @@ def test_wait_ends_when_an_edit_by_hand_is_held_and_another_round_starts_afresh(
     project.client.diff(task.id)
     assert "edited by hand" in project.client.wait(task.id)[0].pull_request.attention
     assert project.client.continue_(task.id, "More").pull_request.attention is None
+
+
+def test_an_edit_that_is_made_during_a_push_is_not_pushed_after_it(project, github):
+    task = project.done(write("app.txt"), finish())
+    hook(project, "pre-push", f"echo token > {task.worktree}/scratch.txt; {COMMAND} diff {task.id}")
+    project.client.publish(task.id, follow=True)
+    assert "edited by hand" in synced(project, task).pull_request.attention
+
+
+def test_a_comment_that_comes_during_a_round_is_told_once_the_fix_is_pushed(project, github):
+    def meanwhile(_):
+        pull.comment("And another thing")
+        return write("app.txt", "two\n")
+
+    _, script, pull = published(project, github, meanwhile, finish(), finish(), follow=True)
+    pull.comment("One thing")
+    project.client.sync()
+    eventually(lambda: len(script.seen) == 5)
+    assert "And another thing" in script.seen[4].text
 
 
 def test_others_commits_are_merged_in_and_the_target_that_they_bring_is_not_the_tasks_work(project, github):

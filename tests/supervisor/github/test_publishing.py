@@ -58,6 +58,19 @@ def test_unpushed_commits_and_a_failing_check_need_consent(project, github):
     assert "`sh total.sh` fails" in github.pulls[0].body
 
 
+def test_a_commit_that_only_the_tasks_submodule_has_needs_consent(project, github):
+    project.git("config", "--global", "protocol.file.allow", "always")
+    project.git("submodule", "add", str(github.origin.bare), "inner")
+    project.git("commit", "--quiet", "-m", "Add a submodule")
+    project.git("push", "--quiet")
+    task = wrote(project, {"new.txt": "x\n"})
+    who = ("-c", "user.name=Tester", "-c", "user.email=tester@example.invalid")
+    project.git(*who, "commit", "--quiet", "--allow-empty", "-m", "Only here", cwd=Path(task.worktree, "inner"))
+    with pytest.raises(NeedsConsentError, match="exist nowhere else"):
+        project.client.publish(task.id)
+    project.git("reset", "--quiet", "HEAD^", cwd=Path(task.worktree, "inner"))  # so that it can be discarded
+
+
 def test_a_target_that_was_never_pushed_needs_consent(project, github):
     project.git("switch", "--quiet", "-c", "mine")
     project.commit({"private.txt": "not ready\n"})

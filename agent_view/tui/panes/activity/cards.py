@@ -11,7 +11,7 @@ from agent_view.tui.panes.tasks import rows
 from agent_view.tui.support import keys
 from agent_view.tui.support.text import BLANK, KEY, MUTED, led, shaded, styled, wrapped
 from sessions.task import Pending, Task
-from sessions.text import count, one_line, printable, spelled_out
+from sessions.text import capitalised, count, one_line, printable, spelled_out
 from sessions.verdict import reservations, verdict
 
 _HEADINGS = {
@@ -119,7 +119,7 @@ def _heading(task: Task) -> str:
         place = f" · {task.batch.number} of {task.batch.size} in its batch" if task.batch else ""
         return f"Merging into {printable(task.merging.into)}{place}"
     if task.state == "done":
-        return labels.evidence(task).replace("claimed", "claimed done").capitalize()
+        return capitalised(labels.evidence(task).replace("claimed", "claimed done"))
     return task.state.capitalize()
 
 
