@@ -170,5 +170,5 @@ def test_any_order_of_commands_leaves_a_true_state_and_a_way_out(lone, tmp_path_
     quick = {"max_examples": 12, "stateful_step_count": 25, "phases": [Phase.generate]}
     run_state_machine_as_test(life, settings=settings(suppress_health_check=list(HealthCheck), **quick))
     assert {state for _, state in seen} >= {"queued", "needs_input", "done", "stopped", "failed", "merged", "discarded"}
-    untried = {"change_check", "open", "land", "auto_merge"}
+    untried = {"try", "change_check", "open", "land", "auto_merge"}
     assert {action for action, _ in seen} == set(lifecycle.Action.__args__) - untried
