@@ -172,7 +172,7 @@ class Pusher:
         return task.tree
 
     def _recogniser(self, task: Task) -> Callable[[LoggedCommit], bool]:
-        """By its subject too, since a rebase gives a commit another id, and earlier releases kept none."""
+        """By its subject too, since a rebase gives a commit another id."""
         store = self.tasks.store
         said = (each for event in store.events_of(task.id, Summarised) for each in (event.subject, event.title))
         parts = (subject_of(self.tasks.get(part.id)) for part in (task.team.parts if task.team else ()))
@@ -209,11 +209,18 @@ def _tidy(worktree: Worktree, tips: RemoteTips, is_ours: Callable[[LoggedCommit]
     goes_on = tips.branch and is_ancestor(git, tips.branch, head)
     known = [task.base, *(tips.known if goes_on else filter(None, [tips.target]))]
     users_git = worktree.users_git.without_hooks()
-    fit = presentable(users_git, head, known, is_ours, None if goes_on else commit_message(task))
+    logged, message = _logged_as_ours(worktree), None if goes_on else commit_message(task)
+    fit = presentable(users_git, head, known, lambda commit: commit.id in logged or is_ours(commit), message)
     if fit != head and worktree.intact:
         snapshots.move_branch(worktree, fit, head)
         snapshots.keep(worktree, tree)
     return fit
+
+
+def _logged_as_ours(worktree: Worktree) -> set[str]:
+    """The first release's only record of its commits, if the task has been renamed since. The oldest entry is none."""
+    entries = worktree.repository("log", "--walk-reflogs", "--format=%H %gs", worktree.branch_ref, "--").splitlines()
+    return {commit for commit, _, why in (entry.partition(" ") for entry in entries[:-1]) if why == "agent-view"}
 
 
 def _merge_in(worktree: Worktree, to: Destination, tips: RemoteTips) -> str:

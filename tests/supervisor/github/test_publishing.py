@@ -225,3 +225,14 @@ def test_a_worktree_that_is_behind_its_branch_undoes_no_commit(project, github):
     with pytest.raises(AgentViewError, match="git switch"):
         project.client.publish(task.id)
     assert project.git("rev-parse", task.branch) == tip
+
+
+def test_the_first_releases_commits_are_known_as_ours_after_a_rename(lone, github, first_install):
+    script = lone.model.script(write("key.txt", "hunter2\n"), write("new.txt"), finish(), shell("rm key.txt"), finish())
+    task_id = first_install.cli(lone, "run", script.prompt, "--permissions", "full").strip()
+    first_install.cli(lone, "wait", task_id)
+    first_install.cli(lone, "rename", task_id, "Another title")
+    first_install.cli(lone, "supervisor", "stop")
+    task = go_on(lone, lone.client.task(task_id))
+    lone.client.publish(task_id)
+    assert "hunter2" not in github.origin.git("log", "--patch", task.branch)
