@@ -118,7 +118,15 @@ def _too_large(git: Git, entries: list[_RawChange]) -> set[_RawChange]:
         total += 0 if entry.change.binary else sum(sizes)
         if max(sizes) > MAX_FILE_BYTES or total > MAX_PATCH_BYTES:
             large.add(entry)
-    return large
+    # A file and a folder that swap places cannot be shown one without the other.
+    paths = {path for entry in large for path in entry.paths}
+    folders = {folder for path in paths for folder in _folders_of(path)}
+    swapped = (entry for entry in entries if entry.paths[-1] in folders or paths & _folders_of(entry.paths[-1]))
+    return large | set(swapped) if large else large
+
+
+def _folders_of(path: str) -> set[str]:
+    return {path[:end] for end, letter in enumerate(path) if letter == "/"}
 
 
 def _tree_with(git: Git, tree: str, entries: list[_RawChange]) -> str:
