@@ -1,5 +1,6 @@
 import contextlib
 import gc
+import itertools
 import shutil
 
 import psutil
@@ -34,10 +35,24 @@ def model():
 
 
 @pytest.fixture(scope="session")
-def shared_home(tmp_path_factory):
-    home = tmp_path_factory.mktemp("home")
-    yield home
-    Client(home, {"AGENT_VIEW_HOME": str(home)}).stop_supervisor()
+def shared_homes(tmp_path_factory):
+    """Each serves only so many tests, since its supervisor goes on watching every repository that they leave."""
+
+    def homes():
+        while True:
+            home = tmp_path_factory.mktemp("home")
+            try:
+                yield from itertools.repeat(home, 30)
+            finally:
+                Client(home, {"AGENT_VIEW_HOME": str(home)}).stop_supervisor()
+
+    with contextlib.closing(homes()) as in_turn:
+        yield in_turn
+
+
+@pytest.fixture
+def shared_home(shared_homes):
+    return next(shared_homes)
 
 
 @pytest.fixture
