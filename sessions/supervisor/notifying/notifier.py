@@ -39,7 +39,9 @@ class Notifier:
     def start(self) -> None:
         """Before anything changes a task."""
         self._read_config()
-        for task_id in dict.fromkeys((*(task.id for task in self._tasks.open_tasks()), *self._told)):
+        for task_id in dict.fromkeys(
+            (*(task.id for task in self._tasks.open_tasks()), *filter(self._store.task, self._told))
+        ):
             self._look_at(task_id)
         self._tasks.listen(self._notice)
 
