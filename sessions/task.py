@@ -379,8 +379,9 @@ class Task(Struct, frozen=True, kw_only=True):
         skipped = any(item.status == "skipped" for item in self.goal.items)
         unproven = not self.verified or self.doubt or self.failed_at_merge or skipped
         withheld = self.held or self.open_parts or self.review_blocks or (self.reviewer and not self.reviewed)
-        if (pull := self.pull_request) and (pull.attention or (pull.checks, pull.tree) == ("failed", self.tree)):
-            withheld = True
+        if pull := self.pull_request:
+            failed = (pull.checks, pull.tree) == ("failed", self.tree)
+            withheld = withheld or failed or pull.attention or pull.state == "merged"
         conflicts = any(conflict.other == self.target for conflict in self.conflicts)
         force_setattr(self, "app", None if self.closed else self.app)
         force_setattr(self, "batch", self.batch if self.merging else None)

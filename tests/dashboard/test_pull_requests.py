@@ -28,3 +28,5 @@ async def test_a_task_is_published_with_consent_and_its_row_follows_github(proje
         github.pulls[0].merge()
         await user.press("ctrl+r")
         await user.until(lambda: project.client.task(task.id).state == "merged")
+        await user.sees("#1 merged into main")
+        assert "TO REVIEW" not in user.screen

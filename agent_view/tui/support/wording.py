@@ -98,7 +98,10 @@ def verdict(task: Task) -> Content:
 
 
 def pull_facts(task: Task) -> Content:
-    return joined(Content.styled(fact.brief, _TONES[fact.tone]) for fact in pulls.facts(task))
+    """Beside checks and a review, "open" goes without saying, and a narrow row needs the room."""
+    facts = pulls.facts(task)
+    words = (fact.brief.removesuffix(" open") if facts[2:] else fact.brief for fact in facts)
+    return joined(Content.styled(word, _TONES[fact.tone]) for word, fact in zip(words, facts, strict=True))
 
 
 def loose_ends(task: Task) -> Iterator[Content]:

@@ -53,7 +53,8 @@ def group(task: Task) -> Group:
     if task.parent and task.landing_by_itself:
         return RUNNING
     if task.state == "done" and (task.in_review or not task.ready):
-        return NEEDS_YOU if verdict(task).blocks and not task.merging else IN_REVIEW if task.in_review else TO_REVIEW
+        on_github = task.pull_request and task.pull_request.state != "closed"  # a merged one is about to close it
+        return NEEDS_YOU if verdict(task).blocks and not task.merging else IN_REVIEW if on_github else TO_REVIEW
     return _GROUP_OF[task.state]
 
 
