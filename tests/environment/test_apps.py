@@ -6,6 +6,7 @@ import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
+from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
@@ -82,7 +83,7 @@ def test_a_confined_tasks_app_is_confined_and_can_be_reached(lone, mode):
     lone.commit({"own.sh": "true\n"})
     task = lone.done(write("own.sh", f"touch {escaped}"), finish(), permissions=permissions)
     url = lone.client.try_app(task.id)
-    assert f":{task.port + 5}" in url
+    assert urlsplit(url).port - task.port in range(5, 10)  # the first of these that is free
     assert (fetch(url, "own.sh"), escaped.exists()) == (f"touch {escaped}", False)
     lone.kill_supervisor()
     assert lone.client.task(task.id).app is None
@@ -151,7 +152,9 @@ async def test_a_key_shows_the_address_and_the_output(project):
     async with dashboard(project, (80, 24)) as user:
         await user.until(lambda: user.selected == task.id)
         await user.press("p")
-        await user.sees(f"▶ {(url := f'http://127.0.0.1:{task.port + 5}')}")
+        await user.sees("▶ http://127.0.0.1:")
+        url = project.client.task(task.id).app.url.rstrip("/")
+        await user.sees(f"▶ {url}")
         fetch(url, "two.txt")
         await user.sees("GET /two.txt")
         await user.press("s")
