@@ -329,6 +329,12 @@ class Task(Struct, frozen=True, kw_only=True):
         return not self.closed and self.pull_request is not None and self.pull_request.state == "open"
 
     @property
+    def failed_on_github(self) -> bool:
+        """A check of its pull request failed on exactly `tree`."""
+        pull = self.pull_request
+        return pull is not None and (pull.checks, pull.tree) == ("failed", self.tree)
+
+    @property
     def followed(self) -> bool:
         """It is done, and its pull request's news would go to its agent now."""
         follows = self.in_review and self.pull_request and self.pull_request.follow
@@ -380,8 +386,7 @@ class Task(Struct, frozen=True, kw_only=True):
         unproven = not self.verified or self.doubt or self.failed_at_merge or skipped
         withheld = self.held or self.open_parts or self.review_blocks or (self.reviewer and not self.reviewed)
         if pull := self.pull_request:
-            failed = (pull.checks, pull.tree) == ("failed", self.tree)
-            withheld = withheld or failed or pull.attention or pull.state == "merged"
+            withheld = withheld or self.failed_on_github or pull.attention or pull.state == "merged"
         conflicts = any(conflict.other == self.target for conflict in self.conflicts)
         force_setattr(self, "app", None if self.closed else self.app)
         force_setattr(self, "batch", self.batch if self.merging else None)

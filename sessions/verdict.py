@@ -35,7 +35,7 @@ def reservations(task: Task) -> Iterator[Verdict]:
 def _on_github(task: Task) -> Iterator[Verdict]:
     if not (pull := task.pull_request):
         return
-    failed = (pull.checks, pull.tree) == ("failed", task.tree)
+    failed = task.failed_on_github
     if pull.attention and not (failed or task.closed):
         yield Verdict("held", pull.attention.partition(". ")[0], pull.attention, f"publish {task.id}", "publish", True)
     elif failed:

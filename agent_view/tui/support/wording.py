@@ -117,7 +117,7 @@ def loose_ends(task: Task) -> Iterator[Content]:
         yield caution(f"The reviewer objects: {finding.place} {one_line(finding.text)}")
     if task.reviewer and task.review is None:
         yield caution("These files have not been reviewed.")
-    if (pull := task.pull_request) and (pull.checks, pull.tree) == ("failed", task.tree):
+    if (pull := task.pull_request) and task.failed_on_github:
         yield caution(f"A check failed in pull request #{pull.number}.")
     if task.held:
         yield caution(f"It did not land by itself. {task.held}")

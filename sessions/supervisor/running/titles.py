@@ -21,13 +21,8 @@ _SYSTEM = (
 
 class Titles:
     def __init__(self, core: Core) -> None:
-        self._tasks, self._home, self._environments, self._models = (
-            core.tasks,
-            core.home,
-            core.environments,
-            core.models,
-        )
-        self._daily_limit = core.daily_limit
+        self._tasks, self._home, self._environments = core.tasks, core.home, core.environments
+        self._models, self._daily_limit = core.models, core.daily_limit
         self._under_way: set[asyncio.Task[None]] = set()
 
     def on_update(self, task: Task, update: Update) -> None:
