@@ -167,7 +167,10 @@ class Client:
         pending: str | None = None,
         attach: Sequence[str | Path] = (),
     ) -> Task:
-        """Answer a question, steer a running task, or start another round. `attach` names images and text files."""
+        """Answer a question, steer a running task, or start another round. `attach` names images and text files.
+
+        With `pending`, an id or `NOTHING_PENDING`, it raises `OutdatedError` unless the task waits for just that.
+        """
         return self._send(calls.Continue(task, message, model, pending, tuple(map(str, attach))))
 
     def approve(self, task: str, *, always: bool = False, plan: str | None = None, pending: str | None = None) -> Task:
@@ -275,9 +278,14 @@ class Client:
         message: str | None = None,
         resolve: bool = False,
         one_by_one: bool = False,
+        tree: str | Sequence[str | None] | None = None,
     ) -> list[reports.MergeResult]:
-        """Land the tasks in order, as a batch unless `one_by_one`. Returns when each has landed or has a `refusal`."""
-        return self._send(calls.Merge(tasks, into, strategy, message, resolve, one_by_one))
+        """Land the tasks in order, as a batch unless `one_by_one`. Returns when each has landed or has a `refusal`.
+
+        With the `tree` of a preview or a diff, a task whose files have changed since is refused. Give one per task.
+        """
+        trees = (tree,) if isinstance(tree, str) else tuple(tree or ())
+        return self._send(calls.Merge(tasks, into, strategy, message, resolve, one_by_one, trees))
 
     def call_off(self, *tasks: str) -> list[Task]:
         """End the tasks' merges, all at one moment. A task that has already landed stays merged."""
@@ -315,9 +323,9 @@ class Client:
     def preview_discard(self, task: str) -> reports.DiscardPreview:
         return self._send(calls.PreviewDiscard(task))
 
-    def discard(self, task: str) -> Task:
-        """Save the work, then remove the worktree and the branch."""
-        return self._send(calls.Discard(task))
+    def discard(self, task: str, *, tree: str | None = None) -> Task:
+        """Save the work, then remove the worktree and the branch. With a preview's `tree`, only if that is the work."""
+        return self._send(calls.Discard(task, tree))
 
     def restore(self, task: str) -> Task:
         return self._send(calls.Restore(task))

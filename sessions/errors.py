@@ -25,6 +25,10 @@ class StaleNoteError(AgentViewError):
     """A shared note has changed since it was read."""
 
 
+class OutdatedError(AgentViewError):
+    """The question or the files that the user acted on have changed since. Nothing was done."""
+
+
 class DisconnectedError(AgentViewError):
     """The supervisor went away before it answered."""
 

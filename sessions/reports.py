@@ -68,6 +68,7 @@ class MergePreview(Struct, frozen=True, kw_only=True):
     conflicts: tuple[str, ...] = ()
     will_check: bool = False  # the check has yet to pass on the tree that would land
     obstacle: str | None = None  # why the merge would be refused, conflicts aside
+    tree: str | None = None  # the task's files that this describes
 
 
 class MergeResult(Struct, frozen=True, kw_only=True):
@@ -82,6 +83,7 @@ class DiscardPreview(Struct, frozen=True, kw_only=True):
     caches: tuple[str, ...] = ()  # deleted
     dependants: tuple[str, ...] = ()  # the ids of tasks that wait for it, which fail until it is restored
     obstacle: str | None = None
+    tree: str | None = None  # the task's files that this describes; None while it is at work on them
 
 
 class Published(Struct, frozen=True, kw_only=True):

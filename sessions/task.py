@@ -22,6 +22,7 @@ MAX_FOLLOW_ROUNDS = 5  # that a pull request can start before the user is asked
 PORTS_PER_TASK = 10
 APP_OUTPUT = "app.log"  # among a task's saved output
 TEAM_FOLDER_VARIABLE = "AGENT_VIEW_TEAM_DIR"
+NOTHING_PENDING = "nothing pending"  # in place of a `Pending.id`: the task was seen to wait for nothing
 
 
 def within_limit(text: str, what: str) -> str:
@@ -109,6 +110,7 @@ class MergeOrder(Struct, frozen=True, kw_only=True):
     resolve: bool = False
     one_by_one: bool = False  # it shares its check with no other task
     tree: str | None = None  # of an automatic merge: the only files that it may land
+    seen: str | None = None  # of a user's: the tree that they looked at, and the only one that it may start from
 
 
 class BatchPlace(Struct, frozen=True, kw_only=True):

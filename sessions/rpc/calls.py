@@ -250,6 +250,7 @@ class Merge(Call[list[reports.MergeResult]], frozen=True):
     message: str | None = None
     resolve: bool = False
     one_by_one: bool = False
+    trees: tuple[str | None, ...] = ()  # none, or one for each task
 
 
 class CallOff(Call[list[Task]], frozen=True):
@@ -287,6 +288,7 @@ class PreviewDiscard(Call[reports.DiscardPreview], frozen=True):
 
 class Discard(Call[Task], frozen=True):
     task: str
+    tree: str | None = None
 
 
 class Restore(Call[Task], frozen=True):

@@ -8,6 +8,7 @@ from typing import Any
 from sessions import events, reports
 from sessions.rpc import calls
 from sessions.rpc.call import AnyCall
+from sessions.task import NOTHING_PENDING
 
 _PARAMS = {
     "dispatch": "prompt options",
@@ -86,6 +87,8 @@ def params_of(call: AnyCall) -> dict[str, Any] | None:
     if isinstance(call, calls.Merge) and call.resolve:  # it would wait for an agent that it holds while it makes way
         return None
     given = call.params()
+    if given.get("pending") == NOTHING_PENDING:  # it would take that for an id, and always refuse
+        return None
     parts = [(given, known), *((given.get(name) or {}, fields) for name, fields in _NESTED.items())]
     if all(part.keys() <= set(fields.split()) for part, fields in parts):
         return {name: getattr(call, name) for name in known.split()}

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from sessions import lifecycle
+from sessions.errors import OutdatedError
 from sessions.reports import DiscardPreview
 from sessions.rpc import calls
 from sessions.rpc.call import Caller
@@ -36,7 +37,9 @@ class Discarding:
         task = self.tasks.find(call.task)
         if found := lifecycle.obstacle(task, "discard"):
             return DiscardPreview(obstacle=found.about(f"Task {task.id}"))
-        return replace(await self._files(task), dependants=dependencies.dependants(self.tasks, task))
+        preview = await self._files(task)
+        tree = None if task.active else preview.tree  # to discard a task at work is to discard whatever it has by then
+        return replace(preview, dependants=dependencies.dependants(self.tasks, task), tree=tree)
 
     async def _files(self, task: Task) -> DiscardPreview:
         if (turn := self.worktrees.git_worker.lock(task.id)).locked() and task.merging:  # a check may hold it for long
@@ -48,11 +51,18 @@ class Discarding:
     @calls.Discard.handler
     async def discard(self, call: calls.Discard, caller: Caller) -> Task:
         async with self.tasks.holding(call.task, "discard") as task:
+            await self._require_files(task.id, call.tree)
             await self.merges.think_again(task, "discarded")
+            if task.merging:  # which kept edits by hand from being noticed
+                await self._require_files(task.id, call.tree)
             for each in (task, *self.teams.open_parts(task.id)):
                 self.worktrees.git_worker.environments.replenish(each, caller.env)  # for its teardown
                 await self.archive.refuse_loss(each.id)
             return await (self.teams.discard(task.id) if task.lead else self.archive.discard(task.id))
+
+    async def _require_files(self, task_id: str, tree: str | None) -> None:
+        if tree is not None and (await self.worktrees.checkpoints.refresh(self.tasks.get(task_id))).tree != tree:
+            raise OutdatedError("Its files have changed since you looked. Look at them again, then discard it.")
 
     @calls.Restore.handler
     async def restore(self, call: calls.Restore, caller: Caller) -> Task:
@@ -67,7 +77,7 @@ class Discarding:
 
 def _saved_files(worktree: Worktree) -> DiscardPreview:
     task = worktree.task
-    return DiscardPreview(files=diffs.changes(worktree.repository, task.base, task.tree or task.base))
+    return DiscardPreview(files=diffs.changes(worktree.repository, task.base, task.tree or task.base), tree=task.tree)
 
 
 def _preview(worktree: Worktree) -> DiscardPreview:
@@ -80,4 +90,5 @@ def _preview(worktree: Worktree) -> DiscardPreview:
         ignored=tuple(map(well_formed, kept)),
         caches=tuple(map(well_formed, caches)),
         obstacle=removal.obstacle(worktree),
+        tree=task.tree,
     )

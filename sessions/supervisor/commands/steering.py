@@ -9,7 +9,7 @@ from goals.markdown import read_plan
 from sessions import lifecycle
 from sessions.agent import limits
 from sessions.config import load_config
-from sessions.errors import AgentViewError
+from sessions.errors import AgentViewError, OutdatedError
 from sessions.events import Decided
 from sessions.lifecycle import transitions
 from sessions.lifecycle.actions import Action
@@ -26,7 +26,7 @@ from sessions.supervisor.core.services import Core
 from sessions.supervisor.merging.queue import MergeQueue
 from sessions.supervisor.running.scheduler import Scheduler
 from sessions.supervisor.worktrees.services import Worktrees
-from sessions.task import Attachment, Pending, Task, within_limit
+from sessions.task import NOTHING_PENDING, Attachment, Pending, Task, within_limit
 from sessions.text import listing, one_line
 
 
@@ -117,14 +117,12 @@ class Steering:
         self, call: calls.Continue | calls.Approve | calls.Deny, caller: Caller, action: Action
     ) -> AsyncIterator[Task]:
         async with self.core.tasks.lock(task_id := self.core.tasks.find(call.task).id):
-            task = self.core.tasks.get(task_id)
-            if call.pending and not (task.pending and task.pending.id == call.pending):
-                raise AgentViewError("That has already been decided. Look at the task again.")
+            task = _as_seen(self.core.tasks.get(task_id), call.pending)
             for each in (lifecycle.require(task, action), *self.teams.open_parts(task_id)):
                 self.core.environments.replenish(each, caller.env)
             if not self.merges.is_with_agent(task_id):
                 await self.merges.think_again(task, "continued")
-            yield self.core.tasks.get(task_id)
+            yield _as_seen(self.core.tasks.get(task_id), call.pending)  # its agent may have asked meanwhile
 
     async def _mentioned(self, reader: str, text: str) -> tuple[Attachment, ...]:
         """Written up now, since a round that is under way may read them at its next step."""
@@ -180,6 +178,15 @@ class Steering:
         if model or task.state == "failed" or (task.pending and task.pending.kind == "limit"):
             self.core.environments.reconnect(task, caller.env, move=bool(model) or task.state == "failed")
         return changes
+
+
+def _as_seen(task: Task, pending: str | None) -> Task:
+    """The task, if it still waits for what the user saw it wait for."""
+    if not pending or pending == (task.pending.id if task.pending else NOTHING_PENDING):
+        return task
+    if pending == NOTHING_PENDING:
+        raise OutdatedError("It now waits for you, so your message was not sent. Read what it asks first.")
+    raise OutdatedError("That has already been decided. Look at the task again.")
 
 
 def _joined(earlier: str | None, latest: str) -> str:

@@ -77,8 +77,7 @@ class Intake:
                 if task.missing:
                     await self.worktrees.preparation.build(task_id)
                     task = await self.worktrees.checkpoints.take(task_id, BY_HAND)
-                if order.tree and (task.tree, task.state) != (order.tree, "done"):
-                    raise AgentViewError("It changed after it was cleared to land by itself. Look, then merge it.")
+                refusals.require_same_files(task, order)
                 if astray := await self.worktrees.proof.doubts.names_team_folder(task):
                     raise AgentViewError(astray)
                 if order.strategy != "squash":
@@ -91,6 +90,11 @@ class Intake:
         candidates = []
         for member in members:
             worktree = self.worktrees.git_worker.worktree(task := self.tasks.get(member.task_id))
+            try:
+                refusals.require_same_files(task, member.order)  # a later snapshot may have replaced the one admitted
+            except AgentViewError as refusal:
+                member.refuse(refusal)
+                continue
             key = (task.repo, *sorted(pair for pair in worktree.gateway.env.items() if pair[0].startswith(_GIT_READS)))
             if key not in self.rules:
                 self.rules[key] = await self.committer.rules(task, self.into)

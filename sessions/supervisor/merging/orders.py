@@ -62,6 +62,8 @@ class Orders:
         lane = self.lanes[task.git_dir, order.into]
         if await self._settle(task.id, lane):
             return
+        if ticket.hand_backs:  # the user asked for its agent to change the files
+            order = replace(order, seen=None)
         try:
             await lane.land(Member(task.id, order, ticket.asked_at))
         except Exception:  # a full disk, say, may have struck after the target moved

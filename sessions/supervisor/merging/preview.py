@@ -38,7 +38,7 @@ class MergePreviews:
         except AgentViewError as refusal:
             obstacle = describe(refusal)
         if plan is None:
-            return MergePreview(into=branch, message=message, obstacle=obstacle)
+            return MergePreview(into=branch, message=message, obstacle=obstacle, tree=task.tree)
         return MergePreview(
             into=branch,
             message=message,
@@ -46,6 +46,7 @@ class MergePreviews:
             conflicts=tuple(map(well_formed, plan.merged.conflicts)),
             will_check=bool(task.check) and not plan.empty and not (task.verified and task.tree == plan.merged.tree),
             obstacle=obstacle,
+            tree=task.tree,
         )
 
 

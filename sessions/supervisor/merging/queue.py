@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 from msgspec.structs import replace
 
 from sessions import lifecycle
-from sessions.errors import AgentViewError, DisconnectedError
+from sessions.errors import AgentViewError, DisconnectedError, OutdatedError
 from sessions.events import Notice
 from sessions.lifecycle.changes import Changes
 from sessions.lifecycle.transitions import HELD_BY_STOP
@@ -27,7 +27,7 @@ from sessions.supervisor.merging.merger import Merger
 from sessions.supervisor.merging.orders import Orders
 from sessions.supervisor.merging.progress import WAITING
 from sessions.supervisor.merging.recovery import Recovery
-from sessions.supervisor.merging.refusals import target_of
+from sessions.supervisor.merging.refusals import require_same_files, target_of
 from sessions.supervisor.merging.resolving import Resolver
 from sessions.supervisor.merging.target_updates import TargetUpdates
 from sessions.supervisor.merging.tidying import Tidier
@@ -45,6 +45,7 @@ class MergeQueue:
     def __init__(self, core: Core, worktrees: Worktrees, archive: Archive, forecast: ForecastWatcher) -> None:
         tasks, scheduler = core.tasks, archive.scheduler
         self._tasks, self._environments, self._forecast = tasks, core.environments, forecast
+        self._checkpoints = worktrees.checkpoints
         self.tidier, updates = Tidier(tasks, archive), TargetUpdates(tasks, worktrees.git_worker)
         committer = Committer(tasks, worktrees.git_worker, worktrees.shells)
         self._unmerger = Unmerger(tasks, worktrees, archive, committer, updates)
@@ -57,13 +58,16 @@ class MergeQueue:
     @calls.Merge.handler
     async def merge(self, call: calls.Merge, caller: Caller) -> list[MergeResult]:
         tasks = [self._tasks.find(name) for name in call.tasks]
+        if len(trees := call.trees or (None,) * len(tasks)) != len(tasks):
+            raise AgentViewError("A tree stands for one task's files. Give one for each task, or merge one at a time.")
         text = printable(within_limit(call.message or "", "The message")).strip() or None
         how = MergeOrder(
             into=call.into or "", strategy=call.strategy, message=text, resolve=call.resolve, one_by_one=call.one_by_one
         )
+        orders = [replace(how, seen=tree) for tree in trees]
         self._calls.append(ids := [task.id for task in tasks])
         try:
-            results = await asyncio.gather(*(self._order(task_id, how, caller) for task_id in ids))
+            results = await asyncio.gather(*(self._order(*each, caller) for each in zip(ids, orders, strict=True)))
         finally:
             self._calls.remove(ids)
         if len(ids) > _FEW:
@@ -94,6 +98,7 @@ class MergeQueue:
         task = lifecycle.require(self._tasks.get(task_id), "merge", "It")
         if not task.merging:
             order = replace(how, into=target_of(task, how.into))
+            require_same_files(task, order)
             self._tasks.store.put(facts.MERGE_TICKET, task_id, MergeTicket(time.time()))
             self._begin(self._tasks.record(task_id, merging=order, activity=WAITING, refusal=None))
 
@@ -166,6 +171,8 @@ class MergeQueue:
 
     async def _order(self, task_id: str, how: MergeOrder, caller: Caller) -> MergeResult:
         """Open an order, or join the one that is open, and wait for its outcome."""
+        if how.seen not in (None, (task := self._tasks.get(task_id)).tree) and not task.active:
+            await self._checkpoints.refresh(task)  # the files may have been put back
         while (ending := self._open.get(task_id)) and (ending.done() or ending.cancelling()):
             await asyncio.wait([ending])
         task = self._tasks.get(task_id)
@@ -179,6 +186,8 @@ class MergeQueue:
                 return self._refuse(task_id, refusal)
         elif task.merging and how.into not in ("", task.merging.into):
             return MergeResult(task=task, refusal=f"It is already being merged into {task.merging.into}.")
+        elif task.merging and how.seen not in (None, task.merging.seen, task.tree):
+            return MergeResult(task=task, refusal="It is already being merged, with other files. Look at it again.")
         return await self._outcome(task_id)
 
     def _begin(self, task: Task) -> None:
@@ -222,7 +231,7 @@ class MergeQueue:
             result = MergeResult(task=self._tasks.get(task.id))
         except Exception as fault:  # whatever it is, the rest of the queue goes on
             await self._forecast.note_refusal(task.id)
-            result = self._refuse(task.id, fault, lasting=True)
+            result = self._refuse(task.id, fault, lasting=not isinstance(fault, OutdatedError))
         if not self._tasks.get(task.id).merging:  # or the ticket is a later order's
             self._tasks.store.drop(facts.MERGE_TICKET, task.id)
         return result

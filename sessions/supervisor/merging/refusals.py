@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from sessions.errors import AgentViewError
+from sessions.errors import AgentViewError, OutdatedError
 from sessions.supervisor.merging import wording
-from sessions.task import Task
+from sessions.task import MergeOrder, Task
 from sessions.text import one_line
 from sessions.workspace.merging import markers
 from sessions.workspace.merging.plan import Plan
@@ -34,6 +34,13 @@ def target_of(task: Task, into: str | None) -> str:
 def require_order(task: Task) -> None:
     if not task.merging:
         raise AgentViewError("It was rewound or discarded meanwhile.")
+
+
+def require_same_files(task: Task, order: MergeOrder) -> None:
+    if order.tree and (task.tree, task.state) != (order.tree, "done"):
+        raise AgentViewError("It changed after it was cleared to land by itself. Look, then merge it.")
+    if order.seen not in (None, task.tree):
+        raise OutdatedError("Its files have changed since you looked. Look at them again, then merge it.")
 
 
 def require_no_task_on(into: str, tasks: Iterable[Task]) -> None:
