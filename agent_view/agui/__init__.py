@@ -1,1 +1,1 @@
-"""`agent-view serve`: each task as an AG-UI thread."""
+"""Each task as an AG-UI thread."""

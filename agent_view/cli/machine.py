@@ -99,7 +99,7 @@ def serve(
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
 ) -> None:
     """Serve tasks as AG-UI threads. The first line of output has the URL and the bearer token."""
-    from agent_view.agui import server
+    from agent_view.web import server
 
     server.serve(Client(), host, port)
 

@@ -41,7 +41,7 @@ def commands():
 
 def routes():
     with mock.patch.object(server, "Threads"):  # which would start a supervisor
-        for route in server._application(None, "localhost", "token").routes:
+        for route in server.application(None, None).routes:
             yield from (f"route {method} {route.path}" for method in route.methods)
     for kind in get_args(PendingKind):
         schema = interrupts.interrupt_for(Pending(id="", kind=kind, text="")).response_schema
