@@ -13,7 +13,7 @@ from agent_view.demo.script import Story
 from agent_view.demo.stage import staged_demo
 from agent_view.demo.tour import BANNER
 from agent_view.tui.app import Dashboard
-from agent_view.tui.support.theme import LIGHT
+from agent_view.views.theme import LIGHT
 from sessions.client import Client, Task
 
 FOLDER = Path(__file__).parent

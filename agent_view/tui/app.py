@@ -11,13 +11,13 @@ from textual import events, work
 from textual.app import App, SystemCommand
 from textual.screen import Screen
 
+from agent_view.blocking import call
 from agent_view.tui.main.screen import MainScreen
 from agent_view.tui.main.typeahead import Typeahead, Typed
 from agent_view.tui.support import keys
-from agent_view.tui.support.calls import call
 from agent_view.tui.support.session import Session
-from agent_view.tui.support.theme import DARK, LIGHT, THEMES
 from agent_view.tui.support.toasts import reported, tell
+from agent_view.views.theme import DARK, LIGHT, THEMES
 from sessions.client import AgentViewError, Client
 
 _SIGNS_OF_LIFE = (events.Key, events.MouseDown, events.MouseScrollDown, events.MouseScrollUp, events.AppFocus)

@@ -1,8 +1,8 @@
 """The transcript on screen."""
 
-from agent_view.tui.panes.activity.entries import Entry
-from agent_view.tui.panes.activity.repeats import gathered
-from agent_view.tui.panes.activity.transcript import MOST_HELD
+from agent_view.views.log.entries import Entry
+from agent_view.views.log.repeats import gathered
+from agent_view.views.log.transcript import MOST_HELD
 from sessions.task import DiffStat
 from tests.support.dashboard import dashboard
 from tests.support.scripts import Turn, ask, finish, shell, together, use, write

@@ -3,7 +3,7 @@
 import pytest
 
 from agent_view.tui.main.digits import Digits
-from agent_view.tui.panes.activity.cards import choices
+from agent_view.views.resting import choices
 from sessions.task import Pending
 from tests.dashboard.test_typeahead import type_at_once
 from tests.support.dashboard import dashboard
@@ -18,7 +18,7 @@ def approval(name, text="make"):
 def presses_one(digits, task, *, at, spelled_out=()):
     digits.see(task)
     digits.typed_at = at
-    return digits.admit(task, choices(task, {})[0], spelled_out)
+    return digits.admit(task, choices(task)[0], spelled_out)
 
 
 LATER, EARLIER = 1e12, 0.0  # than any card is shown

@@ -7,8 +7,8 @@ import pytest
 from agent_view.agui.transcript import ThreadTranscript
 from agent_view.cli import describe
 from agent_view.tui.panes.activity.drawing import draw
-from agent_view.tui.panes.activity.entries import entries
-from agent_view.tui.panes.activity.transcript import Transcript
+from agent_view.views.log.entries import entries
+from agent_view.views.log.transcript import Transcript
 from sessions import events as log
 from sessions.task import Letter
 from tests.support.made_teams import RUNNING, made

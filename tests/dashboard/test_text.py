@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from agent_view import labels
-from agent_view.tui.main import bars
 from agent_view.tui.panes.activity.drawing import draw
 from agent_view.tui.panes.activity.markdown import growing_markdown, markdown
-from agent_view.tui.panes.activity.transcript import Transcript
 from agent_view.tui.panes.tasks import rows
 from agent_view.tui.support import keys
+from agent_view.views import totals
+from agent_view.views.log.transcript import Transcript
 from goals import Goal
 from sessions import events as log
 from sessions.task import Conflict, DiffStat, MergeOrder, Task, Usage
@@ -62,8 +62,8 @@ def test_rows_tell_the_truth_about_each_task():
 def test_an_unknown_cost_is_never_shown_as_zero():
     priced, unpriced = (replace(TASK, usage=Usage(9000, 4500, 500, cost)) for cost in (1.5, None))
     assert labels.usage(unpriced.usage) == "9.5k tokens · 50% cached · cost unknown"
-    assert "$" not in picture(bars.totals({"b": unpriced}))
-    assert picture(bars.totals({"a": priced, "b": unpriced})) == "\n2 to review\n≥ $1.50\n19k tokens\n50% cached\n"
+    assert "$" not in picture(totals.totals({"b": unpriced}))
+    assert picture(totals.totals({"a": priced, "b": unpriced})) == "\n2 to review\n≥ $1.50\n19k tokens\n50% cached\n"
 
 
 def test_a_transcript():

@@ -6,9 +6,9 @@ from typing import Any
 from textual.app import App
 
 from agent_view import labels
+from agent_view.blocking import call
 from agent_view.tui.composer.new_task import NewTaskScreen
 from agent_view.tui.panes.tasks.list import TaskListView
-from agent_view.tui.support.calls import call
 from agent_view.tui.support.draft import StartAs, TaskDraft
 from agent_view.tui.support.session import Session
 from agent_view.tui.support.toasts import tell

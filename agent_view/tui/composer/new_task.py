@@ -10,13 +10,14 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Input, Static
 
-from agent_view.tui.support.calls import call
+from agent_view.blocking import call
 from agent_view.tui.support.draft import StartAs
 from agent_view.tui.support.dropped import image_paths
 from agent_view.tui.support.session import Session
-from agent_view.tui.support.text import MUTED, joined, key_hint, styled
+from agent_view.tui.support.text import key_hint
 from agent_view.tui.widgets.dialog import Dialog, DialogHint
 from agent_view.tui.widgets.editor import Editor
+from agent_view.views.phrases import MUTED, joined, styled
 from goals.goal import MAX_ITEMS
 from sessions.task import Task
 from sessions.text import count, listing, one_line, printable

@@ -12,9 +12,9 @@ from textual.widgets import Input, Label, Select, TextArea
 from agent_view.tui.composer.task_picker import TaskPicker
 from agent_view.tui.support.draft import TaskDraft
 from agent_view.tui.support.session import Session
-from agent_view.tui.support.text import MUTED, styled
 from agent_view.tui.widgets.fields import TextLine
 from agent_view.tui.widgets.text_box import TextBox
+from agent_view.views.phrases import MUTED, styled
 from sessions.task import Task
 from sessions.text import one_line
 

@@ -12,20 +12,14 @@ from textual.widgets import Input
 
 from agent_view.tui.support.dropped import image_paths
 from agent_view.tui.support.session import Session
-from agent_view.tui.support.text import styled
 from agent_view.tui.widgets.fields import TextLine
 from agent_view.tui.widgets.inline import InlineEditor
+from agent_view.views.phrases import styled
+from agent_view.views.resting import reply_wording
 from sessions.errors import AgentViewError
+from sessions.lifecycle import obstacle
 from sessions.task import Task
 from sessions.text import listing, one_line
-
-_WORDING = {
-    "question": ("Answer", "Your answer"),
-    "approval": ("Deny", "Why not, or what to do instead"),
-    "plan": ("Send the plan back", "What should change"),
-    "active": ("Steer", "The agent reads this before its next step"),
-    "resting": ("Continue", "What to do next"),
-}
 
 
 class ReplyEditor(InlineEditor):
@@ -34,11 +28,8 @@ class ReplyEditor(InlineEditor):
 
     def __init__(self, session: Session, task: Task, *, back_to: Widget) -> None:
         self._session, self.addressee = session, task
-        kind = task.pending.kind if task.pending else "active" if task.active else "resting"
-        title, placeholder = _WORDING.get(kind, _WORDING["resting"])
-        if task.merging and kind == "resting":
-            title = "Continue, and call off its merge"
-        self._denies = kind in ("approval", "plan")
+        title, placeholder = reply_wording(task)
+        self._denies = not obstacle(task, "decide")
         super().__init__(
             title,
             session.replies.get(task.id, ""),

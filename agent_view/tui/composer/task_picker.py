@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from textual.content import Content
 from textual.widgets import Select
 
-from agent_view.tui.support.text import MUTED, styled
+from agent_view.views.phrases import MUTED, styled
 from sessions.task import Task
 from sessions.text import one_line
 

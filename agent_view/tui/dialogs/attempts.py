@@ -11,12 +11,12 @@ from textual.content import Content
 from textual.widgets import Static
 
 from agent_view import labels
-from agent_view.tui.panes.review.patch import read_patch
+from agent_view.blocking import call
 from agent_view.tui.panes.review.view import DiffView
-from agent_view.tui.support.calls import call
-from agent_view.tui.support.text import diff_figures
-from agent_view.tui.support.wording import lines, muted, problem
 from agent_view.tui.widgets.dialog import Dialog, DialogHint
+from agent_view.views.diffs.patch import read_patch
+from agent_view.views.phrases import diff_figures
+from agent_view.views.wording import lines, muted, problem
 from sessions.client import Client
 from sessions.errors import AgentViewError
 from sessions.task import Task

@@ -7,12 +7,13 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
+from agent_view.blocking import call
 from agent_view.tui.dialogs.preview import Preview
-from agent_view.tui.support.calls import call
 from agent_view.tui.support.draft import StartAs, TaskDraft
-from agent_view.tui.support.text import BLANK, first_lines, spread
-from agent_view.tui.support.wording import heading, lines, muted, paragraphs
+from agent_view.tui.support.text import first_lines, spread
 from agent_view.tui.widgets.dialog import DialogHint
+from agent_view.views.phrases import BLANK
+from agent_view.views.wording import heading, lines, muted, paragraphs
 from sessions.client import Client
 from sessions.reports import Backlog, BacklogItem
 from sessions.text import count, one_line

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from textual.content import Content
 
 from agent_view import pulls, teams
-from agent_view.tui.dialogs import unsent
+from agent_view.blocking import call
 from agent_view.tui.dialogs.preview import Preview
-from agent_view.tui.support.calls import call
-from agent_view.tui.support.toasts import quoted
-from agent_view.tui.support.wording import caution, file_table, heading, lines, muted, paragraphs, problem, some
+from agent_view.tui.support.file_rows import file_table
 from agent_view.tui.widgets.dialog import DialogHint
+from agent_view.views.diffs import unsent
+from agent_view.views.wording import caution, heading, lines, muted, paragraphs, problem, quoted, some
 from sessions.client import Client
 from sessions.errors import AgentViewError
 from sessions.reports import DiscardPreview

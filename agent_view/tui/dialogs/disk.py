@@ -10,10 +10,10 @@ from textual.content import Content
 from textual.widgets import Static
 
 from agent_view import labels
-from agent_view.tui.support.calls import call
+from agent_view.blocking import call
 from agent_view.tui.support.toasts import reported, tell
-from agent_view.tui.support.wording import caution, heading, lines, muted, paragraphs, problem
 from agent_view.tui.widgets.dialog import Confirm, Dialog, DialogHint
+from agent_view.views.wording import caution, heading, lines, muted, paragraphs, problem
 from sessions.client import Client
 from sessions.errors import AgentViewError
 from sessions.reports import DiskEntry

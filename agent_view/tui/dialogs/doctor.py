@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 
 from textual.content import Content
 
+from agent_view.blocking import call
 from agent_view.tui.dialogs.preview import Preview
 from agent_view.tui.dialogs.project import finding_lines
-from agent_view.tui.support.calls import call
-from agent_view.tui.support.wording import lines
 from agent_view.tui.widgets.dialog import DialogHint
+from agent_view.views.wording import lines
 from sessions.reports import Finding
 
 

@@ -12,12 +12,13 @@ from textual.content import Content
 from textual.widgets import Input
 
 from agent_view import day
+from agent_view.blocking import call
 from agent_view.tui.dialogs.task_lines import TaskLinesDialog, task_block
-from agent_view.tui.support.calls import call
-from agent_view.tui.support.text import BLANK, KEY, joined, styled, wrapped
-from agent_view.tui.support.wording import muted, problem
+from agent_view.tui.support.text import KEY, wrapped
 from agent_view.tui.widgets.dialog import DialogHint
 from agent_view.tui.widgets.lines import Block, caption
+from agent_view.views.phrases import BLANK, joined, styled
+from agent_view.views.wording import muted, problem
 from sessions.client import AgentViewError, Client
 from sessions.reports import FoundTask
 

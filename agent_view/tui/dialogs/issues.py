@@ -9,10 +9,11 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Input, OptionList, Static
 
-from agent_view.tui.support.calls import call
-from agent_view.tui.support.text import joined, spread, styled
-from agent_view.tui.support.wording import muted, problem
+from agent_view.blocking import call
+from agent_view.tui.support.text import spread
 from agent_view.tui.widgets.dialog import Dialog, DialogHint
+from agent_view.views.phrases import joined, styled
+from agent_view.views.wording import muted, problem
 from sessions.client import AgentViewError, Client
 from sessions.reports import OpenIssue
 from sessions.text import count, one_line

@@ -11,14 +11,16 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from agent_view import labels, pulls
-from agent_view.tui.dialogs import merge_list, unsent
+from agent_view.blocking import call
+from agent_view.tui.dialogs import merge_list
 from agent_view.tui.dialogs.merge_list import Prospect
 from agent_view.tui.dialogs.preview import Preview
-from agent_view.tui.support import wording
-from agent_view.tui.support.calls import call
+from agent_view.tui.support import file_rows
 from agent_view.tui.support.text import first_lines, key_hint, led
-from agent_view.tui.support.wording import caution, heading, lines, muted, paragraphs, problem
 from agent_view.tui.widgets.dialog import DialogHint, Pick, Prompt
+from agent_view.views import wording
+from agent_view.views.diffs import unsent
+from agent_view.views.wording import caution, heading, lines, muted, paragraphs, problem
 from sessions.client import Client
 from sessions.errors import AgentViewError
 from sessions.reports import MergePreview
@@ -176,7 +178,7 @@ class MergeDialog(Preview[MergeChoice | None]):
         parts = (
             lines(heading(f"{number}. {task.title}" if self.tasks[1:] else task.title), route),
             lines(*self._findings(prospect)),
-            wording.file_table(preview.files, self.columns),
+            file_rows.file_table(preview.files, self.columns),
         )
         return paragraphs(*parts) if len(self.tasks) == 1 else lines(*parts)
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from textual.content import Content
 
 from agent_view import labels
-from agent_view.tui.panes.tasks import rows
-from agent_view.tui.support.text import diff_figures, joined, spread, styled
-from agent_view.tui.support.toasts import quoted
-from agent_view.tui.support.wording import caution, lines, muted, some
+from agent_view.tui.support.text import spread
+from agent_view.views import groups
+from agent_view.views.phrases import diff_figures, joined, styled
+from agent_view.views.wording import caution, lines, muted, quoted, some
 from sessions.reports import MergePreview
 from sessions.task import DiffStat, Task
 from sessions.text import count, one_line
@@ -82,7 +82,7 @@ def table(every: Sequence[Prospect], width: int, unsent: Mapping[str, int]) -> C
 
 def _row(number: str, prospect: Prospect, width: int, unsent: int) -> Content:
     task = prospect.task
-    glyph, word, tone = labels.glyph(task), labels.state(task), rows.tone(task)
+    glyph, word, tone = labels.glyph(task), labels.state(task), groups.tone(task)
     if prospect.trouble:
         glyph, word, tone = "⚠", "blocked" if prospect.preview.obstacle else "conflict", "$warning"
     tests = styled("⚠ changed tests" if task.changed_tests else "", "$warning")
@@ -97,4 +97,4 @@ def _row(number: str, prospect: Prospect, width: int, unsent: int) -> Content:
 
 
 def _tone(word: str, every: Sequence[Prospect]) -> str:
-    return next(rows.tone(one.task) for one in every if labels.state(one.task) == word)
+    return next(groups.tone(one.task) for one in every if labels.state(one.task) == word)

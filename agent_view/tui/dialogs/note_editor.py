@@ -8,10 +8,10 @@ from textual.content import Content
 from textual.widgets import Input, Static
 
 from agent_view import labels
-from agent_view.tui.support.calls import call
-from agent_view.tui.support.wording import caution, problem
+from agent_view.blocking import call
 from agent_view.tui.widgets.dialog import Dialog, DialogHint
 from agent_view.tui.widgets.editor import Editor
+from agent_view.views.wording import caution, problem
 from sessions.client import AgentViewError, Client
 from sessions.errors import StaleNoteError
 from sessions.reports import SharedNote

@@ -9,8 +9,8 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Static
 
-from agent_view.tui.support.wording import muted, problem
 from agent_view.tui.widgets.dialog import Dialog, DialogHint
+from agent_view.views.wording import muted, problem
 from sessions.errors import AgentViewError
 
 _T = TypeVar("_T")

@@ -8,9 +8,9 @@ from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Input, Label, Static
 
-from agent_view.tui.support.calls import call
-from agent_view.tui.support.wording import lines, muted, problem
+from agent_view.blocking import call
 from agent_view.tui.widgets.dialog import Dialog, DialogHint
+from agent_view.views.wording import lines, muted, problem
 from sessions.client import AgentViewError, Client
 from sessions.reports import Finding, Trial
 from sessions.text import head_and_tail, printable, spelled_out

@@ -9,8 +9,8 @@ from textual.content import Content
 from textual.widgets import Static
 
 from agent_view import labels, pulls
-from agent_view.tui.support.wording import heading, lines, loose_ends, muted, paragraphs, verdict
 from agent_view.tui.widgets.dialog import Dialog, DialogHint
+from agent_view.views.wording import heading, lines, loose_ends, muted, paragraphs, verdict
 from sessions.task import Task
 from sessions.text import count, one_line
 

@@ -9,13 +9,14 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from agent_view import day
+from agent_view.blocking import call
 from agent_view.tui.dialogs.task_lines import TaskLinesDialog, task_block
-from agent_view.tui.support.calls import call
-from agent_view.tui.support.text import MUTED, joined, styled, wrapped
+from agent_view.tui.support.text import wrapped
 from agent_view.tui.support.toasts import reported
-from agent_view.tui.support.wording import muted, problem
 from agent_view.tui.widgets.dialog import DialogHint, Prompt
 from agent_view.tui.widgets.lines import GAP, Block, caption
+from agent_view.views.phrases import MUTED, joined, styled
+from agent_view.views.wording import muted, problem
 from sessions.client import AgentViewError, Client, Task
 from sessions.reports import DayReport, ReportLine
 

@@ -11,10 +11,10 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Input, OptionList, Static
 
+from agent_view.blocking import call
 from agent_view.tui.dialogs.project import finding_lines
-from agent_view.tui.support.calls import call
-from agent_view.tui.support.wording import caution, lines, muted, problem
 from agent_view.tui.widgets.dialog import Confirm, Dialog, DialogHint, Pick
+from agent_view.views.wording import caution, lines, muted, problem
 from sessions.client import Client
 from sessions.errors import AgentViewError
 from sessions.reports import Endpoint, Settings

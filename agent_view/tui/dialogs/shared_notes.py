@@ -10,12 +10,12 @@ from textual.content import Content
 from textual.widgets import OptionList, Static
 
 from agent_view import labels
+from agent_view.blocking import call
 from agent_view.tui.dialogs.note_editor import NoteEditor
-from agent_view.tui.support.calls import call
 from agent_view.tui.support.text import spread
 from agent_view.tui.support.toasts import reported
-from agent_view.tui.support.wording import muted, paragraphs, problem
 from agent_view.tui.widgets.dialog import Confirm, Dialog, DialogHint
+from agent_view.views.wording import muted, paragraphs, problem
 from sessions.client import AgentViewError, Client
 from sessions.reports import SharedNote
 from sessions.text import head_and_tail, one_line, printable

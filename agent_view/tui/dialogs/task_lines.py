@@ -8,10 +8,11 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from agent_view import labels
-from agent_view.tui.panes.tasks import rows
-from agent_view.tui.support.text import MUTED, spread, styled
+from agent_view.tui.support.text import spread
 from agent_view.tui.widgets.dialog import Dialog
 from agent_view.tui.widgets.lines import Block, LineView
+from agent_view.views import groups
+from agent_view.views.phrases import MUTED, styled
 from sessions.task import Task
 
 
@@ -60,7 +61,7 @@ class TaskLinesDialog(Dialog[Task | None]):
 
 
 def task_block(task: Task, title: Content, facts: Content, below: Sequence[Content], width: int) -> Block:
-    tone = rows.tone(task)
+    tone = groups.tone(task)
     word = styled(labels.state(task), MUTED if task.closed or labels.state(task) == "claimed" else tone)
 
     @cache

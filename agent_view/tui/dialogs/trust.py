@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from textual import work
 from textual.content import Content
 
+from agent_view.blocking import call
 from agent_view.tui.dialogs.preview import Preview
-from agent_view.tui.support.calls import call
-from agent_view.tui.support.wording import heading, lines, muted, paragraphs, problem
 from agent_view.tui.widgets.dialog import DialogHint
+from agent_view.views.wording import heading, lines, muted, paragraphs, problem
 from sessions.client import Client
 from sessions.errors import AgentViewError
 from sessions.reports import McpServer, RepositoryInfo

@@ -7,14 +7,15 @@ from typing import Any
 from textual.app import App
 
 from agent_view import teams
+from agent_view.blocking import call
 from agent_view.tui.main import publishing
 from agent_view.tui.main.landing import Landings
 from agent_view.tui.panes.tasks.list import TaskListView
 from agent_view.tui.support import external, keys
-from agent_view.tui.support.calls import call
 from agent_view.tui.support.session import Session
-from agent_view.tui.support.toasts import quoted, reported, tell
+from agent_view.tui.support.toasts import reported, tell
 from agent_view.tui.support.undo import Step
+from agent_view.views.wording import quoted
 from sessions import lifecycle
 from sessions.errors import NotTrustedError
 from sessions.events import CheckRan

@@ -1,27 +1,17 @@
 """The one-line bars: the header with its totals, the tabs, and the footer."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
 from textual.content import Content
 from textual.widget import Widget
 
-from agent_view import batches, labels, teams
-from agent_view.tui.panes.tasks import folding, rows
-from agent_view.tui.support.text import BLANK, MUTED, clickable, joined, key_hint, spread, styled
-from sessions.reports import DailyCost, RepositoryInfo
-from sessions.task import Task, Usage
+from agent_view import teams
+from agent_view.tui.support.text import clickable, key_hint, spread
+from agent_view.views.phrases import BLANK, MUTED, joined, styled
+from sessions.reports import RepositoryInfo
 from sessions.text import one_line
-
-_COUNTS = {
-    rows.MERGING: "merging",
-    rows.READY: "ready",
-    rows.TO_REVIEW: "to review",
-    rows.IN_REVIEW: "on GitHub",
-    rows.RUNNING: "running",
-    rows.QUEUED: "queued",
-}
 
 
 class Bar(Widget):
@@ -87,29 +77,3 @@ def offer_to_init(repository: RepositoryInfo | None, key: str) -> Content:
 def unread(tasks: teams.Tasks, key: str) -> Content:
     number = sum(task.unread for task in tasks.values())
     return Hint(key, f"Report · {number} unread", "screen.report").drawn() if number else BLANK
-
-
-def landing(tasks: Collection[Task]) -> list[Content]:
-    return [
-        styled(part, "bold $primary" if number == 0 else "$warning" if part == batches.FAILED else "")
-        for summary in batches.summaries(tasks)
-        for number, part in enumerate(summary)
-    ]
-
-
-def totals(tasks: teams.Tasks, today: DailyCost | None = None) -> list[Content]:
-    counted = folding.tally(tasks)
-    words = {rows.NEEDS_YOU: "needs you" if counted[rows.NEEDS_YOU] == 1 else "need you", **_COUNTS}
-    parts = [styled(f"{counted[group]} {word}", group.tone) for group, word in words.items() if counted[group]]
-    if today and today.limit:  # ahead of what is dropped first when the bar is short
-        parts.insert(
-            min(len(parts), 1 if today.reached else 3), styled(labels.daily(today), "bold $warning" * today.reached)
-        )
-    used = sum((task.spent for task in tasks.values() if task.parent not in tasks), Usage())
-    if tokens := used.input_tokens + used.output_tokens:
-        # Where some prices are unknown, the sum of the others is only a lower bound.
-        unpriced = any(task.usage.cost is None and task.usage.input_tokens for task in tasks.values())
-        cost = "" if used.cost is None else f"{'≥ ' * unpriced}{labels.cost(used.cost)}"
-        cached = f"{used.cache_share:.0%} cached" if used.cached_tokens else ""
-        parts += [styled(cost), styled(f"{labels.tokens(tokens)} tokens", MUTED), styled(cached, MUTED)]
-    return parts

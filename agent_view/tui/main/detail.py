@@ -13,10 +13,11 @@ from agent_view import labels, teams
 from agent_view.tui.main.bars import Bar
 from agent_view.tui.panes.activity.pane import ActivityPane
 from agent_view.tui.panes.goal import GoalPane
-from agent_view.tui.panes.tasks import rows
 from agent_view.tui.support import keys
 from agent_view.tui.support.session import Session
-from agent_view.tui.support.text import BLANK, MUTED, badge, clickable, diff_figures, key_hint, styled
+from agent_view.tui.support.text import badge, clickable, key_hint
+from agent_view.views import groups
+from agent_view.views.phrases import BLANK, MUTED, diff_figures, styled
 from sessions.task import Task
 from sessions.text import one_line
 
@@ -73,7 +74,7 @@ class Detail(Vertical):
         task = self._shown
         optional = {"goal": self.has_goal_tab, "app": self.tab == "app" or bool(task and task.app)}
         tabs = [tab for tab in _TABS if optional.get(tab, True)]
-        state = badge(labels.state(task), rows.tone(task)) if task else BLANK
+        state = badge(labels.state(task), groups.tone(task)) if task else BLANK
         worker = styled(one_line(labels.worker(task), 30), MUTED) if task else BLANK
         self._tabs.show([clickable(self._tab_label(tab), f"screen.tab('{tab}')") for tab in tabs], [state, worker])
 

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Iterable
 
-from agent_view.tui.panes.activity.cards import Choice
+from agent_view.views.resting import Choice
 from sessions.task import Task
 
 _SECONDS_OF_RHYTHM = 1.0  # the same digit within this is pressed by habit, before the card has been read

@@ -6,7 +6,7 @@ from agent_view.tui.main.bars import Bar, Hint
 from agent_view.tui.main.layout import Panes
 from agent_view.tui.support import keys
 from agent_view.tui.support.session import Session
-from agent_view.tui.support.text import styled
+from agent_view.views.phrases import styled
 from sessions.task import Task
 
 

@@ -11,8 +11,9 @@ from textual.screen import Screen
 from textual.widgets import Static
 
 from agent_view.tui.support import keys
-from agent_view.tui.support.text import BLANK, MUTED, key_hint, styled
+from agent_view.tui.support.text import key_hint
 from agent_view.tui.widgets.dialog import Dialog
+from agent_view.views.phrases import BLANK, MUTED, styled
 
 Section = tuple[str, list[tuple[str, str]]]
 

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from textual.app import App
 
+from agent_view.blocking import call
 from agent_view.tui.panes.tasks.list import TaskListView
 from agent_view.tui.support import keys
-from agent_view.tui.support.calls import call
 from agent_view.tui.support.session import Session
-from agent_view.tui.support.toasts import quoted, tell
+from agent_view.tui.support.toasts import tell
 from agent_view.tui.support.undo import Step
+from agent_view.views.wording import quoted
 from sessions.reports import MergeResult
 from sessions.task import Task
 from sessions.text import count, one_line

@@ -4,7 +4,7 @@ from typing import Any
 
 from textual.app import App
 
-from agent_view.tui.support.calls import call
+from agent_view.blocking import call
 from agent_view.tui.support.toasts import tell
 from sessions.client import Client
 from sessions.errors import NeedsConsentError

@@ -5,7 +5,7 @@ import contextlib
 import time
 from collections.abc import Callable
 
-from agent_view.tui.support.calls import call
+from agent_view.blocking import call
 from sessions.client import AgentViewError, Client, Task
 
 _SECONDS_TO_READ = 1.0

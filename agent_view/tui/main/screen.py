@@ -11,6 +11,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
+from agent_view.feed import feed
 from agent_view.tui.main import bars
 from agent_view.tui.main.actions import DECIDE_AT_ONCE, TAKE_SEVERAL, Actions
 from agent_view.tui.main.detail import Tab
@@ -18,15 +19,15 @@ from agent_view.tui.main.digits import card_of
 from agent_view.tui.main.footer import Footer
 from agent_view.tui.main.layout import Panes
 from agent_view.tui.main.reading import Gaze
-from agent_view.tui.panes.activity import cards
 from agent_view.tui.panes.activity.view import TranscriptView
 from agent_view.tui.panes.tasks.list import TaskListView
 from agent_view.tui.support import keys
-from agent_view.tui.support.feed import feed
 from agent_view.tui.support.session import Session
-from agent_view.tui.support.text import styled
-from agent_view.tui.support.toasts import news, quoted, reported, ring, tell
+from agent_view.tui.support.toasts import news, reported, ring, tell
 from agent_view.tui.support.undo import Undoable
+from agent_view.views import resting, totals
+from agent_view.views.phrases import styled
+from agent_view.views.wording import quoted
 from sessions.errors import AgentViewError, DisconnectedError
 from sessions.events import TaskChanged, TaskList, Update
 from sessions.task import Task
@@ -106,10 +107,10 @@ class MainScreen(Screen[None]):
         trouble = styled(one_line(self._trouble or ""), "bold $warning")
         offer = bars.offer_to_init(self._session.repository, keys.key_for("init", self._session.remapped))
         unread = bars.unread(self.list.tasks, keys.key_for("report", self._session.remapped))
-        self._header.show([place, trouble, offer, unread], bars.totals(self.list.tasks, self._session.today))
+        self._header.show([place, trouble, offer, unread], totals.totals(self.list.tasks, self._session.today))
         self._landing.display = self.list.landing_several
         call_off = bars.Hint(keys.key_for("call_off", self._session.remapped), "Call off", "screen.call_off")
-        self._landing.show(bars.landing(self.list.tasks.values()), [call_off.drawn()])
+        self._landing.show(totals.landing(self.list.tasks.values()), [call_off.drawn()])
         self._show_selected()
 
     @on(TaskListView.Changed)
@@ -162,7 +163,7 @@ class MainScreen(Screen[None]):
 
     async def action_choose(self, number: str) -> None:
         task = self.list.selected
-        choices = [choice for choice in cards.choices(task, {}) if choice.key == number] if task else []
+        choices = [choice for choice in resting.choices(task) if choice.key == number] if task else []
         if not (task and choices):
             tell(self.app, f"There is no choice {number} here.", "warning")
         elif not self.panes.card_in_sight:
@@ -176,14 +177,14 @@ class MainScreen(Screen[None]):
     async def _chosen(self, event: TranscriptView.Chosen) -> None:
         await self._choose(event.task, event.choice)
 
-    async def _choose(self, task: Task, choice: cards.Choice) -> None:
+    async def _choose(self, task: Task, choice: resting.Choice) -> None:
         if choice.command in DECIDE_AT_ONCE:
             self._decided.add(card_of(task))
             self._run(partial(self._decide, task, choice))
         else:
             await self._perform(choice.command, task, *choice.arguments)
 
-    async def _decide(self, task: Task, choice: cards.Choice) -> None:
+    async def _decide(self, task: Task, choice: resting.Choice) -> None:
         try:
             await getattr(self._actions, choice.command)(task, *choice.arguments)
         except AgentViewError:

@@ -13,10 +13,10 @@ from textual.content import Content
 from textual.style import Style
 from textual.widgets import Log, Static
 
+from agent_view.blocking import call
 from agent_view.tui.panes.review.base import TaskPane
-from agent_view.tui.support.calls import call
 from agent_view.tui.support.toasts import tell
-from agent_view.tui.support.wording import caution, lines, muted, problem
+from agent_view.views.wording import caution, lines, muted, problem
 from sessions.client import AgentViewError, Client
 from sessions.task import APP_OUTPUT, Task
 from sessions.text import as_displayed, one_line, printable

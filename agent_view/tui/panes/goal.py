@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from itertools import groupby
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 from textual import work
 from textual.app import ComposeResult
@@ -13,39 +13,23 @@ from textual.containers import Vertical
 from textual.content import Content
 
 from agent_view import labels, teams
-from agent_view.tui.panes.tasks import rows
-from agent_view.tui.support.calls import call
+from agent_view.blocking import call
 from agent_view.tui.support.external import edit_text
-from agent_view.tui.support.text import MUTED, first_lines, led, styled
+from agent_view.tui.support.text import first_lines, led
 from agent_view.tui.support.toasts import reported, tell
 from agent_view.tui.support.undo import Undoable
 from agent_view.tui.widgets.lines import GAP, Block, LineView, block, caption
+from agent_view.views import checklist
+from agent_view.views.checklist import ITEM_TONES, PartLine, part_line
+from agent_view.views.phrases import MUTED, styled
 from goals import Item
 from sessions.client import Client
-from sessions.task import Part, Task
+from sessions.task import Task
 from sessions.text import head_and_tail, printable
 
 _NOTES = "notes"
 _OBJECTIVE_LINES = 8  # the Activity tab starts with all of it
 _MOST_SHOWN = 20_000  # characters
-_TONES = {
-    "todo": (MUTED, ""),
-    "doing": ("$primary", "bold"),
-    "done": ("$success", MUTED),
-    "skipped": ("$warning", f"strike {MUTED}"),
-}
-
-
-class _PartLine(NamedTuple):
-    item: int
-    name: str
-    standing: str
-    style: str
-
-
-def _part_line(part: Part, tasks: teams.Tasks) -> _PartLine:
-    troubled = part.id in tasks and rows.group(tasks[part.id]) is rows.NEEDS_YOU
-    return _PartLine(part.item, part.name, teams.standing(part, tasks), "$warning" if troubled else MUTED)
 
 
 @lru_cache(maxsize=512)  # a lead changes with every step of every part
@@ -55,7 +39,7 @@ def _wrap(text: str, style: str, width: int) -> list[Content]:
 
 class GoalView(LineView):
     shown: Task | None = None
-    parts: Sequence[_PartLine] = ()
+    parts: Sequence[PartLine] = ()
 
     def blocks(self) -> list[Block]:
         if (task := self.shown) is None:
@@ -92,41 +76,20 @@ class GoalView(LineView):
         return blocks
 
     def _item(self, item: Item) -> list[Content]:
-        tone, style = _TONES[item.status]
+        tone, style = ITEM_TONES[item.status]
         lines = self._lines(item.text, style, styled(f"{labels.ITEM_GLYPHS[item.status]} ", tone))
-        for part in (part for part in self.parts if part.item == item.id):
-            text = part.standing if item.text.startswith(f"{part.name}: ") else f"{part.name} · {part.standing}"
-            lines += self._lines(text, part.style, styled("  └ ", MUTED))
-        if item.moved_to:
-            lines += self._lines(f"Split off as task {item.moved_to}", "$secondary", styled("  → ", "$secondary"))
-        elif item.reason:
-            lines += self._lines(f"Skipped: {item.reason}", "$warning", Content("  "))
-        if item.check:
-            lines += self._lines(
-                f"{item.check}{' · passed' * item.checked}",
-                "$success" if item.checked else MUTED,
-                styled("  $ ", MUTED),
-            )
+        for mark, text, style in checklist.remarks(item, self.parts):
+            lines += self._lines(text, style, styled(f"  {mark} " if mark else "  ", MUTED))
         return lines
 
     def _check(self, task: Task) -> list[Content]:
-        if not task.check:
-            return self._lines("None, so done is only the agent's claim.", MUTED)
-        state = ("✓ passed on these files", "$success") if task.verified else ("○ yet to pass on these files", MUTED)
-        if task.doubt or task.check_failed:
-            state = ("○ misses its changes", "$warning") if task.doubt else ("✗ fails on these files", "$error")
-        return self._lines(task.check, "", styled("$ ", MUTED)) + self._lines(*state)
+        command = self._lines(task.check, "", styled("$ ", MUTED)) if task.check else []
+        return command + self._lines(*checklist.check_state(task))
 
     def _facts(self, task: Task) -> list[Content]:
-        facts = {
-            "Id": task.id,
-            "Agent" if task.agent else "Model": labels.worker(task),
-            "Access": task.permissions,
-            "Steps": task.steps and f"{task.steps:,} in {labels.age(task.seconds)}",
-            "Parts": teams.landed(task),
-            "Used": labels.usage(task.spent),
-        }
-        shown = (self._lines(text, "", styled(f"{name:<7}", MUTED)) for name, text in facts.items() if text)
+        shown = (
+            self._lines(text, "", styled(f"{name:<7}", MUTED)) for name, text in checklist.particulars(task).items()
+        )
         return [line for lines in shown for line in lines]
 
     def _lines(self, text: str, style: str = "", lead: Content | None = None) -> list[Content]:
@@ -163,10 +126,10 @@ class GoalPane(Vertical):
         yield self.view
 
     def show(self, task: Task | None, tasks: teams.Tasks) -> None:
-        parts = [_part_line(part, tasks) for part in task.team.parts] if task and task.team else []
+        parts = [part_line(part, tasks) for part in task.team.parts] if task and task.team else []
         self._show(task, parts)
 
-    def _show(self, task: Task | None, parts: Sequence[_PartLine]) -> None:
+    def _show(self, task: Task | None, parts: Sequence[PartLine]) -> None:
         before, self.view.shown = self.view.shown, task
         if (before and before.id) != (task and task.id):
             self.view.cursor = None

@@ -6,20 +6,10 @@ from textual.content import Content
 from textual.style import Style
 
 from agent_view.labels import UNREAD
-from sessions.task import DiffStat
+from agent_view.views.phrases import BLANK, MUTED, styled
 
-MUTED = "$text-muted"
 KEY = "bold $accent"
-BLANK = Content("")
 UNREAD_MARK = Content.styled(UNREAD, KEY)
-
-
-def styled(text: str, style: str = "") -> Content:
-    return Content.styled(text, style) if style else Content(text)
-
-
-def joined(parts: Iterable[Content], separator: str = " · ") -> Content:
-    return styled(separator, MUTED).join(part for part in parts if part)
 
 
 def spread(left: Content, right: Content, width: int) -> Content:
@@ -38,12 +28,6 @@ def wrapped(text: Content, width: int, lead: Content = BLANK, hang: Content | No
 def led(lines: Iterable[Content], lead: Content, hang: Content | None = None) -> list[Content]:
     hang = Content(" " * lead.cell_length) if hang is None else hang
     return [(hang if number else lead) + line for number, line in enumerate(lines)]
-
-
-def diff_figures(stat: DiffStat) -> Content:
-    added = styled(f"+{stat.added}", "$success") if stat.added else BLANK
-    removed = styled(f"−{stat.removed}", "$error") if stat.removed else BLANK
-    return joined((added, removed), " ") or styled("±0" if stat.files else "", MUTED)
 
 
 def badge(text: str, tone: str) -> Content:

@@ -8,6 +8,7 @@ from textual.app import App
 from textual.notifications import SeverityLevel
 
 from agent_view import teams
+from agent_view.views.wording import quoted
 from sessions.errors import AgentViewError
 from sessions.task import Task
 from sessions.text import head_and_tail, one_line, printable
@@ -27,10 +28,6 @@ def reported(app: App[Any]) -> Iterator[None]:
         yield
     except AgentViewError as error:
         tell(app, error, "error")
-
-
-def quoted(task: Task) -> str:
-    return f"“{one_line(task.title, 40)}”"
 
 
 def news(before: Task | None, after: Task, tasks: teams.Tasks) -> str | None:

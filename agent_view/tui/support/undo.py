@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from textual.message import Message
 
-from agent_view.tui.support.calls import call
+from agent_view.blocking import call
 from sessions.errors import AgentViewError
 from sessions.task import Task
 

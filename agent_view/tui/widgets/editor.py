@@ -13,12 +13,12 @@ from textual.content import Content
 from textual.message import Message
 from textual.widgets import Static
 
-from agent_view.tui.support.calls import call
+from agent_view.blocking import call
 from agent_view.tui.support.external import edit_text
-from agent_view.tui.support.text import MUTED, styled
 from agent_view.tui.support.toasts import reported
 from agent_view.tui.widgets.completion import MENTION, Suggestion, files_like, tasks_like
 from agent_view.tui.widgets.text_box import TextBox
+from agent_view.views.phrases import MUTED, styled
 from sessions.errors import AgentViewError
 from sessions.task import Task
 from sessions.text import printable

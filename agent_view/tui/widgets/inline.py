@@ -7,10 +7,10 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widget import Widget
 
-from agent_view.tui.support.calls import call
-from agent_view.tui.support.text import styled
+from agent_view.blocking import call
 from agent_view.tui.support.toasts import reported
 from agent_view.tui.widgets.editor import Editor
+from agent_view.views.phrases import styled
 from sessions.task import Task
 
 

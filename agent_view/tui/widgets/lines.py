@@ -14,7 +14,8 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.style import Style
 
-from agent_view.tui.support.text import BLANK, UNREAD_MARK, styled
+from agent_view.tui.support.text import UNREAD_MARK
+from agent_view.views.phrases import BLANK, styled
 
 _MARGINS = 3  # the cursor's bar, a space and the scroll bar
 _LINES_PER_STEP = 3

@@ -12,8 +12,9 @@ from textual.widget import Widget
 
 from agent_view.tui.support import keys
 from agent_view.tui.support.matching import pattern_for
-from agent_view.tui.support.text import joined, key_hint, styled
+from agent_view.tui.support.text import key_hint
 from agent_view.tui.widgets.search import SearchBar
+from agent_view.views.phrases import joined, styled
 
 # For the pane, which hands these actions to its `PaneSearch`.
 SEARCH_KEYS = [

@@ -5,7 +5,7 @@ import time
 import pytest
 from textual.app import App
 
-from agent_view.tui.support.theme import THEMES
+from agent_view.views.theme import THEMES
 from tests.support.dashboard import timeless
 
 

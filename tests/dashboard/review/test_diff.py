@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent_view.tui.panes.review.pane import DiffPane
-from agent_view.tui.panes.review.patch import FileDiff, Line, read_patch
 from agent_view.tui.panes.review.rows import Page, SplitRow, UnifiedRow
 from agent_view.tui.panes.review.view import DiffView
-from agent_view.tui.panes.review.words import changed_words
+from agent_view.views.diffs.patch import FileDiff, Line, read_patch
+from agent_view.views.diffs.words import changed_words
 from sessions.reports import FileChange
 from sessions.text import spelled_out
 from tests.support.scripts import finish, shell, write

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from agent_view.editor import command_to_open
 from agent_view.tui.panes.review.context import WHOLE_FILE, old_side, widened
 from agent_view.tui.panes.review.pane import DiffPane
-from agent_view.tui.panes.review.patch import read_patch
 from agent_view.tui.panes.review.rows import Page, UnifiedRow
-from agent_view.tui.panes.review.words import changed_words
+from agent_view.views.diffs.patch import read_patch
+from agent_view.views.diffs.words import changed_words
 from sessions.errors import AgentViewError
 from sessions.reports import FileChange, Patch
 from tests.support.scripts import finish, shell

@@ -1,79 +1,22 @@
 """The card that ends the transcript of a task at rest: how things stand, and what the user can do about it."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from textual.content import Content
 
-from agent_view import labels, pulls, teams
+from agent_view import labels, teams
 from agent_view.tui.panes.activity.drawing import prose
-from agent_view.tui.panes.tasks import rows
 from agent_view.tui.support import keys
-from agent_view.tui.support.text import BLANK, KEY, MUTED, led, shaded, styled, wrapped
+from agent_view.tui.support.text import KEY, led, shaded, wrapped
+from agent_view.views import groups, resting, standing
+from agent_view.views.phrases import BLANK, MUTED, styled
+from agent_view.views.resting import Choice, card_heading
 from sessions.task import Pending, Task
-from sessions.text import capitalised, count, one_line, printable, spelled_out
-from sessions.verdict import reservations, verdict
-
-_HEADINGS = {
-    "question": "Question",
-    "approval": "Allow this?",
-    "plan": "Plan",
-    "stalled": "Stalled",
-    "limit": "Paused at a limit",
-}
-_NEXT_STEPS = {
-    "resolve": "Have the agent resolve this, then merge",
-    "merge": "Merge, once that is put right",
-    "reply": "Tell the agent what to do about it",
-    "discard": "Discard it",
-    "check": "Run the check",
-    "change_check": "Give it a check",
-    "review": "Have it reviewed",
-    "diff": "Read the diff",
-    "goal": "See the Goal",
-    "publish": "Publish again",
-}
+from sessions.text import count, one_line, printable, spelled_out
 
 
-class Choice(NamedTuple):
-    key: str
-    label: str
-    command: str  # a method of `Actions`
-    arguments: tuple[str, ...] = ()
-
-
-def choices(task: Task, remapped: Mapping[str, str]) -> list[Choice]:
-    """Decisions are numbered, never lettered, so that a stray `y` cannot approve anything."""
-
-    def command(name: str, label: str) -> Choice:
-        return Choice(keys.key_for(name, remapped), label, name)
-
-    retry = [] if task.parent else [command("retry", "Retry in other ways")]
-    guide = command("reply", "Continue with a message")
-    match task.pending:
-        case Pending(kind="question", options=options):
-            answers = [Choice(str(n) if n < 10 else "·", text, "answer", (text,)) for n, text in enumerate(options, 1)]
-            return [*answers, command("reply", "Write an answer")]
-        case Pending(kind="approval", text=text, grant=grant):
-            lines = len(text.strip().splitlines())
-            once = Choice("1", f"Allow all {lines} lines, once" if lines > 1 else "Allow once", "approve")
-            always = [Choice("3", f"Always allow “{grant}” in this repository", "approve_always")] if grant else []
-            return [once, Choice("2", "Deny, and say why", "reply"), *always]
-        case Pending(kind="plan"):
-            back = Choice("2", "Send it back with a note", "reply")
-            return [Choice("1", "Approve", "approve"), back, Choice("3", "Edit it, then approve", "edit_plan")]
-        case Pending(daily=True):
-            return [Choice("1", "Allow it that much more", "answer"), guide]
-        case Pending(kind="limit"):
-            return [Choice("1", "Grant as much again", "answer"), guide]
-    if task.pending or task.state == "failed":
-        return [Choice("1", "Try again", "answer"), guide, *retry]
-    if task.state == "stopped":
-        return [Choice("1", "Resume", "answer"), guide]
-    if task.state == "done" and not task.merging:
-        actions = dict.fromkeys(found.action for found in reservations(task))
-        return [command(action, _NEXT_STEPS[action]) for action in actions]
-    return []
+def keyed_choices(task: Task, remapped: Mapping[str, str]) -> list[Choice]:
+    return [it._replace(key=it.key or keys.key_for(it.command, remapped)) for it in resting.choices(task)]
 
 
 def doing(task: Task, tasks: Mapping[str, Task], width: int) -> list[Content]:
@@ -92,8 +35,8 @@ def card(task: Task, tasks: Mapping[str, Task], width: int) -> list[Content]:
     if task.active or task.closed:
         return []
     room = max(width - 3, 2)
-    heading = wrapped(styled(_heading(task), f"bold {rows.tone(task)}"), room)
-    alerts = [styled(printable(text), "$warning") for text in rows.warnings(task, tasks)]
+    heading = wrapped(styled(card_heading(task), f"bold {groups.tone(task)}"), room)
+    alerts = [styled(printable(text), "$warning") for text in standing.warnings(task, tasks)]
     warnings = [line for alert in alerts for line in wrapped(alert, room, styled("⚠ ", "$warning"))]
     body = _pending(task.pending, room) if task.pending else _outcome(task, room)
     return _barred(task, [*heading, *body, *([BLANK] if body and warnings else []), *warnings], width)
@@ -108,19 +51,8 @@ def choice_lines(task: Task, choice: Choice, width: int) -> list[Content]:
 
 
 def _barred(task: Task, lines: list[Content], width: int) -> list[Content]:
-    bar = styled("▌ ", MUTED if rows.tone(task) == "$foreground" else rows.tone(task))
-    return shaded(led(lines, bar, bar), width, rows.tone(task))
-
-
-def _heading(task: Task) -> str:
-    if task.pending:
-        return _HEADINGS[task.pending.kind]
-    if task.merging:
-        place = f" · {task.batch.number} of {task.batch.size} in its batch" if task.batch else ""
-        return f"Merging into {printable(task.merging.into)}{place}"
-    if task.state == "done":
-        return capitalised(labels.evidence(task).replace("claimed", "claimed done"))
-    return task.state.capitalize()
+    bar = styled("▌ ", MUTED if groups.tone(task) == "$foreground" else groups.tone(task))
+    return shaded(led(lines, bar, bar), width, groups.tone(task))
 
 
 def _pending(pending: Pending, width: int) -> list[Content]:
@@ -140,13 +72,8 @@ def _outcome(task: Task, width: int) -> list[Content]:
     )
     if task.state != "done":
         return lines
-    if task.merging:
-        proof = task.activity or "Waiting for its turn."
-    else:  # a conflict is among the warnings
-        proof = "\n".join(found.why for found in reservations(task) if found.word != "conflict")
-        proof = verdict(task).why if task.ready else proof
+    proof = resting.proof(task)
     if pull := task.pull_request:
-        told = (pulls.sentence(task), pull.unreachable, pulls.following(task), pull.url)
-        lines += [BLANK, *wrapped(styled(printable("\n".join(filter(None, told)))), width)]
+        lines += [BLANK, *wrapped(styled(printable(f"{resting.pull_news(task)}\n{pull.url}")), width)]
     summary = [BLANK, *prose(task.summary, width)] if task.summary else []
     return [*(wrapped(styled(printable(proof), MUTED), width) if proof else []), *lines, *summary]

@@ -2,31 +2,16 @@
 
 from textual.content import Content
 
-from agent_view.tui.panes.activity.entries import Entry, hunks
-from agent_view.tui.support.text import (
-    BLANK,
-    MUTED,
-    diff_figures,
-    first_lines,
-    joined,
-    led,
-    shaded,
-    spread,
-    styled,
-    wrapped,
-)
+from agent_view.tui.support.text import first_lines, led, shaded, spread, wrapped
+from agent_view.views.log.entries import Entry, hunks
+from agent_view.views.log.outcomes import OUTCOMES, outcome
+from agent_view.views.phrases import BLANK, MUTED, joined, styled
 from sessions.text import head_and_tail, one_line, printable
 
 _LABEL = 9  # columns
 _LIVE_LINES = 8
 _USER_LINES = 12  # of a long message, until it is opened
 _MOST_SHOWN = 60_000  # characters
-_OUTCOMES = {
-    "ok": ("✓", "$success"),
-    "failed": ("✗", "$error"),
-    "warning": ("!", "$warning"),
-    "open": ("…", "$primary"),
-}
 _DIFF_TONES = {"+": "$success", "-": "$error", "@": MUTED}
 
 
@@ -44,7 +29,7 @@ def draw(entry: Entry, width: int, *, opened: bool) -> list[Content]:
     elif entry.kind == "reply":
         lines = prose(entry.text, width, growing=entry.outcome == "open") or [BLANK]
     else:
-        glyph, tone = _OUTCOMES.get(entry.outcome, ("·", MUTED))
+        glyph, tone = OUTCOMES.get(entry.outcome, ("·", MUTED))
         lines = wrapped(styled(_fit(entry.text), tone), width, styled(f"{glyph} ", tone))
     return [line.stylize(f"{MUTED} not bold") for line in lines] if entry.faint else lines
 
@@ -68,8 +53,8 @@ def _step(entry: Entry, width: int, opened: bool) -> list[Content]:
     label = styled(f"{one_line(entry.label, 24):<{_LABEL - 1}} ", "$secondary")
     head = Content.assemble(("▾ " if opened else "▸ ", MUTED), label, one_line(entry.text.lstrip("# "), width))
     if entry.repeats:
-        return [spread(head, joined((styled(f"×{len(entry.repeats):,}", "bold"), _outcome(entry)), " "), width)]
-    lines = [spread(head, _outcome(entry), width)]
+        return [spread(head, joined((styled(f"×{len(entry.repeats):,}", "bold"), outcome(entry)), " "), width)]
+    lines = [spread(head, outcome(entry), width)]
     rail = styled("│ ", "$border-blurred")
     room = max(width - rail.cell_length, 2)
     if opened and entry.content:
@@ -80,17 +65,6 @@ def _step(entry: Entry, width: int, opened: bool) -> list[Content]:
         tail = "\n".join(entry.body.rstrip().split("\n")[-_LIVE_LINES:])
         return lines + led(_plain(tail, room)[-_LIVE_LINES:], rail, rail)
     return lines
-
-
-def _outcome(entry: Entry) -> Content:
-    if entry.changes.files:
-        return diff_figures(entry.changes)
-    if not entry.outcome:
-        return BLANK
-    glyph, tone = _OUTCOMES[entry.outcome]
-    if entry.outcome == "warning":
-        return styled(entry.remark, tone)
-    return styled(f"{entry.remark} {glyph}".strip(), MUTED if entry.outcome == "ok" and not entry.remark else tone)
 
 
 def _body(entry: Entry, width: int) -> list[Content]:

@@ -7,7 +7,8 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
 from textual.content import Content
 
-from agent_view.tui.support.text import BLANK, MUTED, led, styled, wrapped
+from agent_view.tui.support.text import led, wrapped
+from agent_view.views.phrases import BLANK, MUTED, styled
 from sessions.text import printable
 
 _INLINE = {"strong": "bold", "em": "italic", "s": "strike", "link": "underline"}

@@ -10,13 +10,13 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 
-from agent_view.tui.panes.activity.entries import Entry
+from agent_view.blocking import call
 from agent_view.tui.panes.activity.searching import LogMatch, WholeLog
 from agent_view.tui.panes.activity.view import TranscriptView
-from agent_view.tui.support.calls import call
 from agent_view.tui.support.matching import nearest
 from agent_view.tui.support.toasts import reported
 from agent_view.tui.widgets.pane_search import SEARCH_KEYS, PaneSearch
+from agent_view.views.log.entries import Entry
 from sessions.client import Client
 from sessions.task import Task
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from textual.content import Content
 
-from agent_view.tui.panes.activity.entries import Entry, entries, hunks
 from agent_view.tui.support.matching import marked
+from agent_view.views.log.entries import Entry, entries, hunks
 from sessions.client import Client
 from sessions.errors import AgentViewError
 from sessions.events import Event

@@ -12,16 +12,17 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.message import Message
 
+from agent_view.blocking import call
+from agent_view.feed import feed
 from agent_view.tui.panes.activity import cards
 from agent_view.tui.panes.activity.drawing import draw
-from agent_view.tui.panes.activity.entries import Entry
 from agent_view.tui.panes.activity.searching import LogMatch, highlighted, pinned
-from agent_view.tui.panes.activity.transcript import PAGE, Transcript
-from agent_view.tui.support.calls import call
-from agent_view.tui.support.feed import feed
-from agent_view.tui.support.text import MUTED, styled
 from agent_view.tui.support.toasts import reported, tell
 from agent_view.tui.widgets.lines import GAP, Block, LineView, block, caption
+from agent_view.views import resting
+from agent_view.views.log.entries import Entry
+from agent_view.views.log.transcript import PAGE, Transcript
+from agent_view.views.phrases import MUTED, styled
 from sessions.client import Client, Subscription
 from sessions.events import Update
 from sessions.task import Task
@@ -39,7 +40,7 @@ class TranscriptView(LineView):
     ]
 
     class Chosen(Message):
-        def __init__(self, task: Task, choice: cards.Choice) -> None:
+        def __init__(self, task: Task, choice: resting.Choice) -> None:
             super().__init__()
             self.task, self.choice = task, choice
 
@@ -58,7 +59,7 @@ class TranscriptView(LineView):
         self._following = True
         self._paging = False
         self._entries: dict[str, Entry] = {}
-        self._choices: dict[str, cards.Choice] = {}
+        self._choices: dict[str, resting.Choice] = {}
         self._toggled: set[str] = set()
         self._unfolded: set[str] = set()  # repeats, not their headings, which change as the log is paged
         self._outputs: dict[str, str] = {}
@@ -153,7 +154,7 @@ class TranscriptView(LineView):
     def _ending(self, task: Task) -> list[Block]:
         # A choice's key names what it decides, so that the cursor never carries over to the next request.
         about = task.pending.id if task.pending else task.state
-        self._choices = {f"{about} {n}": choice for n, choice in enumerate(cards.choices(task, self._remapped))}
+        self._choices = {f"{about} {n}": choice for n, choice in enumerate(cards.keyed_choices(task, self._remapped))}
         if task.active:
             return [caption(*cards.doing(task, self._tasks, self.columns))]
         card = cards.card(task, self._tasks, self.columns)

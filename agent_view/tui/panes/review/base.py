@@ -11,7 +11,7 @@ from textual.strip import Strip
 from textual.style import Style
 from textual.widget import Widget
 
-from agent_view.tui.support.wording import muted, problem
+from agent_view.views.wording import muted, problem
 from sessions.client import Client
 from sessions.errors import AgentViewError
 from sessions.task import Task

@@ -1,6 +1,6 @@
 """The Checks tab: what is proven, what is only claimed, and what stands in the way of landing."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from functools import partial
 from typing import ClassVar
 
@@ -11,25 +11,18 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Log, Static
 
+from agent_view.blocking import call
 from agent_view.tui.panes.review.base import LineList, TaskPane
-from agent_view.tui.support import wording
-from agent_view.tui.support.calls import call
 from agent_view.tui.support.text import spread
 from agent_view.tui.support.toasts import reported
-from agent_view.tui.support.wording import caution, lines, muted, paragraphs
 from agent_view.tui.widgets.dialog import Dialog
+from agent_view.views import wording
+from agent_view.views.evidence import forecast, item_checks, run_line, why_no_runs
+from agent_view.views.wording import lines, muted, paragraphs
 from sessions.client import Client
 from sessions.events import CheckRan
 from sessions.task import Task
-from sessions.text import one_line, printable
-
-_PURPOSES = {
-    "finish": "at finish",
-    "item": "for an item",
-    "merge": "at merge",
-    "setup": "set-up",
-    "teardown": "teardown",
-}
+from sessions.text import printable
 
 
 class ChecksPane(TaskPane):
@@ -72,9 +65,9 @@ class ChecksPane(TaskPane):
         others = [conflict.other for conflict in task.conflicts if conflict.other != task.target]
         titles = {other: (await call(self.client.task, other)).title for other in others}
         findings = paragraphs(
-            lines(wording.verdict(task), *_item_checks(task), *wording.loose_ends(task)),
-            lines(*_forecast(task, titles)),
-            muted("" if runs else _why_no_runs(task)),
+            lines(wording.verdict(task), *item_checks(task), *wording.loose_ends(task)),
+            lines(*forecast(task, titles)),
+            muted("" if runs else why_no_runs(task)),
         )
         return partial(self._display, findings, runs)
 
@@ -90,10 +83,7 @@ class ChecksPane(TaskPane):
 
     def _draw_run(self, index: int, width: int) -> Content:
         run = self._runs[index]
-        outcome = ("✓ passed  ", "$success") if run.passed else ("✗ failed  ", "$error")
-        stale = run.purpose == "finish" and self.subject and run.tree != self.subject.tree
-        when = "on earlier files" if stale else _PURPOSES[run.purpose]
-        return spread(Content.assemble(outcome, one_line(run.command)), muted(f"{when} · {run.seconds:.1f}s"), width)
+        return spread(*run_line(run, self.subject.tree if self.subject else run.tree), width)
 
     def _show_output(self) -> None:
         self._output.display = bool(self._runs)
@@ -144,27 +134,3 @@ class _Pager(Dialog[None]):
 
     def action_scroll_body(self, lines: int) -> None:
         self.query_one(Log).scroll_relative(y=lines, animate=False)
-
-
-def _item_checks(task: Task) -> Iterator[Content]:
-    for item in task.goal.items:
-        if item.check:
-            mark = ("✓ ", "$success") if item.checked else ("○ ", "$warning")
-            yield Content.assemble(mark, one_line(item.text), "  ", (one_line(item.check), "$accent"))
-
-
-def _forecast(task: Task, titles: dict[str, str]) -> Iterator[Content]:
-    for conflict in task.conflicts:
-        other = f"“{one_line(titles[conflict.other], 60)}”" if conflict.other in titles else conflict.other
-        yield caution(f"Conflicts with {other}")
-        yield muted(f"  in {wording.some(conflict.files)}")
-    if task.diff.files and task.target and not task.conflicts and not task.closed:
-        yield Content.assemble(
-            ("✓ ", "$success"), f"No conflict is forecast with {one_line(task.target)} or another task"
-        )
-
-
-def _why_no_runs(task: Task) -> str:
-    if task.check:
-        return "The check runs when the agent says that it has finished."
-    return "Give it a check, or set this repository up, and done has to be proven. Both are among the commands."

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from agent_view.tui.panes.review.patch import FileDiff, Hunk, Line, colour, paired
 from agent_view.tui.panes.review.rows import GapRow, Row
-from agent_view.tui.panes.review.syntax import lexer_for
+from agent_view.views.diffs.patch import FileDiff, Hunk, Line, colour, paired
+from agent_view.views.diffs.syntax import lexer_for
 
 WHOLE_FILE = 10**9  # lines of context
 _STEP = 10  # lines, each way

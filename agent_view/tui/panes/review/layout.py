@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from agent_view.tui.panes.review import rows
-from agent_view.tui.panes.review.anchors import covered, renumbered
-from agent_view.tui.panes.review.notes import Comment
-from agent_view.tui.panes.review.patch import FileDiff, Line
 from agent_view.tui.panes.review.rows import Row
+from agent_view.views.diffs.anchors import covered, renumbered
+from agent_view.views.diffs.notes import Comment
+from agent_view.views.diffs.patch import FileDiff, Line
 from sessions.task import ReviewFinding
 
 

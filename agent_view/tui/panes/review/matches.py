@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from agent_view.tui.panes.review.patch import FileDiff, Line
 from agent_view.tui.panes.review.rows import Row
+from agent_view.views.diffs.patch import FileDiff, Line
 
 
 class DiffMatch(NamedTuple):

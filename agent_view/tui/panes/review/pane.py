@@ -9,18 +9,18 @@ from textual import work
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
-from agent_view.tui.panes.review.anchors import comment_on
-from agent_view.tui.panes.review.notes import Comment, Notes, as_message
-from agent_view.tui.panes.review.patch import Line
+from agent_view.blocking import call
 from agent_view.tui.panes.review.reader import DiffReader
 from agent_view.tui.panes.review.rows import CommentRow, FindingRow, GapRow, Row
 from agent_view.tui.panes.review.view import MOVES
-from agent_view.tui.support.calls import call
 from agent_view.tui.support.external import open_editor
 from agent_view.tui.support.text import first_lines
 from agent_view.tui.support.toasts import reported, tell
 from agent_view.tui.widgets.dialog import Confirm, Pick, Prompt
 from agent_view.tui.widgets.pane_search import SEARCH_KEYS
+from agent_view.views.diffs.anchors import comment_on
+from agent_view.views.diffs.notes import Comment, Notes, as_message
+from agent_view.views.diffs.patch import Line
 from sessions.errors import AgentViewError
 from sessions.task import Task
 from sessions.text import count

@@ -10,21 +10,21 @@ from textual.containers import Container
 from textual.content import Content
 from textual.widgets import Static
 
+from agent_view.blocking import call
 from agent_view.tui.panes.review import summary
 from agent_view.tui.panes.review.base import LineList, TaskPane
 from agent_view.tui.panes.review.context import WHOLE_FILE, next_to, old_side
 from agent_view.tui.panes.review.matches import DiffMatch, matches
-from agent_view.tui.panes.review.notes import Notebook, Notes
-from agent_view.tui.panes.review.patch import FileDiff, read_patch
 from agent_view.tui.panes.review.reading import Reading, strays
 from agent_view.tui.panes.review.rows import FileRow, GapRow, Row
 from agent_view.tui.panes.review.view import DiffView
 from agent_view.tui.support import keys
-from agent_view.tui.support.calls import call
 from agent_view.tui.support.matching import nearest
 from agent_view.tui.support.toasts import reported, tell
-from agent_view.tui.support.wording import muted
 from agent_view.tui.widgets.pane_search import PaneSearch
+from agent_view.views.diffs.notes import Notebook, Notes
+from agent_view.views.diffs.patch import FileDiff, read_patch
+from agent_view.views.wording import muted
 from sessions.client import Client
 from sessions.task import Task
 

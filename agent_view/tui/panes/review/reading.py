@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from agent_view.tui.panes.review.anchors import covered, renumbered
 from agent_view.tui.panes.review.context import WHOLE_FILE, widened
-from agent_view.tui.panes.review.notes import Comment, Notes
-from agent_view.tui.panes.review.patch import FileDiff, Line
+from agent_view.views.diffs.anchors import covered, renumbered
+from agent_view.views.diffs.notes import Comment, Notes
+from agent_view.views.diffs.patch import FileDiff, Line
 from sessions.task import ReviewFinding
 
 _AROUND_A_COMMENT = 3  # lines

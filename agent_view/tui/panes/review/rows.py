@@ -10,12 +10,14 @@ from typing import NamedTuple
 from rich.cells import chop_cells
 from textual.content import Content
 
-from agent_view.tui.panes.review.notes import Comment
-from agent_view.tui.panes.review.patch import FileDiff, Line, without_tabs
-from agent_view.tui.panes.review.words import changed_words
+from agent_view.tui.support.file_rows import file_row
 from agent_view.tui.support.matching import marked
-from agent_view.tui.support.text import joined, spread
-from agent_view.tui.support.wording import file_row, muted
+from agent_view.tui.support.text import spread
+from agent_view.views.diffs.notes import Comment
+from agent_view.views.diffs.patch import FileDiff, Line, without_tabs
+from agent_view.views.diffs.words import changed_words
+from agent_view.views.phrases import joined
+from agent_view.views.wording import muted
 from sessions.task import ReviewFinding
 from sessions.text import count, one_line, printable
 

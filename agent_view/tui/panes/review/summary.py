@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 from textual.content import Content
 
-from agent_view.tui.panes.review.patch import FileDiff
 from agent_view.tui.panes.review.reading import Reading
-from agent_view.tui.support.text import joined
-from agent_view.tui.support.wording import file_row, muted, total
+from agent_view.tui.support.file_rows import file_row
+from agent_view.views.diffs.patch import FileDiff
+from agent_view.views.phrases import joined
+from agent_view.views.wording import muted, total
 from sessions.text import count
 
 

@@ -14,13 +14,14 @@ from textual.message import Message
 from textual.widgets import Static
 
 from agent_view import labels
+from agent_view.blocking import call
 from agent_view.tui.panes.review.base import LineList, TaskPane
 from agent_view.tui.support import keys
-from agent_view.tui.support.calls import call
-from agent_view.tui.support.text import diff_figures, spread
+from agent_view.tui.support.text import spread
 from agent_view.tui.support.toasts import reported, tell
-from agent_view.tui.support.wording import caution, heading, lines, muted, paragraphs
 from agent_view.tui.widgets.dialog import Confirm
+from agent_view.views.phrases import diff_figures
+from agent_view.views.wording import caution, heading, lines, muted, paragraphs
 from sessions.client import Client
 from sessions.events import Checkpoint
 from sessions.task import Task

@@ -19,9 +19,9 @@ from textual.style import Style
 from agent_view.tui.panes.review.base import to_strip
 from agent_view.tui.panes.review.layout import lay_out, likest, stops
 from agent_view.tui.panes.review.matches import DiffMatch
-from agent_view.tui.panes.review.notes import Comment
-from agent_view.tui.panes.review.patch import FileDiff, Line
 from agent_view.tui.panes.review.rows import FileRow, Page, Row, depth_of_match
+from agent_view.views.diffs.notes import Comment
+from agent_view.views.diffs.patch import FileDiff, Line
 from sessions.task import ReviewFinding
 
 _MARGIN = 2  # rows kept in view around the cursor

@@ -1,8 +1,6 @@
 """The tasks, grouped by what the user should do about them."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
-from pathlib import PurePath
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
@@ -10,15 +8,16 @@ from textual.content import Content
 from textual.message import Message
 
 from agent_view import teams
-from agent_view.tui.panes.tasks import folding, rows
+from agent_view.tui.panes.tasks import rows
 from agent_view.tui.panes.tasks.painter import SPINS_PER_SECOND, RowPainter
-from agent_view.tui.support.text import BLANK, MUTED, styled, wrapped
+from agent_view.tui.support.text import wrapped
 from agent_view.tui.widgets.lines import GAP, Block, LineView, block, caption
+from agent_view.views import folding, groups, standing
+from agent_view.views.phrases import BLANK, MUTED, styled
 from sessions.task import Task
 
 _FOLD = "(history)"  # the key of the heading that folds
 _SECONDS_BETWEEN_AGES = 20
-_Rank = tuple[bool, bool, float]
 
 
 class TaskListView(LineView):
@@ -50,9 +49,11 @@ class TaskListView(LineView):
         self.loaded = False
         self.stacked = False  # above the task, where lines are scarce
         self.longest_title = 0  # it only grows, so that the panes stay put as tasks are filtered, folded and closed
-        self._stood: dict[rows.Group, _Rank] = {}  # where the selected task has been since the cursor came to it
+        self._stood: dict[
+            groups.Group, groups.Rank
+        ] = {}  # where the selected task has been since the cursor came to it
         # A selected task that closes keeps its place until the cursor leaves it.
-        self._last_open: tuple[str, rows.Group] | None = None
+        self._last_open: tuple[str, groups.Group] | None = None
         self._queue: dict[str, None] = {}  # the merging tasks, in the order that they are to land
         self._attempts: dict[str | None, list[str]] = {}
         self._painter = RowPainter(self)
@@ -110,13 +111,11 @@ class TaskListView(LineView):
         self.tasks.update(news := {task.id: task for task in changed})
         self.marks = [key for key in self.marks if key in self.tasks and not self.tasks[key].closed]
         self._line_up(news.values())
-        self._attempts = defaultdict(list)
-        for task in sorted((task for task in self.tasks.values() if task.group), key=lambda task: task.created_at):
-            self._attempts[task.group].append(task.id)
+        self._attempts = standing.attempts(self.tasks)
         if self.selected and not self.selected.closed:
             self._last_open = self.selected.id, self._group(self.selected)
-            self._stood[self._last_open[1]] = _rank(self.selected)
-        moving = self.landing_several or any(map(rows.in_motion, self.tasks.values()))
+            self._stood[self._last_open[1]] = groups.rank(self.selected)
+        moving = self.landing_several or any(map(groups.in_motion, self.tasks.values()))
         (self._spinner.resume if moving else self._spinner.pause)()
         self.rebuild()
 
@@ -162,10 +161,10 @@ class TaskListView(LineView):
         """
         others = (self.tasks[key] for key in self.choices if key not in (_FOLD, self.cursor))
         waiting = [task for task in others if folding.counts(task, self.tasks) and not decided(task)]
-        for group in (rows.NEEDS_YOU, rows.READY, rows.TO_REVIEW):
+        for group in (groups.NEEDS_YOU, groups.READY, groups.TO_REVIEW):
             if members := [task for task in waiting if self._group(task) is group]:
                 stood = self._stood.get(group)
-                return next((task for task in members if stood and _rank(task) >= stood), members[0])
+                return next((task for task in members if stood and groups.rank(task) >= stood), members[0])
         return None
 
     def fold(self) -> None:
@@ -195,7 +194,7 @@ class TaskListView(LineView):
     def cursor_moved(self) -> None:
         left, task = self.tasks.get(self._last_open[0]) if self._last_open else None, self.selected
         self._last_open = (task.id, self._group(task)) if task and not task.closed else None
-        self._stood = {self._group(task): _rank(task)} if task else {}
+        self._stood = {self._group(task): groups.rank(task)} if task else {}
         if (left and left.closed) or self._under.keys() - self._unfolded_teams:
             super().rebuild()
         self._announce()
@@ -241,10 +240,10 @@ class TaskListView(LineView):
             # Less one that only lingers.
             number = sum(self._group(task) is group and folding.counts(task, self.tasks) for task in members)
             heading = Content.assemble((group.heading, f"bold {group.tone}"), (f" {number or ''}", MUTED))
-            if group is rows.MERGING:
+            if group is groups.MERGING:
                 blocks += self._painter.batch(heading if number else None, members)
                 continue
-            if group is rows.HISTORY and not self.filter:
+            if group is groups.HISTORY and not self.filter:
                 blocks.append(block(_FOLD, [styled("▾ " if self.unfolded else "▸ ", MUTED) + heading]))
                 within = self.selected_lead or self.selected
                 members = [task for task in members if self.unfolded or task.unread or task is within]
@@ -263,27 +262,18 @@ class TaskListView(LineView):
     def _shows_part(self, part: Task) -> bool:
         return part.parent in self._unfolded_teams or part.id == self.cursor or part.id in self.marks
 
-    def _group(self, task: Task) -> rows.Group:
-        return rows.MERGING if self.landing_several and rows.is_merging(task) else rows.group(task)
+    def _group(self, task: Task) -> groups.Group:
+        return groups.MERGING if self.landing_several and groups.is_merging(task) else groups.group(task)
 
-    def _grouped(self, tasks: Iterable[Task]) -> dict[rows.Group, list[Task]]:
-        groups: dict[rows.Group, list[Task]] = {group: [] for group in rows.GROUPS}
-        lingering, lingers = self._last_open or (None, rows.HISTORY)
+    def _grouped(self, tasks: Iterable[Task]) -> dict[groups.Group, list[Task]]:
+        grouped: dict[groups.Group, list[Task]] = {group: [] for group in groups.GROUPS}
+        lingering, lingers = self._last_open or (None, groups.HISTORY)
         for task in tasks:
-            groups[lingers if task.id == lingering else self._group(task)].append(task)
-        for group, members in groups.items():
-            members.sort(key=(lambda task: -task.changed_at) if group is rows.HISTORY else lambda task: task.created_at)
-        groups[rows.NEEDS_YOU].sort(key=_rank)
+            grouped[lingers if task.id == lingering else self._group(task)].append(task)
+        grouped = {group: groups.in_order(group, members) for group, members in grouped.items()}
         places = {key: place for place, key in enumerate(self._queue)}
-        groups[rows.MERGING].sort(key=lambda task: places.get(task.id, 0))
-        return {group: members for group, members in groups.items() if members}
+        grouped[groups.MERGING].sort(key=lambda task: places.get(task.id, 0))
+        return {group: members for group, members in grouped.items() if members}
 
     def _tag(self, task: Task) -> str:
-        attempts = self._attempts.get(task.group, [])
-        number = f"{attempts.index(task.id) + 1}/{len(attempts)}" if len(attempts) > 1 else ""
-        return f"{PurePath(task.repo).name} {number}".strip() if self.everywhere else number
-
-
-def _rank(task: Task) -> _Rank:
-    """Among those that need the user a team comes first, since more than one agent may be waiting."""
-    return not task.parent, not task.waits_for_parts, task.created_at
+        return standing.tag(task, self._attempts, everywhere=self.everywhere)

@@ -10,8 +10,10 @@ from textual.content import Content
 
 from agent_view import labels, teams
 from agent_view.tui.panes.tasks import rows
-from agent_view.tui.support.text import BLANK, KEY, MUTED, led, styled
+from agent_view.tui.support.text import KEY, led
 from agent_view.tui.widgets.lines import Block
+from agent_view.views import groups, standing
+from agent_view.views.phrases import BLANK, MUTED, styled
 from sessions.task import Task
 
 SPINS_PER_SECOND = 3
@@ -43,7 +45,7 @@ class RowPainter:
 
     def batch(self, heading: Content | None, members: Sequence[Task]) -> list[Block]:
         """Only the heading spins. With none, the batch is over, and its selected task lingers."""
-        over = styled(members[0].state.upper(), f"bold {rows.tone(members[0])}")
+        over = styled(members[0].state.upper(), f"bold {groups.tone(members[0])}")
         top = Block("", 1, lambda: [heading + " " + _spin() if heading else over], selectable=False)
         return [top, *(Block(task.id, 1, partial(self._draw_in_batch, task)) for task in members)]
 
@@ -65,8 +67,8 @@ class RowPainter:
 
     def _kept(self, task: Task, manner: object, draw: Callable[[], list[Content]]) -> list[Content]:
         """A row is drawn again only when something that it tells of has changed."""
-        moment = (rows.age(task), rows.countdown(task), teams.borrowed(task, self._list.tasks))
-        look = (task, manner, self._list.columns, moment, rows.worst_conflict(task, self._list.tasks))
+        moment = (standing.age(task), standing.countdown(task), teams.borrowed(task, self._list.tasks))
+        look = (task, manner, self._list.columns, moment, standing.worst_conflict(task, self._list.tasks))
         if task.id not in self._drawn or self._drawn[task.id][0] != look:
             self._drawn[task.id] = (look, draw())
         return self._drawn[task.id][1]
@@ -76,7 +78,7 @@ class RowPainter:
         if task.id in self._list.marks:
             place = str(self._list.marks.index(task.id) + 1)
             return styled(place, f"reverse {KEY}") + " " * (2 - len(place))
-        return (_spin() if rows.in_motion(task) else styled(labels.glyph(task), f"bold {rows.tone(task)}")) + " "
+        return (_spin() if groups.in_motion(task) else styled(labels.glyph(task), f"bold {groups.tone(task)}")) + " "
 
 
 def _spin() -> Content:

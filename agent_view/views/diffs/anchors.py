@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from agent_view.tui.panes.review.notes import Comment
-from agent_view.tui.panes.review.patch import FileDiff, Line
+from agent_view.views.diffs.notes import Comment
+from agent_view.views.diffs.patch import FileDiff, Line
 
 _NEAR = 3  # lines, each way
 

@@ -9,7 +9,7 @@ from typing import Literal
 from pygments.lexer import Lexer
 from rich.cells import cell_len
 
-from agent_view.tui.panes.review.syntax import Passage, lexer_for, passages
+from agent_view.views.diffs.syntax import Passage, lexer_for, passages
 from sessions.reports import FileChange, Patch
 from sessions.text import count, spelled_out
 

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
-from agent_view.tui.support.calls import call
+from agent_view.blocking import call
 from sessions.client import Subscription
 from sessions.errors import AgentViewError
 from sessions.events import Update

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import PurePath
 
 from agent_view import labels, teams
-from agent_view.tui.panes.tasks import rows
+from agent_view.views import groups
 from sessions.task import Task
 
 
@@ -19,9 +19,9 @@ def counts(task: Task, tasks: teams.Tasks) -> bool:
     return not nested(task, tasks) and not (task.waits_for_parts and task.needs_user and teams.asking(task, tasks))
 
 
-def tally(tasks: teams.Tasks) -> Counter[rows.Group]:
+def tally(tasks: teams.Tasks) -> Counter[groups.Group]:
     counted = (task for task in tasks.values() if counts(task, tasks))
-    return Counter(rows.MERGING if rows.is_merging(task) else rows.group(task) for task in counted)
+    return Counter(groups.MERGING if groups.is_merging(task) else groups.group(task) for task in counted)
 
 
 def arrange(tasks: teams.Tasks, text: str, shows: Callable[[Task], bool]) -> tuple[list[Task], dict[str, list[Task]]]:

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 
 from textual.content import Content
 
-from agent_view.tui.panes.review.notes import Notebook
-from agent_view.tui.support.wording import caution
+from agent_view.views.diffs.notes import Notebook
+from agent_view.views.wording import caution
 from sessions.home import Home
 from sessions.task import Task
 from sessions.text import count

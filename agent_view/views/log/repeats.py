@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from agent_view.tui.panes.activity.entries import Entry
+from agent_view.views.log.entries import Entry
 from sessions.task import DiffStat
 
 _FEWEST = 3

@@ -2,20 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
-from rich.cells import cell_len
 from textual.content import Content
 
 from agent_view import pulls
-from agent_view.tui.support.text import BLANK, diff_figures, joined, spread
+from agent_view.views.phrases import diff_figures, joined
 from sessions.reports import FileChange
 from sessions.task import DiffStat, Task
 from sessions.text import count, one_line, printable, spelled_out
 
-_STATUS = {"added": "$success", "modified": "$warning", "deleted": "$error", "renamed": "$secondary"}
+STATUS_TONES = {"added": "$success", "modified": "$warning", "deleted": "$error", "renamed": "$secondary"}
 _TONES = {"good": "$success", "bad": "$error", "warn": "$warning", "plain": "$text-muted"}
-_MOST_FILES = 200
 _MOST_NAMES = 12
-_FIGURES = 11  # columns
 
 
 def muted(text: str) -> Content:
@@ -48,36 +45,21 @@ def path(name: str) -> str:
     return spelled_out(name).replace("\n", "␊").replace("\t", "␉")
 
 
+def quoted(task: Task) -> str:
+    return f"“{one_line(task.title, 40)}”"
+
+
 def some(names: Sequence[str]) -> str:
     rest = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
     return ", ".join(map(path, names[:_MOST_NAMES])) + rest
 
 
-def file_row(change: FileChange, width: int, tags: Content = BLANK) -> Content:
-    """Its status, its name and its figures. A long name loses its start, since the end says the most."""
-    size = muted("binary") if change.binary else _figures([change])
-    if tags:  # in a column of their own
-        size = tags + size.pad_left(max(_FIGURES - size.cell_length, 2))
-    name = f"{path(change.old_path)} → {path(change.path)}" if change.old_path else path(change.path)
-    room = max(width - size.cell_length - 3, 2)
-    while cell_len(name) > room:
-        name = "…" + name[max(len(name) - room + 1, 2) :]
-    label = Content(name).stylize("$text-muted", 0, name.rfind("/") + 1)
-    return spread(Content.assemble((f"{change.status[0].upper()} ", _STATUS[change.status]), label), size, width)
-
-
 def total(files: Sequence[FileChange]) -> Content:
-    return Content.assemble(count(len(files), "file"), "  ", _figures(files))
+    return Content.assemble(count(len(files), "file"), "  ", figures(files))
 
 
-def _figures(files: Sequence[FileChange]) -> Content:
+def figures(files: Sequence[FileChange]) -> Content:
     return diff_figures(DiffStat(len(files), sum(file.added for file in files), sum(file.removed for file in files)))
-
-
-def file_table(files: Sequence[FileChange], width: int) -> Content:
-    rest = f"… and {count(len(files) - _MOST_FILES, 'more file')}" if len(files) > _MOST_FILES else ""
-    summary = total(files) if len(files) > 1 else Content()
-    return lines(summary, *(file_row(file, width) for file in files[:_MOST_FILES]), muted(rest))
 
 
 def verdict(task: Task) -> Content:

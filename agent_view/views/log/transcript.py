@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from agent_view.tui.panes.activity.entries import Entry, entries, received, thought
-from agent_view.tui.panes.activity.repeats import gathered
+from agent_view.views.log.entries import Entry, entries, received, thought
+from agent_view.views.log.repeats import gathered
 from sessions import events as log
 from sessions.task import Task
 

@@ -1,0 +1,1 @@
+"""A task's diff, and comments on it."""
