@@ -41,7 +41,9 @@ def commands():
 
 def routes():
     with mock.patch.object(server, "Threads"):  # which would start a supervisor
-        for route in server.application(None, None).routes:
+        first_release = hasattr(server, "_application")
+        served = server._application(None, "localhost", "token") if first_release else server.application(None, None)
+        for route in served.routes:
             yield from (f"route {method} {route.path}" for method in route.methods)
     for kind in get_args(PendingKind):
         schema = interrupts.interrupt_for(Pending(id="", kind=kind, text="")).response_schema
