@@ -21,6 +21,8 @@ from pydantic import (
 from sessions.config_mistakes import complaint
 from sessions.errors import AgentViewError
 from sessions.home import Home
+from sessions.public_url import public_url
+from sessions.reports import ServeSettings
 from sessions.task import Limits, Permissions
 
 Api = Literal["chat", "responses", "messages"]
@@ -59,6 +61,12 @@ def _host(host: str) -> str:
     if not re.fullmatch(r"(\*\.)?[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*(:\d{1,5})?", host):
         raise ValueError("should be a host's name, such as pypi.org, *.example.com or localhost:4873")
     return host
+
+
+def _interface(host: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_.-]+|[0-9A-Fa-f.]*(:[0-9A-Fa-f.]*){2,}", host.strip()):
+        raise ValueError("should be an address of this machine with no port, such as 127.0.0.1, 0.0.0.0 or ::1")
+    return host.strip()
 
 
 def _argument(word: str) -> str:
@@ -166,6 +174,12 @@ class DashboardConfig(_Table):
     keys: dict[str, str] = {}
 
 
+class ServeConfig(_Table):
+    host: Annotated[str, AfterValidator(_interface)] = ServeSettings().host
+    port: Annotated[int, Field(ge=0, le=65535), BeforeValidator(_number)] = 0
+    url: Annotated[str, AfterValidator(public_url)] | None = None
+
+
 class Config(_Table):
     model: str | None = None
     title_model: str | None = None
@@ -182,6 +196,7 @@ class Config(_Table):
     mcp: dict[str, McpConfig] = {}
     notify: NotifyConfig = NotifyConfig()
     dashboard: DashboardConfig = DashboardConfig()
+    serve: ServeConfig = ServeConfig()
 
     @property
     def key_variables(self) -> frozenset[str]:

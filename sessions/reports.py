@@ -147,6 +147,12 @@ class Endpoint(Struct, frozen=True, kw_only=True):
     key_variable: str | None = None
 
 
+class ServeSettings(Struct, frozen=True, kw_only=True):
+    host: str = "127.0.0.1"
+    port: int = 0  # any free one
+    url: str | None = None  # of a proxy that leads there
+
+
 class Settings(Struct, frozen=True, kw_only=True):
     """What a task dispatched from here would get, and what else it could choose."""
 
@@ -163,6 +169,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     keys: dict[str, str] = {}  # dashboard action to key
     agent_permissions: dict[str, Permissions] = {}  # what each agent gets in place of `permissions`
     missing_adapters: dict[str, str] = {}  # an agent that is installed without its adapter, to the install command
+    serve: ServeSettings = ServeSettings()
 
 
 class Finding(Struct, frozen=True):

@@ -17,6 +17,7 @@ from agent_view.cli import (
     pull_requests,
     reviewing,
     running,
+    serving,
     trying,
     viewing,
 )
@@ -39,8 +40,8 @@ _GROUPS: dict[str, tuple[Callable[..., None], ...]] = {
     "Pull requests": (pull_requests.publish, pull_requests.sync, pull_requests.unfollow),
     "Go back, try again": (history.checkpoints, history.rewind, history.fork, history.retry, history.save_skill),
     "Set up": (
-        *(project.init, machine.demo, machine.doctor, machine.notify, machine.trust, machine.grants),
-        *(machine.clean, machine.serve, machine.supervisor),
+        *(project.init, serving.demo, machine.doctor, machine.notify, machine.trust, machine.grants),
+        *(machine.clean, serving.serve, machine.supervisor),
     ),
 }
 

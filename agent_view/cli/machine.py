@@ -18,13 +18,6 @@ _STOPPED = (
 )
 
 
-def demo() -> None:
-    """Take a tour on a scratch repository with a scripted model. Needs no key and no network."""
-    from agent_view.demo.tour import run_demo
-
-    run_demo()
-
-
 def doctor(json: JsonFlag = False) -> None:
     """Check git, the config, the model, agents, the sandbox, rules, skills, MCP servers and the project's commands."""
     _report(Client().doctor(), json)
@@ -92,16 +85,6 @@ def clean(yes: Yes = False) -> None:
     tell("The trash holds ignored files, such as .env, that git does not have. A task keeps its last checkpoint.")
     confirm(f"Delete {size} for good?", yes)
     return tell(labels.freed(client.clean(sorted({entry.task for entry in freeable})), freeable))
-
-
-def serve(
-    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free port.")] = 0,
-    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
-) -> None:
-    """Serve tasks as AG-UI threads. The first line of output has the URL and the bearer token."""
-    from agent_view.web import server
-
-    server.serve(Client(), host, port)
 
 
 def supervisor(

@@ -15,6 +15,7 @@ from agent_view.blocking import call
 from agent_view.tui.main.screen import MainScreen
 from agent_view.tui.main.typeahead import Typeahead, Typed
 from agent_view.tui.support import keys
+from agent_view.tui.support.serving import PageServing
 from agent_view.tui.support.session import Session
 from agent_view.tui.support.toasts import reported, tell
 from agent_view.views.theme import DARK, LIGHT, THEMES
@@ -35,6 +36,7 @@ class Dashboard(App[str]):
         self.session = Session(client)
         self.typeahead = Typeahead(self, self._route)
         self._banner = banner
+        self.page = PageServing(client, banner)
         self._crashed = False
         self.animation_level = "none"
         for theme in THEMES:
@@ -74,6 +76,10 @@ class Dashboard(App[str]):
         self.theme_changed_signal.subscribe(self, lambda theme: self._save_theme(theme.name))
         self.run_worker(self.typeahead.hand_on)
         self._settle_in()
+
+    async def on_unmount(self) -> None:
+        if self.page.server:
+            await call(self.page.stop)
 
     def on_app_focus(self) -> None:
         self._look_around()  # the user may have switched branch, or changed the config
@@ -217,6 +223,11 @@ class Dashboard(App[str]):
         from agent_view.tui.dialogs.shared_notes import SharedNotesDialog
 
         self.push_screen(SharedNotesDialog(self.session.client))
+
+    def action_page(self) -> None:
+        from agent_view.tui.dialogs.page import PageDialog
+
+        self.push_screen(PageDialog(self.page))
 
     def action_disk(self) -> None:
         from agent_view.tui.dialogs.disk import DiskDialog

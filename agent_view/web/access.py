@@ -9,7 +9,7 @@ from starlette.responses import PlainTextResponse, Response
 _FOREIGN = "The Host or Origin is foreign. Use the address that `serve` printed. Behind a proxy, give it --url."
 
 
-class Access:
+class WebAccess:
     def __init__(self, host: str, url: str | None) -> None:
         self.token = secrets.token_urlsafe(32)
         self._names = {"localhost", "127.0.0.1", "::1", host.lower()}

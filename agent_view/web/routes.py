@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from agent_view.agui import server as agui
 from agent_view.page.app import api, shell
-from agent_view.web.access import Access
+from agent_view.web.access import WebAccess
 from sessions.client import Client
 
 _POLICY = (
@@ -33,7 +33,7 @@ _STRICT = {
 }
 
 
-def application(client: Client, access: Access, banner: str | None) -> ASGIApp:
+def application(client: Client, access: WebAccess, banner: str | None) -> ASGIApp:
     data = _checked(api(client, banner), access.check_origin, access.check_token)
     routes = [Mount("/api", _with_headers(data, {"Cache-Control": "no-store"})), *shell()]
     page = _with_headers(_checked(Starlette(routes=routes), access.check_names), _STRICT)

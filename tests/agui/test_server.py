@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 import psutil
 
 from agent_view.agui.server import MAX_BODY_BYTES
+from agent_view.web.reach import advice
 from tests.support.front_end import FrontEnd, user
 from tests.support.project import eventually
 from tests.support.scripts import Turn, finish
@@ -39,7 +40,7 @@ def test_a_request_cut_off_in_its_body_prints_nothing(project, capfd):
             assert b"100 Continue" in link.recv(1024)
         with front.request(b"{") as response:
             assert response.status == 400
-    assert capfd.readouterr().err == ""
+    assert capfd.readouterr().err.endswith(f"{advice(front.url)}\n")  # the last thing that it prints as it starts
 
 
 def test_a_page_on_this_machine_may_call(front):

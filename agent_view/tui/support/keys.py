@@ -92,6 +92,7 @@ SECTIONS = {
     ),
     "Dashboard": (
         _app("command_palette", "ctrl+p,colon", "Commands", "Search all commands"),
+        _app("page", "b", "Browser page", "Serve the page for a browser or a phone"),
         _app("light_or_dark", "T", "Light or dark", "Switch between light and dark"),
         _app("change_theme", "", "Theme", "Choose among all themes"),
         _app("setup", "", "Set up", "Choose a model or an outside agent"),

@@ -22,7 +22,7 @@ from sessions.providers.catalog import (
 )
 from sessions.providers.models import Models
 from sessions.providers.request import ModelError
-from sessions.reports import Endpoint, Settings
+from sessions.reports import Endpoint, ServeSettings, Settings
 from sessions.rpc import calls
 from sessions.rpc.call import Caller
 from sessions.supervisor.commands.agent_findings import why_missing
@@ -113,6 +113,7 @@ def _settings(home: Home, env: Mapping[str, str], folder: Path) -> Settings:
         keys=config.dashboard.keys,
         agent_permissions={name: Hold(config, env, name, folder).usual_permissions for name in agents},
         missing_adapters=missing_adapters(config, env),
+        serve=ServeSettings(**config.serve.model_dump()),
     )
 
 
