@@ -1,5 +1,6 @@
 """What the dashboard remembers of a review, across restarts: comments not yet sent, and what was seen."""
 
+import hashlib
 import os
 from collections.abc import Sequence
 
@@ -21,6 +22,10 @@ class Comment(msgspec.Struct, frozen=True):
     above: int = 0  # how many lines before that one it is about too
     quote: tuple[str, ...] = ()  # all of its lines, each after its sign
     near: tuple[str, ...] = ()  # the lines around its last, which tell that one from others that read the same
+
+    @property
+    def name(self) -> str:
+        return hashlib.sha256(msgspec.json.encode(self)).hexdigest()[:12]
 
     @property
     def numbers(self) -> str:

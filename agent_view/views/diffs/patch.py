@@ -1,7 +1,7 @@
 """A git patch as files, hunks and numbered lines. Reading is quick; colours are worked out later, as lines show."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, zip_longest
 from typing import Literal
@@ -10,6 +10,7 @@ from pygments.lexer import Lexer
 from rich.cells import cell_len
 
 from agent_view.views.diffs.syntax import Passage, lexer_for, passages
+from agent_view.views.diffs.words import changed_words
 from sessions.reports import FileChange, Patch
 from sessions.text import count, spelled_out
 
@@ -43,6 +44,12 @@ class Line:
     def number(self) -> int:
         return self.new or self.old or 0
 
+    def reworded(self) -> list[tuple[int, int]]:
+        """The stretches of `text` that its other version lacks."""
+        written = self.tabbed or self.text  # a tab that only moves is no change, and one that becomes spaces is
+        stretches = changed_words(written, [rival.tabbed or rival.text for rival in self.rivals])
+        return [(len(without_tabs(written[:start])), len(without_tabs(written[:end]))) for start, end in stretches]
+
     def found(self, pattern: re.Pattern[str]) -> list[tuple[int, int]]:
         """A match in what is not shown is put on the words that stand for it."""
         end = self.text.rindex("…") if self.unshown else len(self.text)
@@ -69,31 +76,38 @@ class FileDiff:
     viewed: bool = False
     folded: bool = False
 
+    @property
+    def lines(self) -> list[Line]:
+        return [line for hunk in self.hunks for line in hunk.lines]
+
     def line_in_new_file(self, line: Line | None) -> int:
         """A removed line gives the one that took its place, and no line gives the first change."""
-        lines = [each for hunk in self.hunks for each in hunk.lines]
+        lines = self.lines
         place = next((at for at, each in enumerate(lines) if each is line or (not line and each.sign != " ")), 0)
         return next((each.new for each in (*lines[place:], *reversed(lines)) if each.new), 1)
 
 
-def read_patch(patch: Patch) -> list[FileDiff]:
+def read_patch(patch: Patch, only: Container[str] | None = None) -> list[FileDiff]:
+    """Every file, or `only` those with these paths."""
     # A file that became a link has two sections under the same first line.
     found = re.split(r"^diff --git ", patch.text, flags=re.MULTILINE)[1:]
     sections = ("".join(group) for _, group in groupby(found, key=lambda section: section.partition("\n")[0]))
     too_large = set(patch.too_large)
-    files = [
-        FileDiff(change, [], f"Too large to show here: {count(change.added + change.removed, 'changed line')}.")
-        if change.path in too_large
-        else _read_file(change, next(sections, ""))
-        for change in patch.files
-    ]
+    shown = ((change, None if change.path in too_large else next(sections, "")) for change in patch.files)
+    files = [_read_file(change, section) for change, section in shown if only is None or change.path in only]
     for file in files:
-        file.fingerprint = patch.fingerprints.get(file.change.path, patch.tree + file.change.path)
+        file.fingerprint = fingerprint_of(patch, file.change.path)
         file.generated = patch.generated.get(file.change.path, "")
     return files
 
 
-def _read_file(change: FileChange, section: str) -> FileDiff:
+def fingerprint_of(patch: Patch, path: str) -> str:
+    return patch.fingerprints.get(path, patch.tree + path)
+
+
+def _read_file(change: FileChange, section: str | None) -> FileDiff:
+    if section is None:
+        return FileDiff(change, [], f"Too large to show here: {count(change.added + change.removed, 'changed line')}.")
     bodies = re.split(r"^(?=@@ -)", section, flags=re.MULTILINE)[1:]
     # Windows line ends are noise unless only some lines have them.
     code = re.findall(r"^[-+ ].*\n(?!\\)", "".join(bodies), flags=re.MULTILINE) if "\r" in section else []

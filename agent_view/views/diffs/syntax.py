@@ -5,9 +5,10 @@ from functools import cache, cached_property
 from pathlib import PurePosixPath
 
 from pygments.lexer import Lexer
-from pygments.lexers import find_lexer_class_for_filename
+from pygments.lexers import find_lexer_class_for_filename, get_lexer_by_name
+from pygments.util import ClassNotFound
 from pygments.token import Token, _TokenType
-from textual.content import Span
+from textual.content import Content, Span
 
 _COLOURS = {
     Token.Comment: "italic $text-muted",
@@ -61,6 +62,15 @@ def passages(texts: Sequence[str], lexer: Lexer) -> Iterator[tuple[Passage, int]
             passage = Passage(lexer)
         passage.texts.append(text if len(text) <= _LONGEST_COLOURED else "")
         yield passage, len(passage.texts) - 1
+
+
+def coloured(texts: Sequence[str], language: str) -> list[Content]:
+    """The lines of a block of code."""
+    try:
+        placed = passages(texts, get_lexer_by_name(language))
+    except ClassNotFound:
+        return list(map(Content, texts))
+    return [Content(text, list(passage.spans[place])) for text, (passage, place) in zip(texts, list(placed), strict=True)]
 
 
 def lexer_for(path: str) -> Lexer | None:

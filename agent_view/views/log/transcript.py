@@ -17,11 +17,13 @@ _LIVE_OUTPUT = 8_000  # characters
 
 
 class Transcript:
-    def __init__(self) -> None:
+    def __init__(self, wanted: int = 0) -> None:
+        """It holds at least the `wanted` number of events."""
+        self._most = max(wanted, MOST_HELD)
         self.events: list[log.Event] = []  # consecutive
         self.latest = 0  # the last `seq` in the whole log
         self.opens_at = 0  # nothing shows until the log is read this far, so that it appears in one piece
-        self.room = MOST_HELD  # for events. Repeats take hardly any of the screen, so they add to it.
+        self.room = self._most  # for events. Repeats take hardly any of the screen, so they add to it.
         self._stored: list[Entry] | None = None
         self._text = self._reasoning = ""
         self._output: dict[str | None, str] = {}
@@ -75,7 +77,7 @@ class Transcript:
             stored.pop()
         stored = gathered(stored)
         repeats = min(sum(len(entry.repeats) for entry in stored), _MOST_REPEATS_HELD)
-        self.room = MOST_HELD + _EVENTS_PER_CALL * repeats
+        self.room = self._most + _EVENTS_PER_CALL * repeats
         return stored if self.has_later else stored + self._streaming(task)
 
     def _stream(self, delta: log.Delta) -> None:

@@ -9,6 +9,7 @@ from textual.content import Content
 
 from agent_view.tui.support.text import led, wrapped
 from agent_view.views.phrases import BLANK, MUTED, styled
+from agent_view.views.markdown import parsed
 from sessions.text import printable
 
 _INLINE = {"strong": "bold", "em": "italic", "s": "strike", "link": "underline"}
@@ -17,7 +18,7 @@ _CODE_GROUND = "on $surface"
 
 @lru_cache(maxsize=64)
 def markdown(text: str, width: int) -> list[Content]:
-    return _blocks(Node(_parser().parse(printable(text))).children, max(width, 4))
+    return _blocks(parsed(text).children, max(width, 4))
 
 
 def growing_markdown(text: str, width: int) -> list[Content]:
@@ -26,12 +27,6 @@ def growing_markdown(text: str, width: int) -> list[Content]:
     if not settled or settled.count("```") % 2:
         return markdown(text, width)
     return [*markdown(settled, width), BLANK, *markdown(rest, width)]
-
-
-@cache
-def _parser() -> MarkdownIt:
-    # With HTML off, `Vec<T>` stays on the screen.
-    return MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 
 
 def _blocks(nodes: Sequence[Node], width: int, *, tight: bool = False) -> list[Content]:

@@ -208,9 +208,7 @@ def _draw_line(line: Line, number: int | None, page: Page) -> list[Content]:
     tint = _TINTS.get(line.sign)
     code = Content(_text(line), list(line.passage.spans[line.place]) if line.passage else [])
     code = code.stylize("$text-muted", len(line.text))
-    written = line.tabbed or line.text  # a tab that only moves is no change, and one that becomes spaces is
-    for stretch in changed_words(written, [rival.tabbed or rival.text for rival in line.rivals]):
-        start, end = (len(without_tabs(written[:edge])) for edge in stretch)
+    for start, end in line.reworded():
         code = code.stylize(f"on {tint} 24%" if page.colour else "bold underline", start, end)
     if page.sought:
         code = marked(code, line.found(page.sought), page.match[1] if page.match[0] is line else None)

@@ -1,0 +1,18 @@
+"""The dashboard's two themes, as the page's CSS variables."""
+
+from textual.theme import Theme
+
+from agent_view.views.theme import DARK, LIGHT
+
+_NAMED = ("primary", "secondary", "accent", "success", "warning", "error", "foreground", "background", "surface", "panel")
+_RENAMED = {"muted": "text-muted", "line": "border-blurred", "selected": "block-cursor-background"}
+
+
+def stylesheet() -> str:
+    return f":root {{ {_variables(LIGHT)} }}\n@media (prefers-color-scheme: dark) {{ :root {{ {_variables(DARK)} }} }}\n"
+
+
+def _variables(theme: Theme) -> str:
+    colours = {name: getattr(theme, name) for name in _NAMED}
+    colours |= {name: theme.variables[theirs] for name, theirs in _RENAMED.items()}
+    return " ".join(f"--{name}: {colour};" for name, colour in colours.items())

@@ -1,0 +1,47 @@
+"""The diffs that are being read, kept so that scrolling through one asks git for nothing."""
+
+from collections import deque
+from typing import NamedTuple
+
+from agent_view.views.diffs.patch import FileDiff, fingerprint_of, read_patch
+from sessions.client import Client
+from sessions.errors import OutdatedError
+from sessions.reports import Patch
+
+_KEPT = 4
+
+
+class _KeptPatch(NamedTuple):
+    task: str
+    patch: Patch
+    files: dict[str, FileDiff]  # those that have been read so far
+
+
+class Patches:
+    """The methods block."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._kept: deque[_KeptPatch] = deque(maxlen=_KEPT)
+
+    def of(self, task: str, tree: str) -> Patch:
+        """The patch of that tree if it is still here, or else the latest."""
+        kept = next((it for it in self._kept_for(task) if it.patch.tree == tree), None)
+        return (kept or self._latest(task)).patch
+
+    def file(self, task: str, path: str, fingerprint: str) -> FileDiff:
+        def has_it(kept: _KeptPatch) -> bool:
+            return fingerprint_of(kept.patch, path) == fingerprint
+
+        if not has_it(kept := next(filter(has_it, self._kept_for(task)), None) or self._latest(task)):
+            raise OutdatedError("This file has changed since. Show the latest diff.")
+        if path not in kept.files:
+            (kept.files[path],) = read_patch(kept.patch, only={path})
+        return kept.files[path]
+
+    def _kept_for(self, task: str) -> list[_KeptPatch]:
+        return [kept for kept in self._kept.copy() if kept.task == task]
+
+    def _latest(self, task: str) -> _KeptPatch:
+        self._kept.appendleft(kept := _KeptPatch(task, self._client.diff(task), {}))
+        return kept

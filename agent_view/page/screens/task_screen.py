@@ -1,0 +1,116 @@
+"""One task: its heading, its four panes, and beneath them what the user can do."""
+
+from agent_view import labels, teams
+from agent_view.page.nodes import Child, Node, classes, h
+from agent_view.page.screens import activity, checks, controls, diff, goal
+from agent_view.page.screens.controls import address, glyph, opener, part
+from agent_view.views import folding, groups, resting
+from agent_view.views.log.transcript import Transcript
+from agent_view.views.phrases import diff_figures
+from sessions.lifecycle import obstacle
+from sessions.task import Task
+from sessions.text import one_line
+
+
+def greeting() -> Node:
+    return h(
+        "main.blank",
+        h("h2", "Hand a job to an agent"),
+        h("p.muted", "Each task gets its own worktree and branch, and goes on when you close this page."),
+        opener("Start a task", part("new")),
+        key="greeting",
+    )
+
+
+def missing(why: str) -> Node:
+    return h("main.blank", h("p", why), h("a.button", "Back to the tasks", href="#/"), key="missing")
+
+
+def screen(task: Task, transcript: Transcript, tasks: teams.Tasks) -> Node:
+    return h(
+        "main.task",
+        _header(task, tasks),
+        _pane("activity", activity.entries(task, transcript, tasks), data_sticks=True),
+        _pane("diff", diff.pane(task)),
+        _pane("checks", checks.pane(task, tasks)),
+        _pane("goal", goal.pane(task, tasks)),
+        h("div.dock", _actions(task), _composer(task), key="dock"),
+        _tabs(task, tasks),
+        key=task.id,
+        data_unread=task.unread,
+    )
+
+
+def _pane(name: str, content: Child, *, data_sticks: bool = False) -> Node:
+    label = name.capitalize()
+    return h(f"section.scroller.pane.{name}", content, key=name, aria_label=label, tabindex="0", data_sticks=data_sticks)
+
+
+def _header(task: Task, tasks: teams.Tasks) -> Node:
+    lead = teams.lead_of(task, tasks)
+    name = [h("a", one_line(lead.title, 30), href=address(lead.id)), " › ", teams.name(task)] if lead else task.title
+    state = h(f"span.badge.{classes(groups.tone(task))}", labels.state(task))
+    route = one_line(f"{task.branch} → {task.target}" if task.target else task.branch)
+    return h(
+        "header",
+        h("h2", name, tabindex="-1"),
+        h("p", state, h("span.route", route)),
+        opener("⋯", part("more", task=task.id), "icon", aria_label="More actions"),
+        key="header",
+    )
+
+
+def _tabs(task: Task, tasks: teams.Tasks) -> Node:
+    def tab(name: str, key: str, note: Child) -> Node:
+        label = [h("span", name.capitalize()), h("small", note)]
+        return h(f"a.{name}", label, key=name, href=address(task.id, name), data_tab=name, data_key=key)
+
+    waiting = (each for each in tasks.values() if each.needs_user and each.id != task.id)
+    others = sum(folding.counts(each, tasks) for each in waiting)
+    back = [h("span", glyph("‹"), "Tasks"), h("small.warning", f"{others} waiting" if others else "")]
+    return h(
+        "nav.tabs",
+        h("a.back", back, key="back", href="#/", data_key="Escape"),
+        tab("activity", "a", task.pending and h("span.warning", "needs you")),
+        tab("diff", "d", diff_figures(task.diff)),
+        tab("checks", "C", checks.brief(task)),
+        tab("goal", "g", labels.progress(task)),
+        key="tabs",
+        aria_label="Views of the task",
+    )
+
+
+def _actions(task: Task) -> Node | None:
+    """Those that end a task, or take that back. The others are on its card, and behind "More actions"."""
+    if task.closed and not obstacle(task, "restore"):
+        offered = [controls.deed("Restore", "restore", task)]
+    elif task.closed and not obstacle(task, "unmerge"):
+        offered = [opener("Unmerge", part("unmerge", task=task.id))]
+    elif task.state == "done" and not (obstacle(task, "merge") or task.landing_by_itself):
+        look = "main" if task.ready and not task.in_review else ""
+        offered = [
+            opener("Discard", part("discard", task=task.id), data_key="x"),
+            opener("Merge", part("merge", task=task.id), look, data_key="m"),
+        ]
+    else:
+        return None
+    return h("div.buttons", offered, key=f"actions {task.state}", data_fresh=True)
+
+
+def _composer(task: Task) -> Node | None:
+    if obstacle(task, "continue"):
+        return None
+    purpose, hint = resting.reply_wording(task)
+    verb = {"Send the plan back": "Send back"}.get(purpose, purpose.partition(",")[0])
+    hint = purpose if task.merging and not task.pending else hint
+    return controls.form(
+        "message",
+        controls.picked_files(),
+        controls.file_picker(glyph("+"), "Attach a photo"),
+        h("textarea", name="text", rows="1", placeholder=hint, aria_label="Message", data_key="c", dir="auto"),
+        h("button", verb),
+        look="composer",
+        draft=f"message {task.id}",
+        task=task.id,
+        pending=controls.pending_id(task),
+    )

@@ -1,0 +1,54 @@
+// What is typed is stored at every key, so that it outlives a reload, a sleep and the server.
+
+import { filesOf, setFiles, showFiles } from "./attachments.js";
+import { all, on, when } from "./dom.js";
+
+/** @typedef {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} Field */
+
+/** @type {WeakSet<Element>} */
+const restored = new WeakSet();
+
+/** @type {(form: HTMLElement) => Field[]} */
+const typed = (form) => /** @type {Field[]} */ (all(":is(input, textarea, select)[name]:not([type=hidden])", form));
+
+/** @type {(field: Field) => field is HTMLInputElement} */
+const isSwitch = (field) => field.type === "checkbox";
+
+/** @type {(name: string) => {values: Record<string, string | boolean>, pending?: string} | null} */
+const stored = (name) => JSON.parse(localStorage.getItem(`draft ${name}`) ?? "null");
+
+/** What the task was waiting for when the user began to write. It is that which they are answering. */
+export const begunFor = (/** @type {string} */ name) => stored(name)?.pending;
+
+/** @type {(form: HTMLElement, afresh?: boolean) => void} `afresh` takes it as written for how things stand now. */
+export function keepDraft(form, afresh = false) {
+  const name = form.dataset.name ?? "";
+  const values = Object.fromEntries(typed(form).map((it) => [it.name, isSwitch(it) ? it.checked : it.value]));
+  const now = /** @type {HTMLInputElement | null} */ (form.querySelector("[name=pending]"))?.value;
+  const pending = afresh ? now : (begunFor(name) ?? now);
+  if (Object.values(values).some(Boolean)) localStorage.setItem(`draft ${name}`, JSON.stringify({ values, pending }));
+  else localStorage.removeItem(`draft ${name}`);
+}
+
+/** @param {string} name */
+export async function clearDraft(name) {
+  localStorage.removeItem(`draft ${name}`);
+  for (const form of document.forms) if (form.dataset.name === name) form.reset();
+  if ((await filesOf(name)).length) await setFiles(name, []);
+}
+
+on("input", "form[data-draft]", (form) => keepDraft(form));
+when("drawn", () => {
+  for (const form of all("form[data-draft]").filter((each) => !restored.has(each))) {
+    restored.add(form);
+    const values = stored(form.dataset.name ?? "")?.values ?? {};
+    for (const field of typed(form).filter((each) => each.name in values)) {
+      const usual = isSwitch(field) ? field.checked : field.value;
+      if (isSwitch(field)) field.checked = Boolean(values[field.name]);
+      else field.value = String(values[field.name]);
+      // An option that was chosen earlier must not act unseen.
+      if (values[field.name] !== usual) field.closest("details")?.setAttribute("open", "");
+    }
+    showFiles(form);
+  }
+});
