@@ -18,11 +18,13 @@ current-git:
 		micromamba create --quiet -y -p "$(CURRENT_GIT)" -c conda-forge git=$(GIT_VERSION); \
 	fi
 
-lint: .venv/ready
+lint: .venv/ready node_modules/.ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	node_modules/.bin/biome ci --error-on-warnings
+	node_modules/.bin/tsc
 
 counterparts: .venv/ready
 	npm install --prefix tests/counterparts --ignore-scripts --no-package-lock --no-audit --no-fund
@@ -38,6 +40,10 @@ benchmarks: .venv/ready
 
 screenshots: .venv/ready
 	$(BIN)/python screenshots/make.py
+
+node_modules/.ready: package.json
+	npm install --ignore-scripts --no-package-lock --no-audit --no-fund
+	touch $@
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

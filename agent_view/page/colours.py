@@ -4,12 +4,25 @@ from textual.theme import Theme
 
 from agent_view.views.theme import DARK, LIGHT
 
-_NAMED = ("primary", "secondary", "accent", "success", "warning", "error", "foreground", "background", "surface", "panel")
+_NAMED = (
+    "primary",
+    "secondary",
+    "accent",
+    "success",
+    "warning",
+    "error",
+    "foreground",
+    "background",
+    "surface",
+    "panel",
+)
 _RENAMED = {"muted": "text-muted", "line": "border-blurred", "selected": "block-cursor-background"}
 
 
 def stylesheet() -> str:
-    return f":root {{ {_variables(LIGHT)} }}\n@media (prefers-color-scheme: dark) {{ :root {{ {_variables(DARK)} }} }}\n"
+    return (
+        f":root {{ {_variables(LIGHT)} }}\n@media (prefers-color-scheme: dark) {{ :root {{ {_variables(DARK)} }} }}\n"
+    )
 
 
 def _variables(theme: Theme) -> str:

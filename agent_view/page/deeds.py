@@ -1,4 +1,4 @@
-"""What the page's forms ask for. Each names the question or the files that the user saw, and `Client` holds it to them."""
+"""What the page's forms ask for. Each names the question or the files that the user saw, and holds only for those."""
 
 from collections.abc import Sequence
 

@@ -23,7 +23,7 @@ Child: TypeAlias = "Node | Content | str | Iterable[Child] | None"
 
 
 def h(tag: str, *children: Child, key: str = "", **attributes: str | bool | None) -> Node:
-    """The tag may end in classes, as in "p.muted". `aria_label` stands for "aria-label". Empty children are left out."""
+    """The tag may end in classes, as in "p.muted". `aria_label` stands for "aria-label". Empty children go."""
     name, *classes = tag.split(".")
     given = {"class": " ".join(classes).strip() or None, **attributes}
     kept = {

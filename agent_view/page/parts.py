@@ -5,8 +5,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from agent_view.page.live import LiveTasks
 from agent_view.page import commenting
+from agent_view.page.live import LiveTasks
 from agent_view.page.nodes import Child
 from agent_view.page.patches import Patches
 from agent_view.page.screens import activity, checks, diff, diff_lines, landing, new_task, sheets

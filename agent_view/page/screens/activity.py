@@ -58,7 +58,10 @@ def _words(entry: Entry) -> Node:
         content: Child = prose(entry.text)
     elif entry.kind == "note":
         sign, tone = OUTCOMES.get(entry.outcome, ("·", "$text-muted"))
-        content = h(f"p.{classes(tone)}", glyph(sign), _fit(entry.text))
+        first, _, rest = _fit(entry.text).strip().partition("\n")
+        content = h(f"p.{classes(tone)}", glyph(sign), h("span", first))
+        if rest:  # only trouble is worth its details unasked
+            content = [content, h("details", h("summary", "Details"), h("pre", rest), open=bool(entry.outcome))]
     else:
         sender = h("b.secondary", one_line(entry.label)) if entry.kind == "letter" else h("span.unseen", "You:")
         content = [sender, h("p", _fit(entry.text.strip()), dir="auto"), waits]

@@ -62,7 +62,8 @@ def _outcome(task: Task) -> Iterator[Child]:
 
 
 def _pull(task: Task) -> Node | None:
-    return task.pull_request and outside(f"Open #{task.pull_request.number}", task.pull_request.url)
+    pull = task.pull_request
+    return outside(f"Open #{pull.number}", pull.url) if pull else None
 
 
 def _choices(task: Task) -> Iterator[Child]:

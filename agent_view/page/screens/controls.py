@@ -47,7 +47,7 @@ def deed(label: Child, do: str, task: Task, look: str = "", **fields: str) -> No
 
 
 def unmerge(task: Task, label: str, look: str = "") -> Node | None:
-    return task.landed and deed(label, "unmerge", task, look, commit=task.landed.after)
+    return deed(label, "unmerge", task, look, commit=task.landed.after) if task.landed else None
 
 
 def pending_id(task: Task) -> str:

@@ -36,7 +36,16 @@ def merge(task: Task, preview: MergePreview, unsent: int) -> list[Node]:
     plain = None if preview.conflicts else h(f"button.{look}", f"Merge into {preview.into}")
     needs_agent = preview.conflicts or verdict(task).action == "resolve"
     resolve = h("button.main", "Resolve and merge", name="resolve", value="true") if needs_agent else None
-    asked = form("merge", about, how, buttons(plain, resolve), look="slow", draft=f"merge {task.id}", task=task.id, tree=preview.tree)
+    asked = form(
+        "merge",
+        about,
+        how,
+        buttons(plain, resolve),
+        look="slow",
+        draft=f"merge {task.id}",
+        task=task.id,
+        tree=preview.tree,
+    )
     return sheet("Merge", asked)
 
 

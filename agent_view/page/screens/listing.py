@@ -77,7 +77,7 @@ class TaskListing:
         if task.id not in self._rows or self._rows[task.id][0] != look:
             rows = h("ul", (h("li", _part_row(each, tasks), key=each.id) for each in parts), key="parts")
             team = h("details.team", h("summary", count(len(parts), "part")), rows, key="team", open=unfolded)
-            self._rows[task.id] = look, h("li", _row(task, tasks, tag), parts and team, key=task.id)
+            self._rows[task.id] = look, h("li", _row(task, tasks, tag), team if parts else None, key=task.id)
         return self._rows[task.id][1]
 
 
@@ -105,7 +105,7 @@ def _section(group: groups.Group, members: list[Task], tasks: teams.Tasks, items
 
 def _row(task: Task, tasks: teams.Tasks, tag: str) -> Node:
     lead = teams.lead_of(task, tasks)
-    name = [one_line(lead.title, 30), h("span.muted", " › "), teams.name(task)] if lead else one_line(task.title)
+    name: Child = [one_line(lead.title, 30), h("span.muted", " › "), teams.name(task)] if lead else one_line(task.title)
     figures = joined((standing.app_mark(task), diff_figures(task.diff)), " ")
     in_batch = task.batch and batches.stage(task)
     return _link(

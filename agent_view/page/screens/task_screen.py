@@ -43,12 +43,16 @@ def screen(task: Task, transcript: Transcript, tasks: teams.Tasks) -> Node:
 
 def _pane(name: str, content: Child, *, data_sticks: bool = False) -> Node:
     label = name.capitalize()
-    return h(f"section.scroller.pane.{name}", content, key=name, aria_label=label, tabindex="0", data_sticks=data_sticks)
+    return h(
+        f"section.scroller.pane.{name}", content, key=name, aria_label=label, tabindex="0", data_sticks=data_sticks
+    )
 
 
 def _header(task: Task, tasks: teams.Tasks) -> Node:
     lead = teams.lead_of(task, tasks)
-    name = [h("a", one_line(lead.title, 30), href=address(lead.id)), " › ", teams.name(task)] if lead else task.title
+    name: Child = task.title
+    if lead:
+        name = [h("a", one_line(lead.title, 30), href=address(lead.id)), " › ", teams.name(task)]
     state = h(f"span.badge.{classes(groups.tone(task))}", labels.state(task))
     route = one_line(f"{task.branch} → {task.target}" if task.target else task.branch)
     return h(
@@ -63,7 +67,7 @@ def _header(task: Task, tasks: teams.Tasks) -> Node:
 def _tabs(task: Task, tasks: teams.Tasks) -> Node:
     def tab(name: str, key: str, note: Child) -> Node:
         label = [h("span", name.capitalize()), h("small", note)]
-        return h(f"a.{name}", label, key=name, href=address(task.id, name), data_tab=name, data_key=key)
+        return h("a", label, key=name, href=address(task.id, name), data_tab=name, data_key=key)
 
     waiting = (each for each in tasks.values() if each.needs_user and each.id != task.id)
     others = sum(folding.counts(each, tasks) for each in waiting)
@@ -71,7 +75,7 @@ def _tabs(task: Task, tasks: teams.Tasks) -> Node:
     return h(
         "nav.tabs",
         h("a.back", back, key="back", href="#/", data_key="Escape"),
-        tab("activity", "a", task.pending and h("span.warning", "needs you")),
+        tab("activity", "a", h("span.warning", "needs you") if task.pending else None),
         tab("diff", "d", diff_figures(task.diff)),
         tab("checks", "C", checks.brief(task)),
         tab("goal", "g", labels.progress(task)),

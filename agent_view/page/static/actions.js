@@ -16,7 +16,8 @@ import { complain, toast } from "./toasts.js";
 
 const STORED = "sent ";
 const PAUSE = 1000;
-const UNKNOWN = "Agent View was started again, so it cannot tell whether your last action arrived. Look before you repeat it.";
+const UNKNOWN =
+  "Agent View was started again, so it cannot tell whether your last action arrived. Look before you repeat it.";
 
 /** The names of the forms that await an answer. @type {Set<string>} */
 const busy = new Set();

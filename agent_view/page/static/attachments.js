@@ -24,7 +24,8 @@ export const filesOf = async (name) => (await answer((await shelf()).get(name)))
 
 /** @type {(name: string, files: Kept[]) => Promise<void>} */
 export async function setFiles(name, files) {
-  await answer(files.length ? (await shelf()).put(files, name) : (await shelf()).delete(name));
+  if (files.length) await answer((await shelf()).put(files, name));
+  else await answer((await shelf()).delete(name));
   for (const form of document.forms) if (form.dataset.name === name) await showFiles(form);
 }
 

@@ -82,7 +82,10 @@ function lose(error) {
   const time = new Date(heardAt).toLocaleTimeString([], { timeStyle: "short" });
   const [state, advice] = locked
     ? ["Locked.", "Scan the QR code or open the whole address that Agent View shows. It is new at each start."]
-    : ["Offline.", error instanceof Refusal ? error.message : `${heardAt ? `Last heard at ${time}. ` : ""}Trying again…`];
+    : [
+        "Offline.",
+        error instanceof Refusal ? error.message : `${heardAt ? `Last heard at ${time}. ` : ""}Trying again…`,
+      ];
   document.body.dataset.offline = "";
   document.title = `${state.slice(0, -1)} · Agent View`;
   draw(fixture("connection"), [h("p", {}, h("b", {}, state), " ", advice)]);

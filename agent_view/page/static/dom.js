@@ -29,7 +29,9 @@ function patch(parent, trees) {
   const keyed = new Map(before.map((node) => [given.get(node)?.key, node]));
   const others = before.filter((node) => !given.get(node)?.key);
   const after = trees.map((tree) =>
-    typeof tree === "string" ? text(tree, others.shift()) : element(tree, tree[3] ? keyed.get(tree[3]) : others.shift()),
+    typeof tree === "string"
+      ? text(tree, others.shift())
+      : element(tree, tree[3] ? keyed.get(tree[3]) : others.shift()),
   );
   const kept = new Set(after);
   for (const node of before) if (!kept.has(node)) node.remove();
@@ -67,13 +69,15 @@ export const h = (tag, attributes = {}, ...children) => [tag, attributes, childr
 export const one = (selector, within = document) => within.querySelector(selector);
 
 /** @type {(selector: string, within?: ParentNode) => HTMLElement[]} */
-export const all = (selector, within = document) => /** @type {HTMLElement[]} */ ([...within.querySelectorAll(selector)]);
+export const all = (selector, within = document) =>
+  /** @type {HTMLElement[]} */ ([...within.querySelectorAll(selector)]);
 
 /** One of those in index.html. @type {(id: string) => HTMLElement} */
 export const fixture = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
 /** @type {(element: Element) => boolean} */
-export const shows = (element) => element.getClientRects().length > 0 && getComputedStyle(element).visibility === "visible";
+export const shows = (element) =>
+  element.getClientRects().length > 0 && getComputedStyle(element).visibility === "visible";
 
 /**
  * For every element that matches, now or later.

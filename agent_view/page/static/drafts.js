@@ -11,7 +11,7 @@ const restored = new WeakSet();
 /** @type {(form: HTMLElement) => Field[]} */
 const typed = (form) => /** @type {Field[]} */ (all(":is(input, textarea, select)[name]:not([type=hidden])", form));
 
-/** @type {(field: Field) => field is HTMLInputElement} */
+/** @param {Field} field @returns {field is HTMLInputElement} */
 const isSwitch = (field) => field.type === "checkbox";
 
 /** @type {(name: string) => {values: Record<string, string | boolean>, pending?: string} | null} */

@@ -24,7 +24,11 @@ export function complain(form, text) {
   const sheet = form?.closest("dialog[open]");
   if (!sheet) return toast(text, true);
   one(".complaint", sheet)?.remove();
-  const shown = Object.assign(document.createElement("p"), { className: "complaint", role: "alert", textContent: text });
+  const shown = Object.assign(document.createElement("p"), {
+    className: "complaint",
+    role: "alert",
+    textContent: text,
+  });
   (one(".buttons", sheet) ?? form)?.prepend(shown);
 }
 

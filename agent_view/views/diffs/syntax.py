@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 
 from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_for_filename, get_lexer_by_name
-from pygments.util import ClassNotFound
 from pygments.token import Token, _TokenType
+from pygments.util import ClassNotFound
 from textual.content import Content, Span
 
 _COLOURS = {
@@ -70,7 +70,9 @@ def coloured(texts: Sequence[str], language: str) -> list[Content]:
         placed = passages(texts, get_lexer_by_name(language))
     except ClassNotFound:
         return list(map(Content, texts))
-    return [Content(text, list(passage.spans[place])) for text, (passage, place) in zip(texts, list(placed), strict=True)]
+    return [
+        Content(text, list(passage.spans[place])) for text, (passage, place) in zip(texts, list(placed), strict=True)
+    ]
 
 
 def lexer_for(path: str) -> Lexer | None:

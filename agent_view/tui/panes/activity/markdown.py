@@ -1,15 +1,14 @@
 """Markdown as styled lines. Textual's own widget mounts a widget for each paragraph, too slow for a transcript."""
 
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 
-from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
 from textual.content import Content
 
 from agent_view.tui.support.text import led, wrapped
-from agent_view.views.phrases import BLANK, MUTED, styled
 from agent_view.views.markdown import parsed
+from agent_view.views.phrases import BLANK, MUTED, styled
 from sessions.text import printable
 
 _INLINE = {"strong": "bold", "em": "italic", "s": "strike", "link": "underline"}

@@ -14,8 +14,7 @@ from agent_view.tui.support.file_rows import file_row
 from agent_view.tui.support.matching import marked
 from agent_view.tui.support.text import spread
 from agent_view.views.diffs.notes import Comment
-from agent_view.views.diffs.patch import FileDiff, Line, without_tabs
-from agent_view.views.diffs.words import changed_words
+from agent_view.views.diffs.patch import FileDiff, Line
 from agent_view.views.phrases import joined
 from agent_view.views.wording import muted
 from sessions.task import ReviewFinding
