@@ -5,7 +5,7 @@ import io
 import random
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from sessions import images
 from sessions.agent.pictures import MAX_IMAGES
@@ -112,6 +112,39 @@ def test_a_large_photograph_is_scaled_down_and_set_upright():
     noise.save(photo := io.BytesIO(), "JPEG", exif=exif)
     image, data = images.fit(photo.getvalue(), "photo.jpg")
     assert opened(data).size == (image.width, image.height) == (784, 1568) and len(data) < 1_000_000
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "MPO", "PNG", "WEBP"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_photograph_is_upright_and_does_not_say_where_it_was_taken(kind, orientation):
+    (exif := Image.Exif())[0x0112] = orientation
+    exif.get_ifd(0x8825)[27] = b"my street"
+    taken = Image.frombytes("RGB", (6, 4), random.Random(1).randbytes(72))
+    second = {"save_all": True, "append_images": [taken]} if kind == "MPO" else {}
+    taken.save(photo := io.BytesIO(), kind, exif=exif, xmp=b"my street", **second)
+    _, data = images.fit(photo.getvalue(), "photo")
+    assert b"my street" in photo.getvalue() and b"my street" not in data
+    assert opened(data).convert("RGB").tobytes() == ImageOps.exif_transpose(opened(photo.getvalue())).tobytes()
+
+
+def test_what_else_phones_put_in_a_photograph():
+    assert b"a video" not in images.fit(picture(kind="JPEG") + b"a video", "motion.jpg")[1]
+    (exif := Image.Exif()).update({0x0112: 6, 0x010F: "Make"})
+    text_for_a_number = exif.tobytes().replace(b"\x01\x0f", b"\x01\x1a")
+    assert images.fit(picture(kind="JPEG", exif=text_for_a_number), "odd.jpg")[0].width == 30
+    with pytest.raises(AgentViewError, match="is a HEIC image"):
+        images.fit(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic", "IMG_1.HEIC")
+
+
+def test_a_long_screenshot_stays_legible_and_namesakes_both_arrive(project, model):
+    Image.linear_gradient("L").resize((500, 4700)).save(project.folder / "image.png")
+    (project.folder / "other").mkdir()
+    script = model.script(finish())
+    project.rest(project.start(script, attach=("../image.png", put(project, "other/image.png", picture()))))
+    *pieces, other = script.seen[0].images
+    shades = [opened(piece).getpixel((0, 0))[0] for piece in pieces]
+    assert len(pieces) == 3 and shades == sorted(shades) and all(opened(piece).width > 480 for piece in pieces)
+    assert other == picture() and "image.png (3 of 3)" in script.seen[0].text
 
 
 @pytest.mark.parametrize("kind", ["GIF", "WEBP", "BMP", "TIFF"])

@@ -23,7 +23,9 @@ class Copy(NamedTuple):
 def read_all(paths: Sequence[str], caller: Caller) -> list[Copy]:
     if len(paths) > MAX_ATTACHMENTS:
         raise AgentViewError(f"At most {MAX_ATTACHMENTS} files can be attached at once. Send the rest with `continue`.")
-    copies = (_copy(as_on_disk(caller.folder / path)) for path in paths)
+    copies = (
+        copy for path in paths for copy in _copies(as_on_disk(caller.folder / path), MAX_ATTACHMENTS // len(paths))
+    )
     return list({copy.attachment.file: copy for copy in copies}.values())
 
 
@@ -43,19 +45,19 @@ def joined(earlier: Iterable[Attachment], later: Iterable[Attachment]) -> tuple[
     return tuple({each.file: each for each in (*earlier, *later)}.values())
 
 
-def _copy(path: Path) -> Copy:
+def _copies(path: Path, most: int) -> list[Copy]:
     name, data = one_line(path.name), _read(path)
     decoded = decode(data[:MAX_TEXT_BYTES])
     if decoded.binary:
         try:
-            image, data = images.fit(data, name)
+            pieces = images.fit_in_pieces(data, name, most)
         except images.NoImageError:
             raise AgentViewError(f"{name} is neither text nor an image. Convert it to text, PNG or JPEG.") from None
-        return Copy(Attachment(name=name, file=image.file, image=image), data)
+        return [Copy(Attachment(name=image.name, file=image.file, image=image), piece) for image, piece in pieces]
     if len(data) > MAX_TEXT_BYTES:
         raise AgentViewError(f"{name} is over the limit of 1 MB for text. Attach the part that matters.")
     data = decoded.text.encode()
-    return Copy(Attachment(name=name, file=f"attached-{images.digest(data)}.txt"), data)
+    return [Copy(Attachment(name=name, file=f"attached-{images.digest(data)}.txt"), data)]
 
 
 def _read(path: Path) -> bytes:
