@@ -25,13 +25,17 @@ def merge(
     one_by_one: Annotated[
         bool, typer.Option("--one-by-one", help="Check every commit, not only a batch's last.")
     ] = False,
+    tree: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID", help="Only if the task's files are still this tree. Repeat it for each task."),
+    ] = None,
     json: JsonFlag = False,
 ) -> None:
     """Land tasks in order. Your uncommitted changes stay as they are, and a refusal changes nothing."""
     client = Client()
     try:
         results = client.merge(
-            *tasks, into=into, strategy=strategy, message=message, resolve=resolve, one_by_one=one_by_one
+            *tasks, into=into, strategy=strategy, message=message, resolve=resolve, one_by_one=one_by_one, tree=tree
         )
     except KeyboardInterrupt:
         _call_off(client, tasks)
@@ -85,10 +89,12 @@ def discard(tasks: TaskIds, yes: Yes = False, json: JsonFlag = False) -> None:
     found = [lifecycle.require(client.task(name), "discard") for name in tasks]
     going = {task.id for task in found}
     awaited = yes and any(other.depends_on and other.state == "queued" for other in client.tasks(everywhere=True))
+    shown: dict[str, str | None] = {}
     for task in found if awaited or not yes else []:  # what becomes of other tasks is worth saying even with --yes
         preview = client.preview_discard(task.id)
         if preview.obstacle:
             raise AgentViewError(preview.obstacle)
+        shown[task.id] = None if yes else preview.tree
         ignored = f"; to the trash: {', '.join(preview.ignored)}" if preview.ignored else ""
         tell(f"{task.id} {task.title}: {count(len(preview.files), 'changed file')}{ignored}")
         if carried := teams.carried(task, "discarded"):
@@ -98,7 +104,7 @@ def discard(tasks: TaskIds, yes: Yes = False, json: JsonFlag = False) -> None:
     confirm(f"Discard {count(len(found), 'task')}?", yes)
     discarded = []
     for task in found:
-        discarded.append(client.discard(task.id))
+        discarded.append(client.discard(task.id, tree=shown.get(task.id)))
         tell(f"Discarded {task.id}. To undo that: agent-view restore {task.id}")
     if json:
         print_json(discarded)

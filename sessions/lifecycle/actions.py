@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from sessions.errors import AgentViewError
 from sessions.lifecycle.transitions import IN_A_ROUND
-from sessions.task import Task
+from sessions.task import NOTHING_PENDING, Task
 from sessions.text import listing
 
 Action = Literal[
@@ -54,6 +54,11 @@ def require(task: Task, action: Action, subject: str | None = None) -> Task:
         command = f"agent-view {found.remedy} {task.id}" if found.remedy else ""
         raise AgentViewError(found.about(subject or f"Task {task.id}", command))
     return task
+
+
+def pending_id(task: Task) -> str:
+    """For a call's `pending`, so that it can never settle a request that the user has not seen."""
+    return task.pending.id if task.pending else NOTHING_PENDING
 
 
 def _not_discarded(task: Task) -> Obstacle | None:

@@ -67,6 +67,21 @@ async def test_an_answer_to_a_question_that_was_settled_elsewhere_is_refused_and
     assert len(script.seen) == 2
 
 
+async def test_a_message_does_not_answer_a_question_that_came_up_while_it_was_typed(project):
+    script = project.model.script(finish(), ask("Drop the table?"), finish())
+    task = project.rest(project.start(script))
+    async with dashboard(project) as user:
+        await user.press("c", *"yes")
+        project.client.continue_(task.id, "from another dashboard")
+        await user.sees("Drop the table?")
+        await user.press("enter")
+        await user.is_told("now waits for you")
+        assert len(script.seen) == 2
+        await user.press("escape", "c", "enter")
+        await user.until(lambda: len(script.seen) == 3)
+    assert script.seen[2].results[-1] == "yes"
+
+
 async def test_a_plan_is_edited_and_then_approved(project, editor):
     plan = use("submit_plan", plan="## Approach\n\nKeep it **small**.", steps=["Read", "Mend"])
     _, task = waiting(project, plan, ask("Started?"), plan=True)

@@ -42,6 +42,18 @@ async def test_marked_tasks_are_discarded_and_restored_together(project):
     assert Path(tasks[0].worktree, "a.txt").exists()
 
 
+async def test_files_that_change_behind_a_preview_are_neither_merged_nor_discarded(project):
+    task = project.done(write("a.txt"), finish())
+    async with dashboard(project) as user:
+        for key, verb in {"m": "merge", "x": "discard"}.items():
+            await user.press(key)
+            await user.until(lambda: getattr(user.app.screen, "loaded", False))
+            Path(task.worktree, verb).write_text("unseen\n")
+            await user.press("y")
+            await user.is_told(f"again, then {verb} it")
+    assert project.client.task(task.id).state == "done"
+
+
 async def test_a_key_that_cannot_act_says_why(project):
     project.rest(project.start(project.model.script(ask())), "needs_input")
     async with dashboard(project) as user:

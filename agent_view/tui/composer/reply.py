@@ -16,7 +16,8 @@ from agent_view.tui.widgets.fields import TextLine
 from agent_view.tui.widgets.inline import InlineEditor
 from agent_view.views.phrases import styled
 from agent_view.views.resting import reply_wording
-from sessions.errors import AgentViewError
+from sessions import lifecycle
+from sessions.errors import AgentViewError, OutdatedError
 from sessions.lifecycle import obstacle
 from sessions.task import Task
 from sessions.text import listing, one_line
@@ -65,13 +66,16 @@ class ReplyEditor(InlineEditor):
 
     def _deliver(self, text: str) -> None:
         client, task = self._session.client, self.addressee
-        pending, model = task.pending.id if task.pending else None, self._model.value.strip() or None
+        pending, model = lifecycle.pending_id(task), self._model.value.strip() or None
         if not (text.strip() or model) and (task.active or task.state in ("done", "merged")):
             raise AgentViewError("Write a message first.")
         images = image_paths(text)
-        if self._denies and not images:  # a message refuses too, and can carry them
-            client.deny(task.id, text, pending=pending)
-        else:
-            client.continue_(task.id, text, model=model, pending=pending, attach=images)
+        try:
+            if self._denies and not images:  # a message refuses too, and can carry them
+                client.deny(task.id, text, pending=pending)
+            else:
+                client.continue_(task.id, text, model=model, pending=pending, attach=images)
+        except OutdatedError as error:
+            raise OutdatedError(f"{error} Press Esc: your text is kept for your next reply.") from None
         self._session.history.add(text)
         self._session.replies.pop(task.id, None)

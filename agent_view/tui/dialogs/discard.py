@@ -36,6 +36,11 @@ class DiscardDialog(Preview[bool]):
             return DiscardPreview(obstacle=str(error))
 
     @property
+    def trees(self) -> list[str | None]:
+        """Each task's files, as they were shown."""
+        return [preview.tree for preview in self._previews]
+
+    @property
     def possible(self) -> bool:
         return not all(preview.obstacle for preview in self._previews)
 

@@ -103,7 +103,7 @@ class MergeDialog(Preview[MergeChoice | None]):
         """For what the forecast does not know, such as uncommitted changes in the way. Nothing waits for this."""
         for task in self.tasks:
             guess, found = self._previews.get(task.id), await self._preview(task)
-            if guess and (guess.obstacle, guess.conflicts) != (found.obstacle, found.conflicts):
+            if guess and (guess.obstacle, guess.conflicts, guess.tree) != (found.obstacle, found.conflicts, found.tree):
                 self._previews[task.id] = found
                 self._prospects = merge_list.prospects(self.tasks, self._previews)
                 self.redraw()
@@ -112,7 +112,12 @@ class MergeDialog(Preview[MergeChoice | None]):
         try:
             return await call(self._client.preview_merge, task.id, into=self._choice.into)
         except AgentViewError as error:
-            return MergePreview(into=self._choice.into or task.target, message="", obstacle=str(error))
+            return MergePreview(into=self._choice.into or task.target, message="", obstacle=str(error), tree=task.tree)
+
+    @property
+    def trees(self) -> list[str | None]:
+        """Each task's files, as they were shown."""
+        return [self._previews[task.id].tree for task in self.tasks]
 
     @property
     def possible(self) -> bool:

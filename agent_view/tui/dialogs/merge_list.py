@@ -46,7 +46,7 @@ def as_forecast(task: Task, into: str | None) -> MergePreview:
     """What is known without asking."""
     into = into or task.target
     files = next((conflict.files for conflict in task.conflicts if conflict.other == into), ())
-    return MergePreview(into=into, message="", conflicts=files, obstacle=task.obstacle)
+    return MergePreview(into=into, message="", conflicts=files, obstacle=task.obstacle, tree=task.tree)
 
 
 def overview(every: Sequence[Prospect]) -> Content:

@@ -37,13 +37,13 @@ class Actions:
     # Decisions. Each names the request that was on the screen, so it can never settle a later one.
 
     async def answer(self, task: Task, text: str = "") -> None:
-        await call(self._client.continue_, task.id, text, pending=_pending(task))
+        await call(self._client.continue_, task.id, text, pending=lifecycle.pending_id(task))
 
     async def approve(self, task: Task) -> None:
-        await call(self._client.approve, task.id, pending=_pending(task))
+        await call(self._client.approve, task.id, pending=lifecycle.pending_id(task))
 
     async def approve_always(self, task: Task) -> None:
-        await call(self._client.approve, task.id, always=True, pending=_pending(task))
+        await call(self._client.approve, task.id, always=True, pending=lifecycle.pending_id(task))
 
     async def edit_plan(self, task: Task) -> None:
         from goals.markdown import write_plan
@@ -206,14 +206,15 @@ class Actions:
     async def discard(self, *tasks: Task) -> None:
         from agent_view.tui.dialogs.discard import DiscardDialog
 
-        if not await self._app.push_screen_wait(DiscardDialog(self._client, list(tasks), self._list.tasks)):
+        dialog = DiscardDialog(self._client, list(tasks), self._list.tasks)
+        if not await self._app.push_screen_wait(dialog):
             return
         if merging := [task for task in tasks if self._list.tasks.get(task.id, task).merging]:
             await self._landings.call_off(merging)
         with self._session.undo.recording() as steps:
-            for task in tasks:
+            for task, tree in zip(tasks, dialog.trees, strict=True):
                 with reported(self._app):
-                    await call(self._client.discard, task.id)
+                    await call(self._client.discard, task.id, tree=tree)
                     steps.append(Step(f"Restored {quoted(task)}.", partial(self._client.restore, task.id), "Restored"))
         if steps:
             self.announce(f"Discarded {quoted(tasks[0]) if len(tasks) == 1 else count(len(steps), 'task')}.")
@@ -250,7 +251,3 @@ class Actions:
 
     def _key(self, command: str) -> str:
         return keys.key_for(command, self._session.remapped)
-
-
-def _pending(task: Task) -> str | None:
-    return task.pending.id if task.pending else None

@@ -40,7 +40,7 @@ class Landings:
 
         dialog = MergeDialog(self._client, tasks, others, lambda task: self._list.tasks.get(task.id, task))
         choice = await self._app.push_screen_wait(dialog)
-        return await self._land(dialog.tasks, choice) if choice else []
+        return await self._land(dialog.tasks, choice, dialog.trees) if choice else []
 
     async def merge_ready(self) -> list[Task]:
         finished = [
@@ -73,12 +73,12 @@ class Landings:
         called_off = f"Called off {count(len(ids) - late, 'merge')}." if late < len(ids) else ""
         tell(self._app, f"{called_off} {f'{late} had already landed.' if late else ''}".strip())
 
-    async def _land(self, tasks: Sequence[Task], choice: "MergeChoice") -> list[Task]:
+    async def _land(self, tasks: Sequence[Task], choice: "MergeChoice", trees: Sequence[str | None] = ()) -> list[Task]:
         ids = [task.id for task in tasks]
         self._called_off.difference_update(ids)
         self._list.clear_marks(ids)
         with self._session.undo.recording() as steps:
-            results = await call(self._client.merge, *ids, **asdict(choice))
+            results = await call(self._client.merge, *ids, tree=trees, **asdict(choice))
             # In the order that they landed, so that undoing steps the branch back and adds no reverts.
             landed = sorted((result.task for result in results if not result.refusal), key=lambda task: task.changed_at)
             for task in landed:

@@ -62,7 +62,9 @@ class Discarding:
 
     async def _require_files(self, task_id: str, tree: str | None) -> None:
         if tree is not None and (await self.worktrees.checkpoints.refresh(self.tasks.get(task_id))).tree != tree:
-            raise OutdatedError("Its files have changed since you looked. Look at them again, then discard it.")
+            raise OutdatedError(
+                f"The files of task {task_id} have changed since you looked. Look again, then discard it."
+            )
 
     @calls.Restore.handler
     async def restore(self, call: calls.Restore, caller: Caller) -> Task:

@@ -182,7 +182,7 @@ class Steering:
 
 def _as_seen(task: Task, pending: str | None) -> Task:
     """The task, if it still waits for what the user saw it wait for."""
-    if not pending or pending == (task.pending.id if task.pending else NOTHING_PENDING):
+    if not pending or pending == lifecycle.pending_id(task):
         return task
     if pending == NOTHING_PENDING:
         raise OutdatedError("It now waits for you, so your message was not sent. Read what it asks first.")

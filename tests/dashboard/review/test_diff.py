@@ -10,7 +10,7 @@ from agent_view.views.diffs.patch import FileDiff, Line, read_patch
 from agent_view.views.diffs.words import changed_words
 from sessions.reports import FileChange
 from sessions.text import spelled_out
-from tests.support.scripts import finish, shell, write
+from tests.support.scripts import ask, finish, shell, write
 
 
 def by_hand(project, files):
@@ -118,6 +118,22 @@ async def test_comments_outlast_a_restart_and_go_as_one_message(project, opened)
     (review,) = [each["content"] for each in message if each["content"] and each["content"].startswith("I reviewed")]
     assert "one.txt:1 (a removed line)\n> one\n\nKeep [this]\nline" in review
     assert "one.txt:2\n> dos\n\nWhy two" in review
+
+
+async def test_comments_answer_only_a_question_that_was_shown(project, opened):
+    task = project.done(write("a.txt", "first\n"), finish(), ask())
+    async with opened(pane := DiffPane(project.client), task) as user:
+        await user.sees("first")
+        await comment(user, "Rename it")
+        await user.press("r")
+        await user.sees("Send 1 comment to the agent?")
+        task = project.rest(project.client.continue_(task.id, "More"), "needs_input")
+        await user.press("y")
+        await user.sees("comments are kept")
+        pane.show(task)
+        await user.press("r")
+        await user.sees("Send 1 comment to the agent, as your answer?")
+    assert project.client.task(task.id).pending == task.pending
 
 
 async def test_comments_that_cannot_be_sent_are_kept(project, opened):

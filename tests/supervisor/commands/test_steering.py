@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 from sessions.client import AgentViewError
+from sessions.errors import OutdatedError
+from sessions.task import NOTHING_PENDING
 from tests.support.project import eventually, is_running
 from tests.support.scripts import ask, finish, shell, together, write
 
@@ -29,6 +31,16 @@ def test_two_clients_decide_once(project):
     assert sum("already been decided" in str(click.exception()) for click in clicks) == 1
     assert project.rest(task, "needs_input").pending.text == "touch second"
     assert Path(task.worktree, "runs").read_text() == "ran\n"
+
+
+def test_a_message_on_the_way_settles_nothing_that_came_up_meanwhile(project):
+    task = project.rest(project.start(project.model.script(shell("touch a"), finish()), permissions="ask"), None)
+    with pytest.raises(OutdatedError, match="now waits for you"):
+        project.client.continue_(task.id, "Use tabs", pending=NOTHING_PENDING)
+    project.rest(project.client.approve(task.id, pending=task.pending.id))
+    with pytest.raises(OutdatedError, match="already been decided"):
+        project.client.deny(task.id, pending=task.pending.id)
+    assert project.client.continue_(task.id, "Use tabs", pending=NOTHING_PENDING).active
 
 
 def test_an_approval_is_not_given_by_continue(project):

@@ -21,10 +21,12 @@ from agent_view.tui.widgets.pane_search import SEARCH_KEYS
 from agent_view.views.diffs.anchors import comment_on
 from agent_view.views.diffs.notes import Comment, Notes, as_message
 from agent_view.views.diffs.patch import Line
+from sessions import lifecycle
 from sessions.errors import AgentViewError
 from sessions.task import Task
 from sessions.text import count
 
+_SETTLES = {"question": ", as your answer", "approval": ", and deny its request", "plan": ", and reject its plan"}
 _QUOTED_LINES = 6  # above a comment that is being written
 
 
@@ -111,11 +113,12 @@ class DiffPane(DiffReader):
             tell(self.app, f"There is nothing to send yet. {how}", "warning")
             return
         message = as_message(self._reading.comments())
-        title = f"Send {count(len(comments), 'comment')} to the agent?"
+        effect = _SETTLES.get(task.pending.kind, "") if task.pending else ""
+        title = f"Send {count(len(comments), 'comment')} to the agent{effect}?"
         if not await self.app.push_screen_wait(Confirm(title, message, verb="Send")):
             return
         try:
-            await call(self.client.continue_, task.id, message)
+            await call(self.client.continue_, task.id, message, pending=lifecycle.pending_id(task))
         except AgentViewError as error:
             tell(self.app, f"{error} Your comments are kept.", "error")
         else:
