@@ -11,7 +11,7 @@ MISTAKES = [
     (CLIENT, "calls.Stop(task)", "calls.Halt(task)"),
     (CLIENT, "calls.Rename(task, title)", "calls.Rename(task, name=title)"),
     (CLIENT, "calls.RemoveItem(task, item)", "calls.RemoveItem(task, str(item))"),
-    (CLIENT, "calls.Discard(task)", "calls.PreviewDiscard(task)"),
+    (CLIENT, "calls.Restore(task)", "calls.PreviewDiscard(task)"),
     (HANDLERS, "task.goal.remove(call.item)", "task.goal.remove(call.number)"),
     (HANDLERS, "@calls.SetNotes.handler", "@calls.Rename.handler"),
     (HANDLERS, f"{ADD_ITEM} -> Task", f"{ADD_ITEM} -> object"),

@@ -64,7 +64,8 @@ class MergeQueue:
         how = MergeOrder(
             into=call.into or "", strategy=call.strategy, message=text, resolve=call.resolve, one_by_one=call.one_by_one
         )
-        orders = [replace(how, seen=tree) for tree in trees]
+        targets = {call.into or task.target for task in tasks}
+        orders = [replace(how, seen=await self._held_to(*each, targets)) for each in zip(tasks, trees, strict=True)]
         self._calls.append(ids := [task.id for task in tasks])
         try:
             results = await asyncio.gather(*(self._order(*each, caller) for each in zip(ids, orders, strict=True)))
@@ -169,10 +170,16 @@ class MergeQueue:
         await asyncio.gather(*(lane.shut_down() for lane in self._orders.lanes.values()), self.tidier.shut_down())
         await asyncio.gather(*jobs, return_exceptions=True)
 
+    async def _held_to(self, task: Task, seen: str | None, targets: set[str | None]) -> str | None:
+        """None for a task that is as it was seen, but is to gain the work of others in the same call."""
+        if seen is None or task.active:
+            return seen
+        if seen != task.tree or task.branch in targets:  # the files may have been put back, or edited
+            task = await self._checkpoints.refresh(task)
+        return None if seen == task.tree and task.branch in targets else seen
+
     async def _order(self, task_id: str, how: MergeOrder, caller: Caller) -> MergeResult:
         """Open an order, or join the one that is open, and wait for its outcome."""
-        if how.seen not in (None, (task := self._tasks.get(task_id)).tree) and not task.active:
-            await self._checkpoints.refresh(task)  # the files may have been put back
         while (ending := self._open.get(task_id)) and (ending.done() or ending.cancelling()):
             await asyncio.wait([ending])
         task = self._tasks.get(task_id)

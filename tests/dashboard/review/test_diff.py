@@ -129,7 +129,7 @@ async def test_comments_answer_only_a_question_that_was_shown(project, opened):
         await user.sees("Send 1 comment to the agent?")
         task = project.rest(project.client.continue_(task.id, "More"), "needs_input")
         await user.press("y")
-        await user.sees("comments are kept")
+        await user.until(lambda: "now waits for you" in user.told)
         pane.show(task)
         await user.press("r")
         await user.sees("Send 1 comment to the agent, as your answer?")
