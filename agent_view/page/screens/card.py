@@ -35,9 +35,9 @@ def _doing(task: Task, tasks: teams.Tasks) -> Node:
     text = standing.status_line(task, tasks) if waiting or task.retry_at else one_line(task.activity or "working")
     stop = opener("Stop", part("more", task=task.id)) if task.open_parts else deed("Stop", "stop", task)
     asking = (
-        h("a.button", f"{teams.name(each)} needs you", href=address(each.id)) for each in teams.in_need(task, tasks)
+        h("a.button.main", f"Go to {teams.name(each)}", href=address(each.id)) for each in teams.in_need(task, tasks)
     )
-    line = h("div.doing", state_sign(task), h("span", text), stop, key="line")
+    line = h(f"div.doing.{classes(groups.tone(task))}", state_sign(task), h("span", text), stop, key="line")
     return h("div.ending", line, h("div.choices", asking), key="doing", data_fresh=True)
 
 

@@ -4,12 +4,20 @@ from agent_view import labels, teams
 from agent_view.page.nodes import Child, Node, classes, h
 from agent_view.page.screens import activity, checks, controls, diff, goal
 from agent_view.page.screens.controls import address, glyph, opener, part
-from agent_view.views import folding, groups, resting
+from agent_view.views import folding, groups
 from agent_view.views.log.transcript import Transcript
 from agent_view.views.phrases import diff_figures
 from sessions.lifecycle import obstacle
 from sessions.task import Task
 from sessions.text import one_line
+
+_HINTS = {  # what a message would do, in the room that a phone has
+    "question": "Write an answer",
+    "approval": "Deny, and say why",
+    "plan": "Ask for changes",
+    "active": "Steer the agent",
+    "merging": "Stop merging, and add",
+}
 
 
 def greeting() -> Node:
@@ -104,15 +112,14 @@ def _actions(task: Task) -> Node | None:
 def _composer(task: Task) -> Node | None:
     if obstacle(task, "continue"):
         return None
-    purpose, hint = resting.reply_wording(task)
-    verb = {"Send the plan back": "Send back"}.get(purpose, purpose.partition(",")[0])
-    hint = purpose if task.merging and not task.pending else hint
+    stage = "active" if task.active else "merging" if task.merging else ""
+    hint = _HINTS.get(task.pending.kind if task.pending else stage, "What to do next")
     return controls.form(
         "message",
         controls.picked_files(),
         controls.file_picker(glyph("+"), "Attach a photo"),
         h("textarea", name="text", rows="1", placeholder=hint, aria_label="Message", data_key="c", dir="auto"),
-        h("button", verb),
+        h("button", "Send"),
         look="composer",
         draft=f"message {task.id}",
         task=task.id,

@@ -5,18 +5,18 @@ from collections.abc import Iterator, Sequence
 
 from textual.content import Content
 
-from agent_view import pulls, teams
+from agent_view import teams
 from agent_view.blocking import call
 from agent_view.tui.dialogs.preview import Preview
 from agent_view.tui.support.file_rows import file_table
 from agent_view.tui.widgets.dialog import DialogHint
+from agent_view.views import previews
 from agent_view.views.diffs import unsent
-from agent_view.views.wording import caution, heading, lines, muted, paragraphs, problem, quoted, some
+from agent_view.views.wording import caution, heading, lines, muted, paragraphs, problem, quoted
 from sessions.client import Client
 from sessions.errors import AgentViewError
 from sessions.reports import DiscardPreview
 from sessions.task import Task
-from sessions.text import one_line
 
 
 class DiscardDialog(Preview[bool]):
@@ -53,7 +53,7 @@ class DiscardDialog(Preview[bool]):
 
     def describe(self) -> Content:
         tasks = (lines(*self._describe(*pair)) for pair in zip(self._tasks, self._previews, strict=True))
-        way_back = muted("The work is saved first: undo brings it back, with its ignored files.")
+        way_back = muted(previews.WAY_BACK)
         return paragraphs(self._describe_left_behind(), *tasks, way_back if self.possible else Content())
 
     def go_ahead(self) -> None:
@@ -78,20 +78,6 @@ class DiscardDialog(Preview[bool]):
         if preview.obstacle:
             yield problem(preview.obstacle)
             return
-        yield muted(f"Removes its worktree and the branch {one_line(task.branch)}")
-        if task.active:
-            yield caution("It is still at work, and will be stopped.")
-        if carried := teams.carried(task, "discarded"):
-            yield caution(carried)
-        if stranded := self._stranded(preview):
-            yield caution(teams.stranded(stranded))
-        yield unsent.of_one(self._unsent.get(task.id, 0))
-        if task.merging:
-            yield caution("It is being merged. That will be called off.")
-        if left_open := pulls.left_open(task):
-            yield caution(left_open)
+        yield from previews.discard_findings(task, self._stranded(preview), self._unsent.get(task.id, 0))
         yield file_table(preview.files, self.columns) or muted("It has changed no file.")
-        if preview.ignored:
-            yield Content.assemble(muted("Ignored files, moved to the trash: "), some(preview.ignored))
-        if preview.caches:
-            yield Content.assemble(muted("Caches, deleted for good: "), some(preview.caches))
+        yield from previews.discard_leftovers(preview)

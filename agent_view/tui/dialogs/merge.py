@@ -10,7 +10,7 @@ from textual import work
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
-from agent_view import labels, pulls
+from agent_view import labels
 from agent_view.blocking import call
 from agent_view.tui.dialogs import merge_list
 from agent_view.tui.dialogs.merge_list import Prospect
@@ -18,20 +18,15 @@ from agent_view.tui.dialogs.preview import Preview
 from agent_view.tui.support import file_rows
 from agent_view.tui.support.text import first_lines, key_hint, led
 from agent_view.tui.widgets.dialog import DialogHint, Pick, Prompt
-from agent_view.views import wording
+from agent_view.views import previews, wording
 from agent_view.views.diffs import unsent
-from agent_view.views.wording import caution, heading, lines, muted, paragraphs, problem
+from agent_view.views.wording import caution, heading, lines, muted, paragraphs
 from sessions.client import Client
 from sessions.errors import AgentViewError
 from sessions.reports import MergePreview
 from sessions.task import Strategy, Task
 from sessions.text import one_line, printable
 
-_STRATEGIES: dict[Strategy, str] = {
-    "squash": "one new commit",
-    "merge": "the task's commits and a merge commit",
-    "rebase": "the task's commits, in a straight line",
-}
 _WAYS = {
     False: ("As a batch", "checked together; a task that breaks it is found and left out"),
     True: ("One by one", "every commit is checked"),
@@ -91,11 +86,11 @@ class MergeDialog(Preview[MergeChoice | None]):
         tasks = self.tasks
         self._unsent = unsent.counts(self._client.home, tasks)
         if len(tasks) <= _IN_FULL:
-            previews = await asyncio.gather(*map(self._preview, tasks))
+            found = await asyncio.gather(*map(self._preview, tasks))
         else:
-            previews = [merge_list.as_forecast(task, self._choice.into) for task in tasks]
+            found = [merge_list.as_forecast(task, self._choice.into) for task in tasks]
             self.call_after_refresh(self._look_closer)
-        self._previews = {task.id: preview for task, preview in zip(tasks, previews, strict=True)}
+        self._previews = {task.id: preview for task, preview in zip(tasks, found, strict=True)}
         self._prospects = merge_list.prospects(tasks, self._previews)
 
     @work(exclusive=True, group="closer")
@@ -189,27 +184,16 @@ class MergeDialog(Preview[MergeChoice | None]):
 
     def _findings(self, prospect: Prospect) -> Iterator[Content]:
         task, preview, clashes = prospect
-        if preview.obstacle:
-            yield problem(preview.obstacle)
-        if preview.conflicts:
-            yield problem(f"Conflicts with {preview.into} in {wording.some(preview.conflicts)}")
+        yield from previews.merge_obstacles(preview)
         for other, files in clashes:
             yield caution(f"Will conflict with “{one_line(other.title, 40)}” in {wording.some(files)}")
         if (preview.conflicts or clashes) and not preview.obstacle:
             yield muted("  Press r: the task's agent resolves it in its worktree, then it lands.")
-        if task.pending:
-            yield caution("It is waiting for you. Merging stops it.")
-        if left_open := pulls.left_open(task):
-            yield caution(left_open)
-        yield unsent.of_one(self._unsent.get(task.id, 0))
-        yield wording.verdict(task)
-        if preview.will_check:
-            yield muted("  The check runs first, on exactly what would land.")
-        yield from wording.loose_ends(task)
+        yield from previews.merge_findings(task, preview, self._unsent.get(task.id, 0))
 
     def _describe_how(self) -> Content:
         strategy = self._choice.strategy
-        how = _setting(strategy.capitalize(), _STRATEGIES[strategy])
+        how = _setting(strategy.capitalize(), previews.STRATEGIES[strategy])
         if self.tasks[1:]:
             return lines(how + muted(" for each task"), _setting(*_WAYS[self._choice.one_by_one]))
         if not (self._has_message and self._message):
@@ -244,7 +228,7 @@ class MergeDialog(Preview[MergeChoice | None]):
             self.reload()
 
     def action_strategy(self) -> None:
-        names = list(_STRATEGIES)
+        names = list(previews.STRATEGIES)
         self._choice = replace(self._choice, strategy=names[(names.index(self._choice.strategy) + 1) % len(names)])
         self.redraw()
 
