@@ -11,6 +11,7 @@ run: .venv/ready
 	$(BIN)/agent-view
 
 test: .venv/ready current-git
+	if command -v npm >/dev/null; then $(MAKE) node_modules/.ready; fi
 	PATH="$$PATH:$(CURRENT_GIT)/bin" $(BIN)/pytest -n auto
 
 current-git:

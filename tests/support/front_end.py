@@ -15,11 +15,11 @@ def user(text):
 
 
 class FrontEnd:
-    def __init__(self, project):
-        command = [COMMAND, "serve", "--port", "0"]
+    def __init__(self, project, port=0, program=COMMAND):
+        command = [program, "serve", "--port", str(port)]
         self.server = subprocess.Popen(command, cwd=project.repo, env=project.env, stdout=subprocess.PIPE)
         address = json.loads(self.server.stdout.readline())
-        self.url, self.token = address["url"], address["token"]
+        self.url, self.token, self.page = address["url"], address["token"], address["page"]
 
     def __enter__(self):
         return self
