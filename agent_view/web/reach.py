@@ -29,7 +29,7 @@ def name_for(host: str, bound: str) -> str:
 def warning(bound: str, link: str) -> str | None:
     if _is_loopback(bound) and (link.startswith("https:") or _is_local(link)):
         return None
-    return "This is plain HTTP beyond loopback. Whoever can watch the network can take the token."
+    return "This is plain HTTP, so whoever watches the network can take the token."
 
 
 def advice(page: str) -> str:
