@@ -41,6 +41,7 @@ benchmarks: .venv/ready
 
 screenshots: .venv/ready
 	$(BIN)/python screenshots/make.py
+	PYTHONPATH=. $(BIN)/python screenshots/phone.py
 
 node_modules/.ready: package.json
 	npm install --ignore-scripts --no-package-lock --no-audit --no-fund

@@ -97,11 +97,11 @@ async def shoot_all(client: Client) -> None:
             await scene(Shoot(pilot))
 
 
-def _comes_to_rest(task: Task) -> bool:
+def comes_to_rest(task: Task) -> bool:
     return task.goal.objective != stories.FUZZ.prompt and not task.parent
 
 
 if __name__ == "__main__":
     with staged_demo(pace=0.3) as client:
-        client.wait(*(task.id for task in client.tasks() if _comes_to_rest(task)), timeout=120)
+        client.wait(*(task.id for task in client.tasks() if comes_to_rest(task)), timeout=120)
         asyncio.run(shoot_all(client))

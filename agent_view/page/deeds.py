@@ -20,11 +20,11 @@ def _verb(name: str) -> str:
     return snake_case(name.removeprefix("_Do"))
 
 
-class _Deed(Struct, frozen=True, kw_only=True, tag_field="do", tag=_verb):
+class _Do(Struct, frozen=True, kw_only=True, tag_field="do", tag=_verb):
     pass
 
 
-class _DoStart(_Deed, frozen=True):
+class _DoStart(_Do, frozen=True):
     text: str
     files: Sequence[Upload] = ()
     check: str = ""
@@ -49,7 +49,7 @@ class _DoStart(_Deed, frozen=True):
         return Receipt("\n".join(labels.dispatch_warnings([task])), go=controls.address(task.id))
 
 
-class _DoMessage(_Deed, frozen=True):
+class _DoMessage(_Do, frozen=True):
     task: str
     pending: str
     text: str
@@ -63,7 +63,7 @@ class _DoMessage(_Deed, frozen=True):
         return Receipt()
 
 
-class _DoAnswer(_Deed, frozen=True):
+class _DoAnswer(_Do, frozen=True):
     """With one of the suggested answers or, to a task that has paused, with none."""
 
     task: str
@@ -75,7 +75,7 @@ class _DoAnswer(_Deed, frozen=True):
         return Receipt()
 
 
-class _DoApprove(_Deed, frozen=True):
+class _DoApprove(_Do, frozen=True):
     task: str
     pending: str
     always: bool = False
@@ -88,7 +88,7 @@ class _DoApprove(_Deed, frozen=True):
         return Receipt()
 
 
-class _DoDeny(_Deed, frozen=True):
+class _DoDeny(_Do, frozen=True):
     task: str
     pending: str
 
@@ -97,7 +97,7 @@ class _DoDeny(_Deed, frozen=True):
         return Receipt()
 
 
-class _DoStop(_Deed, frozen=True):
+class _DoStop(_Do, frozen=True):
     task: str
 
     def run(self, client: Client) -> Receipt:
@@ -105,14 +105,14 @@ class _DoStop(_Deed, frozen=True):
         return Receipt()
 
 
-class _DoRetry(_Deed, frozen=True):
+class _DoRetry(_Do, frozen=True):
     task: str
 
     def run(self, client: Client) -> Receipt:
         return Receipt(f"Started {count(len(client.retry(self.task)), 'new attempt')}.")
 
 
-class _DoCheck(_Deed, frozen=True):
+class _DoCheck(_Do, frozen=True):
     task: str
 
     def run(self, client: Client) -> Receipt:
@@ -121,7 +121,7 @@ class _DoCheck(_Deed, frozen=True):
         return Receipt(said, refused=not ran.passed)
 
 
-class _DoReview(_Deed, frozen=True):
+class _DoReview(_Do, frozen=True):
     task: str
 
     def run(self, client: Client) -> Receipt:
@@ -129,7 +129,7 @@ class _DoReview(_Deed, frozen=True):
         return Receipt(f"The reviewer of {quoted(task)} has {count(len(task.review or ()), 'finding')}.")
 
 
-class _DoMerge(_Deed, frozen=True):
+class _DoMerge(_Do, frozen=True):
     task: str
     tree: str
     strategy: Strategy = "squash"
@@ -145,7 +145,7 @@ class _DoMerge(_Deed, frozen=True):
         return Receipt(f"Merged {quoted(result.task)}.", offer=controls.unmerge(result.task, "Undo"))
 
 
-class _DoUnmerge(_Deed, frozen=True):
+class _DoUnmerge(_Do, frozen=True):
     task: str
     commit: str
 
@@ -155,7 +155,7 @@ class _DoUnmerge(_Deed, frozen=True):
         return Receipt(f"Unmerged {quoted(client.unmerge(self.task))}.")
 
 
-class _DoDiscard(_Deed, frozen=True):
+class _DoDiscard(_Do, frozen=True):
     task: str
     tree: str
 
@@ -164,14 +164,14 @@ class _DoDiscard(_Deed, frozen=True):
         return Receipt(f"Discarded {quoted(task)}.", offer=controls.deed("Undo", "restore", task))
 
 
-class _DoRestore(_Deed, frozen=True):
+class _DoRestore(_Do, frozen=True):
     task: str
 
     def run(self, client: Client) -> Receipt:
         return Receipt(f"Restored {quoted(client.restore(self.task))}.")
 
 
-class _DoComment(_Deed, frozen=True):
+class _DoComment(_Do, frozen=True):
     task: str
     path: str
     fingerprint: str
@@ -183,7 +183,7 @@ class _DoComment(_Deed, frozen=True):
         return Receipt()
 
 
-class _DoUncomment(_Deed, frozen=True):
+class _DoUncomment(_Do, frozen=True):
     task: str
     comment: str
 
@@ -192,7 +192,7 @@ class _DoUncomment(_Deed, frozen=True):
         return Receipt()
 
 
-class _DoSendComments(_Deed, frozen=True):
+class _DoSendComments(_Do, frozen=True):
     task: str
     pending: str
 

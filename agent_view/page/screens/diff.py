@@ -26,7 +26,8 @@ def pane(task: Task) -> Child:
 
 def overview(task: Task, patch: Patch, comments: Sequence[Comment]) -> Iterator[Child]:
     hint = "Tap a line to comment on it." if patch.files else "It has changed no file."
-    fold = h("button.small", "Fold all", type="button", data_fold=True) if patch.files[1:] else None
+    label = [h("span.folds", "Fold all"), h("span.unfolds", "Unfold all")]
+    fold = h("button.small", label, type="button", data_fold=True) if patch.files[1:] else None
     total = wording.total(patch.files) if patch.files else None
     yield h("div.sum", h("p", total, h("small.muted", hint)), fold, key="sum", data_read=patch.tree)
     paths = {file.path for file in patch.files}
@@ -55,8 +56,8 @@ def file_line(file: FileChange, remark: str = "") -> Child:
     before = f"{wording.path(file.old_path)} → " if file.old_path else ""
     return [
         h(f"span.glyph.{classes(wording.STATUS_TONES[file.status])}", file.status[0].upper(), title=file.status),
-        h("span.path", h("span.muted", before + folder + slash), name),
-        h("span.side", remark and f"{remark} ", "binary" if file.binary else wording.figures([file])),
+        h("span.path", h("span.muted", before + folder + slash), h("span", name)),
+        h("span.side", "binary" if file.binary else wording.figures([file]), remark and h("small", remark)),
     ]
 
 

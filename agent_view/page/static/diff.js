@@ -24,11 +24,10 @@ on("click", "[data-latest]", () => {
   one(".pane.diff > .lazy")?.replaceChildren();
   reload();
 });
-on("click", "[data-fold]", (button) => {
+on("click", "[data-fold]", () => {
   const files = all("details.file");
   const folding = files.some((file) => file.hasAttribute("open"));
   for (const file of files) file.toggleAttribute("open", !folding);
-  button.textContent = folding ? "Unfold all" : "Fold all";
 });
 on("click", "[data-line]", (line) => {
   if (getSelection()?.toString()) return; // the user is selecting text
