@@ -30,12 +30,13 @@ _STRICT = {
     "Content-Security-Policy": "; ".join(_POLICY),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",  # data stays off the disk, and an upgrade leaves no old script behind
 }
 
 
 def application(client: Client, access: WebAccess, banner: str | None) -> ASGIApp:
     data = _checked(api(client, banner), access.check_origin, access.check_token)
-    routes = [Mount("/api", _with_headers(data, {"Cache-Control": "no-store"})), *shell()]
+    routes = [Mount("/api", data), *shell()]
     page = _with_headers(_checked(Starlette(routes=routes), access.check_names), _STRICT)
     threads = _checked(agui.application(client, access.check_token), access.check_names)
 

@@ -64,10 +64,12 @@ def _row(line: Line, place: int, *, first: bool) -> Node:
     code = Content(line.text, list(line.passage.spans[line.place]) if line.passage else [])
     for start, end in line.reworded():
         code = code.stylize("reworded", start, end)
+    margin = code[: len(line.text) - len(line.text.lstrip(" "))]
+    ending = h("span.muted", " (no newline)") if line.unterminated else None
     return h(
         f"div.line.{_KINDS[line.sign]}",
         h("span.number", f"{line.number} {line.sign}"),
-        h("code", code, h("span.muted", " (no newline)") if line.unterminated else None),
+        h("code", margin and h("span.indent", margin), h("span.statement", code[len(margin) :], ending)),
         key=str(place),
         role="button",
         tabindex="0" if first else "-1",
