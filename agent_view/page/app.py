@@ -50,7 +50,7 @@ def api(client: Client, banner: str | None = None) -> ASGIApp:
 
     async def title(_: Request) -> Response:
         await live.keep_up()
-        return _json(listing.title(live.tasks, live.repository))
+        return _json(listing.title(listing.in_need(live.tasks), live.repository))
 
     async def part(request: Request) -> Response:
         if not (make := parts.by_name.get(request.path_params["name"])):

@@ -63,14 +63,10 @@ class ScreenStreams:
         return log
 
     def _screen(self, sight: Sight, opened: LiveLog | Node) -> Node:
-        live = self._live
-        main = task_screen.screen(opened.task, opened.transcript, live.tasks) if isinstance(opened, LiveLog) else opened
-        return h(
-            "div.screen",
-            listing.notices(self._banner, live.problem),
-            self._list.of(live.tasks, live.repository, sight.filter),
-            main,
-            key="screen",
-            data_task=sight.task,
-            data_title=self._list.title,
+        tasks, repository = self._live.tasks, self._live.repository
+        rows, waiting = self._list.of(tasks, repository, sight.filter), self._list.waiting
+        main = (
+            opened if isinstance(opened, Node) else task_screen.screen(opened.task, opened.transcript, tasks, waiting)
         )
+        notices, title = listing.notices(self._banner, self._live.problem), listing.title(waiting, repository)
+        return h("div.screen", notices, rows, main, key="screen", data_task=sight.task, data_title=title)

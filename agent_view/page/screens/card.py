@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from agent_view import teams
 from agent_view.page.nodes import Child, Node, classes, h
-from agent_view.page.screens.controls import address, deed, opener, outside, part, pending_id
+from agent_view.page.screens.controls import address, deed, opener, outside, part
 from agent_view.page.screens.listing import state_sign
 from agent_view.page.screens.markdown import prose
 from agent_view.views import groups, resting, standing
 from agent_view.views.resting import Choice
-from sessions.lifecycle import obstacle
+from sessions.lifecycle import obstacle, pending_id
 from sessions.task import Pending, Task
 from sessions.text import count, one_line, spelled_out
 

@@ -4,7 +4,7 @@ from urllib.parse import urlencode
 
 from agent_view.page.nodes import Child, Node, h, slot
 from agent_view.page.uploads import MAX_UPLOAD_BYTES
-from sessions.task import MAX_ATTACHMENTS, NOTHING_PENDING, Task
+from sessions.task import MAX_ATTACHMENTS, Task
 
 
 def address(task_id: str, tab: str = "") -> str:
@@ -48,10 +48,6 @@ def deed(label: Child, do: str, task: Task, look: str = "", **fields: str) -> No
 
 def unmerge(task: Task, label: str, look: str = "") -> Node | None:
     return deed(label, "unmerge", task, look, commit=task.landed.after) if task.landed else None
-
-
-def pending_id(task: Task) -> str:
-    return task.pending.id if task.pending else NOTHING_PENDING
 
 
 def file_picker(label: Child, name: str) -> Node:

@@ -8,7 +8,7 @@ from agent_view.page.screens.controls import lazy, part
 from agent_view.views import resting, wording
 from agent_view.views.diffs.notes import Comment
 from agent_view.views.diffs.patch import fingerprint_of
-from sessions.lifecycle import obstacle
+from sessions.lifecycle import obstacle, pending_id
 from sessions.reports import FileChange, Patch
 from sessions.task import Task
 from sessions.text import count
@@ -64,5 +64,5 @@ def file_line(file: FileChange, remark: str = "") -> Child:
 def _sender(task: Task, comments: int) -> Node:
     purpose, _ = resting.reply_wording(task)
     label = f"{purpose} with {count(comments, 'comment')}" if task.pending else f"Send {count(comments, 'comment')}"
-    send = controls.deed(label, "send_comments", task, "main", pending=controls.pending_id(task))
+    send = controls.deed(label, "send_comments", task, "main", pending=pending_id(task))
     return h("div.sender", send, key="sender", data_fresh=True)

@@ -14,10 +14,13 @@ from sessions.task import Task
 from sessions.text import count, one_line
 
 
-def title(tasks: teams.Tasks, repository: RepositoryInfo | None) -> str:
+def in_need(tasks: teams.Tasks) -> set[str]:
+    return {it.id for it in tasks.values() if groups.group(it) is groups.NEEDS_YOU and folding.counts(it, tasks)}
+
+
+def title(waiting: set[str], repository: RepositoryInfo | None) -> str:
     """Of the browser's tab."""
-    waiting = folding.tally(tasks)[groups.NEEDS_YOU]
-    return f"{f'({waiting}) ' if waiting else ''}{_place(repository)} · Agent View"
+    return f"{f'({len(waiting)}) ' if waiting else ''}{_place(repository)} · Agent View"
 
 
 def notices(banner: str | None, problem: str) -> Node:
@@ -29,14 +32,14 @@ class TaskListing:
     """It is made again only when a task has changed or aged, and so is each row."""
 
     def __init__(self) -> None:
-        self.title = ""
+        self.waiting: set[str] = set()
         self._made: tuple[teams.Tasks, object, Node] | None = None
         self._rows: dict[str, tuple[object, Node]] = {}
 
     def of(self, tasks: teams.Tasks, repository: RepositoryInfo | None, text: str) -> Node:
         moment = (text, int(time.time() // 5))
         if not (self._made and self._made[0] is tasks and self._made[1] == moment):
-            self.title = title(tasks, repository)
+            self.waiting = in_need(tasks)
             self._made = tasks, moment, self._make(tasks, repository, text)
         return self._made[2]
 

@@ -4,10 +4,10 @@ from agent_view import labels, teams
 from agent_view.page.nodes import Child, Node, classes, h
 from agent_view.page.screens import activity, checks, controls, diff, goal
 from agent_view.page.screens.controls import address, glyph, opener, part
-from agent_view.views import folding, groups
+from agent_view.views import groups
 from agent_view.views.log.transcript import Transcript
 from agent_view.views.phrases import diff_figures
-from sessions.lifecycle import obstacle
+from sessions.lifecycle import obstacle, pending_id
 from sessions.task import Task
 from sessions.text import one_line
 
@@ -34,7 +34,8 @@ def missing(why: str) -> Node:
     return h("main.blank", h("p", why), h("a.button", "Back to the tasks", href="#/"), key="missing")
 
 
-def screen(task: Task, transcript: Transcript, tasks: teams.Tasks) -> Node:
+def screen(task: Task, transcript: Transcript, tasks: teams.Tasks, waiting: set[str]) -> Node:
+    """`waiting` has the ids of all tasks that need the user."""
     return h(
         "main.task",
         _header(task, tasks),
@@ -43,7 +44,7 @@ def screen(task: Task, transcript: Transcript, tasks: teams.Tasks) -> Node:
         _pane("checks", checks.pane(task, tasks)),
         _pane("goal", goal.pane(task, tasks)),
         h("div.dock", _actions(task), _composer(task), key="dock"),
-        _tabs(task, tasks),
+        _tabs(task, waiting),
         key=task.id,
         data_unread=task.unread,
     )
@@ -72,13 +73,12 @@ def _header(task: Task, tasks: teams.Tasks) -> Node:
     )
 
 
-def _tabs(task: Task, tasks: teams.Tasks) -> Node:
+def _tabs(task: Task, waiting: set[str]) -> Node:
     def tab(name: str, key: str, note: Child) -> Node:
         label = [h("span", name.capitalize()), h("small", note)]
         return h("a", label, key=name, href=address(task.id, name), data_tab=name, data_key=key)
 
-    waiting = (each for each in tasks.values() if each.needs_user and each.id != task.id)
-    others = sum(folding.counts(each, tasks) for each in waiting)
+    others = len(waiting - {task.id})
     back = [h("span", glyph("‹"), "Tasks"), h("small.warning", f"{others} waiting" if others else "")]
     return h(
         "nav.tabs",
@@ -123,5 +123,5 @@ def _composer(task: Task) -> Node | None:
         look="composer",
         draft=f"message {task.id}",
         task=task.id,
-        pending=controls.pending_id(task),
+        pending=pending_id(task),
     )
