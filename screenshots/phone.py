@@ -41,7 +41,7 @@ def side_by_side(pictures):
     row = Image.new("RGBA", ((width + GAP) * len(pictures) - GAP, height))
     for place, picture in enumerate(pictures):
         row.paste(picture, ((width + GAP) * place, 0))
-    return row.quantize(256)
+    return row
 
 
 if __name__ == "__main__":

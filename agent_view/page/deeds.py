@@ -134,11 +134,13 @@ class _DoMerge(_Do, frozen=True):
     tree: str
     strategy: Strategy = "squash"
     message: str = ""
+    proposed: str = ""  # the message before the user's edits
     resolve: bool = False
 
     def run(self, client: Client) -> Receipt:
+        edited = self.message if self.message.split() != self.proposed.split() and self.strategy != "rebase" else None
         (result,) = client.merge(
-            self.task, tree=self.tree, strategy=self.strategy, message=self.message or None, resolve=self.resolve
+            self.task, tree=self.tree, strategy=self.strategy, message=edited, resolve=self.resolve
         )
         if result.refusal:
             raise AgentViewError(f"{quoted(result.task)} was not merged. {result.refusal}")

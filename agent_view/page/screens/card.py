@@ -18,7 +18,7 @@ def ending(task: Task, tasks: teams.Tasks) -> Node | None:
     if task.active:
         return _doing(task, tasks)
     if task.closed:
-        return h("p.doing", state_sign(task), h("span", standing.status_line(task, tasks)), _pull(task), key="closed")
+        return h("p.ending", _pull(task), key="closed") if task.pull_request else None
     return h(
         f"section.card.{classes(groups.tone(task))}",
         h("h3", resting.card_heading(task)),

@@ -13,7 +13,7 @@ from agent_view.views import previews, wording
 from sessions.lifecycle import obstacle
 from sessions.reports import DiscardPreview, FileChange, MergePreview
 from sessions.task import Task
-from sessions.text import count
+from sessions.text import count, printable
 from sessions.verdict import verdict
 
 _MOST_FILES = 50
@@ -30,7 +30,7 @@ def merge(task: Task, preview: MergePreview, unsent: int) -> list[Node]:
         "details.options",
         h("summary", "Strategy and message"),
         h("label", "Strategy", h("select", strategies, name="strategy")),
-        h("label", "Commit message", h("textarea", name="message", rows="4", placeholder=preview.message)),
+        h("label", "Commit message", h("textarea", preview.message, name="message", rows="4")),
     )
     look = "main" if task.ready and not task.in_review else ""
     plain = None if preview.conflicts else h(f"button.{look}", f"Merge into {preview.into}")
@@ -42,7 +42,8 @@ def merge(task: Task, preview: MergePreview, unsent: int) -> list[Node]:
         how,
         buttons(plain, resolve),
         look="slow",
-        draft=f"merge {task.id}",
+        draft=f"merge {task.id} {preview.tree}",
+        proposed=printable(preview.message),
         task=task.id,
         tree=preview.tree,
     )

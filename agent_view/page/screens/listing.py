@@ -11,7 +11,7 @@ from agent_view.views import folding, groups, standing, totals
 from agent_view.views.phrases import diff_figures, joined
 from sessions.reports import RepositoryInfo
 from sessions.task import Task
-from sessions.text import count, one_line
+from sessions.text import one_line
 
 
 def in_need(tasks: teams.Tasks) -> set[str]:
@@ -79,7 +79,7 @@ class TaskListing:
         look = (task, tag, parts, unfolded, moment, standing.worst_conflict(task, tasks))
         if task.id not in self._rows or self._rows[task.id][0] != look:
             rows = h("ul", (h("li", _part_row(each, tasks), key=each.id) for each in parts), key="parts")
-            team = h("details.team", h("summary", count(len(parts), "part")), rows, key="team", open=unfolded)
+            team = h("details.team", h("summary", "Parts"), rows, key="team", open=unfolded)
             self._rows[task.id] = look, h("li", _row(task, tasks, tag), team if parts else None, key=task.id)
         return self._rows[task.id][1]
 
