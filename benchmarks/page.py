@@ -48,7 +48,9 @@ def serving(project):
 def _received(visitor):
     """The bytes of each response from now on, with its headers, as they crossed the wire."""
     sizes, tools = Counter(), visitor.context.new_cdp_session(visitor.page)
-    tools.on("Network.responseReceived", lambda it: sizes.update({it["requestId"]: it["response"]["encodedDataLength"]}))
+    tools.on(
+        "Network.responseReceived", lambda it: sizes.update({it["requestId"]: it["response"]["encodedDataLength"]})
+    )
     tools.on("Network.dataReceived", lambda it: sizes.update({it["requestId"]: it["encodedDataLength"]}))
     tools.on("Network.loadingFinished", lambda it: sizes.__setitem__(it["requestId"], it["encodedDataLength"]))
     tools.send("Network.enable")

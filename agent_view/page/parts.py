@@ -11,6 +11,7 @@ from agent_view.page.nodes import Child
 from agent_view.page.patches import Patches
 from agent_view.page.screens import activity, checks, diff, diff_lines, landing, new_task, sheets
 from agent_view.views.diffs import unsent
+from agent_view.views.diffs.patch import fingerprint_of
 from agent_view.views.log.entries import entries
 from sessions.client import AgentViewError, Client
 from sessions.task import Task
@@ -51,16 +52,22 @@ class PageParts:
 
     def diff(self, wanted: Wanted) -> Child:
         patch, task = self._patches.of(wanted.task, wanted.read), self._task(wanted)
-        return diff.overview(task, patch, commenting.unsent(self._client, task.id))
+        firsts = (
+            Wanted(wanted.task, patch.tree, path, fingerprint_of(patch, path)) for path in diff.first_screen(patch)
+        )
+        ready = {first.path: self.lines(first) for first in firsts}
+        return diff.overview(task, patch, commenting.unsent(self._client, task.id), ready)
 
     def files(self, wanted: Wanted) -> Child:
         patch, task = self._patches.of(wanted.task, wanted.read), self._task(wanted)
-        return diff.files(task, patch, commenting.unsent(self._client, task.id), wanted.at)
+        return diff.files(task, patch, commenting.unsent(self._client, task.id), wanted.at, {})
 
     def lines(self, wanted: Wanted) -> Child:
-        file, task = self._patches.file(wanted.task, wanted.path, wanted.fingerprint), self._task(wanted)
+        comments = commenting.unsent(self._client, (task := self._task(wanted)).id)
         findings = task.review or () if task.tree == wanted.read else ()
-        return diff_lines.chunk(task, file, wanted.at, commenting.unsent(self._client, task.id), findings)
+        remarked = wanted.path in {each.path for each in comments} | {each.path for each in findings}
+        read = self._patches.file if wanted.at or remarked else self._patches.opening
+        return diff_lines.chunk(task, read(wanted.task, wanted.path, wanted.fingerprint), wanted.at, comments, findings)
 
     def new(self, _: Wanted) -> Child:
         return new_task.sheet(self._client.repository(), self._client.settings())

@@ -9,6 +9,7 @@ from sessions.errors import OutdatedError
 from sessions.reports import Patch
 
 _KEPT = 4
+_OPENING = 400  # lines; well past those that show, whose other versions may lie further down
 
 
 class _KeptPatch(NamedTuple):
@@ -30,14 +31,22 @@ class Patches:
         return (kept or self._latest(task)).patch
 
     def file(self, task: str, path: str, fingerprint: str) -> FileDiff:
+        kept = self._with(task, path, fingerprint)
+        if path not in kept.files:
+            (kept.files[path],) = read_patch(kept.patch, only={path})
+        return kept.files[path]
+
+    def opening(self, task: str, path: str, fingerprint: str) -> FileDiff:
+        """Only the file's first lines, however long it is."""
+        return read_patch(self._with(task, path, fingerprint).patch, only={path}, most=_OPENING)[0]
+
+    def _with(self, task: str, path: str, fingerprint: str) -> _KeptPatch:
         def has_it(kept: _KeptPatch) -> bool:
             return fingerprint_of(kept.patch, path) == fingerprint
 
         if not has_it(kept := next(filter(has_it, self._kept_for(task)), None) or self._latest(task)):
             raise OutdatedError("This file has changed since. Show the latest diff.")
-        if path not in kept.files:
-            (kept.files[path],) = read_patch(kept.patch, only={path})
-        return kept.files[path]
+        return kept
 
     def _kept_for(self, task: str) -> list[_KeptPatch]:
         return [kept for kept in self._kept.copy() if kept.task == task]

@@ -1,6 +1,6 @@
 """A task's changes, file by file. It stays as it was opened until the user asks for the latest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from agent_view.page.nodes import Child, Node, classes, h
 from agent_view.page.screens import controls, diff_lines
@@ -13,7 +13,8 @@ from sessions.reports import FileChange, Patch
 from sessions.task import Task
 from sessions.text import count
 
-_FILES_AT_ONCE = 40
+_FILES_AT_ONCE = 20
+_ROWS_AROUND = 6  # a guess at a file's heading and unchanged lines
 
 
 def pane(task: Task) -> Child:
@@ -24,7 +25,17 @@ def pane(task: Task) -> Child:
     return [outdated, lazy(part("diff", task=task.id), key="diff")]
 
 
-def overview(task: Task, patch: Patch, comments: Sequence[Comment]) -> Iterator[Child]:
+def first_screen(patch: Patch) -> Iterator[str]:
+    """The files whose first lines come with the overview, which saves a round trip."""
+    room = diff_lines.FIRST_CHUNK
+    for file in patch.files:
+        if room > 0 and file.path not in patch.generated:
+            yield file.path
+        room -= _ROWS_AROUND if file.path in patch.generated else _height(file)
+
+
+def overview(task: Task, patch: Patch, comments: Sequence[Comment], ready: Mapping[str, Child]) -> Iterator[Child]:
+    """`ready` has the first lines of some of the files."""
     hint = "Tap a line to comment on it." if patch.files else "It has changed no file."
     label = [h("span.folds", "Fold all"), h("span.unfolds", "Unfold all")]
     fold = h("button.small", label, type="button", data_fold=True) if patch.files[1:] else None
@@ -34,16 +45,19 @@ def overview(task: Task, patch: Patch, comments: Sequence[Comment]) -> Iterator[
     findings = task.review or () if task.tree == patch.tree else ()
     yield (diff_lines.finding(it, adrift=True) for it in findings if it.path not in paths)
     yield (diff_lines.comment(task, it, adrift=True) for it in comments if it.path not in paths)
-    yield files(task, patch, comments, 0)
+    yield files(task, patch, comments, 0, ready)
     if comments and not obstacle(task, "continue"):
         yield _sender(task, len(comments))
 
 
-def files(task: Task, patch: Patch, comments: Sequence[Comment], start: int) -> Iterator[Node]:
+def files(
+    task: Task, patch: Patch, comments: Sequence[Comment], start: int, ready: Mapping[str, Child]
+) -> Iterator[Node]:
     remarked = {each.path for each in comments} | {finding.path for finding in task.review or ()}
     for file in patch.files[start : (end := start + _FILES_AT_ONCE)]:
         url = part("lines", task=task.id, path=file.path, fingerprint=fingerprint_of(patch, file.path))
-        lines = lazy(url, key="lines", lines=min(file.added + file.removed + 6, diff_lines.CHUNK))
+        later = lazy(url, key="later", lines=min(_height(file), diff_lines.CHUNK))
+        lines = h("div", ready[file.path], key="ready") if file.path in ready else later
         kind = patch.generated.get(file.path, "")
         line = h("summary", file_line(file, kind))
         yield h("details.file", line, lines, key=f"file {file.path}", open=not kind or file.path in remarked)
@@ -59,6 +73,10 @@ def file_line(file: FileChange, remark: str = "") -> Child:
         h("span.path", h("span.muted", before + folder + slash), h("span", name)),
         h("span.side", "binary" if file.binary else wording.figures([file]), remark and h("small", remark)),
     ]
+
+
+def _height(file: FileChange) -> int:
+    return file.added + file.removed + _ROWS_AROUND
 
 
 def _sender(task: Task, comments: int) -> Node:

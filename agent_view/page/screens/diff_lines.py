@@ -12,7 +12,7 @@ from agent_view.views.diffs.notes import Comment
 from agent_view.views.diffs.patch import FileDiff, Line
 from sessions.task import ReviewFinding, Task
 
-CHUNK = 120  # lines
+FIRST_CHUNK, CHUNK = 50, 120  # lines; the first fills a screen
 _KINDS = {"+": "added", "-": "removed", " ": ""}
 
 
@@ -20,7 +20,8 @@ def chunk(
     task: Task, file: FileDiff, start: int, comments: Sequence[Comment], findings: Sequence[ReviewFinding]
 ) -> Iterator[Child]:
     about = {"task": task.id, "path": file.change.path, "fingerprint": file.fingerprint}
-    lines, end, remarks = file.lines, start + CHUNK, _remarks(task, file, comments, findings)
+    lines, remarks = file.lines, _remarks(task, file, comments, findings)
+    end = start + (CHUNK if start else FIRST_CHUNK)
     headings = {hunk.lines[0]: hunk.heading for hunk in file.hunks}
     if not start:
         yield [file.note and h("p.note", file.note), remarks[None]]

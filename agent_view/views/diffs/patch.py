@@ -1,9 +1,10 @@
 """A git patch as files, hunks and numbered lines. Reading is quick; colours are worked out later, as lines show."""
 
 import re
+import sys
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby, zip_longest
+from itertools import chain, groupby, zip_longest
 from typing import Literal
 
 from pygments.lexer import Lexer
@@ -16,7 +17,8 @@ from sessions.text import count, spelled_out
 
 _LONGEST_LINE = 4000
 _TAB = 4
-_HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@ ?(.*)")
+_HUNK = re.compile(r"(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@ ?(.*)")  # after "@@ -"
+_UNIX_LINE = re.compile(r"\n[-+ ].*(?<!\r)\n(?!\\)")
 _RIVALS = 3  # how far up and down a changed line looks for its other version
 _KINDS = {
     "deleted file mode 120000": "It was a symbolic link.",
@@ -78,7 +80,7 @@ class FileDiff:
 
     @property
     def lines(self) -> list[Line]:
-        return [line for hunk in self.hunks for line in hunk.lines]
+        return list(chain.from_iterable(hunk.lines for hunk in self.hunks))
 
     def line_in_new_file(self, line: Line | None) -> int:
         """A removed line gives the one that took its place, and no line gives the first change."""
@@ -87,14 +89,14 @@ class FileDiff:
         return next((each.new for each in (*lines[place:], *reversed(lines)) if each.new), 1)
 
 
-def read_patch(patch: Patch, only: Container[str] | None = None) -> list[FileDiff]:
-    """Every file, or `only` those with these paths."""
+def read_patch(patch: Patch, only: Container[str] | None = None, most: int = sys.maxsize) -> list[FileDiff]:
+    """Every file, or `only` those with these paths, each as far as its first `most` lines."""
     # A file that became a link has two sections under the same first line.
-    found = re.split(r"^diff --git ", patch.text, flags=re.MULTILINE)[1:]
-    sections = ("".join(group) for _, group in groupby(found, key=lambda section: section.partition("\n")[0]))
+    found = f"\n{patch.text}".removesuffix("\n").split("\ndiff --git ")[1:]
+    grouped = (list(group) for _, group in groupby(found, key=lambda section: section.partition("\n")[0]))
     too_large = set(patch.too_large)
-    shown = ((change, None if change.path in too_large else next(sections, "")) for change in patch.files)
-    files = [_read_file(change, section) for change, section in shown if only is None or change.path in only]
+    shown = ((change, None if change.path in too_large else next(grouped, [])) for change in patch.files)
+    files = [_read_file(change, sections, most) for change, sections in shown if only is None or change.path in only]
     for file in files:
         file.fingerprint = fingerprint_of(patch, file.change.path)
         file.generated = patch.generated.get(file.change.path, "")
@@ -105,38 +107,45 @@ def fingerprint_of(patch: Patch, path: str) -> str:
     return patch.fingerprints.get(path, patch.tree + path)
 
 
-def _read_file(change: FileChange, section: str | None) -> FileDiff:
-    if section is None:
+def _read_file(change: FileChange, sections: list[str] | None, most: int) -> FileDiff:
+    if sections is None:
         return FileDiff(change, [], f"Too large to show here: {count(change.added + change.removed, 'changed line')}.")
-    bodies = re.split(r"^(?=@@ -)", section, flags=re.MULTILINE)[1:]
+    pieces = [section.split("\n@@ -") for section in sections]
+    headers, bodies = "".join(f"{piece[0]}\n" for piece in pieces), [body for piece in pieces for body in piece[1:]]
     # Windows line ends are noise unless only some lines have them.
-    code = re.findall(r"^[-+ ].*\n(?!\\)", "".join(bodies), flags=re.MULTILINE) if "\r" in section else []
-    ending = "\r" if all(line.endswith("\r\n") for line in code) else ""
+    code = "".join(f"{body}\n" for body in bodies)
+    ending = "\r" if "\r" in code and not _UNIX_LINE.search(code) else ""
     lexer = lexer_for(change.path) if bodies else None
-    hunks = [_read_hunk(body, ending, lexer) for body in bodies]
-    blobs = re.findall(r"\nindex (\w+)\.\.", section)
+    hunks = []
+    for body in bodies:
+        if most > 0:
+            hunks.append(hunk := _read_hunk(body, ending, lexer, most))
+            most -= len(hunk.lines)
+    blobs = re.findall(r"\nindex (\w+)\.\.", headers)
     edited = hunks and len(blobs) == 1 and change.status in ("modified", "renamed")
-    return FileDiff(change, hunks, _note(change, section, has_lines=bool(hunks)), old_blob=blobs[0] if edited else "")
+    return FileDiff(change, hunks, _note(change, headers, has_lines=bool(hunks)), old_blob=blobs[0] if edited else "")
 
 
-def _note(change: FileChange, section: str, *, has_lines: bool) -> str:
+def _note(change: FileChange, headers: str, *, has_lines: bool) -> str:
     notes = []
-    if modes := re.search(r"\nold mode (\d+)\nnew mode (\d+)", section):
+    if modes := re.search(r"\nold mode (\d+)\nnew mode (\d+)", headers):
         notes.append(f"Mode {modes[1]} → {modes[2]}.")
     if change.binary:
         notes.append(f"A binary file, {change.status}.")
-    notes += [note for header, note in _KINDS.items() if re.search(rf"\n{header}\n", section)]
+    notes += [note for header, note in _KINDS.items() if re.search(rf"\n{header}\n", headers)]
     if notes or has_lines:
         return " ".join(notes)
     return "Renamed, with the same contents." if change.status == "renamed" else "An empty file."
 
 
-def _read_hunk(body: str, ending: str, lexer: Lexer | None) -> Hunk:
+def _read_hunk(body: str, ending: str, lexer: Lexer | None, most: int) -> Hunk:
     first, *rest = body.split("\n")
     start = _HUNK.match(first)
     assert start
     hunk, old, new = Hunk(spelled_out(start[3].strip()).expandtabs(4)), int(start[1]), int(start[2])
     for raw in rest:
+        if len(hunk.lines) == most and not raw.startswith("\\"):
+            break
         written = _displayed(whole := raw[1:].removesuffix(ending))
         text, tabbed = without_tabs(written), written if "\t" in written else ""
         match raw[:1]:

@@ -109,7 +109,7 @@ def _change(status: str, paths: tuple[str, ...], added: str, removed: str) -> Fi
 
 
 def _too_large(git: Git, entries: list[_RawChange]) -> set[_RawChange]:
-    blobs = [blob for entry in entries for blob in entry.blobs]
+    blobs = list({blob for entry in entries for blob in entry.blobs})  # git searches anew for each missing one
     answers = git("cat-file", "--batch-check=%(objectsize)", stdin="\n".join(blobs)).splitlines()
     size = {blob: int(answer) if answer.isdigit() else 0 for blob, answer in zip(blobs, answers, strict=True)}
     edited = {entry: [size[blob] for blob in entry.blobs] for entry in entries if len(set(entry.blobs)) == 2}

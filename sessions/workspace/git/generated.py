@@ -42,7 +42,7 @@ def generated(git: Git, base: str, tree: str, files: Sequence[FileChange], too_l
     def kind(name: str, has_header: bool) -> str:
         if declared.get(name) is False:
             return ""
-        named = (kind for kind, pattern in _BY_NAME.items() if pattern.fullmatch(PurePosixPath(name).name))
+        named = (kind for kind, pattern in _BY_NAME.items() if pattern.fullmatch(name.rpartition("/")[2]))
         return next(named, "generated" if has_header or declared.get(name) else "")
 
     return {
@@ -56,7 +56,8 @@ def generated(git: Git, base: str, tree: str, files: Sequence[FileChange], too_l
 
 def _declared(git: Git, base: str, names: Sequence[str]) -> dict[str, bool]:
     """What the base's attributes say of each. Git reads them from an index, which is given only those that matter."""
-    folders = {folder for name in names for folder in PurePosixPath(name).parents}
+    nearest = map(PurePosixPath, {name.rpartition("/")[0] for name in names})
+    folders = {folder for each in nearest for folder in (each, *each.parents)}
     places = [place for folder in folders if _one_line(place := str(folder / ".gitattributes"))]
     blobs = git.resolve(*(f"{base}:{place}" for place in places)) if places else []
     if not (entries := "".join(f"100644 {blob}\t{place}\0" for place, blob in zip(places, blobs, strict=True) if blob)):
