@@ -1,6 +1,8 @@
 """A repository with as many tasks, as long transcripts and as large diffs as a benchmark asks for."""
 
 import contextlib
+import random
+import sys
 import tempfile
 from pathlib import Path
 
@@ -11,6 +13,8 @@ from sessions.store import Store
 from tests.support.model_server import ModelServer
 from tests.support.project import Project, eventually
 from tests.support.scripts import Turn, ask, finish, write
+
+_WORDS = sorted(sys.stdlib_module_names)
 
 
 @contextlib.contextmanager
@@ -51,7 +55,8 @@ def _seed(project, asking, events, small, copies):
             log = enumerate(_steps(task, events // 2), store.last_seq(task.id) + 1)
             store.save(task, [replace(event, seq=seq) for seq, event in log])
         for n in range(copies):
-            copy = replace(small, id=f"c{n:03}", branch=f"copy-{n}", state="stopped", tree=None)
+            title = f"Work on {' '.join(random.Random(n).sample(_WORDS, 4))}"  # or they compress too well
+            copy = replace(small, id=f"c{n:03}", title=title, branch=f"copy-{n}", state="stopped", tree=None)
             store.save(copy, store.events(small.id))
 
 

@@ -57,6 +57,19 @@ def test_windows_line_ends_show_only_where_they_are_mixed(project):
     assert [line.text for line in converted.hunks[0].lines] == ["one", "one␍"]
 
 
+def test_a_file_can_be_read_as_far_as_any_of_its_lines(project):
+    project.commit({"long.txt": "".join(f"{number}\n" for number in range(30))})
+    task = by_hand(project, {"long.txt": b"".join(b"%d\n" % number for number in range(1, 29)) + b"last"})
+    patch = project.client.diff(task.id)
+
+    def read(**limit):
+        return [(it.sign, it.number, it.text, it.unterminated) for it in read_patch(patch, **limit)[0].lines]
+
+    whole = read()
+    assert len(whole) == 9 and whole[-1] == ("+", 29, "last", True)
+    assert [read(most=most) for most in range(1, 11)] == [whole[:most] for most in range(1, 11)]
+
+
 def test_changed_words_are_those_that_the_likeliest_rival_lacks():
     text = "total = price * count + tax"
     marked = changed_words(text, ["import os", "total = price * amount + tax"])
