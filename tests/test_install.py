@@ -3,9 +3,11 @@
 import subprocess
 import sys
 import sysconfig
+import urllib.request
 import venv
 from pathlib import Path
 
+from tests.support.front_end import FrontEnd
 from tests.support.scripts import finish, write
 
 ROOT = Path(__file__).parents[1]
@@ -28,6 +30,11 @@ def test_the_wheel_does_the_main_job(lone, tmp_path):
     source = ROOT / "agent_view"
     needed = [path for path in source.rglob("*") if path.is_file() and "__pycache__" not in path.parts]
     assert [path for path in needed if not (installed / path.relative_to(source)).exists()] == []
+
+    with FrontEnd(lone, program=command) as served:
+        for path in (path for path in needed if path.is_relative_to(source / "page/static")):
+            with urllib.request.urlopen(f"{served.url}{path.relative_to(source / 'page')}") as response:
+                assert response.read() == path.read_bytes()
 
     task = run(command, "run", lone.model.script(write("new.txt"), finish()).prompt, "--wait").strip()
     run(command, "merge", task)

@@ -15,7 +15,7 @@ DEVICES = {
 }
 at_both_sizes = pytest.mark.parametrize("device", DEVICES)
 
-_PATIENCE = 60_000  # milliseconds
+_PATIENCE = 20_000  # milliseconds
 _FLAGS = ["--disable-gpu", "--disable-quic"]  # Playwright itself turns off what would call home
 
 
@@ -74,9 +74,28 @@ class Visitor:
     def row(self, task):
         return self.tasks.get_by_role("link", name=task.title)
 
-    def open(self, task, tab=None):
-        if self.on_phone and self.page.url.partition("#/")[2]:
+    def attach(self, photo, within=None):
+        place = within or self.main
+        field = place.get_by_label("Attach a photo")
+        expect(field).to_be_attached()
+        before = place.get_by_role("img").count()
+        field.set_input_files({"name": "image.png", "mimeType": "image/png", "buffer": photo})
+        expect(place.get_by_role("img")).to_have_count(before + 1)
+
+    def comment(self, line, text):
+        self.touch(self.find("region", "Diff").get_by_role("button", name=line).first)
+        self.write(text, "Comment")
+        self.press("Add comment")
+
+    def card(self, heading):
+        return self.find("heading", heading, self.find("region", "Activity")).locator("..")
+
+    def show_list(self):
+        if self.on_phone and self.page.evaluate("location.hash").removeprefix("#/"):
             self.turn_to("Tasks")
+
+    def open(self, task, tab=None):
+        self.show_list()
         self.touch(self.row(task))
         expect(self.find("heading", task.title, self.main)).to_be_visible()
         if tab:

@@ -1,0 +1,127 @@
+"""Work is reviewed, merged and discarded from the page, and only the work that the user saw."""
+
+import re
+
+from playwright.sync_api import expect
+
+from agent_view.views.diffs.notes import Comment, Notebook, Notes
+from tests.supervisor.merging.helpers import is_tidy, picture, subjects, wrote
+from tests.support.browser import at_both_sizes
+from tests.support.scripts import finish, write
+
+
+def go_on(project, task):
+    project.client.continue_(task.id, "Go on")
+    return project.rest(task)
+
+
+@at_both_sizes
+def test_work_is_reviewed_merged_and_taken_back(project, model, user):
+    script = model.script(write("one.txt", "one\nprice = 1\n"), finish(), write("one.txt", "one\nprice = 2\n"), finish())
+    task = project.rest(project.start(script))
+    notebook = Notebook(project.client.home, task.id)
+    notebook.write(Notes(comments=[Comment("one.txt", "From the dashboard")]))
+    user.open(task, "Diff")
+    user.sees("From the dashboard")
+    user.comment("price = 1", "Too cheap")
+    expect(user.find("button", "Send 2 comments")).to_be_visible()
+    assert [(it.number, it.text) for it in notebook.read().comments] == [(0, "From the dashboard"), (2, "Too cheap")]
+    user.press("Send 2 comments")
+    user.sees("Sent 2 comments.")
+    project.rest(task)
+    assert re.search("From the dashboard.*one.txt:2.*price = 1.*Too cheap", script.seen[2].text)
+    assert notebook.read().comments == []
+
+    user.turn_to("Diff")
+    user.sees("price = 2", user.find("region", "Diff"))
+    before = project.git("rev-parse", "HEAD^{tree}")
+    user.press("Merge")
+    user.touch(user.sheet.get_by_text("Strategy and message"))
+    user.write("Raise the price", "Commit message")
+    user.press("Merge into main")
+    user.sees("Merged “")
+    assert (project.read("one.txt"), subjects(project)[0]) == ("one\nprice = 2\n", "Raise the price")
+    assert is_tidy(project)
+    user.press("Undo")
+    user.sees("Unmerged “")
+    assert (project.git("rev-parse", "HEAD^{tree}"), project.git("status", "--short")) == (before, "")
+
+    user.press("Discard")
+    user.press("Discard", user.sheet)
+    user.sees("Discarded “")
+    assert is_tidy(project)
+    user.press("Undo")
+    user.sees("Restored “")
+    assert "+price = 2" in project.client.diff(task.id).text
+
+
+def test_a_conflict_is_handed_to_the_agent(project, model, user):
+    script = model.script(write("one.txt", "agent\n"), finish(), write("one.txt", "both\n"), finish())
+    task = project.rest(project.start(script))
+    project.commit({"one.txt": "user\n"})
+    user.open(task)
+    user.press("Merge")
+    user.sees(re.compile("conflict.*one.txt", re.IGNORECASE), user.sheet)
+    expect(user.find("button", "Merge into main")).to_have_count(0)
+    user.press("Resolve and merge")
+    user.sees("Merged “")
+    assert project.read("one.txt") == "both\n"
+
+    user.press("Dismiss")
+    user.press("Unmerge")
+    user.press("Unmerge", user.sheet)
+    user.sees("Unmerged “")
+    assert project.read("one.txt") == "user\n"
+
+
+def test_nothing_is_done_to_files_that_changed_since_they_were_read(project, model, user):
+    versions = [turn for number in range(1, 5) for turn in (write("one.txt", f"version {number}\n"), finish())]
+    task = project.rest(project.start(model.script(*versions)))
+    user.open(task, "Diff")
+    diff = user.find("region", "Diff")
+    user.sees("version 1", diff)
+    go_on(project, task)
+    user.sees("Its files have changed.", diff)
+    user.comment("version 1", "Too early")
+    expect(user.sheet.get_by_role("alert")).to_contain_text("That file has changed since you read it.")
+    expect(user.find("textbox", "Comment")).to_have_value("Too early")
+    assert Notebook(project.client.home, task.id).read().comments == []
+    user.press("Close")
+
+    user.press("Merge")
+    user.sees("this is not the work that you read", user.sheet)
+    expect(user.find("button", "Merge into main")).to_have_count(0)
+    user.touch(user.find("link", "Show the latest diff"))
+    user.sees("version 2", diff)
+    expect(diff.get_by_text("Its files have changed.")).to_be_hidden()
+
+    for action, confirmation in (("Merge", "Merge into main"), ("Discard", "Discard")):
+        user.press(action)
+        expect(user.sheet).to_be_visible()
+        go_on(project, task)
+        before = picture(project)
+        user.press(confirmation, user.sheet)
+        user.sees("have changed since you looked")
+        assert (picture(project), project.client.task(task.id).state) == (before, "done")
+        user.press("Dismiss")
+
+
+def test_a_long_diff_comes_as_it_is_scrolled_to(project, user):
+    long = "".join(f"line {number}.\n" for number in range(1, 301))
+    task = wrote(project, {"a.txt": long, **{f"more/{number:02}.txt": f"file {number}.\n" for number in range(45)}})
+    user.open(task, "Diff")
+    diff = user.find("region", "Diff")
+    user.sees("line 120.", diff)
+    expect(diff.get_by_text("line 300.")).to_have_count(0)
+    for last, then in (("line 120.", "line 240."), ("line 240.", "line 300.")):
+        diff.get_by_text(last).scroll_into_view_if_needed()
+        user.sees(then, diff)
+    expect(diff.get_by_text(re.compile(r"^line \d+\.$"))).to_have_text(long.splitlines())
+    user.comment("line 299", "Far down")
+    user.sees("Far down", diff)
+    expect(diff.get_by_text("line 299.")).to_be_in_viewport()
+    assert [it.number for it in Notebook(project.client.home, task.id).read().comments] == [299]
+
+    user.press("Fold all")
+    diff.get_by_text("38.txt").scroll_into_view_if_needed()
+    user.sees("44.txt", diff)
