@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from agent_view.blocking import call
 from agent_view.page.nodes import Node
-from sessions.errors import AgentViewError
+from sessions.errors import AgentViewError, OutdatedError
 
 _REMEMBERED = 1000
 _SECONDS_TO_ANSWER = 1  # a browser has six connections, and a merge may take minutes
@@ -16,6 +16,7 @@ _SECONDS_TO_ANSWER = 1  # a browser has six connections, and a merge may take mi
 class Receipt(Struct, frozen=True):
     text: str = ""
     refused: bool = False
+    outdated: bool = False  # it was refused because the question or the files have changed
     offer: Node | None = None  # what the user may want next, such as to undo it
     go: str | None = None  # the address to show
 
@@ -44,4 +45,4 @@ async def _carry_out(act: Callable[[], Receipt]) -> Receipt:
     try:
         return await call(act)
     except (AgentViewError, OSError) as error:
-        return Receipt(str(error), refused=True)
+        return Receipt(str(error), refused=True, outdated=isinstance(error, OutdatedError))

@@ -39,7 +39,7 @@ def test_it_says_when_it_is_offline_catches_up_and_keeps_the_draft(project, mode
     link.cut()
     traveller.sees("Offline. Last heard at")
     expect(traveller.page).to_have_title("Offline · Agent View")
-    traveller.press("Answer")
+    traveller.press("Send")
     traveller.sees("You are offline, so nothing was sent.")
 
     project.rest(project.start(model.script(ask())), "needs_input")
@@ -50,7 +50,7 @@ def test_it_says_when_it_is_offline_catches_up_and_keeps_the_draft(project, mode
     expect(traveller.find("textbox", "Message")).to_have_value("This one")
     expect(traveller.main.get_by_role("img")).to_have_count(1)
     assert len(script.seen) == 1
-    traveller.press("Answer")
+    traveller.press("Send")
     traveller.sees("Got it", traveller.main)
     assert script.seen[1].text.count("This one") == 1
     assert [opened(image).size for image in script.seen[1].images] == [(50, 20)]
@@ -81,7 +81,7 @@ def test_an_action_that_never_arrived_never_happens(project, model, link, travel
     traveller.sees("sleep 600", traveller.main)
     traveller.write("Yes, do")
     link.lose_the_next("request")
-    traveller.press("Steer")
+    traveller.press("Send")
     traveller.sees("Offline.")
     link.mend()
     traveller.sees("That never arrived, so nothing was done.")
@@ -95,7 +95,7 @@ def test_a_connection_that_goes_silent_is_given_up(project, model, link, travell
     traveller.open(task := project.rest(project.start(script), "needs_input"))
     traveller.write("Yes, do")
     link.stall()
-    traveller.press("Answer")
+    traveller.press("Send")
     project.client.continue_(task.id, "No")
     project.rest(task, "needs_input")
     traveller.page.clock.fast_forward("00:13")
@@ -109,7 +109,7 @@ def test_a_connection_that_goes_silent_is_given_up(project, model, link, travell
     eventually(is_told)
     traveller.sees("Delete the backups?", traveller.card("Question"))
     traveller.press("Dismiss")
-    traveller.press("Answer")  # "Try again" was no warning that the question is another
+    traveller.press("Send")  # "Try again" was no warning that the question is another
     traveller.sees("That has already been decided.")
     assert len(script.seen) == 2
 
@@ -117,7 +117,7 @@ def test_a_connection_that_goes_silent_is_given_up(project, model, link, travell
 def test_a_double_tap_acts_once(project, model, user):
     task = project.rest(project.start(model.script(Turn(status=400, error="No"))), "failed")
     user.open(task)
-    user.find("button", "Retry in other ways").dblclick(delay=100)
+    user.double_tap("Retry in other ways")
     user.sees("new attempt")
     assert len(project.client.tasks()) == 3  # it and two attempts
 
@@ -138,7 +138,7 @@ def test_a_new_start_of_serve_locks_the_page_until_it_has_the_new_address(projec
         newcomer.sees("Locked.")
         newcomer.visit(second.page)
         newcomer.open(task)
-        newcomer.press("Answer")
+        newcomer.press("Send")
         newcomer.sees("Went left", newcomer.main)
     assert "Left" in script.seen[1].results[0]
 

@@ -29,7 +29,7 @@ def test_a_task_is_started_with_a_photo_and_its_questions_are_answered(project, 
     user.press(ways[0])
     user.sees("How far?", user.card("Question"))
     user.write("Two miles\nor so")
-    user.press("Answer")
+    user.press("Send")
     user.sees("Went there", user.main)
     first, second = script.seen[-1].results
     assert ways[0] in first and "Two miles\nor so" in second
@@ -87,7 +87,7 @@ def test_a_running_task_is_steered_stopped_and_resumed(project, model, user):
     user.open(task := project.start(script))
     gate.reached()
     user.write("Mind the step")
-    user.press("Steer")
+    user.press("Send")
     user.sees("waiting for the next step")
     gate.open()
     user.sees("still 42")
@@ -106,24 +106,25 @@ def test_a_draft_answers_only_what_it_was_begun_for(project, model, user):
     user.write("Yes")
     gate.open()
     user.sees("Delete it?", user.card("Question"))
-    user.press("Answer")
+    user.double_tap("Send")
     user.sees("It now waits for you, so your message was not sent.")
     user.press("Dismiss")
 
     project.client.continue_(task.id, "Go ahead")
     user.sees("The backups too?", user.card("Question"))
     user.page.reload()
-    user.press("Answer")
+    user.press("Send")
     user.sees("That has already been decided.")
     assert project.client.task(task.id).pending.text == "The backups too?"
     user.press("Dismiss")
-    user.press("Answer")  # now that they have been told
+    user.press("Send")  # now that they have been told
     user.sees("Sure?", user.card("Question"))
     assert ["Yes" in result for result in script.seen[-1].results[1:]] == [False, True]
 
     expect(user.find("textbox", "Message")).to_have_value("")
     user.attach(picture())
     project.client.continue_(task.id, "Quite")
-    user.press("Continue")
+    expect(user.find("button", "Merge")).to_be_visible()
+    user.press("Send")
     user.sees("That has already been decided.")
     expect(user.main.get_by_role("img")).to_have_count(1)

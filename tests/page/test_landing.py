@@ -17,7 +17,9 @@ def go_on(project, task):
 
 @at_both_sizes
 def test_work_is_reviewed_merged_and_taken_back(project, model, user):
-    script = model.script(write("one.txt", "one\nprice = 1\n"), finish(), write("one.txt", "one\nprice = 2\n"), finish())
+    script = model.script(
+        write("one.txt", "one\nprice = 1\n"), finish(), write("one.txt", "one\nprice = 2\n"), finish()
+    )
     task = project.rest(project.start(script))
     notebook = Notebook(project.client.home, task.id)
     notebook.write(Notes(comments=[Comment("one.txt", "From the dashboard")]))

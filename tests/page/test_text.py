@@ -53,7 +53,7 @@ def test_markup_stays_text(project, model, elsewhere, user):
 
 def test_a_file_of_any_name_can_be_read_and_commented_on(project, model, user):
     shown = {
-        "<i>it's \"so\".txt": "<i>it's \"so\".txt",
+        '<i>it\'s "so".txt': '<i>it\'s "so".txt',
         "a&path=b#c?d+e%20.txt": "a&path=b#c?d+e%20.txt",
         "two\nlines.txt": "two␊lines.txt",
         "gpj.\u202eexe": re.compile("gpj\\.[^\u202e]+exe"),
@@ -74,8 +74,8 @@ def test_a_file_of_any_name_can_be_read_and_commented_on(project, model, user):
 def test_unbroken_text_fits_a_phone(project, model, user):
     word = "W" * 200
     prose = f"# {word}\n\n{word} `{word}` <https://example.invalid/{word}>\n\n|{word}|b|\n|-|-|\n\n```\n{word}\n```"
-    working = Turn(prose, together(write(f"{word}/{word}", word), use("goal_add", items=[word])).calls)
-    script = model.script(working, ask(word, options=[word]), use("goal_update", id=1, status="done"), finish(prose))
+    working = Turn(prose, together(write(f"{word}/{word}", word), use("goal_update", add=[word])).calls)
+    script = model.script(working, ask(word, options=[word]), use("goal_update", done=[1]), finish(prose))
     script.prompt += word
     task = project.client.rename(project.start(script, check=f"echo {word}").id, word[:70])
 

@@ -68,6 +68,15 @@ class Visitor:
     def press(self, name, within=None):
         self.touch(self.find("button", name, within))
 
+    def double_tap(self, name):
+        """The page's timers wait, so that the second tap comes soon after the first however busy the machine is."""
+        self.page.clock.install()
+        self.page.clock.pause_at(self.page.evaluate("Date.now()") / 1000 + 3)
+        (button := self.find("button", name)).click()
+        expect(self.find("button", "Dismiss")).to_be_visible()
+        button.dispatch_event("click")
+        self.page.clock.resume()
+
     def write(self, text, field="Message"):
         self.find("textbox", field).fill(text)
 

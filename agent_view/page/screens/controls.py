@@ -1,5 +1,6 @@
 """Links, buttons and forms. The scripts in `static/` know them by their `data-` attributes."""
 
+import zlib
 from urllib.parse import urlencode
 
 from agent_view.page.nodes import Child, Node, h, slot
@@ -38,7 +39,7 @@ def outside(label: Child, url: str) -> Node:
 def form(do: str, *children: Child, look: str = "", draft: str | None = None, **fields: str) -> Node:
     """`do` names one of the `deeds`, and `fields` are its arguments. What is typed in it is kept under `draft`."""
     hidden = [h("input", type="hidden", name=name, value=value) for name, value in {"do": do, **fields}.items()]
-    name = draft or " ".join((do, *fields.values()))[:200]
+    name = draft or f"{do} {zlib.crc32(ascii(fields).encode())}"
     return h(f"form.{look}", hidden, children, key=name, data_name=name, data_draft=bool(draft))
 
 

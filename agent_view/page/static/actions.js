@@ -11,16 +11,20 @@ import { complain, toast } from "./toasts.js";
 
 /**
  * @typedef {{key: string, token: string}} Sent
- * @typedef {{text: string, refused: boolean, offer?: import("./dom.js").Tree | null, go?: string | null}} Receipt
+ * @typedef {import("./dom.js").Tree | null} Offer
+ * @typedef {{text: string, refused: boolean, outdated?: boolean, offer?: Offer, go?: string | null}} Receipt
  */
 
 const STORED = "sent ";
 const PAUSE = 1000;
+const DOUBLE_TAP = 500;
 const UNKNOWN =
   "Agent View was started again, so it cannot tell whether your last action arrived. Look before you repeat it.";
 
 /** The names of the forms that await an answer. @type {Set<string>} */
 const busy = new Set();
+/** Those that were sent a moment ago. An answer can come between the two halves of a double tap. @type {Set<string>} */
+const justSent = new Set();
 
 /** @type {(name: string) => HTMLFormElement | undefined} */
 const formNamed = (name) => [...document.forms].findLast((form) => form.dataset.name === name);
@@ -28,8 +32,10 @@ const formNamed = (name) => [...document.forms].findLast((form) => form.dataset.
 /** @type {(form: HTMLFormElement, submitter: HTMLElement | null) => Promise<void>} */
 async function send(form, submitter) {
   const name = form.dataset.name ?? "";
-  if (busy.has(name)) return;
+  if (busy.has(name) || justSent.has(name)) return;
   if (offline()) return complain(form, "You are offline, so nothing was sent. What you have written is kept.");
+  justSent.add(name);
+  setTimeout(() => justSent.delete(name) && showBusy(), DOUBLE_TAP);
   /** @type {Record<string, unknown>} */
   const body = Object.fromEntries(new FormData(form, submitter));
   if (begunFor(name)) body.pending = begunFor(name);
@@ -72,11 +78,11 @@ async function receiptOf(ask) {
 }
 
 /** @type {(name: string, receipt: Receipt) => void} */
-function report(name, { text, refused, offer, go }) {
+function report(name, { text, refused, outdated, offer, go }) {
   const form = formNamed(name);
   reload();
   if (refused) {
-    if (form && "draft" in form.dataset) keepDraft(form, true); // now that the user has been told
+    if (outdated && form && "draft" in form.dataset) keepDraft(form, true); // now that the user has been told
     return complain(form, text);
   }
   if (form?.closest("dialog[open]")) closeSheet();
@@ -87,7 +93,10 @@ function report(name, { text, refused, offer, go }) {
 /** What has been sent cannot be edited, or the edit would be cleared away with it. */
 function showBusy() {
   for (const form of document.forms) {
-    const waits = busy.has(form.dataset.name ?? "");
+    const name = form.dataset.name ?? "";
+    const waits = busy.has(name);
+    for (const button of all("button:not([type])", form))
+      button.ariaDisabled = waits || justSent.has(name) ? "true" : null;
     form.ariaBusy = waits ? "true" : null;
     for (const field of all("textarea", form)) field.toggleAttribute("readonly", waits);
   }

@@ -20,10 +20,18 @@ export function takeToken() {
   return true;
 }
 
+let underWay = new AbortController();
+
+/** A request on a dead connection would wait for many minutes. */
+export function giveUpRequests() {
+  underWay.abort();
+  underWay = new AbortController();
+}
+
 /** @type {(path: string, options?: RequestInit) => Promise<Response>} */
 export async function request(path, options = {}) {
   const headers = { Authorization: `Bearer ${encodeURIComponent(token())}` };
-  const response = await fetch(`api/${path}`, { ...options, headers });
+  const response = await fetch(`api/${path}`, { signal: underWay.signal, ...options, headers });
   if (response.status > 500) throw new Error("A proxy could not reach the server.");
   if (!response.ok) throw new Refusal(await response.text(), response.status);
   return response;

@@ -26,7 +26,10 @@ export const filesOf = async (name) => (await answer((await shelf()).get(name)))
 export async function setFiles(name, files) {
   if (files.length) await answer((await shelf()).put(files, name));
   else await answer((await shelf()).delete(name));
-  for (const form of document.forms) if (form.dataset.name === name) await showFiles(form);
+  for (const form of [...document.forms].filter((each) => each.dataset.name === name)) {
+    await showFiles(form);
+    form.dispatchEvent(new Event("input", { bubbles: true })); // a photo alone begins a draft too
+  }
 }
 
 /** @param {HTMLElement} form */

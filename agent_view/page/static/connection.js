@@ -1,6 +1,6 @@
 // Keeps the screen live, and says when it is not. Every new connection starts from how things stand now.
 
-import { get, Refusal, request } from "./api.js";
+import { get, giveUpRequests, Refusal, request } from "./api.js";
 import { announce, draw, fixture, h } from "./dom.js";
 import { keepingPlace } from "./scrolling.js";
 
@@ -78,6 +78,7 @@ function hear(line) {
 /** @param {unknown} [error] */
 function lose(error) {
   current.abort();
+  giveUpRequests();
   const locked = error instanceof Refusal && error.status === 401;
   const time = new Date(heardAt).toLocaleTimeString([], { timeStyle: "short" });
   const [state, advice] = locked

@@ -1,7 +1,7 @@
 // What is typed is stored at every key, so that it outlives a reload, a sleep and the server.
 
 import { filesOf, setFiles, showFiles } from "./attachments.js";
-import { all, on, when } from "./dom.js";
+import { all, on, one, when } from "./dom.js";
 
 /** @typedef {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} Field */
 
@@ -26,7 +26,8 @@ export function keepDraft(form, afresh = false) {
   const values = Object.fromEntries(typed(form).map((it) => [it.name, isSwitch(it) ? it.checked : it.value]));
   const now = /** @type {HTMLInputElement | null} */ (form.querySelector("[name=pending]"))?.value;
   const pending = afresh ? now : (begunFor(name) ?? now);
-  if (Object.values(values).some(Boolean)) localStorage.setItem(`draft ${name}`, JSON.stringify({ values, pending }));
+  const begun = Object.values(values).some(Boolean) || one(".attachments li", form);
+  if (begun) localStorage.setItem(`draft ${name}`, JSON.stringify({ values, pending }));
   else localStorage.removeItem(`draft ${name}`);
 }
 
