@@ -76,7 +76,7 @@ def test_axe_finds_nothing_in_light_or_dark(project, model, user):
     asking = project.start(model.script(ask("Which side?", options=["Left"])))
     done = project.done(write("shop.py", code.format(2)), finish("It is **two** now"), check="echo fine")
     user.page.evaluate(AXE.read_text())
-    audit("READY TO MERGE", user.tasks)
+    audit("TO REVIEW", user.tasks)
     user.press("New task")
     user.touch(user.sheet.get_by_text("Options"))
     audit("Plan first", user.sheet)

@@ -118,7 +118,8 @@ def test_a_double_tap_acts_once(project, model, user):
     task = project.rest(project.start(model.script(Turn(status=400, error="No"))), "failed")
     user.open(task)
     user.double_tap("Retry in other ways")
-    user.sees("new attempt")
+    user.sees("Started 2 new attempts.")
+    expect(user.find("button", "Retry in other ways")).to_be_enabled()
     assert len(project.client.tasks()) == 3  # it and two attempts
 
 

@@ -95,6 +95,7 @@ def test_unbroken_text_fits_a_phone(project, model, user):
     user.turn_to("Diff")
     user.comment(word, word)
     fits("Send 1 comment", user.main)
+    user.press("Remove")
     for action in ("More actions", "Discard", "Merge"):
         user.press(action)
         fits(word[:20], user.sheet)

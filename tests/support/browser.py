@@ -17,6 +17,8 @@ at_both_sizes = pytest.mark.parametrize("device", DEVICES)
 
 _PATIENCE = 20_000  # milliseconds
 _FLAGS = ["--disable-gpu", "--disable-quic"]  # Playwright itself turns off what would call home
+_TAP_AGAIN = """(button) => new MutationObserver((_, watch) => { watch.disconnect(); button.click(); })
+    .observe(document.getElementById("toasts"), {childList: true})"""
 
 
 def missing(reason):
@@ -69,13 +71,9 @@ class Visitor:
         self.touch(self.find("button", name, within))
 
     def double_tap(self, name):
-        """The page's timers wait, so that the second tap comes soon after the first however busy the machine is."""
-        self.page.clock.install()
-        self.page.clock.pause_at(self.page.evaluate("Date.now()") / 1000 + 3)
-        (button := self.find("button", name)).click()
-        expect(self.find("button", "Dismiss")).to_be_visible()
-        button.dispatch_event("click")
-        self.page.clock.resume()
+        """At its worst: the page has told how the first tap went when the second comes."""
+        (button := self.find("button", name)).evaluate(_TAP_AGAIN)
+        self.touch(button)
 
     def write(self, text, field="Message"):
         self.find("textbox", field).fill(text)

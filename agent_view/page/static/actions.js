@@ -23,8 +23,8 @@ const UNKNOWN =
 
 /** The names of the forms that await an answer. @type {Set<string>} */
 const busy = new Set();
-/** Those that were sent a moment ago. An answer can come between the two halves of a double tap. @type {Set<string>} */
-const justSent = new Set();
+/** Those that have just had theirs, which can come between the two halves of a double tap. @type {Set<string>} */
+const answered = new Set();
 
 /** @type {(name: string) => HTMLFormElement | undefined} */
 const formNamed = (name) => [...document.forms].findLast((form) => form.dataset.name === name);
@@ -32,10 +32,8 @@ const formNamed = (name) => [...document.forms].findLast((form) => form.dataset.
 /** @type {(form: HTMLFormElement, submitter: HTMLElement | null) => Promise<void>} */
 async function send(form, submitter) {
   const name = form.dataset.name ?? "";
-  if (busy.has(name) || justSent.has(name)) return;
+  if (busy.has(name) || answered.has(name)) return;
   if (offline()) return complain(form, "You are offline, so nothing was sent. What you have written is kept.");
-  justSent.add(name);
-  setTimeout(() => justSent.delete(name) && showBusy(), DOUBLE_TAP);
   /** @type {Record<string, unknown>} */
   const body = Object.fromEntries(new FormData(form, submitter));
   if (begunFor(name)) body.pending = begunFor(name);
@@ -64,6 +62,8 @@ async function seeThrough(name, sent, first) {
   localStorage.removeItem(STORED + name);
   await cleared?.catch(() => {}); // without a store there were no files in it
   busy.delete(name);
+  answered.add(name);
+  setTimeout(() => answered.delete(name) && showBusy(), DOUBLE_TAP);
   showBusy();
   report(name, receipt);
 }
@@ -95,8 +95,8 @@ function showBusy() {
   for (const form of document.forms) {
     const name = form.dataset.name ?? "";
     const waits = busy.has(name);
-    for (const button of all("button:not([type])", form))
-      button.ariaDisabled = waits || justSent.has(name) ? "true" : null;
+    const deaf = waits || answered.has(name);
+    for (const button of all("button:not([type])", form)) button.ariaDisabled = deaf ? "true" : null;
     form.ariaBusy = waits ? "true" : null;
     for (const field of all("textarea", form)) field.toggleAttribute("readonly", waits);
   }

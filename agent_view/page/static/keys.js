@@ -29,6 +29,8 @@ function otherwise({ key, ctrlKey, metaKey, altKey }, target) {
   const line = target.matches(".line") && ["Enter", " "].includes(key) && target;
   const found = line || (key in STEPS ? neighbour(target, key) : all(`[data-key="${CSS.escape(key)}"]`).find(shows));
   if (key in STEPS || found?.matches("input, textarea")) found?.focus();
+  else if (key === "Escape" && !found)
+    one(".row[aria-current]")?.focus(); // the list is beside the task
   else found?.click();
   return found;
 }
