@@ -28,4 +28,6 @@ def stylesheet() -> str:
 def _variables(theme: Theme) -> str:
     colours = {name: getattr(theme, name) for name in _NAMED}
     colours |= {name: theme.variables[theirs] for name, theirs in _RENAMED.items()}
+    # On the page it also lies on tinted rows and bars, where it would be too faint.
+    colours["muted"] = f"color-mix(in srgb, {colours['muted']} 80%, {theme.foreground})"
     return " ".join(f"--{name}: {colour};" for name, colour in colours.items())

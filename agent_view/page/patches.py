@@ -26,9 +26,12 @@ class Patches:
         self._kept: deque[_KeptPatch] = deque(maxlen=_KEPT)
 
     def of(self, task: str, tree: str) -> Patch:
-        """The patch of that tree if it is still here, or else the latest."""
+        """The patch of that tree, or with none the latest. One never passes for another, since a merge trusts it."""
         kept = next((it for it in self._kept_for(task) if it.patch.tree == tree), None)
-        return (kept or self._latest(task)).patch
+        patch = (kept or self._latest(task)).patch
+        if tree and patch.tree != tree:
+            raise OutdatedError("Its files have changed since. Show the latest diff.")
+        return patch
 
     def file(self, task: str, path: str, fingerprint: str) -> FileDiff:
         kept = self._with(task, path, fingerprint)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
+from sessions.task import MAX_ATTACHMENTS
 from tests.supervisor.merging.helpers import Gate
 from tests.support.browser import at_both_sizes
 from tests.support.pictures import opened, picture
@@ -128,3 +129,26 @@ def test_a_draft_answers_only_what_it_was_begun_for(project, model, user):
     user.press("Send")
     user.sees("That has already been decided.")
     expect(user.main.get_by_role("img")).to_have_count(1)
+
+
+def test_bad_input_is_explained_and_nothing_typed_is_lost(project, model, user):
+    user.page.evaluate("location.hash = '#/nope'")
+    user.sees("nope", user.main)
+    user.touch(user.find("link", "Back to the tasks", user.main))
+    user.press("New task")
+    user.write(prompt := model.script(finish("Started after all")).prompt, "What should the agent do?")
+    picker, complaint = user.sheet.get_by_label("Attach a photo"), user.sheet.get_by_role("alert")
+    broken = {"name": "torn.png", "mimeType": "image/png", "buffer": picture()[:30]}
+    picker.set_input_files([broken] * (MAX_ATTACHMENTS + 1))
+    expect(complaint).to_contain_text(f"at most {MAX_ATTACHMENTS} files")
+    picker.set_input_files(broken)
+    expect(user.find("button", "Remove torn.png")).to_be_visible()
+    user.press("Start")
+    expect(complaint).to_contain_text("torn.png")
+    assert "agent-view-upload" not in complaint.inner_text()
+    expect(user.find("textbox", "What should the agent do?")).to_have_value(prompt)
+    user.press("Remove torn.png")
+    expect(user.sheet.get_by_role("img")).to_have_count(0)
+    user.press("Start")
+    user.sees("Started after all", user.main)
+    assert len(project.client.tasks()) == 1

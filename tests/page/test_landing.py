@@ -2,9 +2,12 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
+from agent_view.page.patches import Patches
 from agent_view.views.diffs.notes import Comment, Notebook, Notes
+from sessions.errors import OutdatedError
 from tests.supervisor.merging.helpers import is_tidy, picture, subjects, wrote
 from tests.support.browser import at_both_sizes
 from tests.support.scripts import finish, write
@@ -106,6 +109,14 @@ def test_nothing_is_done_to_files_that_changed_since_they_were_read(project, mod
         user.sees("have changed since you looked")
         assert (picture(project), project.client.task(task.id).state) == (before, "done")
         user.press("Dismiss")
+
+
+def test_a_diff_that_is_no_longer_kept_is_not_swapped_for_the_latest(project):
+    task = project.done(write("one.txt", "read\n"), finish(), write("one.txt", "unread\n"), finish())
+    read = Patches(project.client).of(task.id, "")
+    go_on(project, task)
+    with pytest.raises(OutdatedError):
+        Patches(project.client).of(task.id, read.tree)
 
 
 def test_a_long_diff_comes_as_it_is_scrolled_to(project, user):
