@@ -66,7 +66,7 @@ class PageParts:
         comments = commenting.unsent(self._client, (task := self._task(wanted)).id)
         findings = task.review or () if task.tree == wanted.read else ()
         remarked = wanted.path in {each.path for each in comments} | {each.path for each in findings}
-        read = self._patches.file if wanted.at or remarked else self._patches.opening
+        read = self._patches.file if remarked or wanted.at > diff_lines.FIRST_CHUNK else self._patches.opening
         return diff_lines.chunk(task, read(wanted.task, wanted.path, wanted.fingerprint), wanted.at, comments, findings)
 
     def new(self, _: Wanted) -> Child:

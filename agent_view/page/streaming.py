@@ -17,6 +17,7 @@ from sessions.client import AgentViewError, Client
 
 _SECONDS_BETWEEN_FRAMES = 0.1
 _SECONDS_OF_SILENCE = 5  # by a longer one, the browser knows that the connection is dead
+_SCREENFUL = 25  # entries of a transcript
 
 
 class Sight(Struct, frozen=True):
@@ -41,8 +42,11 @@ class ScreenStreams:
             opened = await self._open(sight, waker)
             if isinstance(opened, LiveLog):
                 undo.callback(asyncio.create_task(opened.follow()).cancel)
-            shown = self._screen(sight, opened)
-            yield self._frames.line(shown, self._frames.get(sight.has))
+            had = self._frames.get(sight.has)
+            arriving = had and had.attributes["data-task"] != sight.task
+            shown = self._screen(sight, opened, _SCREENFUL if arriving else 0)
+            yield self._frames.line(shown, had)
+            waker.set()  # for what lies above that screenful
             while True:
                 await asyncio.sleep(_SECONDS_BETWEEN_FRAMES)
                 with contextlib.suppress(TimeoutError):
@@ -62,11 +66,10 @@ class ScreenStreams:
             return task_screen.missing(str(error))
         return log
 
-    def _screen(self, sight: Sight, opened: LiveLog | Node) -> Node:
+    def _screen(self, sight: Sight, opened: LiveLog | Node, last: int = 0) -> Node:
         tasks, repository = self._live.tasks, self._live.repository
         rows, waiting = self._list.of(tasks, repository, sight.filter), self._list.waiting
-        main = (
-            opened if isinstance(opened, Node) else task_screen.screen(opened.task, opened.transcript, tasks, waiting)
-        )
+        if isinstance(opened, LiveLog):
+            opened = task_screen.screen(opened.task, opened.transcript, tasks, waiting, last)
         notices, title = listing.notices(self._banner, self._live.problem), listing.title(waiting, repository)
-        return h("div.screen", notices, rows, main, key="screen", data_task=sight.task, data_title=title)
+        return h("div.screen", notices, rows, opened, key="screen", data_task=sight.task, data_title=title)

@@ -19,7 +19,7 @@ _LIVE_LINES = 8
 _SIGNS = {"+": "added", "-": "removed", "@": "muted"}
 
 
-def entries(task: Task, transcript: Transcript, tasks: teams.Tasks) -> Iterator[Child]:
+def entries(task: Task, transcript: Transcript, tasks: teams.Tasks, last: int) -> Iterator[Child]:
     if transcript.has_earlier:
         wanted = str(len(transcript.events) + _EARLIER)
         yield h("button.earlier", "Show earlier activity", key="earlier", type="button", data_events=wanted)
@@ -32,7 +32,7 @@ def entries(task: Task, transcript: Transcript, tasks: teams.Tasks) -> Iterator[
             return _words(entry)
         return _step(task, entry, [shown(each) for each in under.get(entry.key, ())])
 
-    yield map(shown, under[None])
+    yield map(shown, under[None][-last:])
     yield card.ending(task, tasks)
 
 

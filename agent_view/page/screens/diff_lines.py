@@ -12,7 +12,7 @@ from agent_view.views.diffs.notes import Comment
 from agent_view.views.diffs.patch import FileDiff, Line
 from sessions.task import ReviewFinding, Task
 
-FIRST_CHUNK, CHUNK = 50, 120  # lines; the first fills a screen
+FIRST_CHUNK, CHUNK = 40, 120  # lines; the first fills a screen
 _KINDS = {"+": "added", "-": "removed", " ": ""}
 
 

@@ -34,12 +34,12 @@ def missing(why: str) -> Node:
     return h("main.blank", h("p", why), h("a.button", "Back to the tasks", href="#/"), key="missing")
 
 
-def screen(task: Task, transcript: Transcript, tasks: teams.Tasks, waiting: set[str]) -> Node:
-    """`waiting` has the ids of all tasks that need the user."""
+def screen(task: Task, transcript: Transcript, tasks: teams.Tasks, waiting: set[str], last: int) -> Node:
+    """`waiting` has the ids of all tasks that need the user. It shows the `last` entries, or with 0 all."""
     return h(
         "main.task",
         _header(task, tasks),
-        _pane("activity", activity.entries(task, transcript, tasks), data_sticks=True),
+        _pane("activity", activity.entries(task, transcript, tasks, last), data_sticks=True),
         _pane("diff", diff.pane(task)),
         _pane("checks", checks.pane(task, tasks)),
         _pane("goal", goal.pane(task, tasks)),
