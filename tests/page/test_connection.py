@@ -27,10 +27,6 @@ def traveller(link, newcomer):
     return newcomer
 
 
-def is_online(user):
-    expect(user.page.get_by_text("Offline.", exact=True)).to_be_hidden()
-
-
 def test_it_says_when_it_is_offline_catches_up_and_keeps_the_draft(project, model, link, traveller):
     script = model.script(ask("Which photo?"), finish("Got it"))
     traveller.open(project.rest(project.start(script), "needs_input"))
@@ -45,7 +41,7 @@ def test_it_says_when_it_is_offline_catches_up_and_keeps_the_draft(project, mode
     project.rest(project.start(model.script(ask())), "needs_input")
     link.mend()
     expect(traveller.page).to_have_title("(2) repo · Agent View")
-    is_online(traveller)
+    expect(traveller.page.get_by_text("Offline.", exact=True)).to_be_hidden()
     traveller.page.reload()
     expect(traveller.find("textbox", "Message")).to_have_value("This one")
     expect(traveller.main.get_by_role("img")).to_have_count(1)
@@ -95,7 +91,8 @@ def test_a_connection_that_goes_silent_is_given_up(project, model, link, travell
     traveller.open(task := project.rest(project.start(script), "needs_input"))
     traveller.write("Yes, do")
     link.stall()
-    traveller.press("Send")
+    with traveller.page.expect_request("**/actions/*"):
+        traveller.press("Send")
     project.client.continue_(task.id, "No")
     project.rest(task, "needs_input")
     traveller.page.clock.fast_forward("00:13")

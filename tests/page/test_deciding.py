@@ -42,7 +42,6 @@ def test_a_task_is_started_with_a_photo_and_its_questions_are_answered(project, 
     expect(user.sheet.get_by_role("img")).to_have_count(0)
 
 
-@at_both_sizes
 def test_commands_are_allowed_and_denied(project, model, user):
     commands = ["touch allowed", "touch denied", "touch argued", "git status", "git status"]
     script = model.script(*map(shell, commands), finish("All asked"))

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from agent_view.page.patches import Patches
+from agent_view.page.screens.diff_lines import CHUNK, FIRST_CHUNK
 from agent_view.views.diffs.notes import Comment, Notebook, Notes
 from sessions.errors import OutdatedError
 from tests.supervisor.merging.helpers import is_tidy, picture, subjects, wrote
@@ -20,9 +21,8 @@ def go_on(project, task):
 
 @at_both_sizes
 def test_work_is_reviewed_merged_and_taken_back(project, model, user):
-    script = model.script(
-        write("one.txt", "one\nprice = 1\n"), finish(), write("one.txt", "one\nprice = 2\n"), finish()
-    )
+    cheap, dear = (write("one.txt", f"one\nprice = {price}\n") for price in (1, 2))
+    script = model.script(cheap, finish(), dear, finish("Raised it"))
     task = project.rest(project.start(script))
     notebook = Notebook(project.client.home, task.id)
     notebook.write(Notes(comments=[Comment("one.txt", "From the dashboard")]))
@@ -32,8 +32,7 @@ def test_work_is_reviewed_merged_and_taken_back(project, model, user):
     expect(user.find("button", "Send 2 comments")).to_be_visible()
     assert [(it.number, it.text) for it in notebook.read().comments] == [(0, "From the dashboard"), (2, "Too cheap")]
     user.press("Send 2 comments")
-    user.sees("Sent 2 comments.")
-    project.rest(task)
+    user.sees("Raised it", user.card("Claimed done"))
     assert re.search("From the dashboard.*one.txt:2.*price = 1.*Too cheap", script.seen[2].text)
     assert notebook.read().comments == []
 
@@ -124,11 +123,10 @@ def test_a_long_diff_comes_as_it_is_scrolled_to(project, user):
     task = wrote(project, {"a.txt": long, **{f"more/{number:02}.txt": f"file {number}.\n" for number in range(45)}})
     user.open(task, "Diff")
     diff = user.find("region", "Diff")
-    user.sees("line 120.", diff)
+    user.sees("line 1.", diff)
     expect(diff.get_by_text("line 300.")).to_have_count(0)
-    for last, then in (("line 120.", "line 240."), ("line 240.", "line 300.")):
-        diff.get_by_text(last).scroll_into_view_if_needed()
-        user.sees(then, diff)
+    for last in range(FIRST_CHUNK, 300, CHUNK):
+        diff.get_by_text(f"line {last}.").scroll_into_view_if_needed()
     expect(diff.get_by_text(re.compile(r"^line \d+\.$"))).to_have_text(long.splitlines())
     user.comment("line 299", "Far down")
     user.sees("Far down", diff)

@@ -55,7 +55,7 @@ def test_a_part_that_asks_is_found_under_its_lead(project, user):
     project.rest(lead, None)
     user.show_list()
     has_groups(user, "TO REVIEW 1")
-    user.touch(user.tasks.get_by_text("3 parts"))
+    user.touch(user.tasks.get_by_text("Parts", exact=True))
     expect(user.tasks.get_by_role("link")).to_contain_text([lead.title, "base", "side", "top"])
 
 

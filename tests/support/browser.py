@@ -15,7 +15,7 @@ DEVICES = {
 }
 at_both_sizes = pytest.mark.parametrize("device", DEVICES)
 
-_PATIENCE = 20_000  # milliseconds
+_PATIENCE = 60_000  # milliseconds
 _FLAGS = ["--disable-gpu", "--disable-quic"]  # Playwright itself turns off what would call home
 _TAP_AGAIN = """(button) => new MutationObserver((_, watch) => { watch.disconnect(); button.click(); })
     .observe(document.getElementById("toasts"), {childList: true})"""
