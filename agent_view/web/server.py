@@ -97,8 +97,10 @@ class _PromptServer(uvicorn.Server):
         finally:
             self._requests.remove(request)
         if request.cancelled_caught:
-            with contextlib.suppress(RuntimeError):  # no response had begun
-                await send({"type": "http.response.body"})
+            # Uvicorn's own 500 would pass for a refusal, while what was asked for may well go on.
+            for message in ({"type": "http.response.start", "status": 503}, {"type": "http.response.body"}):
+                with contextlib.suppress(RuntimeError):  # that much had been sent
+                    await send(message)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         logging.getLogger("uvicorn.error").setLevel(logging.CRITICAL)  # it would report each request that is cut short

@@ -1,6 +1,7 @@
 """Whatever becomes of the connection, the page says so, catches up, loses no draft and repeats no action."""
 
 import contextlib
+import socket
 from urllib.parse import urlsplit
 
 import pytest
@@ -123,7 +124,7 @@ def test_a_double_tap_acts_once(project, model, user):
 def test_a_new_start_of_serve_locks_the_page_until_it_has_the_new_address(project, model, newcomer):
     script = model.script(ask("Which side?"), finish("Went left"))
     task = project.rest(project.start(script), "needs_input")
-    newcomer.excuse("net::ERR_|401")
+    newcomer.excuse("net::ERR_|401|503")
     with FrontEnd(project) as first:
         newcomer.visit(first.url)
         newcomer.sees("Locked.")
@@ -139,6 +140,16 @@ def test_a_new_start_of_serve_locks_the_page_until_it_has_the_new_address(projec
         newcomer.press("Send")
         newcomer.sees("Went left", newcomer.main)
     assert "Left" in script.seen[1].results[0]
+
+
+def test_an_action_that_serve_cuts_short_is_not_called_refused(served):
+    head = f"PUT /api/actions/key HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {served.token}\r\n"
+    with socket.create_connection(("127.0.0.1", urlsplit(served.url).port)) as link:
+        link.sendall(f"{head}Content-Length: 2\r\nExpect: 100-continue\r\n\r\n".encode())
+        assert link.recv(4096).startswith(b"HTTP/1.1 100")
+        served.server.terminate()
+        assert link.recv(4096).startswith(b"HTTP/1.1 503")
+        served.server.wait()
 
 
 def test_it_outlives_the_supervisor(lone, model, user):
