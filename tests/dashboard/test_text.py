@@ -145,3 +145,9 @@ def test_any_markdown_is_drawn_without_control_characters(pieces, width):
 def test_the_manual_names_every_command():
     manual = (Path(__file__).parents[2] / "docs" / "dashboard.md").read_text()
     assert [name for name, command in keys.COMMANDS.items() if command.key and f"`{name}`" not in manual] == []
+
+
+def test_long_rows_of_asterisks_stay_as_they_were_written():
+    stars = "*" * 2000
+    for text in (f"{stars}x{stars}", f"![{stars}x{stars}](chart.png)"):
+        assert "".join(line.plain for line in markdown(text, 80)).count("*") == 4000
