@@ -77,6 +77,11 @@ class LiveLog:
     async def load(self) -> None:
         self.transcript.hold(await call(self._client.events, self.task.id, last=self._events))
 
+    async def notice_edits(self) -> None:
+        """Those made by hand in its worktree, after which it is no longer verified."""
+        with contextlib.suppress(AgentViewError):
+            await call(self._client.task, self.task.id)
+
     async def follow(self) -> None:
         await feed(self._subscribe, self._take, lambda _: self.transcript.forget_stream())
 

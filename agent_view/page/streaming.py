@@ -47,6 +47,8 @@ class ScreenStreams:
             shown = self._screen(sight, opened, _SCREENFUL if arriving else 0)
             yield self._frames.line(shown, had)
             waker.set()  # for what lies above that screenful
+            if isinstance(opened, LiveLog) and (arriving or not had or not sight.filter):  # not at each key of a filter
+                undo.callback(asyncio.create_task(opened.notice_edits()).cancel)
             while True:
                 await asyncio.sleep(_SECONDS_BETWEEN_FRAMES)
                 with contextlib.suppress(TimeoutError):

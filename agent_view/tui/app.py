@@ -61,6 +61,8 @@ class Dashboard(App[str]):
             await super().on_event(event)
         if isinstance(event, _SIGNS_OF_LIFE) and self.screen_stack:
             self.main.gaze.stir()
+        elif isinstance(event, events.AppBlur) and self.screen_stack:
+            self.main.gaze.follow()  # so that coming back from an editor is a new look
 
     async def _route(self, event: Typed) -> None:
         await super().on_event(event)

@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+from textual import events
+
+from agent_view.tui.main import reading
 from sessions.client import Options
 from tests.support.dashboard import dashboard
 from tests.support.scripts import ask, finish, write
@@ -27,6 +30,19 @@ async def test_a_merged_task_keeps_its_place_and_can_be_unmerged(project):
         await user.is_told("Unmerged")
         assert user.selected == first.id
     assert not (project.repo / "a.txt").exists()
+
+
+async def test_looking_at_a_task_that_was_edited_by_hand_ends_its_proof(project):
+    task = project.done(write("a.txt", "good\n"), finish(), check="grep good a.txt")
+    async with dashboard(project) as user:
+        await user.sees("passed on these files")
+        Path(task.worktree, "a.txt").write_text("bad\n")
+        reading._SECONDS_TO_READ = 0  # `dashboard` puts it back
+        user.app.post_message(events.AppBlur())
+        await user.until(lambda: not user.app.app_focus)
+        user.app.post_message(events.AppFocus())
+        await user.sees("Claimed done")
+        assert "✓ passed on these files" not in user.screen
 
 
 async def test_marked_tasks_are_discarded_and_restored_together(project):

@@ -1,4 +1,4 @@
-"""Tells when the user has really looked at a task, and takes its unread mark off."""
+"""Tells when the user has really looked at a task: its unread mark comes off, and its proof is held to its files."""
 
 import asyncio
 import contextlib
@@ -18,7 +18,7 @@ class Gaze:
     def __init__(self, client: Client, in_sight: Callable[[], Task | None]) -> None:
         self._client, self._in_sight = client, in_sight
         self._stirred_at = time.time()  # a monotonic clock may stand still while the machine sleeps
-        self._resting_on: str | None = None
+        self._resting_on: tuple[str, bool] | None = None
         self._reading: asyncio.Task[None] | None = None
 
     def stir(self) -> None:
@@ -28,23 +28,25 @@ class Gaze:
 
     def follow(self) -> None:
         """What is in sight may have changed."""
-        if (task_id := self._unread_in_sight()) == self._resting_on:
+        if (sight := self._sight()) == self._resting_on:
             return
         self.close()
-        self._resting_on = task_id
-        self._reading = asyncio.create_task(self._read(task_id)) if task_id else None
+        self._resting_on = sight
+        self._reading = asyncio.create_task(self._read(*sight)) if sight else None
 
     def close(self) -> None:
         if self._reading:
             self._reading.cancel()
 
-    def _unread_in_sight(self) -> str | None:
+    def _sight(self) -> tuple[str, bool] | None:
+        """The id of a task that is unread or verified, and whether it is unread."""
         task = self._in_sight() if time.time() - self._stirred_at < _SECONDS_UNTIL_AWAY else None
-        return task.id if task and task.unread else None
+        return (task.id, task.unread) if task and (task.unread or task.verified) else None
 
-    async def _read(self, task_id: str) -> None:
+    async def _read(self, task_id: str, unread: bool) -> None:
         await asyncio.sleep(_SECONDS_TO_READ)
-        if self._unread_in_sight() == task_id:
+        if looked := self._sight() == (task_id, unread):
             with contextlib.suppress(AgentViewError):  # the header tells of a supervisor that is out of reach
-                await call(self._client.mark_read, task_id)
-        self._resting_on = None
+                await call(self._client.mark_read if unread else self._client.task, task_id)  # which notices edits
+        if unread or not looked:
+            self._resting_on = None
