@@ -37,10 +37,12 @@ def remove(client: Client, task: str, names: Collection[str]) -> None:
     _swap(client, task, names, [])
 
 
-def send(client: Client, task: str, pending: str) -> int:
-    """Returns how many there were."""
+def send(client: Client, task: str, pending: str, seen: Collection[str]) -> int:
+    """Returns how many there were. `seen` names those that the user has before them."""
     if not (comments := unsent(client, client.task(task).id)):
         raise OutdatedError("Those comments have been sent or removed since.")
+    if {comment.name for comment in comments} != set(seen):
+        raise OutdatedError("The comments have changed since, so none was sent. Read them, and send them again.")
     files = {it.change.path: it for it in read_patch(client.diff(task), only={each.path for each in comments})}
     placed = [renumbered(it, covered(it, files[it.path])) if it.path in files else it for it in comments]
     client.continue_(task, as_message(placed), pending=pending)

@@ -197,9 +197,10 @@ class _DoUncomment(_Do, frozen=True):
 class _DoSendComments(_Do, frozen=True):
     task: str
     pending: str
+    comments: str  # their names
 
     def run(self, client: Client) -> Receipt:
-        sent = commenting.send(client, self.task, self.pending)
+        sent = commenting.send(client, self.task, self.pending, self.comments.split())
         return Receipt(f"Sent {count(sent, 'comment')}.", go=controls.address(self.task))
 
 

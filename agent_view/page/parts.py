@@ -27,6 +27,7 @@ class Wanted(Struct, frozen=True):
     fingerprint: str = ""
     at: _Place = 0  # a place in the log, among the files, or among a file's lines
     name: str = ""  # of an entry, or of an output
+    last_read: str = ""  # as `read`, or else the tree whose diff they had on an earlier visit
 
 
 class PageParts:
@@ -87,7 +88,7 @@ class PageParts:
 
     def merge(self, wanted: Wanted) -> Child:
         preview, task = self._client.preview_merge(wanted.task), self._client.task(wanted.task)
-        if wanted.read and preview.tree and wanted.read != preview.tree:
+        if wanted.last_read and preview.tree and wanted.last_read != preview.tree:
             return landing.outdated(task)
         return landing.merge(task, preview, self._unsent(task))
 

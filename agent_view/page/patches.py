@@ -36,7 +36,7 @@ class Patches:
     def file(self, task: str, path: str, fingerprint: str) -> FileDiff:
         kept = self._with(task, path, fingerprint)
         if path not in kept.files:
-            (kept.files[path],) = read_patch(kept.patch, only={path})
+            kept.files[path] = read_patch(kept.patch, only={path})[0]
         return kept.files[path]
 
     def opening(self, task: str, path: str, fingerprint: str) -> FileDiff:

@@ -112,6 +112,27 @@ def test_a_connection_that_goes_silent_is_given_up(project, model, link, travell
     assert len(script.seen) == 2
 
 
+def test_moving_about_does_not_hide_a_silence(project, link, traveller):
+    task = project.done(write("one.txt"), finish(), check="true")
+    traveller.open(task)
+    traveller.press("Merge")
+    traveller.sees("passed on these files", traveller.sheet)
+    link.stall()
+    traveller.page.clock.fast_forward("00:13")
+    expect(traveller.sheet).to_have_css("filter", "grayscale(1)")
+    link.mend()
+    traveller.page.reload()
+    traveller.sees("passed on these files", traveller.main)
+
+    traveller.page.clock.pause_at(traveller.page.evaluate("Date.now()") / 1000 + 5)
+    link.stall()
+    for address in ("#/", f"#/{task.id}", "#/"):
+        with traveller.page.expect_request("**/screen?*"):
+            traveller.page.evaluate("address => location.hash = address", address)
+        traveller.page.clock.fast_forward("00:05")
+    traveller.sees("Offline.")
+
+
 def test_a_double_tap_acts_once(project, model, user):
     task = project.rest(project.start(model.script(Turn(status=400, error="No"))), "failed")
     user.open(task)

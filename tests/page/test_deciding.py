@@ -9,7 +9,7 @@ from sessions.task import MAX_ATTACHMENTS
 from tests.supervisor.merging.helpers import Gate
 from tests.support.browser import at_both_sizes
 from tests.support.pictures import opened, picture
-from tests.support.scripts import ask, finish, shell, use
+from tests.support.scripts import ask, finish, shell, use, write
 
 
 @at_both_sizes
@@ -128,6 +128,37 @@ def test_a_draft_answers_only_what_it_was_begun_for(project, model, user):
     user.press("Send")
     user.sees("That has already been decided.")
     expect(user.main.get_by_role("img")).to_have_count(1)
+
+
+def test_two_tabs_share_one_draft(project, model, user):
+    script = model.script(ask("Delete it?"), ask("The backups too?"), finish())
+    user.open(project.rest(project.start(script), "needs_input"))
+    (other := user.context.new_page()).goto(user.page.url)
+    message, photos = other.get_by_role("textbox", name="Message"), other.get_by_role("main").get_by_role("img")
+    expect(message).to_be_visible()
+    user.write("Yes")
+    user.attach(picture())
+    expect(message).to_have_value("Yes")
+    expect(photos).to_have_count(1)
+    user.press("Send")
+    user.sees("The backups too?", user.card("Question"))
+    expect(message).to_have_value("")
+    expect(photos).to_have_count(0)
+
+
+@at_both_sizes
+def test_a_question_shows_wherever_it_can_be_answered(project, model, user):
+    (gate := Gate(project)).shut()
+    task = project.start(model.script(write("one.txt", "price\n"), shell(gate.line), ask("Drop the table?"), finish()))
+    gate.reached()
+    user.open(task, "Diff")
+    user.comment("price", "Yes, good")
+    expect(user.find("button", "Send 1 comment")).to_be_visible()
+    gate.open()
+    expect(asked := user.find("link", "Question Drop the table?")).to_be_in_viewport()
+    user.touch(asked)
+    user.sees("Drop the table?", user.card("Question"))
+    expect(asked).to_be_hidden()
 
 
 def test_bad_input_is_explained_and_nothing_typed_is_lost(project, model, user):

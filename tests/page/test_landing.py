@@ -1,6 +1,7 @@
 """Work is reviewed, merged and discarded from the page, and only the work that the user saw."""
 
 import re
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -108,6 +109,83 @@ def test_nothing_is_done_to_files_that_changed_since_they_were_read(project, mod
         user.sees("have changed since you looked")
         assert (picture(project), project.client.task(task.id).state) == (before, "done")
         user.press("Dismiss")
+
+
+def test_a_merge_is_held_to_the_diff_that_was_read_on_an_earlier_visit(project, user):
+    task = project.done(write("one.txt", "read\n"), finish(), write("one.txt", "unseen\n"), finish())
+    user.open(task, "Diff")
+    user.sees("read", user.find("region", "Diff"))
+    user.show_list()
+    go_on(project, task)
+    user.page.reload()
+    user.open(task)
+    user.press("Merge")
+    user.touch(user.find("link", "Show the latest diff"))
+    user.sees("unseen", user.find("region", "Diff"))
+    user.press("Merge")
+    user.press("Merge into main")
+    user.sees("Merged “")
+
+
+def test_drafts_outlast_the_files_that_they_were_written_for(project, user):
+    versions = [turn for number in (1, 2, 3) for turn in (write("one.txt", f"version {number}\n"), finish())]
+    task = project.done(*versions)
+    user.open(task)
+    user.press("Merge")
+    user.touch(user.sheet.get_by_text("Strategy and message"))
+    user.write("My own words", "Commit message")
+    go_on(project, task)
+    user.press("Look again")
+    expect(user.sheet.get_by_text("This has changed since.")).to_be_hidden()
+    expect(user.find("textbox", "Commit message")).to_have_value("My own words")
+    user.press("Close")
+
+    user.turn_to("Diff")
+    user.sees("version 2", diff := user.find("region", "Diff"))
+    go_on(project, task)
+    user.comment("version 2", "A careful remark")
+    user.sees("tap the line again")
+    user.press("Close")
+    user.press("Show the latest")
+    user.touch(diff.get_by_role("button", name="version 3"))
+    expect(user.find("textbox", "Comment")).to_have_value("A careful remark")
+
+
+def test_only_the_comments_on_show_are_sent(project, model, user):
+    script = model.script(write("one.txt", "price\n"), finish(), finish("Heard"))
+    user.open(task := project.rest(project.start(script)), "Diff")
+    user.comment("price", "Too cheap")
+    expect(user.find("button", "Send 1 comment")).to_be_visible()
+    notebook = Notebook(project.client.home, task.id)
+    notebook.write(Notes(comments=[*notebook.read().comments, Comment("one.txt", "Half a thought")]))
+    user.press("Send 1 comment")
+    user.sees("The comments have changed since")
+    assert len(script.seen) == 2
+    user.press("Dismiss")
+    user.sees("Half a thought")
+    user.press("Send 2 comments")
+    user.sees("Heard", user.main)
+
+
+def test_a_task_edited_by_hand_is_not_shown_as_verified(project, user):
+    task = project.done(write("one.txt", "good\n"), finish(), check="grep good one.txt")
+    user.sees("READY TO MERGE")
+    Path(task.worktree, "one.txt").write_text("bad\n")
+    user.open(task)
+    expect(user.card("Claimed done")).to_be_visible()
+    expect(user.main.get_by_text(re.compile("(?<!not )passed on these files"))).to_have_count(0)
+
+
+def test_an_open_sheet_gives_up_a_verdict_that_no_longer_holds(project, user):
+    (flag := project.folder / "flag").touch()
+    user.open(task := project.done(write("one.txt"), finish(), check=f"test -e {flag}"))
+    user.press("Merge")
+    user.sees("passed on these files", user.sheet)
+    flag.unlink()
+    assert not project.client.check(task.id).passed
+    expect(user.sheet.get_by_text("passed on these files")).to_be_hidden()
+    user.press("Look again")
+    user.sees("fails on these files", user.sheet)
 
 
 def test_a_diff_that_is_no_longer_kept_is_not_swapped_for_the_latest(project):

@@ -6,10 +6,16 @@ from urllib.parse import urlencode
 from agent_view.page.nodes import Child, Node, h, slot
 from agent_view.page.uploads import MAX_UPLOAD_BYTES
 from sessions.task import MAX_ATTACHMENTS, Task
+from sessions.verdict import verdict
 
 
 def address(task_id: str, tab: str = "") -> str:
     return f"#/{task_id}/{tab}".rstrip("/")
+
+
+def standing(task: Task) -> str:
+    """By which the browser can tell that a sheet's verdict is no longer the task's."""
+    return f"{task.tree} {verdict(task).word}"
 
 
 def part(name: str, /, **wanted: str | int) -> str:

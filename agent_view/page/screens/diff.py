@@ -47,7 +47,7 @@ def overview(task: Task, patch: Patch, comments: Sequence[Comment], ready: Mappi
     yield (diff_lines.comment(task, it, adrift=True) for it in comments if it.path not in paths)
     yield files(task, patch, comments, 0, ready)
     if comments and not obstacle(task, "continue"):
-        yield _sender(task, len(comments))
+        yield _sender(task, comments)
 
 
 def files(
@@ -79,8 +79,9 @@ def _height(file: FileChange) -> int:
     return file.added + file.removed + _ROWS_AROUND
 
 
-def _sender(task: Task, comments: int) -> Node:
+def _sender(task: Task, comments: Sequence[Comment]) -> Node:
     purpose, _ = resting.reply_wording(task)
-    label = f"{purpose} with {count(comments, 'comment')}" if task.pending else f"Send {count(comments, 'comment')}"
-    send = controls.deed(label, "send_comments", task, "main", pending=pending_id(task))
+    counted, names = count(len(comments), "comment"), " ".join(comment.name for comment in comments)
+    label = f"{purpose} with {counted}" if task.pending else f"Send {counted}"
+    send = controls.deed(label, "send_comments", task, "main", pending=pending_id(task), comments=names)
     return h("div.sender", send, key="sender", data_fresh=True)

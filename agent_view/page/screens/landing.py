@@ -22,7 +22,9 @@ _MOST_FILES = 50
 def merge(task: Task, preview: MergePreview, unsent: int) -> list[Node]:
     route = h("p.route", f"{task.branch} → ", h("span.primary", preview.into or "?"))
     findings = _lines([*previews.merge_obstacles(preview), *previews.merge_findings(task, preview, unsent)])
-    about = [h("h3", task.title), route, findings, _files(preview.files)]
+    again = controls.opener("Look again", controls.part("merge", task=task.id), "small")
+    overtaken = h("p.overtaken", h("span", "This has changed since."), again, data_standing=controls.standing(task))
+    about = [h("h3", task.title), route, overtaken, findings, _files(preview.files)]
     if preview.obstacle or not preview.tree:
         return sheet("Merge", about)
     strategies = (h("option", f"{name.capitalize()}: {it}", value=name) for name, it in previews.STRATEGIES.items())
@@ -42,7 +44,7 @@ def merge(task: Task, preview: MergePreview, unsent: int) -> list[Node]:
         how,
         buttons(plain, resolve),
         look="slow",
-        draft=f"merge {task.id} {preview.tree}",
+        draft=f"merge {task.id}",
         proposed=printable(preview.message),
         task=task.id,
         tree=preview.tree,

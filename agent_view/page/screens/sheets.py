@@ -1,7 +1,5 @@
 """The small sheets: a task's other actions, a comment, a plan to edit, a whole output."""
 
-import zlib
-
 from agent_view import teams
 from agent_view.page.nodes import Child, Node, h
 from agent_view.page.screens.controls import buttons, deed, form, opener, part, sheet
@@ -42,8 +40,7 @@ def comment(task: Task, file: FileDiff, line: int, about: Comment) -> list[Node]
         about.quoted and h("pre.accent", about.quoted),
         text,
         buttons(h("button.main", "Add comment")),
-        # By the line's text, so that the draft is found again when the line has moved.
-        draft=f"comment {task.id} {zlib.crc32(f'{about.path} {about.code}'.encode())}",
+        draft=f"comment {task.id} {about.path}",  # not by the line, which may be rewritten meanwhile
         task=task.id,
         path=about.path,
         fingerprint=file.fingerprint,

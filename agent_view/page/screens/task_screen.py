@@ -4,12 +4,12 @@ from agent_view import labels, teams
 from agent_view.page.nodes import Child, Node, classes, h
 from agent_view.page.screens import activity, checks, controls, diff, goal
 from agent_view.page.screens.controls import address, glyph, opener, part
-from agent_view.views import groups
+from agent_view.views import groups, resting
 from agent_view.views.log.transcript import Transcript
 from agent_view.views.phrases import diff_figures
 from sessions.lifecycle import obstacle, pending_id
 from sessions.task import Task
-from sessions.text import one_line
+from sessions.text import one_line, spelled_out
 
 _HINTS = {  # what a message would do, in the room that a phone has
     "question": "Write an answer",
@@ -43,10 +43,11 @@ def screen(task: Task, transcript: Transcript, tasks: teams.Tasks, waiting: set[
         _pane("diff", diff.pane(task)),
         _pane("checks", checks.pane(task, tasks)),
         _pane("goal", goal.pane(task, tasks)),
-        h("div.dock", _actions(task), _composer(task), key="dock"),
+        h("div.dock", _asked(task), _actions(task), _composer(task), key="dock"),
         _tabs(task, waiting),
         key=task.id,
         data_unread=task.unread,
+        data_standing=controls.standing(task),
     )
 
 
@@ -90,6 +91,14 @@ def _tabs(task: Task, waiting: set[str]) -> Node:
         key="tabs",
         aria_label="Views of the task",
     )
+
+
+def _asked(task: Task) -> Node | None:
+    """For the tabs that lack its card, since a message or a comment sent from there answers it too."""
+    if not task.pending:
+        return None
+    heading, words = h("b.warning", resting.card_heading(task)), spelled_out(one_line(task.pending.text, 300))
+    return h("a.asked", heading, " ", words, key="asked", href=address(task.id, "activity"))
 
 
 def _actions(task: Task) -> Node | None:

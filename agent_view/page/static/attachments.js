@@ -5,6 +5,9 @@ import { complain } from "./toasts.js";
 
 /** Bytes and not a File, which a private window may refuse to store. @typedef {{name: string, data: ArrayBuffer}} Kept */
 
+const otherTabs = new BroadcastChannel("attachments");
+otherTabs.onmessage = () => all("form").map(showFiles);
+
 /** @type {<T>(request: IDBRequest<T>) => Promise<T>} */
 const answer = (request) =>
   new Promise((resolve, reject) => {
@@ -26,6 +29,7 @@ export const filesOf = async (name) => (await answer((await shelf()).get(name)))
 export async function setFiles(name, files) {
   if (files.length) await answer((await shelf()).put(files, name));
   else await answer((await shelf()).delete(name));
+  otherTabs.postMessage(name);
   for (const form of [...document.forms].filter((each) => each.dataset.name === name)) {
     await showFiles(form);
     form.dispatchEvent(new Event("input", { bubbles: true })); // a photo alone begins a draft too

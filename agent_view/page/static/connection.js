@@ -5,6 +5,7 @@ import { announce, draw, fixture, h } from "./dom.js";
 import { keepingPlace } from "./scrolling.js";
 
 const SILENCE = 12_000; // the server speaks every five seconds
+const GRACE = 1000;
 const FIRST_RETRY = 500;
 const LAST_RETRY = 5_000;
 const BACKGROUND_POLL = 15_000;
@@ -46,7 +47,8 @@ async function poll() {
 
 /** @param {AbortSignal} signal */
 async function stream(signal) {
-  after(SILENCE, lose);
+  // Going to another task does not begin the silence anew.
+  after(heardAt && !offline() ? Math.max(heardAt + SILENCE - Date.now(), GRACE) : SILENCE, lose);
   const query = Object.entries({ ...sight, has: frame }).filter(([, value]) => value);
   const response = await request(`screen?${new URLSearchParams(query)}`, { signal });
   const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();

@@ -2,6 +2,7 @@
 
 import { explain, get, Refusal } from "./api.js";
 import { all, draw, h, one, when } from "./dom.js";
+import { toast } from "./toasts.js";
 
 /** The address that each was filled from, or is about to be. @type {WeakMap<Element, string>} */
 const filled = new WeakMap();
@@ -20,8 +21,12 @@ const sight = new IntersectionObserver(
 /** The tree whose diff the user has before them, if any. */
 export const readTree = () => one("[data-read]")?.dataset.read ?? "";
 
+/** Where the tree is remembered once the user has left the task, since a merge is held to it. */
+const bookmark = () => `read ${one(".screen")?.dataset.task}`;
+
 /** @type {(address: string) => Promise<import("./dom.js").Tree[]>} */
-export const getPart = (address) => get(`${address}&read=${readTree()}`);
+export const getPart = (address) =>
+  get(`${address}&read=${readTree()}&last_read=${readTree() || (localStorage.getItem(bookmark()) ?? "")}`);
 
 /** What is in sight is fetched again now, and the rest when it comes into sight. */
 export function reload(selector = ".diff [data-load]") {
@@ -56,11 +61,13 @@ async function load(element) {
     if (latest.get(element) !== turn) return;
     element.dataset.loaded = "yes";
     draw(element, trees);
+    if (one("[data-read]", element)) localStorage.setItem(bookmark(), readTree());
   } catch (error) {
     if (latest.get(element) !== turn) return;
     const hadSome = element.dataset.loaded === "yes";
     element.dataset.loaded = error instanceof Refusal && error.status !== 401 ? "refused" : "unreached";
     if (!hadSome) draw(element, [h("p", { class: "note" }, explain(error))]);
+    else if (element.dataset.loaded === "refused") toast(explain(error), true);
   }
 }
 

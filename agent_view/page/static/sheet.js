@@ -1,7 +1,7 @@
 // The one dialog. On a phone it rises from the bottom, in reach of a thumb.
 
 import { explain } from "./api.js";
-import { draw, fixture, on, when } from "./dom.js";
+import { draw, fixture, on, one, when } from "./dom.js";
 import { getPart } from "./loading.js";
 import { toast } from "./toasts.js";
 
@@ -35,3 +35,7 @@ on("click", "[data-sheet]", (button) => openSheet(button.dataset.sheet ?? ""));
 on("click", "[data-close]", closeSheet);
 sheet.addEventListener("pointerdown", (event) => event.target === sheet && closeSheet());
 when("navigated", closeSheet);
+when("drawn", () => {
+  const warning = one("[data-standing]", sheet);
+  warning?.classList.toggle("shown", warning.dataset.standing !== one("main")?.dataset.standing);
+});
