@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from agent_view.page.patches import Patches
+from agent_view.page.patches import _KEPT, Patches
 from agent_view.page.screens.diff_lines import CHUNK, FIRST_CHUNK
 from agent_view.views.diffs.notes import Comment, Notebook, Notes
 from sessions.errors import OutdatedError
@@ -194,6 +194,22 @@ def test_a_diff_that_is_no_longer_kept_is_not_swapped_for_the_latest(project):
     go_on(project, task)
     with pytest.raises(OutdatedError):
         Patches(project.client).of(task.id, read.tree)
+
+
+def test_a_comment_on_a_diff_that_is_no_longer_kept_does_not_vanish(project, served, user):
+    task = project.done(write("one.txt", "price\n"), finish(), write("new.txt"), finish())
+    user.excuse("409")
+    user.open(task, "Diff")
+    user.sees("price", diff := user.find("region", "Diff"))
+    go_on(project, task)
+    for _ in range(_KEPT):
+        latest = f"{served.url}api/parts/diff?task={task.id}"
+        assert user.context.request.get(latest, headers={"Authorization": f"Bearer {served.token}"}).ok
+    user.comment("price", "Too cheap")
+    user.sees("Its files have changed since. Show the latest diff.")
+    user.press("Dismiss")
+    user.press("Show the latest")
+    user.sees("Too cheap", diff)
 
 
 def test_a_long_diff_comes_as_it_is_scrolled_to(project, user):
