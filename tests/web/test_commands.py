@@ -16,7 +16,13 @@ PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-
 @pytest.mark.parametrize(("ending", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, -signal.SIGTERM)])
 def test_serve_shows_its_address_and_ends_quietly_with_a_stream_open(project, model, get, ending, status):
     task = project.start(model.script(Turn(fault="mute")))
-    with subprocess.Popen([COMMAND, "serve"], cwd=project.repo, env=project.env | {"PYTHONUTF8": "1"}, **PIPES) as it:
+    with subprocess.Popen(
+        [COMMAND, "serve"],
+        cwd=project.repo,
+        env=project.env | {"PYTHONUTF8": "1"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job has it ignored
+        **PIPES,
+    ) as it:
         try:
             address = json.loads(it.stdout.readline())
             body = json.dumps({"threadId": task.id, "runId": "r", "messages": []})
