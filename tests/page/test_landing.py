@@ -127,6 +127,23 @@ def test_a_merge_is_held_to_the_diff_that_was_read_on_an_earlier_visit(project, 
     user.sees("Merged “")
 
 
+def test_a_diff_that_arrives_late_leaves_what_was_read_of_another_task(project, user):
+    task = project.done(write("one.txt", "read\n"), finish(), write("one.txt", "unseen\n"), finish())
+    other = wrote(project, {"other.txt": "other\n"})
+    user.open(task, "Diff")
+    user.sees("read", user.find("region", "Diff"))
+    held, slow = [], f"**/parts/diff?task={other.id}*"
+    user.page.route(slow, lambda route: held.append(route))
+    with user.page.expect_request(slow):
+        user.open(other, "Diff")
+    user.open(task)
+    with user.page.expect_response(slow):
+        held[0].continue_()
+    go_on(project, task)
+    user.press("Merge")
+    user.sees("this is not the work that you read", user.sheet)
+
+
 def test_drafts_outlast_the_files_that_they_were_written_for(project, user):
     versions = [turn for number in (1, 2, 3) for turn in (write("one.txt", f"version {number}\n"), finish())]
     task = project.done(*versions)

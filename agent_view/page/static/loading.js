@@ -61,7 +61,7 @@ async function load(element) {
     if (latest.get(element) !== turn) return;
     element.dataset.loaded = "yes";
     draw(element, trees);
-    if (one("[data-read]", element)) localStorage.setItem(bookmark(), readTree());
+    if (element.isConnected && one("[data-read]", element)) localStorage.setItem(bookmark(), readTree());
   } catch (error) {
     if (latest.get(element) !== turn) return;
     const hadSome = element.dataset.loaded === "yes";
