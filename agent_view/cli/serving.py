@@ -2,9 +2,10 @@
 
 import contextlib
 import json
-import queue
 import signal
+import socket
 import sys
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Annotated
 
@@ -46,21 +47,32 @@ def _serve(client: Client, banner: str | None = None, *, host: str | None, port:
     from agent_view.web.reach import advice
     from agent_view.web.server import WebServer
 
-    caught: queue.SimpleQueue[int] = queue.SimpleQueue()
     with contextlib.ExitStack() as stack:
         server = stack.enter_context(WebServer(client, host=host, port=port, url=url, banner=banner))
         problem = client.settings().problem
-        under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
-        for number in (signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])):
-            stack.callback(signal.signal, number, signal.signal(number, lambda number, _: caught.put(number)))
+        wait_for_ending = stack.enter_context(_endings_caught())
         print(json.dumps({"url": server.url, "token": server.token, "page": server.page}), flush=True)
         with contextlib.suppress(OSError):  # a program that wants only the first line may have closed the pipe
             _draw_code(server.page)
             tell(f"{server.page}\n{advice(server.page)}")
             for warning in filter(None, (server.warning, problem)):
                 tell(f"Warning: {warning}")
-        ending = caught.get()
+        ending = wait_for_ending()
     signal.raise_signal(ending)  # now that the server has stopped, it does what it would have done
+
+
+@contextlib.contextmanager
+def _endings_caught() -> Iterator[Callable[[], int]]:
+    """Gives a function that waits for a signal to end, and returns its number."""
+    under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    heard, told = socket.socketpair()
+    with heard, told, contextlib.ExitStack() as stack:
+        # Any thread may take a signal, and its handler would then not run until this thread happened to wake.
+        told.setblocking(False)
+        stack.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(told.fileno()))
+        for number in (signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])):
+            stack.callback(signal.signal, number, signal.signal(number, lambda *_: None))
+        yield lambda: heard.recv(1)[0]
 
 
 def _draw_code(page: str) -> None:

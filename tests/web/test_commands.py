@@ -2,7 +2,9 @@ import json
 import os
 import signal
 import subprocess
+import sys
 
+import psutil
 import pytest
 
 from agent_view.web.qr import qr_lines
@@ -36,6 +38,25 @@ def test_serve_shows_its_address_and_ends_quietly_with_a_stream_open(project, mo
     assert told.splitlines()[:-1] == [*qr_lines(address["page"], margin=3), address["page"]]
     assert b"RUN_ERROR" not in stream.read()
     assert project.client.task(task.id).active
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux lets `kill` name a thread")
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP])
+def test_serve_ends_whichever_of_its_threads_takes_the_signal(project, ending):
+    with subprocess.Popen(
+        [COMMAND, "serve"],
+        cwd=project.repo,
+        env=project.env,
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
+        **PIPES,
+    ) as it:
+        try:
+            next(line for line in it.stderr if line.startswith("Whoever has this address"))
+            eventually(lambda: psutil.Process(it.pid).status() == psutil.STATUS_SLEEPING)
+            os.kill(max({thread.id for thread in psutil.Process(it.pid).threads()} - {it.pid}), ending)
+            assert it.wait(20) == -ending
+        finally:
+            it.kill()
 
 
 def test_the_demo_is_served_with_no_key_and_cleared_away(tmp_path, get):
