@@ -57,8 +57,9 @@ def test_another_tasks_server_on_its_port_is_not_taken_for_the_app(tmp_path):
     with socket.create_server(("127.0.0.1", network.port)) as server:
         assert network.listeners() == [("127.0.0.1", network.port)]  # as Docker's would be
         marked = {MARK: f"{tmp_path}/other/1"}
-        options = {"stdin": subprocess.PIPE, "pass_fds": [server.fileno()], "start_new_session": True}
-        with subprocess.Popen(["/bin/cat"], env=marked, **options):
+        options = {"stdout": subprocess.PIPE, "pass_fds": [server.fileno()], "start_new_session": True}
+        with subprocess.Popen(["/bin/sh", "-c", "echo; read _"], env=marked, stdin=subprocess.PIPE, **options) as other:
+            other.stdout.readline()  # until it runs, the kernel may show its environment as empty
             assert network.listeners() == []
 
 
