@@ -3,9 +3,12 @@ BIN := .venv/bin
 # Tests of reftable and of hooks in config look along PATH for a current git. The rest use the first one.
 GIT_VERSION := 2.56.0
 CURRENT_GIT := $(CURDIR)/.tools/git-$(GIT_VERSION)
-ONLY_LOOPBACK := unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' -
+SEAWEEDFS_VERSION := 4.18
+SEAWEEDFS := $(CURDIR)/.tools/seaweedfs-$(SEAWEEDFS_VERSION)
+# Root needs no namespace of users, and sshd cannot drop its privileges in one.
+ONLY_LOOPBACK := unshare $(if $(filter 0,$(shell id -u)),,--map-root-user) --net sh -c 'ip link set lo up && exec "$$@"' -
 
-.PHONY: run test current-git lint counterparts real benchmarks screenshots
+.PHONY: run test current-git lint counterparts elsewhere real benchmarks screenshots
 
 run: .venv/ready
 	$(BIN)/agent-view
@@ -32,6 +35,10 @@ counterparts: .venv/ready
 	$(PYTHON) -m venv tests/counterparts/.venv
 	tests/counterparts/.venv/bin/pip install --quiet mcp-server-git==2026.10.19
 	$(ONLY_LOOPBACK) $(BIN)/pytest -n 2 -m counterparts tests/counterparts
+
+elsewhere: .venv/ready
+	[ -x "$(SEAWEEDFS)/bin/weed" ] || micromamba create --quiet -y -p "$(SEAWEEDFS)" -c conda-forge seaweedfs=$(SEAWEEDFS_VERSION)
+	PATH="$$PATH:/usr/sbin:$(SEAWEEDFS)/bin" $(ONLY_LOOPBACK) $(BIN)/pytest -n 2 --dist loadgroup -m elsewhere tests/elsewhere
 
 real: .venv/ready
 	$(BIN)/pytest -n 2 -m real tests/real

@@ -35,7 +35,9 @@ def test_the_dependencies_are_what_is_imported():
     outside = {module.partition(".")[0] for module in modules} - {*sys.stdlib_module_names, *PACKAGES}
     suppliers = packages_distributions()
     imported = {re.sub("[_.]", "-", name.lower()) for module in outside for name in suppliers[module]}
-    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = [lines for name, lines in project["optional-dependencies"].items() if name != "dev"]
+    declared = [line for lines in (project["dependencies"], *extras) for line in lines]
     assert imported == {re.match(r"[\w-]+", line)[0] for line in declared}
 
 
@@ -46,5 +48,5 @@ def test_only_a_transition_replaces_a_state():
 
 
 def test_the_supervisor_starts_without_the_libraries_that_few_commands_need():
-    code = "import sys, sessions.supervisor.assembly; print({'apprise', 'markdown_it'} & set(sys.modules))"
+    code = "import sys, sessions.supervisor.assembly; print({'apprise', 'markdown_it', 'obstore', 'ray'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
