@@ -330,6 +330,16 @@ class Client:
     def restore(self, task: str) -> Task:
         return self._send(calls.Restore(task))
 
+    # To and from other machines. `place` is a folder, or an s3:// address that the AWS_* variables give access to.
+
+    def export(self, *tasks: str, to: str | Path) -> list[reports.Carried]:
+        """Write a file for each task, a lead's with its parts. The tasks themselves go on as they were."""
+        return self._send(calls.Export(tasks, str(to)))
+
+    def import_(self, place: str | Path) -> list[reports.Carried]:
+        """Bring in every export that is there, or the one that it names: all, or none. Nothing runs until continued."""
+        return self._send(calls.Import(str(place)))
+
     # Shared notes. With `version`, a change raises `StaleNoteError` unless the note is still at it; 0 means no note.
 
     def shared_notes(self) -> list[reports.SharedNote]:

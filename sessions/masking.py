@@ -7,6 +7,16 @@ HIDDEN = "[hidden]"
 # Placeholders such as "not-needed" are no secret, and may be ordinary words in the task's files.
 _LIKE_A_KEY = re.compile(r"(?=.*\d)[!-~]{16,}")
 
+_SECRET_NAME = re.compile(
+    r"KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH(?!OR_)|COOKIE|PRIVATE|HEADERS|WEBHOOK|DSN|_PAT$", re.I
+)
+_SECRET_VALUE = re.compile(r"://[^/\s]*@|-----BEGIN")
+
+
+def looks_secret(name: str, value: str) -> bool:
+    """Of a variable."""
+    return bool(_SECRET_NAME.search(name) or _SECRET_VALUE.search(value))
+
 
 class Mask:
     def __init__(self, keys: Iterable[str] = ()) -> None:

@@ -246,3 +246,12 @@ class Match(Struct, frozen=True, kw_only=True):
 class FoundTask(Struct, frozen=True, kw_only=True):
     task: Task
     matches: tuple[Match, ...]
+
+
+class Carried(Struct, frozen=True, kw_only=True):
+    """A task that was exported or imported."""
+
+    task: Task
+    place: str  # the path or address of its export, which a lead shares with its parts
+    notes: tuple[str, ...] = ()  # what did not travel, or is not as it was
+    new: bool = True  # false if the export was already here, and so nothing was imported

@@ -18,6 +18,7 @@ from agent_view.cli import (
     reviewing,
     running,
     serving,
+    travel,
     trying,
     viewing,
 )
@@ -39,6 +40,7 @@ _GROUPS: dict[str, tuple[Callable[..., None], ...]] = {
     ),
     "Pull requests": (pull_requests.publish, pull_requests.sync, pull_requests.unfollow),
     "Go back, try again": (history.checkpoints, history.rewind, history.fork, history.retry, history.save_skill),
+    "Travel": (travel.export, travel.import_),
     "Set up": (
         *(project.init, serving.demo, machine.doctor, machine.notify, machine.trust, machine.grants),
         *(machine.clean, serving.serve, machine.supervisor),

@@ -295,6 +295,18 @@ class Restore(Call[Task], frozen=True):
     task: str
 
 
+# To and from other machines. A place is a folder, which may be relative to the caller's, or an s3:// address.
+
+
+class Export(Call[list[reports.Carried]], frozen=True):
+    tasks: tuple[str, ...]
+    place: str
+
+
+class Import(Call[list[reports.Carried]], frozen=True, tag="import_"):
+    place: str
+
+
 # The repository and the machine
 
 

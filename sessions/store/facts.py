@@ -133,6 +133,7 @@ TARGET_UPDATE = Fact("target move", TargetUpdate)  # from before the branch move
 UNTIDY = Fact("untidy", bool)  # it has landed, and has yet to be put away
 REVIEWING = Fact("reviewing", bool)  # the user asked for a review of it, outside any round
 REHEARSAL = Fact("rehearsal", Task)  # the stand-in task of `init` or `doctor`
+IMPORTING = Fact("importing", Task)  # its files and refs are being put in place, and it is not stored yet
 
 # By git directory
 GRANTS = Fact("grants", list[str])
@@ -142,6 +143,9 @@ FAILS_ON_BASE = Fact("fails on base", BaseFailure)
 # By other keys
 TRUST = Fact("trust", bool)  # by the digest of `.agent-view.toml` or of the MCP servers, and the git directory
 NOTES_MARK = Fact("notes mark", str)  # by a name left in a git directory: where that was when it was last seen
+TRAVELLED = Fact(
+    "travelled", list[str]
+)  # by an export's digest and a git directory: the tasks that it stands for there
 PUSHED = Fact("pushed commit", str)  # by task and remote; only earlier releases write it
 ROUND_COMMIT = Fact("round commit", bool)  # by its id: we made it, and neither an agent nor the user
 SPARE = Fact("spare", Spare)  # by its id

@@ -31,6 +31,8 @@ from sessions.supervisor.commands.sharing import Sharing
 from sessions.supervisor.commands.splitting import Splitting
 from sessions.supervisor.commands.steering import Steering
 from sessions.supervisor.commands.teams import TeamCommands
+from sessions.supervisor.commands.travel.exporting import Exporter
+from sessions.supervisor.commands.travel.importing import Importer
 from sessions.supervisor.commands.unread import UnreadMarks
 from sessions.supervisor.core.daily_limit import DailyLimit
 from sessions.supervisor.core.environments import Env, Environments
@@ -91,11 +93,13 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
     marks, finder = UnreadMarks(tasks, worktrees.repositories), Finder(store, worktrees.repositories)
     pulls = PullRequests(archive, merges.tidier, rechecking, env)
     lifetime.stay_while(pulls.watcher.has_work)
+    importer = Importer(core, worktrees)
     handlers = Handlers(
         *(marks, finder, reviewing, auto_merger, pulls.publishing, pulls.watcher),
         *(worktrees.repositories, worktrees.grants, worktrees.checkpoints, worktrees.apps),
         *(merges, rechecking, initialising, dispatcher, lifetime),
         *(sender, core.daily_limit),
+        *(Exporter(core, worktrees), importer),
         Attempts(core, worktrees, dispatcher),
         Backlogs(tasks, worktrees.repositories, dispatcher),
         Discarding(tasks, worktrees, archive, merges, teams),
@@ -121,6 +125,7 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
     await archive.recover()
     await merges.recover()
     await initialising.recover()
+    await importer.recover()
     await teams.recover()
     reviewing.recover()
     TeamKeeper(tasks).start()

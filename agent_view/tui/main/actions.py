@@ -10,6 +10,7 @@ from agent_view import teams
 from agent_view.blocking import call
 from agent_view.tui.main import publishing
 from agent_view.tui.main.landing import Landings
+from agent_view.tui.main.trips import Trips
 from agent_view.tui.panes.tasks.list import TaskListView
 from agent_view.tui.support import external, keys
 from agent_view.tui.support.session import Session
@@ -22,7 +23,7 @@ from sessions.events import CheckRan
 from sessions.task import Task
 from sessions.text import count
 
-TAKE_SEVERAL = ("merge", "discard", "stop")
+TAKE_SEVERAL = ("merge", "discard", "stop", "export")
 DECIDE_AT_ONCE = ("answer", "approve", "approve_always")
 
 
@@ -33,6 +34,7 @@ class Actions:
         self._app, self._session, self._client, self._list = app, session, session.client, task_list
         self._edited_plans: dict[str, str] = {}  # that were refused, by request
         self._landings = Landings(app, session, task_list)
+        self._trips = Trips(app, session.client, task_list)
 
     # Decisions. Each names the request that was on the screen, so it can never settle a later one.
 
@@ -102,6 +104,12 @@ class Actions:
     async def save_skill(self, task: Task) -> None:
         tell(self._app, f"Writing up {quoted(task)}…")
         tell(self._app, f"Saved {await call(self._client.save_skill, task.id)}.")
+
+    async def export(self, *tasks: Task) -> None:
+        await self._trips.export(tasks)
+
+    async def import_tasks(self) -> None:
+        await self._trips.import_()
 
     # Proof
 

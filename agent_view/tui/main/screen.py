@@ -206,6 +206,9 @@ class MainScreen(Screen[None]):
     def action_sync(self) -> None:
         self._run(self._actions.sync)
 
+    def action_import_tasks(self) -> None:
+        self._run(self._actions.import_tasks)
+
     def action_undo(self) -> None:
         self._run(self._actions.undo)
 

@@ -74,6 +74,10 @@ SECTIONS = {
         KeyCommand("sync", "ctrl+r", "Sync", "Look at the open pull requests now"),
         KeyCommand("unfollow", "", "Unfollow", "Stop giving its checks and comments to the agent", "any"),
     ),
+    "Travel": (
+        KeyCommand("export", "X", "Export", "Copy the task to a folder or S3, for another machine", "any"),
+        KeyCommand("import_tasks", "i", "Import", "Bring in tasks that were exported"),
+    ),
     "Views": (
         _tab("activity", "a", "Activity", "Show the activity"),
         _tab("diff", "d", "Diff", "Review the changes"),
