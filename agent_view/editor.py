@@ -8,11 +8,12 @@ from pathlib import Path
 
 from sessions.errors import AgentViewError
 
+_LIKE_VS_CODE = r"code|(vs)?codium|cursor|windsurf|positron"
 _AT_A_LINE = {
     r"[gmnr]?vim?|view|vis|neovide|nano|pico|x?emacs|emacsclient|micro|kak|joe|jed|mg|ne|mcedit|gedit|bbedit": (
         "+{line} {file}"
     ),
-    r"code|(vs)?codium|cursor|windsurf|positron": "--goto {file}:{line}",
+    _LIKE_VS_CODE: "--goto {file}:{line}",
     r"subl|sublime_text|zed|zeditor|hx|helix": "{file}:{line}",
     r"idea|pycharm|charm|webstorm|phpstorm|goland|clion|rider|rubymine|rustrover|datagrip|studio|kate|mate|geany|xed": (
         "--line {line} {file}"
@@ -32,6 +33,12 @@ def command_to_open(file: Path, line: int | None = None) -> list[str]:
     command = editor_command()
     words = (_form(command) if line else "{file}").split()
     return [*command, *(word.format(file=file.absolute(), line=line) for word in words)]
+
+
+def option_for_host(destination: str) -> list[str]:
+    """For an editor that runs here and opens a host's files itself. Any other runs there."""
+    can = _form(editor_command()[:1]) == _AT_A_LINE[_LIKE_VS_CODE]
+    return ["--remote", f"ssh-remote+{destination.removeprefix('ssh://')}"] if can else []
 
 
 def _form(command: list[str]) -> str:

@@ -7,18 +7,19 @@ Calls block, are safe from any thread, and start the supervisor when it is not r
 import math
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 from goals import Goal, Status
-from sessions import reports
-from sessions.errors import AgentViewError, DisconnectedError, UnresponsiveError
+from sessions import hosts, reports
+from sessions.errors import AgentViewError, DisconnectedError, LinkDownError, UnresponsiveError
 from sessions.events import Checkpoint, CheckRan, Event
 from sessions.home import Home
-from sessions.rpc import calls, transport
+from sessions.rpc import calls, host_calls, transport
 from sessions.rpc.call import AnyCall, Call, Caller, StreamCall
-from sessions.rpc.subscription import Stream, Subscription
+from sessions.rpc.peer import Peer, peer_of
+from sessions.rpc.subscription import Stream, Subscription, ask
 from sessions.task import Options, Strategy, Task
 from sessions.text import well_formed
 from sessions.text_files import read_file
@@ -110,8 +111,13 @@ class Client:
         """The task's changes, or one file's, against its base or an earlier patch's `tree`, with `context` lines."""
         return self._send(calls.GetDiff(task, since, context, path))
 
-    def wait(self, *tasks: str, timeout: float | None = None) -> list[Task]:
-        """Return when none of the tasks is at work or landing by itself, or raise `TimeoutError`. Outlasts a crash."""
+    def wait(
+        self, *tasks: str, timeout: float | None = None, link_down: Callable[[LinkDownError], None] | None = None
+    ) -> list[Task]:
+        """Return when none of the tasks is at work or landing by itself, or raise `TimeoutError`.
+
+        It outlasts a crash, and a link to a host that is down. `link_down` is told of each try that finds it so.
+        """
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         while True:
             left = max(deadline - time.monotonic(), 0)
@@ -119,6 +125,12 @@ class Client:
             try:
                 with self._stream(call, deadline + _LATE_SECONDS) as answers:
                     found = next(iter(answers))
+            except LinkDownError as error:
+                if time.monotonic() >= deadline:
+                    raise TimeoutError(str(error)) from None
+                if link_down:
+                    link_down(error)
+                continue
             except DisconnectedError:
                 continue
             except UnresponsiveError as error:
@@ -434,23 +446,51 @@ class Client:
         with self._stream(calls.TryNotifiers()) as answers:
             return next(iter(answers))
 
+    # A host, which then has this repository's supervisor and worktrees
+
+    def host(self) -> hosts.Host | None:
+        """None if its tasks run on this machine. Starts nothing."""
+        git_dir = hosts.git_dir_of(self.folder)
+        return hosts.read(git_dir) if git_dir else None
+
+    def add_host(self, destination: str, path: str | Path | None = None) -> hosts.HostStatus:
+        """`destination` is what `ssh` takes, and `path` a folder there. Read the `notes` of the result."""
+        call = host_calls.AddHost(destination, None if path is None else str(path))
+        return ask(self._peer(adding_host=True), call)
+
+    def host_status(self, *, refresh: bool = True) -> hosts.HostStatus | None:
+        """With `refresh`, it first connects if need be, and lets commits cross."""
+        return self._send(host_calls.GetHostStatus(refresh)) if self.host() else None
+
+    def remove_host(self) -> hosts.HostStatus | None:
+        """New tasks run on this machine again. Those on the host stay there, and go on."""
+        return self._send(host_calls.RemoveHost()) if self.host() else None
+
+    # The supervisor
+
     def supervisor_pid(self) -> int | None:
         """None when no supervisor is running. Starts nothing."""
-        return transport.ask_if_running(self.home, calls.GetPid())
+        if self.host():
+            return self._send(host_calls.GetHostsPid())
+        return transport.ask_if_running(self._peer(), calls.GetPid())
 
     def stop_supervisor(self) -> int | None:
         """Stop it and return the pid that it had. Any other call starts it again, and its tasks resume."""
-        return transport.ask_if_running(self.home, calls.ShutDown())
+        if self.host():
+            return self._send(host_calls.GetHostsPid(stop=True))
+        return transport.ask_if_running(self._peer(), calls.ShutDown())
 
     def _send(self, call: Call[_T]) -> _T:
-        with Stream[_T](self._open(call)) as results:
-            return next(iter(results))
+        return ask(self._peer(), call)
 
     def _stream(self, call: StreamCall[_T], deadline: float = math.inf) -> Stream[_T]:
         return Stream(self._open(call, deadline))
 
     def _open(self, call: AnyCall, deadline: float = math.inf) -> transport.Connection:
-        return transport.Connection(self.home, call, Caller(self.folder, self.env), deadline)
+        return transport.Connection(self._peer(), call, deadline)
+
+    def _peer(self, *, adding_host: bool = False) -> Peer:
+        return peer_of(self.home, Caller(self.folder, self.env), adding_host=adding_host)
 
 
 def _sendable(options: Options | None) -> Options:

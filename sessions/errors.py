@@ -33,5 +33,9 @@ class DisconnectedError(AgentViewError):
     """The supervisor went away before it answered."""
 
 
+class LinkDownError(DisconnectedError):
+    """The repository's host cannot be reached. The message says whether the call had been sent."""
+
+
 class UnresponsiveError(AgentViewError):
     """The supervisor is there, but does not answer."""

@@ -10,6 +10,7 @@ from agent_view.cli import (
     day,
     goal,
     history,
+    host,
     landing,
     machine,
     notes,
@@ -40,7 +41,7 @@ _GROUPS: dict[str, tuple[Callable[..., None], ...]] = {
     ),
     "Pull requests": (pull_requests.publish, pull_requests.sync, pull_requests.unfollow),
     "Go back, try again": (history.checkpoints, history.rewind, history.fork, history.retry, history.save_skill),
-    "Travel": (travel.export, travel.import_),
+    "Other machines": (host.host, travel.export, travel.import_),
     "Set up": (
         *(project.init, serving.demo, machine.doctor, machine.notify, machine.trust, machine.grants),
         *(machine.clean, serving.serve, machine.supervisor),

@@ -36,10 +36,14 @@ def _route(words: list[str]) -> None:
         _open_dashboard()
     elif words[:1] == ["list"] and "--json" in words and _LIST_FLAGS.issuperset(words[1:]):
         print_json(Client().tasks(closed="--all" in words, everywhere="--everywhere" in words))
+    elif words == ["bridge"]:  # for a link from another machine, and not for people
+        os.execv(sys.executable, [sys.executable, "-E", "-P", "-m", "sessions.hosting.bridge"])
     else:
         from agent_view.cli.app import app
+        from agent_view.cli.host import warning_of_held_branches
 
-        app(words, prog_name="agent-view")
+        with warning_of_held_branches(words):
+            app(words, prog_name="agent-view")
 
 
 def _open_dashboard() -> None:

@@ -9,6 +9,8 @@ from agent_view.cli.output import print_json, say, tell
 from sessions.client import Client
 from sessions.task import APP_OUTPUT
 
+_APP_TAB = "the dashboard's App tab"
+
 
 def try_(
     task: TaskId,
@@ -24,10 +26,11 @@ def try_(
         return print_json({"url": None}) if json else None
     if not (found.closed or (found.app and found.app.url)):
         tell("Starting its app…")
-    url, output = client.try_app(found.id), client.home.outputs(found.id) / APP_OUTPUT
+    url = client.try_app(found.id)
+    output = None if client.host() else str(client.home.outputs(found.id) / APP_OUTPUT)
     if warning := (app := client.task(found.id).app) and app.warning:
         tell(f"⚠ {warning}")
     if json:
-        return print_json({"url": url, "output": str(output), "warning": warning})
+        return print_json({"url": url, "output": output, "warning": warning})
     say(url)
-    return tell(f"Its output is in {output}\nTo stop it: agent-view try {found.id} --stop")
+    return tell(f"Its output is in {output or _APP_TAB}\nTo stop it: agent-view try {found.id} --stop")

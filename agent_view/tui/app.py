@@ -22,7 +22,7 @@ from agent_view.views.theme import DARK, LIGHT, THEMES
 from sessions.client import AgentViewError, Client
 
 _SIGNS_OF_LIFE = (events.Key, events.MouseDown, events.MouseScrollDown, events.MouseScrollUp, events.AppFocus)
-_DAILY_COST_SECONDS = 2
+_DAILY_COST_SECONDS = _HOST_SECONDS = 2
 
 
 class Dashboard(App[str]):
@@ -77,11 +77,15 @@ class Dashboard(App[str]):
     def on_mount(self) -> None:
         self.theme_changed_signal.subscribe(self, lambda theme: self._save_theme(theme.name))
         self.run_worker(self.typeahead.hand_on)
+        self._follow_host()
         self._settle_in()
 
     async def on_unmount(self) -> None:
         if self.page.server:
             await call(self.page.stop)
+
+    def on_main_screen_reconnected(self) -> None:
+        self._look_around()
 
     def on_app_focus(self) -> None:
         self._look_around()  # the user may have switched branch, or changed the config
@@ -93,7 +97,7 @@ class Dashboard(App[str]):
     @work
     async def _settle_in(self) -> None:
         await self._read_surroundings()
-        if self.session.repository is None and not self.main.list.everywhere:
+        if not (self.session.repository or self.session.host or self.main.list.everywhere):
             self.main.action_everywhere()
         if self.session.settings.problem and self.screen is self.main:
             await self.set_up()
@@ -101,6 +105,8 @@ class Dashboard(App[str]):
     async def _read_surroundings(self) -> None:
         # Calls made together would each start a supervisor.
         await self.main.answered.wait()
+        if self.main.link_is_down:
+            return
         await asyncio.gather(self._read_repository(), self._read_settings())
         self._follow_daily_cost()
 
@@ -115,6 +121,24 @@ class Dashboard(App[str]):
             if not (self.session.today and self.session.today.limit):
                 return
             await asyncio.sleep(_DAILY_COST_SECONDS)
+
+    @work(exclusive=True, group="host")
+    async def _follow_host(self) -> None:
+        """A command in another terminal may add or remove one."""
+        session = self.session
+        while True:
+            with contextlib.suppress(AgentViewError):  # the feed reports it
+                if (host := session.client.host()) != session.host:
+                    session.host, session.repository = host, None
+                    self.main.watch_tasks()
+                    self._look_around()
+                status = await call(session.client.host_status, refresh=False) if host else None
+                if (held := status.held if status else {}) != session.held:
+                    for text in set(held.values()) - set(session.held.values()):
+                        tell(self, text, "warning")
+                    session.held = held
+                    self.main.redraw()
+            await asyncio.sleep(_HOST_SECONDS)
 
     async def _read_repository(self) -> None:
         try:
@@ -225,6 +249,14 @@ class Dashboard(App[str]):
         from agent_view.tui.dialogs.shared_notes import SharedNotesDialog
 
         self.push_screen(SharedNotesDialog(self.session.client))
+
+    def action_host(self) -> None:
+        from agent_view.tui.dialogs.host import HostDialog
+
+        self.push_screen(HostDialog(self.session.client), self._after_host)
+
+    def _after_host(self, _: None) -> None:
+        self._follow_host()
 
     def action_page(self) -> None:
         from agent_view.tui.dialogs.page import PageDialog

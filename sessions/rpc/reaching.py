@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 ALREADY_RUNNING = 75  # the exit status of a supervisor that found the lock taken
 PATIENCE_SECONDS = 15  # for a greeting
 _START_SECONDS = 60
+_SUPERVISOR = "sessions.supervisor"
 
 
 class Greeted(NamedTuple):
@@ -47,14 +48,14 @@ def connect(home: Home, deadline: float = math.inf) -> Greeted | None:
     return None
 
 
-def connect_or_start(home: Home, env: dict[str, str], deadline: float = math.inf) -> Greeted:
+def connect_or_start(home: Home, env: dict[str, str], deadline: float = math.inf, module: str = _SUPERVISOR) -> Greeted:
     give_up_at = time.monotonic() + _START_SECONDS
     started: subprocess.Popen[bytes] | None = None
     while (greeted := connect(home, deadline)) is None:
         if time.monotonic() > give_up_at:
             raise AgentViewError(f"The supervisor did not start in {_START_SECONDS} seconds. See {home.log}.")
         if started is None or started.poll() in (0, ALREADY_RUNNING):
-            started = start_supervisor(home, env)
+            started = start_supervisor(home, env, module=module)
         elif started.returncode is not None:
             raise AgentViewError(_last_words(home.log))
         time.sleep(0.01)
@@ -76,12 +77,12 @@ def unresponsive(home: Home) -> UnresponsiveError:
 
 
 def start_supervisor(
-    home: Home, env: dict[str, str], *, python: str = sys.executable, handover: bytes = b""
+    home: Home, env: dict[str, str], *, python: str = sys.executable, handover: bytes = b"", module: str = _SUPERVISOR
 ) -> "subprocess.Popen[bytes]":
     import subprocess  # here, since most commands find a supervisor running and every millisecond shows
 
     # -E and -P keep the user's folder off the import path: their repository may have a `sessions` of its own.
-    command = [python, "-E", "-P", "-m", "sessions.supervisor", *(str(path) for path in home if path)]
+    command = [python, "-E", "-P", "-m", module, *(str(path) for path in home if path)]
     try:
         home.data.mkdir(mode=0o700, parents=True, exist_ok=True)
         home.state.mkdir(mode=0o700, exist_ok=True)

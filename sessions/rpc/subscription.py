@@ -9,6 +9,8 @@ import msgspec
 from sessions.errors import AgentViewError
 from sessions.events import Update
 from sessions.rpc import transport
+from sessions.rpc.call import Call
+from sessions.rpc.peer import Peer
 
 _T = TypeVar("_T")
 
@@ -45,6 +47,11 @@ class Stream(Generic[_T]):
 
 class Subscription(Stream[Update]):
     """Updates as they happen. Kinds that only a later release knows are passed over."""
+
+
+def ask(peer: Peer, call: Call[_T]) -> _T:
+    with Stream[_T](transport.Connection(peer, call)) as results:
+        return next(iter(results))
 
 
 def _known_entries(result: msgspec.Raw, shape: Any) -> Any:

@@ -10,10 +10,10 @@ import msgspec
 
 from sessions import errors
 from sessions.errors import AgentViewError, DisconnectedError
-from sessions.home import Home
 from sessions.rpc import calls, first_release, reaching
-from sessions.rpc.call import AnyCall, Caller
-from sessions.rpc.messages import CODE, HANDOVER_SECONDS, MAX_REQUEST_BYTES, SLOW_HANDOVER, Request, Response
+from sessions.rpc.call import AnyCall
+from sessions.rpc.messages import HANDOVER_SECONDS, MAX_REQUEST_BYTES, SLOW_HANDOVER, Request, Response
+from sessions.rpc.peer import Peer
 
 _MAX_RESENDS = 3
 _CHUNK_BYTES = 1 << 18
@@ -23,8 +23,8 @@ _responses = msgspec.json.Decoder(Response)
 class Connection:
     """Past `deadline`, on the monotonic clock, a supervisor that is silent is given little more time."""
 
-    def __init__(self, home: Home, call: AnyCall, caller: Caller, deadline: float = math.inf) -> None:
-        self._home, self.call, self._caller, self._deadline = home, call, caller, deadline
+    def __init__(self, peer: Peer, call: AnyCall, deadline: float = math.inf) -> None:
+        self._peer, self.call, self._deadline = peer, call, deadline
         self._closed = False
         self._link = self._send()
 
@@ -32,13 +32,13 @@ class Connection:
         """Each result, until `close` is called. Raises what the supervisor reports, or that it went away."""
         for _ in range(_MAX_RESENDS):
             resend = False
-            for response in _read(self._link, self._home, self._deadline):
+            for response in _read(self._link, self._peer, self._deadline):
                 if not (resend := response.resend):
                     yield response.result
             if self._closed:
                 return
             if not resend:
-                raise _disconnected()
+                raise self._peer.lost()
             self._link = self._send()
             if self._closed:  # while the new link was being made
                 self.close()
@@ -54,49 +54,45 @@ class Connection:
     def _send(self) -> socket.socket:
         give_up_at = time.monotonic() + HANDOVER_SECONDS
         while True:
-            link, by_first_release = reaching.connect_or_start(self._home, self._caller.env, self._deadline)
+            link, by_first_release = self._peer.connect_or_start(self._deadline)
             if by_first_release:
-                self._home.handover.touch()  # it is about to make way, and does not keep the lock for its successor
+                self._peer.home.handover.touch()  # it is about to make way, and keeps no lock for its successor
             params = first_release.params_of(self.call) if by_first_release else self.call.params()
             if params is not None:
-                return _write(link, self._request(self.call, params))
+                return _write(link, self._peer, self._peer.request(self.call, params))
             # It would drop what it does not know. Any request of a later version has it make way.
-            with _write(link, self._request(calls.GetPid(), {})), contextlib.suppress(OSError):
+            with _write(link, self._peer, self._peer.request(calls.GetPid(), {})), contextlib.suppress(OSError):
                 link.recv(_CHUNK_BYTES)
             if time.monotonic() > give_up_at:
                 raise AgentViewError(SLOW_HANDOVER)
             time.sleep(0.2)
 
-    def _request(self, call: AnyCall, params: dict[str, object]) -> Request:
-        folder, env = self._caller.folder, self._caller.env
-        return Request(method=call.method(), params=params, folder=str(folder), env=env, code=CODE)
 
-
-def ask_if_running(home: Home, call: calls.GetPid | calls.ShutDown) -> int | None:
+def ask_if_running(peer: Peer, call: calls.GetPid | calls.ShutDown) -> int | None:
     """The supervisor's pid. With no environment in the request, it neither starts one nor replaces one."""
-    if not (greeted := reaching.connect(home)):
+    if not (greeted := peer.connect(math.inf)):
         return None
     pids = []
     with contextlib.suppress(DisconnectedError):
         # Read on until the link closes: a supervisor that is stopping holds it open to the last.
-        link = _write(greeted.link, Request(method=call.method(), folder="/"))
-        pids = [msgspec.json.decode(response.result, type=int) for response in _read(link, home, math.inf)]
+        link = _write(greeted.link, peer, Request(method=call.method(), folder="/"))
+        pids = [msgspec.json.decode(response.result, type=int) for response in _read(link, peer, math.inf)]
     return pids[0] if pids else None
 
 
-def _write(link: socket.socket, request: Request) -> socket.socket:
+def _write(link: socket.socket, peer: Peer, request: Request) -> socket.socket:
     try:
         link.sendall(_encode(request))
     except OSError as error:
         link.close()
-        raise _disconnected() from error
+        raise peer.lost() from error
     return link
 
 
-def _read(link: socket.socket, home: Home, deadline: float) -> Iterator[Response]:
+def _read(link: socket.socket, peer: Peer, deadline: float) -> Iterator[Response]:
     unread = bytearray()
     with link, contextlib.suppress(ConnectionError):
-        while chunk := _receive(link, home, deadline):
+        while chunk := _receive(link, peer, deadline):
             unread += chunk
             if b"\n" not in chunk:
                 continue
@@ -107,13 +103,13 @@ def _read(link: socket.socket, home: Home, deadline: float) -> Iterator[Response
                 yield response
 
 
-def _receive(link: socket.socket, home: Home, deadline: float) -> bytes:
+def _receive(link: socket.socket, peer: Peer, deadline: float) -> bytes:
     """A call may take any time, so long as the supervisor still greets."""
     while True:
         link.settimeout(reaching.patience(deadline))
         with contextlib.suppress(TimeoutError):
             return link.recv(_CHUNK_BYTES)
-        if greeted := reaching.connect(home, deadline):
+        if greeted := peer.connect(deadline):
             greeted.link.close()
 
 
@@ -125,7 +121,3 @@ def _encode(request: Request) -> bytes:
     if len(line) > MAX_REQUEST_BYTES:
         raise AgentViewError("The request is far over the limit of 1 MB of text. Put the text in a file and name it.")
     return line
-
-
-def _disconnected() -> DisconnectedError:
-    return DisconnectedError("The supervisor stopped before it answered. See what was done with `agent-view list`.")

@@ -85,10 +85,10 @@ class Actions:
             await call(self._client.rename, task.id, title)
 
     async def editor(self, task: Task) -> None:
-        external.open_editor(self._app, task.worktree)
+        external.open_editor(self._app, task.worktree, host=self._client.host())
 
     async def shell(self, task: Task) -> None:
-        external.open_shell(self._app, task.worktree)
+        external.open_shell(self._app, task.worktree, host=self._client.host())
 
     async def go_to(self, task_id: str) -> None:
         self._list.select(await call(self._client.task, task_id))

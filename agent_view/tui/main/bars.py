@@ -1,6 +1,6 @@
 """The one-line bars: the header with its totals, the tabs, and the footer."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from textual.widget import Widget
 from agent_view import teams
 from agent_view.tui.support.text import clickable, key_hint, spread
 from agent_view.views.phrases import BLANK, MUTED, joined, styled
+from sessions.hosts import Host
 from sessions.reports import RepositoryInfo
 from sessions.text import one_line
 
@@ -59,7 +60,20 @@ class Hint(NamedTuple):
         return clickable(key_hint(self.key, self.label), self.action)
 
 
-def place(repository: RepositoryInfo | None, *, everywhere: bool) -> Content:
+def place(repository: RepositoryInfo | None, host: Host | None, *, everywhere: bool) -> Content:
+    there = styled(f" on {one_line(host.destination, 30)}", "$primary") if host else BLANK
+    return _title(repository, everywhere=everywhere) + there
+
+
+def held(branches: Collection[str], key: str) -> Content:
+    if not branches:
+        return BLANK
+    return clickable(
+        styled(f"{key} {one_line(', '.join(branches), 30)} not in step".strip(), "bold $warning"), "app.host"
+    )
+
+
+def _title(repository: RepositoryInfo | None, *, everywhere: bool) -> Content:
     name = styled("Agent View", "bold $primary")
     if everywhere:
         return name + styled("  all repositories", "bold")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, ClassVar
 from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.message import Message
 from textual.screen import Screen
 
 from agent_view.feed import feed
@@ -28,7 +29,7 @@ from agent_view.tui.support.undo import Undoable
 from agent_view.views import resting, totals
 from agent_view.views.phrases import styled
 from agent_view.views.wording import quoted
-from sessions.errors import AgentViewError, DisconnectedError
+from sessions.errors import AgentViewError, DisconnectedError, LinkDownError
 from sessions.events import TaskChanged, TaskList, Update
 from sessions.task import Task
 from sessions.text import one_line
@@ -45,6 +46,9 @@ class MainScreen(Screen[None]):
     VERTICAL_BREAKPOINTS = [(0, "tiny"), (9, "roomy")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings()
 
+    class Reconnected(Message):
+        """The link to the host is back."""
+
     def __init__(self, session: Session, banner: str | None) -> None:
         super().__init__()
         self._session, self._banner = session, banner
@@ -57,6 +61,7 @@ class MainScreen(Screen[None]):
         self.gaze = Gaze(session.client, self._in_sight)
         self._reply: ReplyEditor | None = None
         self._trouble: str | None = None
+        self.link_is_down = False
         self._decided: set[str] = set()  # cards, which stay until the supervisor's news arrives
         self.answered = asyncio.Event()  # the supervisor has, or cannot be reached
 
@@ -68,7 +73,7 @@ class MainScreen(Screen[None]):
         yield from (self._landing, self.panes, self._footer)
 
     async def on_mount(self) -> None:
-        self._watch_tasks()
+        self.watch_tasks()
         # A supervisor that is running answers sooner than an empty frame could be drawn.
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self.answered.wait(), _SECONDS_FOR_FIRST_ANSWER)
@@ -76,11 +81,13 @@ class MainScreen(Screen[None]):
     # What the supervisor says
 
     @work(exclusive=True, group="watch")
-    async def _watch_tasks(self) -> None:
+    async def watch_tasks(self) -> None:
         await feed(partial(self._session.client.watch, everywhere=self.list.everywhere), self._take, self._lost)
 
     def _take(self, updates: Sequence[Update]) -> None:
-        self._trouble = None
+        if self.link_is_down:
+            self.post_message(self.Reconnected())
+        self._trouble, self.link_is_down = None, False
         known = dict(self.list.tasks)
         changed: dict[str, Task] = {}
         for update in updates:
@@ -96,15 +103,21 @@ class MainScreen(Screen[None]):
 
     def _lost(self, error: AgentViewError) -> None:
         trouble = "reconnecting…" if isinstance(error, DisconnectedError) else str(error)
-        if trouble != self._trouble and not isinstance(error, DisconnectedError):
+        if isinstance(error, LinkDownError):
+            trouble = "link down, reconnecting…"
+            if not self.link_is_down:
+                tell(self.app, f"{error} Tasks there go on.", "warning")
+            self.link_is_down = True
+        elif trouble != self._trouble and not isinstance(error, DisconnectedError):
             tell(self.app, trouble, "error")
         self._trouble = trouble
         self.redraw()
         self.answered.set()
 
     def redraw(self) -> None:
-        place = bars.place(self._session.repository, everywhere=self.list.everywhere)
-        trouble = styled(one_line(self._trouble or ""), "bold $warning")
+        place = bars.place(self._session.repository, self._session.host, everywhere=self.list.everywhere)
+        held = bars.held(self._session.held, keys.key_for("host", self._session.remapped))
+        trouble = styled(one_line(self._trouble), "bold $warning") if self._trouble else held
         offer = bars.offer_to_init(self._session.repository, keys.key_for("init", self._session.remapped))
         unread = bars.unread(self.list.tasks, keys.key_for("report", self._session.remapped))
         self._header.show([place, trouble, offer, unread], totals.totals(self.list.tasks, self._session.today))
@@ -303,7 +316,7 @@ class MainScreen(Screen[None]):
 
     def action_everywhere(self) -> None:
         self.list.everywhere = not self.list.everywhere
-        self._watch_tasks()
+        self.watch_tasks()
 
     async def action_report(self) -> None:
         from agent_view.tui.dialogs.report import ReportDialog

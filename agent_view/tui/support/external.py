@@ -12,9 +12,14 @@ from typing import Any
 
 from textual.app import App, SuspendNotSupported
 
-from agent_view.editor import command_to_open
+from agent_view.editor import command_to_open, option_for_host
 from agent_view.tui.support.toasts import tell
 from sessions.errors import AgentViewError
+from sessions.hosts import Host, ssh_command
+
+_GREETING = "Leave this shell to return to Agent View."
+_NO_FOLDER = 125
+_NOT_RUN = (127, 255)  # by the shell there, and by ssh
 
 
 def edit_text(app: App[Any], text: str, name: str = "message.md") -> str | None:
@@ -26,13 +31,26 @@ def edit_text(app: App[Any], text: str, name: str = "message.md") -> str | None:
         return file.read_text(encoding="utf-8-sig", errors="replace") if status == 0 and file.exists() else None
 
 
-def open_editor(app: App[Any], folder: str, path: str = ".", line: int | None = None) -> None:
+def open_editor(
+    app: App[Any], folder: str, path: str = ".", line: int | None = None, *, host: Host | None = None
+) -> None:
     """Open `path`, which is relative to `folder`."""
-    _hand_over(app, command_to_open(Path(folder, path), line), folder)
+    command = command_to_open(Path(folder, path), line)
+    if not host:
+        _hand_over(app, command, folder)
+    elif option := option_for_host(host.destination):
+        _hand_over(app, [command[0], *option, *command[1:]], "/")
+    else:
+        name, file = shlex.quote(Path(command[0]).name), shlex.quote(str(Path(folder, path)))
+        same = f"command -v {name} >/dev/null && exec {name} {shlex.join(command[1:])}"
+        _hand_over_to(app, host, folder, f"{same}; exec ${{VISUAL:-${{EDITOR:-vi}}}} {file}")
 
 
-def open_shell(app: App[Any], folder: str) -> None:
-    _hand_over(app, [os.environ.get("SHELL") or "sh"], folder, "Leave this shell to return to Agent View.")
+def open_shell(app: App[Any], folder: str, *, host: Host | None) -> None:
+    if host:
+        _hand_over_to(app, host, folder, '"${SHELL:-sh}" -l; true', _GREETING)
+    else:
+        _hand_over(app, [os.environ.get("SHELL") or "sh"], folder, _GREETING)
 
 
 def open_browser(app: App[Any], url: str) -> None:
@@ -42,6 +60,14 @@ def open_browser(app: App[Any], url: str) -> None:
     with contextlib.suppress(OSError):
         subprocess.Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
     tell(app, f"Copied {url}")
+
+
+def _hand_over_to(app: App[Any], host: Host, folder: str, script: str, greeting: str = "") -> None:
+    there = ssh_command(host.destination, f"cd {shlex.quote(folder)} || exit {_NO_FOLDER}; {script}", "-t")
+    if (status := _hand_over(app, there, "/", greeting)) == _NO_FOLDER:
+        raise AgentViewError(f"{folder} is not there on {host.destination}. Continue the task to rebuild it.")
+    if status in _NOT_RUN:
+        raise AgentViewError(f"That did not work. Run `ssh {shlex.quote(host.destination)}`, and go to {folder}.")
 
 
 def _hand_over(app: App[Any], command: list[str], folder: str, greeting: str = "") -> int:

@@ -74,7 +74,8 @@ SECTIONS = {
         KeyCommand("sync", "ctrl+r", "Sync", "Look at the open pull requests now"),
         KeyCommand("unfollow", "", "Unfollow", "Stop giving its checks and comments to the agent", "any"),
     ),
-    "Travel": (
+    "Other machines": (
+        _app("host", "h", "Host", "See, add or remove the host that runs the tasks"),
         KeyCommand("export", "X", "Export", "Copy the task to a folder or S3, for another machine", "any"),
         KeyCommand("import_tasks", "i", "Import", "Bring in tasks that were exported"),
     ),

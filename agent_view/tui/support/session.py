@@ -1,9 +1,12 @@
 """What the parts of one dashboard share: the client, what it knows of its surroundings, and unsent text."""
 
+import contextlib
+
 from agent_view.tui.support.draft import TaskDraft
 from agent_view.tui.support.history import History
 from agent_view.tui.support.undo import UndoStack
-from sessions.client import Client
+from sessions.client import AgentViewError, Client
+from sessions.hosts import Host
 from sessions.reports import DailyCost, RepositoryInfo, Settings
 
 
@@ -12,6 +15,10 @@ class Session:
         self.client = client
         self.settings = Settings(config_file=str(client.home.config_file))  # until the supervisor has answered
         self.repository: RepositoryInfo | None = None
+        self.host: Host | None = None
+        with contextlib.suppress(AgentViewError):  # the feed reports it
+            self.host = client.host()
+        self.held: dict[str, str] = {}  # the branches that are not in step with it, and why
         self.today: DailyCost | None = None
         self.remapped: dict[str, str] = {}  # the user's own keys, by command
         self.history = History(client.home.state / "prompts.json")

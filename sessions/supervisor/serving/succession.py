@@ -24,7 +24,7 @@ class Succession:
         """Two installs of one version never displace each other, unless one has a call that the other lacks."""
         if not request.env:
             return None
-        theirs, ours = _release(request.version), _release(__version__)
+        theirs, ours = release(request.version), release(__version__)
         is_newer = request.code != CODE and (theirs > ours or (theirs == ours and request.code and asks_for_more))
         if (is_newer or not _is_installed(sys.executable, CODE)) and _is_installed(request.python, request.code):
             return Successor(request.python, request.env)
@@ -43,5 +43,5 @@ def _is_installed(python: str, code: str | None) -> bool:
     return os.access(python, os.X_OK) and (code is None or os.access(f"{code}/sessions/supervisor", os.F_OK))
 
 
-def _release(version: str) -> list[int]:
+def release(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d{1,9}", version)[:3]]

@@ -1,0 +1,1 @@
+"""What `ssh` runs on the host, for as long as the link is up."""

@@ -1,0 +1,70 @@
+"""Which host runs a repository's tasks. Every call asks, so no git is run to find out."""
+
+import os
+import zlib
+from pathlib import Path
+
+import msgspec
+
+from sessions.errors import AgentViewError
+from sessions.home import Home
+
+_FILE_NAME = "agent-view-host.json"
+
+
+class Host(msgspec.Struct, frozen=True, kw_only=True):
+    """The machine that has a repository's supervisor and worktrees."""
+
+    destination: str  # as `ssh` takes it
+    path: str  # of the repository's checkout there
+
+
+class HostStatus(Host, frozen=True, kw_only=True):
+    connected: bool = False
+    version: str | None = None  # of Agent View there
+    problem: str | None = None  # why the link is down
+    held: dict[str, str] = {}  # the branches that differ between here and there, each with the cause and the next step
+    notes: tuple[str, ...] = ()  # what else is worth knowing
+
+
+def git_dir_of(folder: Path) -> Path | None:
+    """The common git directory of the checkout that holds the folder."""
+    for root in (folder, *folder.parents):
+        git_dir = root / ".git"
+        if os.path.isfile(git_dir):  # noqa: PTH113  (which, unlike Path's, raises nothing)
+            git_dir = root / os.fsdecode(git_dir.read_bytes()).removeprefix("gitdir:").strip()
+        if os.path.lexists(git_dir / "HEAD"):
+            common = git_dir / "commondir"
+            return (git_dir / os.fsdecode(common.read_bytes()).strip() if common.exists() else git_dir).resolve()
+    return None
+
+
+def read(git_dir: Path) -> Host | None:
+    file = git_dir / _FILE_NAME
+    try:
+        return msgspec.json.decode(file.read_bytes(), type=Host)
+    except FileNotFoundError:
+        return None
+    except (OSError, msgspec.DecodeError) as error:
+        raise AgentViewError(f"Cannot read {file}: {error}. Delete it, then run `agent-view host add`.") from None
+
+
+def write(git_dir: Path, host: Host | None) -> None:
+    file = git_dir / _FILE_NAME
+    if host is None:
+        return file.unlink(missing_ok=True)
+    (draft := file.with_suffix(".new")).write_bytes(msgspec.json.encode(host))
+    draft.replace(file)
+    return None
+
+
+def link_home(home: Home, git_dir: Path) -> Home:
+    """Where the process that links this repository to its host has its socket, lock and log."""
+    return Home(home.config_file, home.data / "links" / f"{zlib.crc32(bytes(git_dir)):08x}")
+
+
+def ssh_command(destination: str, script: str, *options: str) -> list[str]:
+    """The script goes to `sh`, whichever shell the user has there."""
+    import shlex
+
+    return ["ssh", "-o", "RemoteCommand=none", *options, "--", destination, f"sh -c {shlex.quote(script)}"]
