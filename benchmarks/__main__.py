@@ -5,7 +5,7 @@ import sys
 
 NAMES = (
     *("steps", "commands", "load", "dashboard", "page", "large_repository", "borrowing"),
-    *("landing", "forecast", "team", "long_task", "compaction"),
+    *("landing", "forecast", "team", "long_task", "compaction", "host", "cluster", "capacity"),
 )
 
 if unknown := set(sys.argv[1:]) - set(NAMES):

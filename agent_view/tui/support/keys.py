@@ -75,7 +75,7 @@ SECTIONS = {
         KeyCommand("unfollow", "", "Unfollow", "Stop giving its checks and comments to the agent", "any"),
     ),
     "Other machines": (
-        _app("host", "h", "Host", "See, add or remove the host that runs the tasks"),
+        _app("host", "at", "Host", "See, add or remove the host that runs the tasks"),
         KeyCommand("export", "X", "Export", "Copy the task to a folder or S3, for another machine", "any"),
         KeyCommand("import_tasks", "i", "Import", "Bring in tasks that were exported"),
     ),

@@ -52,8 +52,8 @@ def test_a_command_whose_answer_is_lost_is_not_repeated_and_its_work_arrives(lon
         with pytest.raises(LinkDownError, match="may have been carried out"):
             merging.result()
     box.wire.mend()
-    eventually((lone.repo / "a.txt").exists)  # with no command of the user's
-    assert runs.read_text() == "\n" and lone.git("rev-list", "--count", "HEAD") == "3"
+    eventually(lambda: lone.git("rev-list", "--count", "HEAD") == "3")  # with no command of the user's
+    assert (runs.read_text(), lone.read("a.txt")) == ("\n", "x\n")
 
 
 def test_a_command_outlasts_a_connection_that_died_in_silence(lone, model, box):
@@ -85,7 +85,7 @@ async def test_one_dashboard_adds_a_host_loses_it_and_merges_what_finished_meanw
     monkeypatch.setenv("VISUAL", "scribble")
     program(box.bin / "scribble", 'echo $WHERE > "$1/edited.txt"')
     async with dashboard(lone) as user:
-        await user.press("h")
+        await user.press("at")
         await user.sees("Add host")
         await user.press(*"box", "tab", *"shop", "enter")
         await user.sees("Connected")
