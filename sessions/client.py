@@ -18,7 +18,7 @@ from sessions.events import Checkpoint, CheckRan, Event
 from sessions.home import Home
 from sessions.rpc import calls, host_calls, transport
 from sessions.rpc.call import AnyCall, Call, Caller, StreamCall
-from sessions.rpc.peer import Peer, peer_of
+from sessions.rpc.peer import LinkPeer, Peer, peer_of
 from sessions.rpc.subscription import Stream, Subscription, ask
 from sessions.task import Options, Strategy, Task
 from sessions.text import well_formed
@@ -45,6 +45,7 @@ class Client:
         given = os.environ if env is None else env
         self.env = {name: value for name, value in given.items() if well_formed(name + value) == name + value}
         self.home = Home.locate(self.env)
+        self._had_host = False
 
     # Starting and watching
 
@@ -462,6 +463,12 @@ class Client:
         """With `refresh`, it first connects if need be, and lets commits cross."""
         return self._send(host_calls.GetHostStatus(refresh)) if self.host() else None
 
+    def push_to_host(self, branch: str) -> hosts.HostStatus:
+        """Replace the host's version of a branch that is `held` with yours. Its commits are kept here."""
+        if not self.host():
+            raise AgentViewError("This repository has no host. Add one with `agent-view host add DESTINATION`.")
+        return self._send(host_calls.PushToHost(branch))
+
     def remove_host(self) -> hosts.HostStatus | None:
         """New tasks run on this machine again. Those on the host stay there, and go on."""
         return self._send(host_calls.RemoveHost()) if self.host() else None
@@ -490,7 +497,11 @@ class Client:
         return transport.Connection(self._peer(), call, deadline)
 
     def _peer(self, *, adding_host: bool = False) -> Peer:
-        return peer_of(self.home, Caller(self.folder, self.env), adding_host=adding_host)
+        peer = peer_of(self.home, Caller(self.folder, self.env), adding_host=adding_host)
+        if self._had_host and not isinstance(peer, LinkPeer) and not self.folder.exists():
+            raise AgentViewError(f"{self.folder} is gone. Start again from where the repository is now.")
+        self._had_host = isinstance(peer, LinkPeer)
+        return peer
 
 
 def _sendable(options: Options | None) -> Options:

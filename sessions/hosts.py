@@ -19,6 +19,10 @@ class Host(msgspec.Struct, frozen=True, kw_only=True):
     path: str  # of the repository's checkout there
 
 
+class _Record(Host, frozen=True, kw_only=True):
+    git_dir: str  # in which it was written
+
+
 class HostStatus(Host, frozen=True, kw_only=True):
     connected: bool = False
     version: str | None = None  # of Agent View there
@@ -40,9 +44,20 @@ def git_dir_of(folder: Path) -> Path | None:
 
 
 def read(git_dir: Path) -> Host | None:
+    return (record := _read(git_dir)) and Host(destination=record.destination, path=record.path)
+
+
+def original_of(git_dir: Path) -> Path | None:
+    """The repository that this one was copied from, with its host. One that was moved has none."""
+    if (record := _read(git_dir)) and (original := Path(record.git_dir)) != git_dir:
+        return original if _read(original) == record and not original.samefile(git_dir) else None
+    return None
+
+
+def _read(git_dir: Path) -> _Record | None:
     file = git_dir / _FILE_NAME
     try:
-        return msgspec.json.decode(file.read_bytes(), type=Host)
+        return msgspec.json.decode(file.read_bytes(), type=_Record)
     except FileNotFoundError:
         return None
     except (OSError, msgspec.DecodeError) as error:
@@ -53,7 +68,8 @@ def write(git_dir: Path, host: Host | None) -> None:
     file = git_dir / _FILE_NAME
     if host is None:
         return file.unlink(missing_ok=True)
-    (draft := file.with_suffix(".new")).write_bytes(msgspec.json.encode(host))
+    record = _Record(destination=host.destination, path=host.path, git_dir=str(git_dir))
+    (draft := file.with_suffix(".new")).write_bytes(msgspec.json.encode(record))
     draft.replace(file)
     return None
 

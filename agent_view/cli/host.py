@@ -11,25 +11,27 @@ from agent_view.cli.output import print_json, say, tell
 from sessions.client import AgentViewError, Client
 from sessions.hosts import HostStatus
 
+_Action = Literal["add", "status", "push", "remove"]
+_NAME_HELP = "For `add`, what you give `ssh`. For `push`, a branch of yours that is to replace the host's."
 _NO_HOST = "This repository has no host, so its tasks run on this machine."
 _SHOW_WHAT_LANDED = ("list", "show", "wait", "report", "run", "batch", "sync")
 
 
 def host(
-    action: Annotated[Literal["add", "status", "remove"], typer.Argument(metavar="add|status|remove")] = "status",
-    destination: Annotated[str | None, typer.Argument(metavar="[DESTINATION]", help="What you give `ssh`.")] = None,
+    action: Annotated[_Action, typer.Argument(metavar="add|status|push|remove")] = "status",
+    name: Annotated[str | None, typer.Argument(metavar="[DESTINATION|BRANCH]", help=_NAME_HELP)] = None,
     path: Annotated[
         str | None, typer.Option(metavar="FOLDER", help="For the repository there. By default, ~/agent-view/NAME.")
     ] = None,
     json: JsonFlag = False,
 ) -> None:
     """Run this repository's tasks on another machine, through your own `ssh`. They go on while this one sleeps."""
-    if (action == "add") != (destination is not None) or (path is not None and action != "add"):
-        raise typer.BadParameter("Use `host add DESTINATION [--path FOLDER]`, `host status` or `host remove`.")
+    if (action in ("add", "push")) != (name is not None) or (path is not None and action != "add"):
+        raise typer.BadParameter("Use `host add DESTINATION [--path FOLDER]`, `status`, `push BRANCH` or `remove`.")
     client = Client()
-    if destination is not None:
+    if name is not None:
         tell("Connecting, and sending your commits…")
-        status: HostStatus | None = client.add_host(destination, path)
+        status: HostStatus | None = client.add_host(name, path) if action == "add" else client.push_to_host(name)
     else:
         status = client.remove_host() if action == "remove" else client.host_status()
     if json:

@@ -25,6 +25,7 @@ class Hello(Struct, frozen=True, kw_only=True):
 class Standing(Struct, frozen=True, kw_only=True):
     head: str | None  # the branch that is checked out, or the commit if none is
     tips: dict[str, str]  # of the branches that were asked about, if it has them
+    of_tasks: tuple[str, ...]  # those of them that another worktree has checked out
     key_variables: tuple[str, ...]
 
 
@@ -47,6 +48,8 @@ class Prepare(Call[Prepared], frozen=True):
     """Make the repository, or make sure that the one in that place is the user's."""
 
     path: str
+    owner: str  # the user's machine and repository
+    may_share: bool  # with another that has already been added to that place
     roots: tuple[str, ...]  # commits of which it has one, if it is
     object_format: str
     settings: dict[str, str]  # for the git config of a new one
@@ -64,6 +67,12 @@ class MoveBranch(Call[None], frozen=True):
     branch: str
     before: str | None
     after: str
+
+
+class DropBranch(Call[None], frozen=True):
+    path: str
+    branch: str
+    commit: str  # only if it is still there
 
 
 class Resemble(Call[None], frozen=True):

@@ -13,6 +13,10 @@ class GetHostStatus(Call[HostStatus], frozen=True):
     refresh: bool = True
 
 
+class PushToHost(Call[HostStatus], frozen=True):
+    branch: str
+
+
 class RemoveHost(Call[HostStatus], frozen=True):
     pass
 

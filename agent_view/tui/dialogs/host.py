@@ -22,11 +22,16 @@ _HERE = "Tasks run on this machine. On a host, they go on while this one sleeps.
 
 class HostDialog(Dialog[None]):
     AUTO_FOCUS = ""
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("r", "refresh", show=False), Binding("x", "remove", show=False)]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("r", "refresh", show=False),
+        Binding("p", "push", show=False),
+        Binding("x", "remove", show=False),
+    ]
 
     def __init__(self, client: Client) -> None:
         super().__init__("Host")
         self._client, self._busy = client, False
+        self._held: list[str] = []
         self._text = Static()
         self._destination = Input(placeholder="What you give ssh, such as me@box", classes="gap")
         self._path = Input(placeholder="The folder there, if not ~/agent-view/NAME", classes="gap")
@@ -39,7 +44,7 @@ class HostDialog(Dialog[None]):
             return super().hints()
         if self._destination.display:
             return [("enter", "Add host"), ("tab", "Next field"), *super().hints()]
-        return [("r", "Look again"), ("x", "Remove host"), *super().hints()]
+        return [("r", "Look again"), *[("p", "Push mine")] * bool(self._held), ("x", "Remove host"), *super().hints()]
 
     def on_mount(self) -> None:
         self.action_refresh()
@@ -51,6 +56,14 @@ class HostDialog(Dialog[None]):
         if destination := self._destination.value.strip():
             add = partial(self._client.add_host, destination, self._path.value.strip() or None)
             self._begin("Connecting, and sending your commits…", add)
+
+    @work
+    async def action_push(self) -> None:
+        if self._held and not self._busy:
+            question = f"Replace the host's {self._held[0]} with yours? What only it has will be on no branch."
+            push = partial(self._client.push_to_host, self._held[0])
+            if await self.ask(Confirm("Push to the host", question, verb="Replace")):
+                self._begin("Sending your commits…", push)
 
     @work
     async def action_remove(self) -> None:
@@ -66,6 +79,7 @@ class HostDialog(Dialog[None]):
     async def _finish(self, action: Callable[[], HostStatus | None]) -> None:
         try:
             status = await call(action)
+            self._held = list(status.held) if status else []
             hosted = self._client.host() is not None
             notes = lines(*map(caution, (*status.held.values(), *status.notes))) if status else Content()
             self._show(paragraphs(_standing(status) if status and hosted else muted(_HERE), notes), form=not hosted)

@@ -15,7 +15,7 @@ from sessions.config import Config, load_config
 from sessions.errors import AgentViewError
 from sessions.home import Home
 from sessions.hosting import errands
-from sessions.hosting.bridge.checkout import HostsCheckout
+from sessions.hosting.bridge.checkout import Change, HostsCheckout
 from sessions.hosting.bridge.preparing import prepare
 from sessions.rpc import reaching
 from sessions.rpc.messages import CODE
@@ -23,18 +23,7 @@ from sessions.version import __version__
 
 _SILENCE_SECONDS = 600  # a link that is up looks every few seconds, and sshd may take hours to notice one that is not
 
-_Errand = (
-    errands.Ping
-    | errands.StartSupervisor
-    | errands.Prepare
-    | errands.ClearInbox
-    | errands.Look
-    | errands.MoveBranch
-    | errands.Resemble
-    | errands.CheckOutSubmodules
-    | errands.HandOver
-    | errands.MeasureLargeFiles
-)
+_Errand = errands.Ping | errands.StartSupervisor | errands.Prepare | errands.ClearInbox | errands.Look | Change
 
 
 class Bridge:

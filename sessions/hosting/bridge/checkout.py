@@ -14,7 +14,12 @@ from sessions.workspace.git.trees import differences
 from sessions.workspace.merging.target import TargetMovedError
 
 Change = (
-    errands.MoveBranch | errands.Resemble | errands.CheckOutSubmodules | errands.HandOver | errands.MeasureLargeFiles
+    errands.MoveBranch
+    | errands.DropBranch
+    | errands.Resemble
+    | errands.CheckOutSubmodules
+    | errands.HandOver
+    | errands.MeasureLargeFiles
 )
 
 _changing = threading.Lock()
@@ -31,16 +36,23 @@ class HostsCheckout:
         self._copies = self._checkout.git_dir / "agent-view-uncommitted"
 
     def standing(self, branches: tuple[str, ...], key_variables: tuple[str, ...]) -> errands.Standing:
-        found = self._git.resolve(*(HEADS + name for name in branches)) if branches else []
-        tips = {name: tip for name, tip in zip(branches, found, strict=True) if tip}
+        shape = "--format=%(refname:lstrip=2) %(objectname) %(if)%(worktreepath)%(then)out%(end)"
+        lines = self._git("for-each-ref", shape, *(HEADS + name for name in branches)).splitlines() if branches else []
+        found = [words for words in map(str.split, lines) if words[0] in branches]
+        tips = {name: tip for name, tip, *_ in found}
+        of_tasks = tuple(name for name, _, *out in found if out and name != self._checkout.branch)
         head = self._checkout.commit and (self._checkout.branch or self._checkout.commit)
-        return errands.Standing(head=head, tips=tips, key_variables=key_variables)
+        return errands.Standing(head=head, tips=tips, of_tasks=of_tasks, key_variables=key_variables)
 
     def run(self, errand: Change) -> object:
         with _changing:
             match errand:
                 case errands.MoveBranch(_, branch, before, after):
                     self._move(branch, before, after)
+                case errands.DropBranch(_, branch, commit):
+                    if branch == self._checkout.branch:
+                        self._git("checkout", "--quiet", "--detach")
+                    self._git("update-ref", "-d", HEADS + branch, commit)
                 case errands.Resemble(_, branch, commit, files):
                     self._switch(branch, commit)
                     self._put(files)

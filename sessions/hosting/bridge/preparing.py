@@ -22,16 +22,27 @@ def prepare(errand: Prepare, home: Home, env: dict[str, str]) -> Prepared:
     git = Git(path, env)
     if not (path / ".git").exists():
         _create(git, errand)
-    if locate(git).commit is None:
+    if (checkout := locate(git)).commit is None:
         git("symbolic-ref", "HEAD", "refs/heads/agent-view-unborn")  # so that the first branch is checked out whole
     elif not any(git.resolve(*(f"{root}^{{commit}}" for root in errand.roots))):
         raise AgentViewError(f"{path} holds another repository. {_ANOTHER}")
+    _claim(checkout.git_dir / "agent-view-owner", errand, path)
     if errand.lfs and not git.attempt("config", "filter.lfs.clean").out:
         git("lfs", "install", "--local")
     if took_config := bool(errand.config) and not home.config_file.exists():
         home.config_file.parent.mkdir(parents=True, exist_ok=True)
         home.config_file.write_text(errand.config, encoding="utf-8")
     return Prepared(path=str(path), habits=habits_of(git), config_file=str(home.config_file), took_config=took_config)
+
+
+def _claim(mark: Path, errand: Prepare, path: Path) -> None:
+    """Two clones that shared one place would get each other's commits."""
+    if not mark.exists():
+        mark.write_text(errand.owner)
+    elif (owner := mark.read_text()) != errand.owner and not errand.may_share:
+        raise AgentViewError(
+            f"{path} serves another clone, {owner}. {_ANOTHER} To share its tasks and commits, name that one."
+        )
 
 
 def _create(git: Git, errand: Prepare) -> None:

@@ -1,6 +1,7 @@
 """`host add`: making the repository's place there, and finding out what will be different."""
 
 import re
+import socket
 import tomllib
 from urllib.parse import urlsplit
 
@@ -34,6 +35,8 @@ def prepare(tunnel: Tunnel, git: Git, checkout: Checkout, path: str | None, home
     config, left_out = _config_for_host(home)
     errand = errands.Prepare(
         path or f"agent-view/{checkout.root.name}",
+        owner=f"{socket.gethostname()}:{checkout.git_dir}",
+        may_share=path is not None,
         roots=tuple(git("rev-list", "--max-parents=0", "HEAD", "--").split()),
         object_format=git("rev-parse", "--show-object-format"),
         settings=_git_settings(git),
@@ -88,7 +91,7 @@ def _git_settings(git: Git) -> dict[str, str]:
     entries = git.attempt("config", "-z", "--get-regexp", _FOR_A_NEW_REPOSITORY).out.split("\0")[:-1]
     settings = {name: value for name, _, value in (entry.partition("\n") for entry in entries)}
     for name, value in settings.items():
-        if name.endswith("url") and re.match(r"https?://", value):
+        if re.match(r"https?://", value):
             settings[name] = (url := urlsplit(value))._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
     return settings
 

@@ -6,8 +6,6 @@ import threading
 from typing import Any
 from urllib.parse import urlsplit
 
-import msgspec
-
 from sessions.errors import AgentViewError
 from sessions.hosting.link.tunnel import Tunnel
 
@@ -18,32 +16,21 @@ class AppPorts:
         self._ports: dict[str, int] = {}  # ours, by the address there
         self._forwarded: dict[str, Tunnel] = {}
 
-    def rewritten(self, tunnel: Tunnel, result: bytes) -> bytes:
-        if b'"app":{' not in result:
-            return result
-        value = msgspec.json.decode(result)
-        self._rewrite(tunnel, value)
-        return msgspec.json.encode(value)
+    def rewrite(self, tunnel: Tunnel, app: dict[str, Any]) -> None:
+        url = urlsplit(app["url"])
+        there = url.netloc if url.port else f"{url.netloc}:{443 if url.scheme == 'https' else 80}"
+        try:
+            name = "localhost" if url.hostname == "localhost" else "127.0.0.1"
+            app["url"] = url._replace(netloc=f"{name}:{self._port_for(tunnel, there)}").geturl()
+        except AgentViewError:
+            tunnel.require_open()
+            app["warning"] = f"To reach it, run `ssh -N -L {url.port}:{there} {tunnel.destination}`."
 
     def restore(self, tunnel: Tunnel) -> None:
         """An open browser tab outlasts a dropped link."""
         for address in list(self._ports):
             with contextlib.suppress(AgentViewError):
                 self._port_for(tunnel, address)
-
-    def _rewrite(self, tunnel: Tunnel, value: Any) -> None:
-        if isinstance(value, dict) and "worktree" in value and (app := value.get("app")) and app.get("url"):
-            url = urlsplit(app["url"])
-            there = url.netloc if url.port else f"{url.netloc}:{443 if url.scheme == 'https' else 80}"
-            try:
-                name = "localhost" if url.hostname == "localhost" else "127.0.0.1"
-                app["url"] = url._replace(netloc=f"{name}:{self._port_for(tunnel, there)}").geturl()
-            except AgentViewError:
-                tunnel.require_open()
-                app["warning"] = f"To reach it, run `ssh -N -L {url.port}:{there} {tunnel.destination}`."
-        elif isinstance(value, dict | list):
-            for inner in value.values() if isinstance(value, dict) else value:
-                self._rewrite(tunnel, inner)
 
     def _port_for(self, tunnel: Tunnel, there: str) -> int:
         with self._lock:

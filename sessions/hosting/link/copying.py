@@ -26,7 +26,12 @@ def download(tunnel: Tunnel, there: str, folder: Path, names: Sequence[str] = ("
     """Each file arrives whole, or not at all."""
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".arriving-", dir=folder) as arriving:
-        _pipe(tunnel, tunnel.command(_script(_PACK, there)), ["sh", "-c", _script(_UNPACK, arriving)], names)
+        _pipe(
+            tunnel,
+            ["sh", "-c", tunnel.line_to_read(_script(_PACK, there))],
+            ["sh", "-c", _script(_UNPACK, arriving)],
+            names,
+        )
         for file in [file for file in Path(arriving).rglob("*") if file.is_file()]:
             place = folder / file.relative_to(arriving)
             place.parent.mkdir(parents=True, exist_ok=True)

@@ -41,6 +41,8 @@ class Keeper:
             if not (host := hosts.read(checkout.git_dir)):
                 raise AgentViewError("This repository has no host. Add one with `agent-view host add DESTINATION`.")
             if host != self._host or not self._relay:
+                _require_no_copy(checkout)
+                hosts.write(checkout.git_dir, host)  # where the repository now is
                 self.close()
                 mirror = Mirror(checkout, host.path, self._home, caller.env)
                 self._host, self._relay = host, Relay(Line(host.destination, caller.env), mirror, self._home)
@@ -75,6 +77,7 @@ class Keeper:
             checkout = locate(Git(caller.folder, caller.env))
             adding.require_fit(checkout, call.destination, call.path)
             if known := hosts.read(checkout.git_dir):
+                _require_no_copy(checkout)
                 if call.destination != known.destination or call.path not in (None, known.path):
                     where = f"{known.destination}:{known.path}"
                     raise AgentViewError(f"This repository's tasks run on {where}. Run `agent-view host remove` first.")
@@ -99,9 +102,25 @@ class Keeper:
                 self.keep_up(asked=True)
         return self._status()
 
+    def push(self, branch: str, caller: Caller) -> HostStatus:
+        relay = self.relay(caller)
+        mirror, tunnel = relay.mirror, relay.line.tunnel()
+        with mirror.turn:
+            if mirror.looked_through is None:
+                mirror.level(tunnel, [branch])
+            mirror.branches.overwrite(mirror.traffic(tunnel), branch)
+            mirror.level(tunnel, look=True)
+            if held := mirror.branches.held.get(branch):
+                raise AgentViewError(held.text)
+        return self._status()
+
     def remove(self, caller: Caller) -> HostStatus:
         """It works while the link is down too."""
         with self._changing:
+            checkout = locate(Git(caller.folder, caller.env))
+            if hosts.original_of(checkout.git_dir) and (host := hosts.read(checkout.git_dir)):
+                hosts.write(checkout.git_dir, None)
+                return HostStatus(**asdict(host))
             last, relay = self.status(host_calls.GetHostStatus(), caller), self.relay(caller)
             note = f"Its tasks stay on {last.destination}, with any work that has not arrived."
             if tunnel := relay.line.present:
@@ -168,6 +187,14 @@ class Keeper:
         connected = tunnel is not None
         return HostStatus(
             **asdict(self._host), connected=connected, version=version, problem=problem, held=held, notes=notes
+        )
+
+
+def _require_no_copy(checkout: Checkout) -> None:
+    """What is committed in a copy would reach the original by way of the host."""
+    if original := hosts.original_of(checkout.git_dir):
+        raise AgentViewError(
+            f"This repository is a copy of {original}, whose host it names. Run `agent-view host remove` here."
         )
 
 

@@ -65,6 +65,15 @@ def unmerge(visit: Visit, call: calls.Unmerge) -> Iterator[msgspec.Raw]:
     yield from results
 
 
+def auto_merge(visit: Visit, call: calls.SetAutoMerge) -> Iterator[msgspec.Raw]:
+    if call.on:
+        task = visit.supervisor.ask(calls.GetTask(call.task))
+        visit.catch_up(task.target)
+        if _is_ours(visit, task) and (obstacle := _obstacle(visit, task.target or "", [], {})):
+            raise AgentViewError(obstacle)
+    yield from visit.forward(call)
+
+
 def _preview(visit: Visit, name: str, into: str | None) -> MergePreview | None:
     try:
         return visit.supervisor.ask(calls.PreviewMerge(name, into))

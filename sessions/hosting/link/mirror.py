@@ -38,20 +38,25 @@ class Mirror:
             moved = any(ours not in (None, agreed) for ours, agreed in tips.values())
             if look or moved or self.branches.held or self.looked_through is not tunnel:
                 standing = tunnel.ask(errands.Look(self.path, tuple(tips)))
-                if moved or self.looked_through is not tunnel:
+                if moved or standing.head != self._head or self.looked_through is not tunnel:
                     self._files = None
                 self._head, tunnel.key_variables = standing.head, standing.key_variables
-                self.branches.level(self.traffic(tunnel), tips, standing.tips)
+                self.branches.level(self.traffic(tunnel), tips, standing)
                 self.looked_through = tunnel
 
     def require_sent(self, branch: str | None) -> None:
-        if (held := self.branches.held.get(branch or "")) and held.lacks_ours:
+        if (held := self.branches.held.get(branch or "")) and held.blocks:
             raise AgentViewError(held.text)
 
     def resemble(self, tunnel: Tunnel, checkout: Checkout) -> None:
         """Make the host's checkout like this one, whose branch has been levelled."""
         if checkout.commit is None:
             raise AgentViewError(f"{checkout.branch} has no commits yet, and a task starts from one. Make a commit.")
+        if checkout.branch in self.branches.of_tasks:
+            raise AgentViewError(
+                f"{checkout.branch} is a task's branch on {tunnel.destination}, and yours is not sent there. "
+                "Switch to another; to build on that task, use --base."
+            )
         with self.turn:
             head, files = checkout.branch or checkout.commit, self._uncommitted(checkout.root)
             if (head, files) != (self._head, self._files):

@@ -1,13 +1,12 @@
 """Passes each call on to the host, at most once, with whatever has to happen here before and after it."""
 
-import re
 import socket
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import msgspec
 
-from sessions.errors import LinkDownError
+from sessions.errors import AgentViewError, LinkDownError
 from sessions.home import Home
 from sessions.hosting.link import landing, project, starting, travel
 from sessions.hosting.link.apps import AppPorts
@@ -25,7 +24,7 @@ def _after_catching_up(visit: Visit, call: AnyCall) -> Iterator[msgspec.Raw]:
 
 _READ_THE_CHECKOUT = (
     *(calls.Propose, calls.Examine, calls.ListFiles, calls.RunCheck, calls.RunSetup, calls.TryApp, calls.Publish),
-    *(calls.SetAutoMerge, calls.Retry, calls.SplitItem, calls.Fork, calls.Restore),
+    *(calls.Retry, calls.SplitItem, calls.Fork, calls.Restore),
 )
 _WAYS: dict[type[AnyCall], Callable[[Visit, Any], Iterator[object]]] = {
     **dict.fromkeys(_READ_THE_CHECKOUT, _after_catching_up),
@@ -33,6 +32,7 @@ _WAYS: dict[type[AnyCall], Callable[[Visit, Any], Iterator[object]]] = {
     calls.Continue: starting.continue_,
     calls.PreviewMerge: landing.preview_merge,
     calls.Merge: landing.merge,
+    calls.SetAutoMerge: landing.auto_merge,
     calls.Unmerge: landing.unmerge,
     calls.Export: travel.export,
     calls.Import: travel.import_,
@@ -45,14 +45,13 @@ _WAYS: dict[type[AnyCall], Callable[[Visit, Any], Iterator[object]]] = {
 }
 _REPEATED = (calls.Watch, calls.Follow, calls.Wait, calls.GetDailyCost)  # by their callers, until they work
 _URGENT = (calls.Stop, calls.CallOff, calls.StopApp)  # these wait for no commits to cross
-_LANDED = re.compile(rb'"landed":\{"into":"(?:[^"\\]|\\.)*","before":"\w+","after":"(\w+)"')
 
 
 class Relay:
     def __init__(self, line: Line, mirror: Mirror, home: Home) -> None:
         self.line, self.mirror, self._home = line, mirror, home
         self.apps = AppPorts()
-        self._landings: set[bytes] = set()  # that have been fetched, or are held
+        self._landings: set[str] = set()  # that have been fetched, or are held
 
     def answers(self, call: AnyCall, caller: Caller, client: socket.socket) -> Iterator[bytes]:
         repeated, visit = isinstance(call, _REPEATED), None
@@ -82,9 +81,33 @@ class Relay:
         urgent = isinstance(call, _URGENT)
         if not urgent and self.mirror.looked_through is not visit.tunnel:
             self.mirror.level(visit.tunnel)  # what has landed meanwhile
-        for result in map(msgspec.json.encode, _WAYS.get(type(call), Visit.forward)(visit, call)):
-            # Whoever reads that a task has merged may look for its work at once.
-            if not urgent and (landings := set(_LANDED.findall(result)) - self._landings):
-                self.mirror.level(visit.tunnel, look=True)
-                self._landings |= landings
-            yield self.apps.rewritten(visit.tunnel, result)
+        try:
+            for result in map(msgspec.json.encode, _WAYS.get(type(call), Visit.forward)(visit, call)):
+                yield self._made_true_here(visit, result) if not urgent and _has_landing_or_app(result) else result
+        except AgentViewError as error:
+            if f"cannot open {self.mirror.path}" in str(error):
+                self.mirror.level(visit.tunnel, look=True)  # which says what has become of it
+            raise
+
+    def _made_true_here(self, visit: Visit, result: bytes) -> bytes:
+        """Whoever reads that a task has merged may look for its work at once, and an app's address has to work."""
+        tasks = list(_tasks_in(value := msgspec.json.decode(result)))
+        if landings := {task["landed"]["after"] for task in tasks if task["landed"]} - self._landings:
+            self.mirror.level(visit.tunnel, look=True)
+            self._landings |= landings
+        for app in (task["app"] for task in tasks if task["app"] and task["app"]["url"]):
+            self.apps.rewrite(visit.tunnel, app)
+        return msgspec.json.encode(value)
+
+
+def _has_landing_or_app(result: bytes) -> bool:
+    """Most results have neither, and are passed on unread."""
+    return b'"landed":{' in result or b'"app":{' in result
+
+
+def _tasks_in(value: object) -> Iterator[dict[str, Any]]:
+    if isinstance(value, dict) and {"landed", "app", "goal"} <= value.keys():
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _tasks_in(inner)

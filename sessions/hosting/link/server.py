@@ -16,17 +16,14 @@ from sessions.errors import AgentViewError
 from sessions.home import Home
 from sessions.hosting.link.keeper import Keeper
 from sessions.rpc import host_calls
-from sessions.rpc.call import AnyCall, Caller, StreamCall
+from sessions.rpc.call import AnyCall, Call, Caller, StreamCall
 from sessions.rpc.messages import GREETING, MAX_REQUEST_BYTES, Request, Response
 from sessions.supervisor.core.handlers import read_call
 from sessions.supervisor.serving.succession import Succession
 
 _LOOK_SECONDS = 2
 _IDLE_SECONDS = 600
-_OWN_CALLS: dict[str, type[AnyCall]] = {
-    kind.method(): kind
-    for kind in (host_calls.AddHost, host_calls.GetHostStatus, host_calls.RemoveHost, host_calls.GetHostsPid)
-}
+_OWN_CALLS = {kind.method(): kind for kind in Call.__subclasses__() if kind.__module__ == host_calls.__name__}
 
 
 class LinkServer:
@@ -82,17 +79,13 @@ class LinkServer:
             client.shutdown(socket.SHUT_RDWR)
 
     def _answer(self, request: Request, client: socket.socket) -> None:
-        unknown = False
         try:
             kind = _OWN_CALLS.get(request.method)
             call = msgspec.convert(request.params, kind) if kind else read_call(request)
         except AgentViewError:
-            unknown = True
+            self._make_way_if_due(request, client, asks_for_more=True)
             raise
-        finally:
-            streams_only = all(isinstance(each, StreamCall) for each in self._calls)
-            if streams_only and self._succession.successor_for(request, asks_for_more=unknown):
-                self._end(client, Response(resend=True))
+        self._make_way_if_due(request, client, asks_for_more=False)
         self._calls.append(call)
         try:
             for result in self._results(call, Caller(Path(request.folder), request.env), client):
@@ -102,6 +95,12 @@ class LinkServer:
             self._calls.remove(call)
             self._last_seen = time.monotonic()
 
+    def _make_way_if_due(self, request: Request, client: socket.socket, *, asks_for_more: bool) -> None:
+        """For newer code, as a supervisor does."""
+        streams_only = all(isinstance(each, StreamCall) for each in self._calls)
+        if streams_only and self._succession.successor_for(request, asks_for_more=asks_for_more):
+            self._end(client, Response(resend=True))
+
     def _results(self, call: AnyCall, caller: Caller, client: socket.socket) -> Iterator[bytes]:
         keeper = self._keeper
         match call:
@@ -109,6 +108,8 @@ class LinkServer:
                 yield msgspec.json.encode(keeper.add(call, caller))
             case host_calls.GetHostStatus():
                 yield msgspec.json.encode(keeper.status(call, caller))
+            case host_calls.PushToHost(branch):
+                yield msgspec.json.encode(keeper.push(branch, caller))
             case host_calls.RemoveHost():
                 yield msgspec.json.encode(keeper.remove(caller))
             case host_calls.GetHostsPid():

@@ -1,5 +1,6 @@
 """Commits on their way to the host and back, with their LFS objects. No branch moves here."""
 
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,9 +26,8 @@ class Traffic:
 
     def send(self, commit: str, ref: str = _SENT) -> None:
         """Tags go along, since builds take their version from them. One that differs there is left as it is."""
-        receiver = "--receive-pack=git -c receive.shallowUpdate=true receive-pack"
-        how = ("--porcelain", "--no-verify", "--no-signed", receiver, *_QUIETLY)
-        result = self._reach("push", how, f"+{commit}:{ref}", "refs/tags/*:refs/tags/*")
+        how = ("--porcelain", "--no-verify", "--no-signed", *_QUIETLY)
+        result = self._reach("push", "receive-pack", how, f"+{commit}:{ref}", "refs/tags/*:refs/tags/*")
         if not any(f":{ref}\t" in line and not line.startswith("!") for line in result.out.splitlines()):
             raise self._failure("push", result)
         if names := self._large_files([commit]):
@@ -40,7 +40,7 @@ class Traffic:
     def fetch(self, branch: str) -> str:
         """Returns the branch's commit there."""
         how = ("--no-tags", "--no-prune", "--no-write-fetch-head", *_QUIETLY)
-        if (result := self._reach("fetch", how, f"+{HEADS}{branch}:{FETCHED}{branch}")).status:
+        if (result := self._reach("fetch", "upload-pack", how, f"+{HEADS}{branch}:{FETCHED}{branch}")).status:
             raise self._failure("fetch", result)
         return self.git("rev-parse", FETCHED + branch)
 
@@ -58,11 +58,12 @@ class Traffic:
         found = {line[:64] for listing in listings for line in listing.splitlines()}
         return tuple(f"{oid[:2]}/{oid[2:4]}/{oid}" for oid in sorted(found))
 
-    def _reach(self, verb: str, options: tuple[str, ...], *refs: str) -> Result:
+    def _reach(self, verb: str, server: str, options: tuple[str, ...], *refs: str) -> Result:
+        """Git takes the host for a folder, and our `ssh` for the program that serves it."""
         self.tunnel.require_open()
-        return self.git.attempt(
-            verb, *options, "--", f"agent-view-host:{self.path}", *refs, env=self.tunnel.git_variables
-        )
+        line = self.tunnel.line_to_read(f"git -c receive.shallowUpdate=true {server} {shlex.quote(self.path)}")
+        git = self.git.using("push.pushOption=", "push.negotiate=false", "protocol.file.allow=always")
+        return git.attempt(verb, *options, f"--{server}={line} #", "--", "/agent-view-host", *refs)
 
     def _failure(self, verb: str, result: Result) -> AgentViewError:
         self.tunnel.confirm_open()

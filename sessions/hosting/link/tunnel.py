@@ -26,24 +26,25 @@ _T = TypeVar("_T")
 _BRIDGE = 'PATH="$PATH:$HOME/.local/bin"; export PATH; agent-view bridge || agent-view --version'
 _UNATTENDED = ("-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=10", "-o", "ClearAllForwardings=yes")
 _WATCHFUL = ("-o", "ServerAliveInterval=5", "-o", "ServerAliveCountMax=2", "-o", "ControlPersist=no")
+_START = "agent-view-output"
 _ANSWER_SECONDS = 30
 _PING_SECONDS = 5
 
 
 class Tunnel:
-    """`borrow` has it go through the master connection that the user's own ssh keeps open."""
+    """`borrow` is the socket of a master connection that the user's own ssh keeps open, to go through that."""
 
-    def __init__(self, destination: str, env: dict[str, str], *, borrow: bool = False) -> None:
+    def __init__(self, destination: str, env: dict[str, str], *, borrow: str | None = None) -> None:
         self.destination, self.env, self._borrow = destination, env, borrow
         self._folder = Path(tempfile.mkdtemp(prefix="agent-view-", dir="/tmp"))  # a socket's path has to be short
         self.socket = self._folder / "supervisor"
-        self._control = () if borrow else ("-S", str(self._folder / "ssh"))
+        self._control = ("-S", borrow or str(self._folder / "ssh"))
         self._numbers, self._sending = itertools.count(), threading.Lock()
         self._awaited: dict[int, Future[errands.Outcome]] = {}
         self._forwards: list[str] = []
         self.closed = threading.Event()
         self._why = ""
-        master = ("-o", "ControlMaster=no") if borrow else ("-o", "ControlMaster=yes", *self._control, *_WATCHFUL)
+        master = ("-o", f"ControlMaster={'no' if borrow else 'yes'}", *self._control, *_WATCHFUL)
         self._process = self._start(ssh_command(destination, _BRIDGE, *_UNATTENDED, *master))
         try:
             self.hello = self._await_hello()
@@ -91,11 +92,10 @@ class Tunnel:
         """Runs the script there, on this connection."""
         return ssh_command(self.destination, script, *self._sharing)
 
-    @property
-    def git_variables(self) -> dict[str, str]:
-        """With these, git reaches the host by this connection, whichever host an address names."""
-        ssh = shlex.join(["ssh", "-o", "RemoteCommand=none", *self._sharing, "--", self.destination])
-        return {"GIT_SSH_COMMAND": f'there() {{ {ssh} "$2"; }}; there', "GIT_SSH_VARIANT": "simple"}
+    def line_to_read(self, script: str) -> str:
+        """The same for a shell here, less whatever the start-up files of the shell there print."""
+        skip = f'while read -r line && [ "$line" != {_START} ]; do :; done'
+        return f"{shlex.join(self.command(f'echo; echo {_START}; {script}'))} | {{ {skip}; cat; }}"
 
     def forward(self, here: str, there: str) -> None:
         if (done := self._tell_master("forward", f"{here}:{there}")).returncode:
@@ -127,8 +127,8 @@ class Tunnel:
             raise AgentViewError("ssh was not found. Install OpenSSH, and put it on your PATH.") from None
 
     def _tell_master(self, order: str, forward: str) -> "subprocess.CompletedProcess[str]":
-        own = ("-F", "/dev/null", *self._control) if self._control else ()  # the config's forwards are not ours
-        command = ["ssh", *own, "-O", order, "-L", forward, "--", self.destination]
+        # With the user's config, the order would hold for its forwards too.
+        command = ["ssh", "-F", "/dev/null", *self._control, "-O", order, "-L", forward, "--", self.destination]
         return subprocess.run(command, env=self.env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
 
     def _await_hello(self) -> errands.Hello:
@@ -172,7 +172,7 @@ def open_tunnel(destination: str, env: dict[str, str]) -> Tunnel:
     try:
         return Tunnel(destination, env)
     except LinkDownError:
-        check = ["ssh", "-O", "check", "--", destination]
-        if subprocess.run(check, env=env, stdin=subprocess.DEVNULL, capture_output=True).returncode:
+        settings = subprocess.run(["ssh", "-G", "--", destination], env=env, capture_output=True, text=True).stdout
+        if not ((master := re.search(r"^controlpath (.+)", settings, re.M)) and Path(master[1]).is_socket()):
             raise
-    return Tunnel(destination, env, borrow=True)
+    return Tunnel(destination, env, borrow=master[1])

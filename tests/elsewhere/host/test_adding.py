@@ -1,6 +1,7 @@
 """`host add`, `host status` and `host remove`."""
 
 import json
+import shutil
 import subprocess
 
 import pytest
@@ -18,6 +19,7 @@ def test_a_host_is_added_shown_and_removed(lone, new_box):
     mine = lone.done(write("mine.txt"), finish())
     lone.commit({".agent-view.toml": 'check = "true"\n'})
     lone.git("remote", "add", "origin", "https://me:token@example.invalid/o/shop.git")
+    lone.git("config", "branch.main.remote", "https://me:token@example.invalid/o/shop.git")
     program(lone.repo / ".git/hooks/pre-commit", "true")
     lone.configure('permissions = "ask"\n[notify]\nurls = ["ntfys://example.invalid/secret-topic"]\n')
     added = lone.cli("host", "add", "box")
@@ -27,6 +29,7 @@ def test_a_host_is_added_shown_and_removed(lone, new_box):
         assert note in added.stderr
     assert (new_box.home / "config.toml").read_text() == 'permissions = "ask"\n'
     assert lone.git("remote", "get-url", "origin", cwd=there) == "https://example.invalid/o/shop.git"
+    assert "token" not in (there / ".git/config").read_text()
     assert (there / "one.txt").exists() and lone.client.tasks() == []
     assert json.loads(lone.cli("host", "status", "--json").stdout)["connected"]
     assert lone.client.supervisor_pid() == new_box.client.supervisor_pid() is not None
@@ -65,6 +68,36 @@ def test_a_host_that_cannot_be_used_says_why_and_is_not_added(lone, new_box):
     assert "ssh-add" in refusal()
     with pytest.raises(AgentViewError, match="not in a git checkout"):
         Client(lone.folder, lone.env).add_host("box")
+
+
+def test_a_copy_or_another_clone_gets_no_way_into_the_checkout_and_a_move_keeps_the_host(lone, new_box):
+    (client := lone.client).add_host("box")
+    shutil.copytree(lone.repo, copy := lone.folder / "other/repo")
+    assert "is a copy of" in lone.cli("list", cwd=copy, status=1).stderr
+    lone.cli("host", "remove", cwd=copy)
+    assert "serves another clone" in lone.cli("host", "add", "box", cwd=copy, status=1).stderr
+    lone.repo = lone.repo.rename(lone.folder / "moved")
+    with pytest.raises(AgentViewError, match="is gone"):
+        client.tasks()
+    lone.client.merge(lone.done(write("a.txt"), finish()).id)
+    assert lone.read("a.txt") == "x\n" and not (lone.home / "state/tasks.db").exists()
+    shutil.rmtree(new_box.folder / "agent-view")
+    assert "add the host again" in lone.cli("list", status=1).stderr
+
+
+def test_the_users_git_settings_and_a_talkative_shell_are_not_in_the_way(lone):
+    box = Box(lone, 'ForceCommand printf Welcome; eval "$SSH_ORIGINAL_COMMAND"')
+    settings = {"push.pushOption": "ci.skip", "push.gpgSign": "true", "core.sshCommand": "false", "fetch.prune": "true"}
+    for name, value in settings.items():
+        lone.git("config", name, value)
+    program(lone.repo / ".git/hooks/pre-push", "false")
+    try:
+        box.add()
+        task = lone.done(write("a.txt"), finish())
+        assert lone.client.export(task.id, to="../carried") and not lone.client.merge(task.id)[0].refusal
+        assert lone.read("a.txt") == "x\n"
+    finally:
+        box.close()
 
 
 def test_an_sshd_that_forwards_nothing_is_named(lone):

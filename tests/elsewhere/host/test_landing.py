@@ -52,21 +52,25 @@ def test_a_landing_waits_for_room_and_then_arrives(lone, box):
     eventually((lone.repo / "a.txt").exists)
 
 
-@pytest.mark.parametrize("how", ["commit", "amend"])
+@pytest.mark.parametrize("how", ["commit", "pull", "amend"])
 def test_commits_on_both_sides_are_kept_and_the_advice_works(lone, box, how):
     lone.commit({"b.txt": "b\n"}, "Add b")
     waiting = lone.done(write("d.txt"), finish())
     landed_while_away(lone, box, "a.txt")
     lone.write({"b.txt": "later\n"})
     lone.git("commit", "--quiet", "--all", "-m", "Mine", *["--amend"] * (how == "amend"))
+    if how == "pull":
+        lone.git("update-ref", "refs/remotes/origin/main", "HEAD")
     theirs, ours = box.git("rev-parse", "main"), lone.git("rev-parse", "main")
     box.wire.mend()
     advice = lone.cli("run", "More", status=1).stderr
     assert advice.strip() in lone.cli("merge", waiting.id, status=1).stderr
+    assert advice == lone.cli("auto-merge", waiting.id, status=1).stderr
     assert (box.git("rev-parse", "main"), lone.git("rev-parse", "main")) == (theirs, ours)
     lone.git(*advice.split("`")[1].split()[1:])
     lone.cli("merge", waiting.id)
-    assert {"Mine", "Add a.txt"} < set(subjects(lone)) and ("Add b" in subjects(lone)) == (how == "commit")
+    assert {"Mine", "Add a.txt"} < set(subjects(lone)) and ("Add b" in subjects(lone)) == (how != "amend")
+    assert how != "pull" or ours in lone.git("rev-list", "HEAD")
     assert lone.read("b.txt") == "later\n" and lone.client.host_status().held == {}
 
 
@@ -93,8 +97,25 @@ def test_a_host_that_loses_commits_takes_none_from_the_user(lone, box):
     assert lone.git("rev-parse", "HEAD") == ours
     with pytest.raises(AgentViewError, match="lost commits"):
         lone.client.run("More")
+    lone.cli("host", "push", "main")
+    assert box.git("rev-parse", "main") == ours and "not held" in lone.cli("host", "push", "main", status=1).stderr
+
+
+def test_what_a_host_had_before_enters_no_branch_of_the_users_unasked(lone, box):
+    dropped = lone.commit({"b.txt": "b\n"})
     lone.client.remove_host()
-    assert box.add().held == {} and box.git("rev-parse", "main") == ours
+    lone.git("reset", "--quiet", "--hard", "HEAD~")
+    assert "commits that yours lacks" in box.add().held["main"] and not (lone.repo / "b.txt").exists()
+    assert lone.client.push_to_host("main").held == {} and not (box.repo / "b.txt").exists()
+    assert dropped in lone.git("for-each-ref", "refs/agent-view-host/replaced")
+
+
+def test_a_copy_of_a_tasks_branch_is_not_shared(lone, box):
+    task = lone.done(write("a.txt"), finish())
+    lone.git("switch", "--quiet", "-c", task.branch)
+    ours = lone.commit({"mine.txt": "mine\n"})
+    assert "is a task's branch on box" in lone.cli("run", "More", status=1).stderr
+    assert lone.git("rev-parse", "HEAD") == ours and "mine.txt" not in box.git("ls-tree", task.branch)
 
 
 def test_a_merge_reaches_a_branch_that_is_not_checked_out_and_none_that_was_deleted(lone, box):
@@ -105,3 +126,5 @@ def test_a_merge_reaches_a_branch_that_is_not_checked_out_and_none_that_was_dele
     assert "no branch 'gone'" in lone.cli("merge", task.id, status=1).stderr
     lone.cli("merge", task.id, "--into", "other")
     assert lone.git("show", "other:a.txt") == "x" and not (lone.repo / "a.txt").exists()
+    lone.git("switch", "--quiet", "-c", "gone/again")
+    assert lone.done(finish()).target == "gone/again"
