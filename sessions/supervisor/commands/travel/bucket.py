@@ -15,7 +15,7 @@ from sessions.supervisor.commands.travel.places import Fetched, is_export
 from sessions.text import one_line
 
 _ADDRESS = re.compile(r"s3://([A-Za-z0-9][\w.-]*)(?:/(.*))?", re.IGNORECASE | re.ASCII)
-_ENDPOINT = re.compile(r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/[\w./-]*)?", re.ASCII)
+_ENDPOINT = re.compile(r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(?::(\d{1,5}))?(/[\w./-]*)?", re.ASCII)
 _SETTINGS = {
     "access_key_id": ("AWS_ACCESS_KEY_ID",),
     "secret_access_key": ("AWS_SECRET_ACCESS_KEY",),
@@ -94,9 +94,13 @@ def _config(env: Mapping[str, str]) -> dict[str, Any]:
             "`aws configure export-credentials --format env` prints them."
         )
     # obstore panics at what cannot go into a request.
-    if given["endpoint"] and not _ENDPOINT.fullmatch(given["endpoint"]):
+    if given["endpoint"] and not _is_address(given["endpoint"]):
         raise AgentViewError("AWS_ENDPOINT_URL is no address. Write it as https://host or http://host:port.")
     for key, value in given.items():
         if not re.fullmatch(r"[\w-]*" if key == "region" else r"[ -~]*", value, re.ASCII):
             raise AgentViewError(f"{_SETTINGS[key][0]} has a character that cannot be sent. Set it again.")
     return {key: value for key, value in given.items() if value}
+
+
+def _is_address(endpoint: str) -> bool:
+    return bool((parts := _ENDPOINT.fullmatch(endpoint)) and int(parts[2] or 0) < 2**16)

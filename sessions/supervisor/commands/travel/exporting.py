@@ -26,6 +26,7 @@ from sessions.supervisor.core.services import Core
 from sessions.supervisor.worktrees.services import Worktrees
 from sessions.task import Task
 from sessions.text import listing
+from sessions.workspace.worktree import removal
 from sessions.workspace.worktree.worktree import Worktree
 
 _TRIES = 3  # for a moment at which no agent changes a file
@@ -157,7 +158,8 @@ def _write(
     secrets.add_git_config(first)
     secrets.add_files(first.checkout, leaving.ignored_in(first.users_git), private)
     for member in team:
-        secrets.add_files(member.worktree.path, member.ignored, private)
+        for root in (member.worktree.path, member.worktree.trash / removal.KEPT):
+            secrets.add_files(root, member.ignored, private)
     rows = [_without_secrets(member, secrets, folder) for member in team]
     logs = {member.row.id: [reworded(_unsigned(event), secrets.hide) for event in member.log] for member in team}
     manifest = Packer(first.repository, first.git_dir, secrets, private, branches).pack(rows, logs, folder)

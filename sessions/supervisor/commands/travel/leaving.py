@@ -19,7 +19,7 @@ from sessions.workspace.worktree.worktree import Worktree
 
 class Taken(NamedTuple):
     snapshot: str | None
-    ignored: list[str]
+    ignored: list[str]  # in its worktree, or else in its trash
     notes: list[str]
 
 
@@ -33,7 +33,7 @@ def take(worktree: Worktree) -> Taken:
     if not worktree.intact:
         head, tree = snapshots.last_saved(worktree)
         kept = trash.files_in(worktree.trash / removal.KEPT)
-        return Taken(snapshots.keep(worktree, tree, head=head), [], list(_left("Its ignored files", kept)))
+        return Taken(snapshots.keep(worktree, tree, head=head), kept, list(_left("Its ignored files", kept)))
     require_whole_branch(worktree)
     scan, ignored = snapshots.scan(worktree), ignored_in(worktree.git)
     own = [path for path in ignored if not trash.is_cache(worktree.path / path)]

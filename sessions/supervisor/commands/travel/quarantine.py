@@ -31,7 +31,7 @@ class Quarantine:
             raise damaged(place, "a branch's name is not one")
         for commit in needs:
             if not self.git.resolve(f"{commit}^{{commit}}")[0]:
-                raise AgentViewError(self._lack_of(commit, tasks[0].id, tasks[0].target))
+                raise AgentViewError(self._lack_of(commit, place, tasks[0].target))
         self._index(parcel.folder / PACK, place)
         wanted = [f"{commit}^{{commit}}" for task in tasks for commit in commits_of(task, parcel.logs[task.id])]
         wanted += [f"{task.snapshot}^" for task in tasks if task.snapshot]
@@ -59,12 +59,12 @@ class Quarantine:
             for file in (pack, pack.with_suffix(".idx")):
                 file.replace(self._folder / "pack" / f"pack-{indexed.out.split()[-1]}{file.suffix}")
 
-    def _lack_of(self, commit: str, task_id: str, target: str | None) -> str:
+    def _lack_of(self, commit: str, place: str, target: str | None) -> str:
         shallow = self._repository("rev-parse", "--is-shallow-repository") == "true"
         fetch = " ".join(filter(None, ("git fetch", "--unshallow" * shallow, target and f"origin {target}")))
         return (
-            f"Task {task_id} builds on commit {commit[:12]}, which this repository lacks. Nothing was imported. "
-            f"If it is the task's repository, fetch that commit, as with `{fetch}`. If not, change to a clone of that."
+            f"{place} builds on commit {commit[:12]}, which this repository lacks. Nothing was imported. Fetch that "
+            f"commit, as with `{fetch}`. If the task is of another repository, import it in a clone of that one."
         )
 
 

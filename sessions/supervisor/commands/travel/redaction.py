@@ -20,6 +20,8 @@ _SHAPES = re.compile(
 _IN_URL = re.compile(r"://(?:[^/\s:@]*:([^/\s@]+)|([\w-]{20,}))@")
 _ASSIGNMENT = re.compile(r"""([\w.-]{1,200})["']?[ \t]*[=:][ \t]*(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"']+))""")
 _SETTINGS_FILE = re.compile(r"\.env.*|.*\.env|\.npmrc|\.pypirc|\.dev\.vars|.*(secret|credential).*", re.IGNORECASE)
+_ONE_TOKEN = re.compile(r"[\w+/.-]{16,}={,2}")
+_CODE = re.compile(r"\$|[\w.]+[(\[]")  # such as `$OTHER` or `os.environ[`, which only says where a secret is
 _WORD_OR_NUMBER = re.compile(r"[A-Za-z]{,11}|\d{,11}")
 _SHORTEST = 8
 _MAX_SETTINGS_BYTES = 200_000
@@ -48,8 +50,14 @@ class KnownSecrets:
         for name in (*(path for path in ignored if _SETTINGS_FILE.fullmatch(Path(path).name)), *private):
             with contextlib.suppress(OSError):
                 if (path := root / name).is_file() and path.stat().st_size <= _MAX_SETTINGS_BYTES:
-                    for key, *values in _ASSIGNMENT.findall(path.read_text("utf-8", "replace")):
-                        self.add_variables({key: "".join(values)}, where=f" in {well_formed(name)}")
+                    self._add_file(well_formed(name), path.read_text("utf-8", "replace"))
+
+    def _add_file(self, name: str, text: str) -> None:
+        if _ONE_TOKEN.fullmatch(text.strip()):
+            self.add(text, name)
+        for key, double, single, bare in _ASSIGNMENT.findall(text):
+            if not _CODE.match(bare):
+                self.add_variables({key: double or single or bare}, where=f" in {name}")
 
     def add_git_config(self, worktree: Worktree) -> None:
         for entry in worktree.repository.attempt("config", "-z", "--list").out.split("\0"):

@@ -50,4 +50,5 @@ def check_out(worktree: Worktree) -> bool:
         return False
     # The task's own files say where submodules are fetched from.
     building.ensure(replace(worktree, gateway=worktree.gateway.without_hooks().using("protocol.allow=never")))
+    worktree.reach("leaving")  # no set-up has run, so a discard must run no teardown; its next use ends this stage
     return True
