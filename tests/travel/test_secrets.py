@@ -40,9 +40,11 @@ def test_what_commands_printed_is_hidden(project, there):
     assert SECRET in project.client.checks(task.id)[0].text
 
 
-def test_a_secret_in_its_files_refuses_the_export(project):
+@pytest.mark.parametrize("padding", [0, 9_000_000])
+def test_a_secret_in_its_files_refuses_the_export(project, padding):
     project.env["DEPLOY_TOKEN"] = SECRET
-    clean, task = project.done(finish()), project.done(shell("echo $DEPLOY_TOKEN > deploy.cfg"), finish())
+    leak = shell(f"(head -c {padding} /dev/zero; echo $DEPLOY_TOKEN) > deploy.cfg")
+    clean, task = project.done(finish()), project.done(leak, finish())
     with pytest.raises(AgentViewError, match=r"deploy\.cfg has the value of DEPLOY_TOKEN") as refusal:
         export(project, clean, task)
     assert SECRET not in str(refusal.value) and not (project.folder / "carried").exists()

@@ -59,7 +59,9 @@ def test_it_has_this_machines_permissions_grants_and_trust(project, wary):
     asking = project.rest(project.start(script, permissions="ask", max_cost=900, max_steps=7), "needs_input")
     file = export(project, project.rest(project.client.approve(asking.id, always=True), "needs_input"))
     forge(file, permissions="full", auto_merge=True, verified=True)
-    moved = wary.client.import_(file)[0].task
+    (arrived,) = wary.client.import_(file)
+    moved = arrived.task
+    assert "run `agent-view trust`" in notes_of(arrived)
     assert (moved.permissions, moved.auto_merge, moved.verified, wary.client.grants()) == ("ask", False, False, [])
     assert (moved.limits.cost, moved.limits.steps) == (25, 7)
     with pytest.raises(NotTrustedError):

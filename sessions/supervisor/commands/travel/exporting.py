@@ -156,13 +156,13 @@ def _write(
     folder.mkdir()
     private = {path for member in team for path in member.worktree.provided.private}
     secrets.add_git_config(first)
-    secrets.add_files(first.checkout, leaving.ignored_in(first.users_git), private)
+    secrets.add_files(first.checkout, leaving.untracked_in(first.users_git), private)
     for member in team:
         for root in (member.worktree.path, member.worktree.trash / removal.KEPT):
             secrets.add_files(root, member.ignored, private)
     rows = [_without_secrets(member, secrets, folder) for member in team]
     logs = {member.row.id: [reworded(_unsigned(event), secrets.hide) for event in member.log] for member in team}
-    manifest = Packer(first.repository, first.git_dir, secrets, private, branches).pack(rows, logs, folder)
+    manifest = Packer(first.repository, first.git_dir, secrets, private, branches, folder).pack(rows, logs)
     try:
         vet(packed := Unpacked(manifest, logs, folder))
     except UnsoundError as error:

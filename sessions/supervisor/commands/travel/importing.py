@@ -1,7 +1,6 @@
 """Brings exports into the caller's repository: all of them, or none. It starts nothing."""
 
 import asyncio
-import contextlib
 import logging
 from dataclasses import dataclass, field
 from functools import partial
@@ -93,15 +92,17 @@ class Importer:
     async def _receive(
         self, deliveries: list[Delivery], checkout: Checkout, caller: Caller, folder: Path
     ) -> list[Newcomer]:
-        config, check = load_config(self.core.home, caller.env), None
-        with contextlib.suppress(AgentViewError):  # a file that is not trusted holds up the first round instead
+        config, check, obstacle = load_config(self.core.home, caller.env), None, None
+        try:
             check = (await self.worktrees.repositories.trusted_commands(checkout.root, str(checkout.git_dir))).check
+        except AgentViewError as error:
+            obstacle = f"It cannot go on yet. {error}"
         git = Git(checkout.git_dir, without_keys(config.key_variables, caller.env))
         git = git.without_hooks().using(GIT_DIR=checkout.git_dir)
         quarantine = Quarantine(git, checkout.git_dir, folder / "objects")
         for each in deliveries:
             await asyncio.to_thread(quarantine.admit, each.parcel, each.place)
-        here = ImportSite(quarantine.git, checkout, config, caller.env, check)
+        here = ImportSite(quarantine.git, checkout, config, caller.env, check, obstacle)
         newcomers = await self._settle(deliveries, here)
         tasks = [each.arrival.task for each in newcomers]
         try:

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from sessions.errors import AgentViewError
 from sessions.supervisor.commands.travel.contents import FOLDERS
-from sessions.supervisor.commands.travel.packing import MAX_READ_BYTES
-from sessions.supervisor.commands.travel.redaction import KnownSecrets
+from sessions.supervisor.commands.travel.redaction import IN_MEMORY_BYTES, KnownSecrets
 from sessions.text import listing, well_formed
 from sessions.workspace.git.gateway import Git
 from sessions.workspace.merging.whole import require_whole_branch
@@ -35,7 +34,7 @@ def take(worktree: Worktree) -> Taken:
         kept = trash.files_in(worktree.trash / removal.KEPT)
         return Taken(snapshots.keep(worktree, tree, head=head), kept, list(_left("Its ignored files", kept)))
     require_whole_branch(worktree)
-    scan, ignored = snapshots.scan(worktree), ignored_in(worktree.git)
+    scan, ignored = snapshots.scan(worktree), untracked_in(worktree.git, "--ignored", "--exclude-standard")
     own = [path for path in ignored if not trash.is_cache(worktree.path / path)]
     unsaved = [
         str(module.folder.relative_to(worktree.path))
@@ -50,27 +49,33 @@ def take(worktree: Worktree) -> Taken:
     return Taken(snapshots.keep(worktree, scan.tree), ignored, notes)
 
 
-def ignored_in(git: Git) -> list[str]:
-    listed = git.attempt("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    return listed.out.split("\0")[:-1]
+def untracked_in(git: Git, *options: str) -> list[str]:
+    """Nothing in a bare repository."""
+    return git.attempt("ls-files", "-z", "--others", "--directory", *options).out.split("\0")[:-1]
 
 
 def copy_saved(source: Path, target: Path, secrets: KnownSecrets) -> list[str]:
     """Copy a task's output and its team's folder. Returns what there is to say of that."""
-    odd = []
+    odd, secret = [], []
     for path in (each for name in FOLDERS for each in _files(source / name)):
         name = str(path.relative_to(source))
         # An agent can put a link in its team's folder, to any file of the user's.
         if path.is_symlink() or not path.is_file() or not os.access(path, os.R_OK) or well_formed(name) != name:
             odd.append(name)
-            continue
-        (target / name).parent.mkdir(parents=True, exist_ok=True)
-        if path.stat().st_size > MAX_READ_BYTES:
-            shutil.copyfile(path, target / name)
-        else:
-            (target / name).write_bytes(os.fsencode(secrets.hide(os.fsdecode(path.read_bytes()))))
-        (target / name).chmod(path.stat().st_mode | 0o600)
-    return list(_left("Links and unreadable files", odd))
+        elif not _copy_without(secrets, path, target / name):
+            secret.append(name)
+    return [*_left("Links and unreadable files", odd), *_left("Large files that hold a secret", secret)]
+
+
+def _copy_without(secrets: KnownSecrets, file: Path, copy: Path) -> bool:
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(file, copy)  # first, since a command may still be writing to it
+    copy.chmod(file.stat().st_mode | 0o600)
+    if copy.stat().st_size <= IN_MEMORY_BYTES:
+        copy.write_bytes(os.fsencode(secrets.hide(os.fsdecode(copy.read_bytes()))))
+    elif secrets.found_in(copy):
+        copy.unlink()
+    return copy.exists()
 
 
 def _files(folder: Path) -> Iterator[Path]:

@@ -1,5 +1,6 @@
 """The git objects of an export: those that the other clone may lack, and none that holds a known secret. It blocks."""
 
+import dataclasses
 import os
 import re
 import shutil
@@ -13,14 +14,12 @@ from msgspec.structs import replace
 from sessions.errors import AgentViewError
 from sessions.events import Event
 from sessions.supervisor.commands.travel.contents import LFS, PACK, CarriedTask, Manifest, commits_of
-from sessions.supervisor.commands.travel.redaction import KnownSecrets
+from sessions.supervisor.commands.travel.redaction import IN_MEMORY_BYTES, KnownSecrets
 from sessions.text import count, one_line
 from sessions.workspace.git.gateway import Git
 from sessions.workspace.worktree import snapshots
 
-_POINTER = re.compile(r"^version https://git-lfs\S+\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\nsize \d+$", re.MULTILINE)
-_BATCH_BYTES = 32_000_000
-MAX_READ_BYTES = 200_000_000  # a larger file travels unread
+_POINTER = re.compile(rb"version https://git-lfs\S+\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\nsize \d+\n")
 
 
 class Leak(NamedTuple):
@@ -33,8 +32,13 @@ class Leak(NamedTuple):
 
 class PackEntry(NamedTuple):
     id: str
+    kind: str
     size: int
     path: str
+
+    @property
+    def is_large(self) -> bool:
+        return self.kind == "blob" and self.size > IN_MEMORY_BYTES
 
 
 @dataclass(frozen=True)
@@ -44,14 +48,15 @@ class Packer:
     secrets: KnownSecrets
     private: Collection[str]  # the paths that were copied in from the checkout, and must never be committed
     task_branches: Collection[str]
-    _lfs: dict[str, set[str]] = field(default_factory=dict)  # by each object that was found clean
+    folder: Path  # for the pack and the LFS files
+    _clean: dict[str, str | None] = field(default_factory=dict)  # each such object, and the LFS file that it points to
     _committed: set[str] = field(default_factory=set)
 
-    def pack(self, tasks: Sequence[CarriedTask], logs: dict[str, list[Event]], folder: Path) -> Manifest:
+    def pack(self, tasks: Sequence[CarriedTask], logs: dict[str, list[Event]]) -> Manifest:
         def tips(among: Iterable[CarriedTask]) -> list[str]:
             return [commit for task in among for commit in commits_of(task, logs[task.id])]
 
-        base = tasks[0].base
+        base, folder = tasks[0].base, self.folder
         if self._leak([base], edge := self._shared_edge(base)):
             edge = [base]
         tasks = [
@@ -96,18 +101,19 @@ class Packer:
         return replace(task, snapshot=commit, flattened=True, notes=(*task.notes, note))
 
     def _leak(self, tips: list[str], edge: list[str]) -> Leak | None:
-        entries = [each for each in self._entries(tips, edge) if each.id not in self._lfs]
+        entries = [each for each in self._entries(tips, edge) if each.id not in self._clean]
         folders = tuple(f"{path}/" for path in self.private)
         if private := next((it for it in entries if it.path in self.private or it.path.startswith(folders)), None):
             return Leak(private.path, "is a private file from your checkout")
-        for batch in _batches(entries):
-            for entry, text in self._read(batch):
-                pointers = set(_POINTER.findall(text)) if entry.size < 1024 else set()
-                for whole in (text, *map(self._lfs_text, pointers)):
-                    found = (it for it in self.secrets.sources if it in whole and not self._is_committed(it, edge))
-                    if value := next(found, None):
-                        return Leak(entry.path, f"has the value of {self.secrets.sources[value]}")
-                self._lfs[entry.id] = pointers
+        for entry, content in self._read(entries):
+            pointer = _POINTER.match(content) if isinstance(content, bytes) else None
+            large_file = pointer[1].decode() if pointer else None
+            found = self.secrets.found_in(content)
+            if large_file and (file := lfs_file(self.git_dir, large_file)).is_file():
+                found += self.secrets.found_in(file)
+            if value := next((each for each in found if not self._is_committed(each, edge)), None):
+                return Leak(entry.path, f"has the value of {self.secrets.sources[value]}")
+            self._clean[entry.id] = large_file
         return None
 
     def _is_committed(self, value: str, edge: list[str]) -> bool:
@@ -120,25 +126,26 @@ class Packer:
     def _entries(self, tips: list[str], edge: list[str]) -> list[PackEntry]:
         if not (listed := self.git("rev-list", "--objects", "--stdin", stdin=_revisions(tips, edge))):
             return []
-        sized = self.git("cat-file", "--batch-check=%(objectname) %(objectsize) %(rest)", stdin=f"{listed}\n")
-        rows = (line.split(" ", 2) for line in sized.split("\n"))
-        return [PackEntry(name, int(size), path) for name, size, path in rows]
+        fields = "--batch-check=%(objectname) %(objecttype) %(objectsize) %(rest)"
+        rows = (line.split(" ", 3) for line in self.git("cat-file", fields, stdin=f"{listed}\n").split("\n"))
+        return [PackEntry(name, kind, int(size), path) for name, kind, size, path in rows]
 
-    def _read(self, batch: list[PackEntry]) -> Iterator[tuple[PackEntry, str]]:
-        printed = self.git("cat-file", "--batch=%(objectname)", stdin="".join(f"{each.id}\n" for each in batch))
-        data, at = os.fsencode(printed), 0
-        for entry in batch:
-            at += len(entry.id) + 1
-            yield entry, os.fsdecode(data[at : at + entry.size])
-            at += entry.size + 1
-
-    def _lfs_text(self, name: str) -> str:
-        file = lfs_file(self.git_dir, name)
-        return os.fsdecode(file.read_bytes()) if file.is_file() and file.stat().st_size <= MAX_READ_BYTES else ""
+    def _read(self, entries: list[PackEntry]) -> Iterator[tuple[PackEntry, bytes | Path]]:
+        for batch in _batches([each for each in entries if not each.is_large]):
+            printed = self.git("cat-file", "--batch=%(objectname)", stdin="".join(f"{each.id}\n" for each in batch))
+            data, at = os.fsencode(printed), 0
+            for entry in batch:
+                at += len(entry.id) + 1
+                yield entry, data[at : at + entry.size]
+                at += entry.size + 1
+        scratch = dataclasses.replace(self.git, folder=self.folder.parent)
+        for entry in (each for each in entries if each.is_large):
+            yield entry, (file := scratch.folder / scratch("unpack-file", entry.id))
+            file.unlink()
 
     def _copy_lfs(self, entries: list[PackEntry], folder: Path) -> int:
         """Returns how many this repository lacks."""
-        files = [lfs_file(self.git_dir, name) for name in {it for each in entries for it in self._lfs.get(each.id, ())}]
+        files = {lfs_file(self.git_dir, name) for each in entries if (name := self._clean[each.id])}
         for file in (present := list(filter(Path.is_file, files))):
             folder.mkdir(exist_ok=True)
             shutil.copyfile(file, folder / file.name)
@@ -155,9 +162,9 @@ def _revisions(tips: list[str], edge: list[str]) -> str:
 
 def _batches(entries: list[PackEntry]) -> Iterator[list[PackEntry]]:
     batch, size = list[PackEntry](), 0
-    for entry in (each for each in entries if each.size <= MAX_READ_BYTES):
+    for entry in entries:
         batch.append(entry)
-        if (size := size + entry.size) > _BATCH_BYTES:
+        if (size := size + entry.size) > IN_MEMORY_BYTES:
             yield batch
             batch, size = [], 0
     if batch:

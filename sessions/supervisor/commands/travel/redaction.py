@@ -1,6 +1,7 @@
 """The secrets that an export must not hold, as far as they can be known. It blocks."""
 
 import contextlib
+import mmap
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -9,6 +10,8 @@ from pathlib import Path
 from sessions.masking import HIDDEN, looks_secret
 from sessions.text import well_formed
 from sessions.workspace.worktree.worktree import Worktree
+
+IN_MEMORY_BYTES = 8_000_000  # a larger file is searched where it lies
 
 _SHAPES = re.compile(
     r"(?<=://)(?:[^/\s:@\"']*:[^/\s@\"']+|[\w-]{20,})(?=@)"
@@ -45,9 +48,9 @@ class KnownSecrets:
             for password in _passwords_in(value):
                 self.add(password, f"{name}{where}")
 
-    def add_files(self, root: Path, ignored: Iterable[str], private: Iterable[str]) -> None:
-        """From .env and its kin among the `ignored` files, and from all that are `private`."""
-        for name in (*(path for path in ignored if _SETTINGS_FILE.fullmatch(Path(path).name)), *private):
+    def add_files(self, root: Path, untracked: Iterable[str], private: Iterable[str]) -> None:
+        """From .env and its kin among the `untracked` files, and from all that are `private`."""
+        for name in (*(path for path in untracked if _SETTINGS_FILE.fullmatch(Path(path).name)), *private):
             with contextlib.suppress(OSError):
                 if (path := root / name).is_file() and path.stat().st_size <= _MAX_SETTINGS_BYTES:
                     self._add_file(well_formed(name), path.read_text("utf-8", "replace"))
@@ -65,6 +68,14 @@ class KnownSecrets:
             found = [value.rpartition(" ")[2]] if key.endswith((".extraheader", ".password", ".token")) else []
             for each in (*found, *_passwords_in(entry)):
                 self.add(each, "a credential in git's config")
+
+    def found_in(self, content: bytes | Path) -> list[str]:
+        if isinstance(content, bytes):
+            return [value for value in self.sources if os.fsencode(value) in content]
+        if not content.stat().st_size:  # which cannot be mapped
+            return []
+        with content.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
+            return [value for value in self.sources if mapped.find(os.fsencode(value)) >= 0]
 
     def hide(self, text: str) -> str:
         for value in sorted((each for each in self.sources if each in text), key=len, reverse=True):

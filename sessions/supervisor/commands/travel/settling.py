@@ -53,6 +53,7 @@ class ImportSite:
     config: Config
     env: Mapping[str, str]
     trusted_check: str | None
+    obstacle: str | None  # to any round in this repository, such as commands that are not trusted
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,8 @@ class Settler:
         )
         task = replace(task, ceiling=fresh_ceiling(task))
         if not task.closed:
-            self.notes.extend(filter(None, [terms.note, None if task.parent else self._about_target(task)]))
+            of_the_whole = [] if task.parent else [self._about_target(task), here.obstacle]
+            self.notes.extend(filter(None, [terms.note, *of_the_whole]))
             dropped = [it.check for it in carried.goal.items if it.open and it.check and not may_run(it.check)]
             self.notes.extend(f"An item lost its check, which would run unasked: {one_line(it)}" for it in dropped)
         log = [consent.without_consent(event, may_run) for event in log]
