@@ -100,3 +100,13 @@ def test_its_tasks_are_found_even_after_a_follow_up(client, model):
     sought = {"discarded.txt": "discarded", "merged.txt": "merged", tasks["merged"].landed.after[:7]: "merged"}
     assert {text: each.task.title for text in sought for each in client.find(text)} == sought
     assert [len(client.find(text)) for text in sought] == [1, 1, 1]
+
+
+def test_its_tasks_can_travel(client, lone):
+    tasks = client.tasks(closed=True)
+    client.export(*(task.id for task in tasks), to=lone.folder / "carried")
+    lone.git("fetch", "--quiet", "--update-head-ok", str(client.folder), "+main:main")
+    arrived = [each.task for each in lone.client.import_(lone.folder / "carried")]
+    assert [(it.id, it.state, it.pending, it.tree) for it in arrived] == [
+        (it.id, it.state, it.pending, it.tree) for it in tasks
+    ]

@@ -123,6 +123,16 @@ def test_a_merged_task_is_merged_only_where_its_merge_is(project, there, pulled)
     if not pulled:
         assert "open again" in notes_of(arrived) and not there.client.merge(arrived.task.id)[0].refusal
     assert there.read("a.txt") == "x\n"
+    assert there.client.unmerge(arrived.task.id).state == "done" and not (there.repo / "a.txt").exists()
+
+
+def test_a_task_on_anothers_branch_lands_on_that_ones_copy(project, there):
+    lower = project.done(write("a.txt"), finish(), branch="fix")
+    upper = project.done(write("b.txt"), finish(), base="fix")
+    there.git("branch", "fix")
+    first, second = carry(project, there, lower, upper)
+    assert second.task.target == first.task.branch != "fix" and "no branch" not in notes_of(second)
+    assert not there.client.merge(second.task.id)[0].refusal and Path(first.task.worktree, "b.txt").exists()
 
 
 def test_it_waits_for_the_task_that_it_was_to_start_after(project, there):

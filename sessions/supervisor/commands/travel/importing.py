@@ -123,10 +123,12 @@ class Importer:
     async def _settle(self, deliveries: list[Delivery], here: ImportSite) -> list[Newcomer]:
         berths = await Berths.of(self.core, self.worktrees.allocator, here)
         teams = [[(task, berths.give(task)) for task in each.parcel.manifest.tasks] for each in deliveries]
+        with_work = ((task, berth) for team in teams for task, berth in team if task.snapshot)
+        branches = {task.branch: berth.branch for task, berth in with_work if task.state not in ("merged", "discarded")}
         newcomers = []
         for delivery, team in zip(deliveries, teams, strict=True):
             for task, berth in team:
-                settler = Settler(here, team, berths.known, berths.notes_on(task, berth))
+                settler = Settler(here, team, berths.known, branches, berths.notes_on(task, berth))
                 arrival = await asyncio.to_thread(settler.settle, task, berth, delivery.parcel.logs[task.id])
                 newcomers.append(Newcomer(delivery, delivery.parcel.folder / task.id, arrival))
         return newcomers

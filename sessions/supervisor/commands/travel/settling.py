@@ -63,6 +63,7 @@ class Settler:
     here: ImportSite
     team: list[tuple[CarriedTask, Berth]]
     known: Mapping[float, str]  # the id of each task that is here or arrives, by `created_at`
+    new_branches: Mapping[str, str]  # those that arrive, by the names that they had
     notes: list[str] = field(default_factory=list)
 
     def settle(self, carried: CarriedTask, berth: Berth, log: list[Event]) -> Arrival:
@@ -77,7 +78,7 @@ class Settler:
         self.notes.extend(carried.notes)
         pending, landed = consent.pending_here(carried, log), self._landed(carried)
         state = self._state(carried, pending, landed)
-        target = leads_berth.branch if carried.parent else carried.target
+        target = leads_berth.branch if carried.parent else self.new_branches.get(carried.target or "", carried.target)
         depends_on, base = self._start(carried)
         tree = here.git("rev-parse", f"{carried.snapshot}^{{tree}}") if carried.snapshot else None
         figures = Figures.of(here.git, base, tree) if tree else Figures()
@@ -140,11 +141,11 @@ class Settler:
         set_aside = next(
             (part.set_aside for part in (lead.team.parts if lead.team else ()) if part.id == carried.id), None
         )
-        if landed:
+        if landed and carried.state != "discarded":
             return "merged"
         if carried.state == "discarded" or set_aside == "given up" or (set_aside and lead.state == "discarded"):
             return "discarded"
-        if carried.state == "merged" or carried.state == "done":
+        if carried.state in ("merged", "done"):
             finished = carried.ending == Ending("done") or carried.state == "done"
             return "done" if finished and not carried.goal.open_items else "stopped"
         if pending:
@@ -168,7 +169,8 @@ class Settler:
 
     def _start(self, carried: CarriedTask) -> tuple[tuple[str, ...], str]:
         """The tasks that it waits for, and its base."""
-        found = {name: self.known.get(carried.awaited.get(name, -1)) for name in carried.depends_on}
+        mates = {each.id: berth.id for each, berth in self.team[1:]}
+        found = {name: mates.get(name) or self.known.get(carried.awaited.get(name, -1)) for name in carried.depends_on}
         depends_on = tuple(filter(None, found.values()))
         if carried.snapshot or not (absent := [name for name, other in found.items() if not other]):
             return depends_on, carried.base
@@ -198,7 +200,7 @@ class Settler:
         return Team(parts=tuple(parts), usage=lead.team.usage)
 
     def _about_target(self, task: Task) -> str | None:
-        if not task.target:
+        if not task.target or task.target in self.new_branches.values():
             return None
         if not self.here.git.resolve(HEADS + task.target)[0]:
             return f"There is no branch {task.target} here for it to land on. Make one, or merge it with --into."

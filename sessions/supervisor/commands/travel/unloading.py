@@ -8,6 +8,7 @@ from pathlib import Path
 from sessions.supervisor.commands.travel.contents import FOLDERS
 from sessions.workspace.git.gateway import Git
 from sessions.workspace.worktree import building, removal, trash
+from sessions.workspace.worktree.locks import claimed
 from sessions.workspace.worktree.worktree import Worktree
 
 _REFS = "refs/agent-view/"
@@ -36,9 +37,10 @@ def put_in_place(worktree: Worktree, snapshot: str | None, source: Path) -> None
 def take_away(worktree: Worktree) -> None:
     """Only for a task that was never stored, so its export still has all of it."""
     if worktree.git_dir.is_dir():
-        removal.remove_branch(worktree)
         refs = (worktree.saved_ref, f"{_REFS}{worktree.task.id}/base")
-        worktree.repository("update-ref", "--stdin", stdin="".join(f"delete {ref}\n" for ref in refs))
+        with claimed(worktree) as ours:
+            removal.remove_branch(ours)
+            ours.repository("update-ref", "--stdin", stdin="".join(f"delete {ref}\n" for ref in refs))
     trash.delete(worktree.folder)
 
 
