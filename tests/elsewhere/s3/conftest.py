@@ -38,7 +38,7 @@ def s3(tmp_path_factory, bucket):
     folder = tmp_path_factory.mktemp("s3")
     env = {"PATH": os.environ["PATH"], "HOME": str(folder), **KEYS}
     options = [f"-{name}={port}" for name, port in (_PORTS | _GRPC).items()]
-    options += ["-s3.port.iceberg=0", "-master.telemetry=false", "-master.volumeSizeLimitMB=64", "-volume.max=0"]
+    options += ["-s3.port.iceberg=0", "-master.telemetry=false", "-master.volumeSizeLimitMB=64", "-volume.max=100"]
     command = [weed, "server", f"-dir={folder}", "-ip=127.0.0.1", "-s3", *options]
 
     def is_ready():
@@ -50,6 +50,7 @@ def s3(tmp_path_factory, bucket):
     with (folder / "log").open("w") as log, subprocess.Popen(command, env=env, stdout=log, stderr=log) as server:
         try:
             eventually(is_ready, 240)
+            eventually(is_ready, 240)  # the second write waits for the bucket's volumes, which takes 15 seconds
             yield {**KEYS, "AWS_ENDPOINT_URL": _ENDPOINT}
         finally:
             server.kill()
