@@ -11,7 +11,7 @@ from sessions.config import load_config
 from sessions.errors import AgentViewError
 from sessions.events import Notice
 from sessions.home import Home
-from sessions.masking import Mask
+from sessions.masking import Mask, looks_secret
 from sessions.providers.route import ROUTE_VARIABLES
 from sessions.store import facts
 from sessions.store.facts import StoredEnvironment
@@ -22,10 +22,6 @@ from sessions.text import listing
 Env = dict[str, str]
 
 _ENDPOINT_VARIABLES = ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL")
-_SECRET_NAME = re.compile(
-    r"KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH(?!OR_)|COOKIE|PRIVATE|HEADERS|WEBHOOK|DSN|_PAT$", re.I
-)
-_SECRET_VALUE = re.compile(r"://[^/\s]*@|-----BEGIN")
 # These belong to a terminal, not to a task, so any value will do, or none.
 _OF_THE_TERMINAL = re.compile(r"(SSH|GNOME|KITTY|STARSHIP|VSCODE)_\w+|\w*ASKPASS|XAUTHORITY")
 _SHORTEST_KEY = 12  # placeholders such as "none" or "1" are no secret, and match other variables by chance
@@ -41,7 +37,7 @@ class Environments:
         """`lost` has the marks of secrets that the task should have too."""
         keys = self._key_variables(env) & env.keys()
         seen = without_keys(keys, env)
-        secret = {name for name, value in seen.items() if _SECRET_NAME.search(name) or _SECRET_VALUE.search(value)}
+        secret = {name for name, value in seen.items() if looks_secret(name, value)}
         plain = {name: value for name, value in seen.items() if name not in secret}
         marks = {**(lost or {}), **{name: _mark(env[name]) for name in secret}}
         withheld = sorted((env.keys() | marks.keys()) - plain.keys())

@@ -19,7 +19,7 @@ from sessions.workspace.worktree.provided import Provided
 Stage = Literal[
     "idle",  # not set up, if it is there at all
     "ready",  # its set-up has passed
-    "leaving",  # its teardown has begun
+    "leaving",  # its teardown has begun, or it was imported and needs none
     "disposable",  # half made, or already saved: at no other stage is the folder deleted
 ]
 
