@@ -69,6 +69,19 @@ def _interface(host: str) -> str:
     return host.strip()
 
 
+def _head(address: str) -> str:
+    found = re.fullmatch(r"([A-Za-z0-9_][A-Za-z0-9_.-]*|\[[0-9A-Fa-f:]+\]):([0-9]{1,5})", address.strip())
+    if not found or not 0 < int(found[2]) < 65536:
+        raise ValueError("should be the host and port of the cluster's head, such as 10.0.0.5:6379")
+    return found[0]
+
+
+def _processors(number: float) -> float:
+    if number > 1 and number % 1:  # which Ray refuses
+        raise ValueError("should be a whole number, or less than 1")
+    return number
+
+
 def _argument(word: str) -> str:
     if "\0" in word:
         raise ValueError("should have no NUL character")
@@ -144,6 +157,12 @@ class SandboxConfig(_Table):
     hidden: tuple[str, ...] = ()
 
 
+class ClusterConfig(_Table):
+    address: Annotated[str, AfterValidator(_head)]
+    processors: Annotated[float, Field(ge=0.01, le=1e6), BeforeValidator(_number), AfterValidator(_processors)] = 1
+    memory: Annotated[float, Field(ge=0, le=1e6), BeforeValidator(_number)] = 0  # GB
+
+
 class AgentConfig(_Table):
     command: tuple[str, ...] = Field(min_length=1)
     env: dict[str, str] = {}
@@ -192,6 +211,7 @@ class Config(_Table):
     models: dict[str, ModelConfig] = {}
     limits: LimitsConfig = LimitsConfig()
     sandbox: SandboxConfig = SandboxConfig()
+    cluster: ClusterConfig | None = None
     agents: dict[str, AgentConfig] = {}
     mcp: dict[str, McpConfig] = {}
     notify: NotifyConfig = NotifyConfig()

@@ -10,6 +10,7 @@ from sessions.errors import AgentViewError
 
 State = Literal["queued", "running", "needs_input", "done", "stopped", "failed", "merged", "discarded"]
 Permissions = Literal["ask", "sandbox", "full"]
+Venue = Literal["cluster"]
 Strategy = Literal["squash", "merge", "rebase"]
 BatchStage = Literal["checking", "waiting", "passed"]
 PendingKind = Literal["question", "approval", "plan", "stalled", "limit"]
@@ -271,6 +272,8 @@ class Task(Struct, frozen=True, kw_only=True):
     model: str | None = None
     agent: str | None = None  # an outside agent, in place of the built-in one
     permissions: Permissions = "ask"
+    on: Venue | None = None  # where its commands and checks run, unless that is the supervisor's machine
+    node: str | None = None  # the worker that it has, or last had; None before its first, and once that is lost
     planning: bool = False  # it may only read until a plan is approved
     plan: str | None = None  # the approved plan
     depends_on: tuple[str, ...] = ()  # the tasks that must merge before this one starts
@@ -420,3 +423,4 @@ class Options(Struct, frozen=True, kw_only=True):
     auto_merge: bool = False
     depends_on: tuple[str, ...] = ()  # more tasks to start after, ahead of `after`
     lead: bool = False
+    on: Venue | None = None

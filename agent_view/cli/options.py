@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from sessions.client import Options
-from sessions.task import Permissions
+from sessions.task import Permissions, Venue
 from sessions.text_files import read_file
 
 WaitFlag = Annotated[bool, typer.Option("--wait", help="Return when all is at rest, as `wait` does.")]
@@ -32,6 +32,7 @@ def _options(
     model: Annotated[list[str] | None, _option("Agent", "NAME", "The model. Repeat it to vary the attempts.")] = None,
     agent: Annotated[str | None, _option("Agent", "NAME", "An outside agent, in place of the built-in one.")] = None,
     permissions: Annotated[Permissions | None, _option("Agent", "ask|sandbox|full", "How commands may run.")] = None,
+    on: Annotated[Venue | None, _option("Agent", "cluster", "Run its commands and checks on the Ray cluster.")] = None,
     plan: Annotated[bool, typer.Option("--plan", help="Change nothing until you approve a plan.")] = False,
     lead: Annotated[bool, typer.Option("--lead", help="Let it delegate parts, which land on its branch.")] = False,
     review: Annotated[bool, typer.Option("--review", help="Have a second agent read the finished work.")] = False,
@@ -54,6 +55,7 @@ def _options(
         models=tuple(model or ()),
         agent=agent,
         permissions=permissions,
+        on=on,
         plan=plan,
         review=review,
         review_model=review_model,

@@ -49,11 +49,12 @@ def list_(
             labels.diff(task.diff),
             teams.cost(task, known),
             labels.age(time.time() - task.created_at),
+            one_line(task.node or task.on or ""),
             describe.remark(task, known),
         )
         for task, title in _by_team(known)
     ]
-    print_table(("ID", "STATE", "TITLE", "REPOSITORY", "GOAL", "LINES", "COST", "AGE", "NOW"), rows)
+    print_table(("ID", "STATE", "TITLE", "REPOSITORY", "GOAL", "LINES", "COST", "AGE", "ON", "NOW"), rows)
     for summary in batches.summaries(tasks):
         tell(" · ".join(summary))
 
@@ -174,6 +175,7 @@ def _facts(task: Task, tasks: teams.Tasks) -> dict[str, str | None]:
         "App": (task.app.url or task.app.activity or task.app.error) if task.app else None,
         "Team folder": task.team_folder if task.team_folder and Path(task.team_folder).is_dir() else None,
         "Agent": f"{labels.worker(task)} · permissions {task.permissions}",
+        "On": " · ".join(filter(None, (task.on, task.node))),
         "Changes": f"{count(task.diff.files, 'file')} {labels.diff(task.diff)}" if task.diff.files else None,
         "Check": task.check,
         "Reviewer": task.reviewer,

@@ -8,6 +8,7 @@ from agent_view.views import groups
 from agent_view.views.phrases import MUTED
 from goals import Item
 from sessions.task import Part, Task
+from sessions.text import one_line
 
 ITEM_TONES = {
     "todo": (MUTED, ""),
@@ -50,11 +51,17 @@ def check_state(task: Task) -> tuple[str, str]:
     return ("✓ passed on these files", "$success") if task.verified else ("○ yet to pass on these files", MUTED)
 
 
+def venue(task: Task) -> str:
+    """Where its commands run, unless that is here."""
+    return one_line(" · ".join(filter(None, (task.on, task.node))))
+
+
 def particulars(task: Task) -> dict[str, str]:
     facts = {
         "Id": task.id,
         "Agent" if task.agent else "Model": labels.worker(task),
         "Access": task.permissions,
+        "On": venue(task),
         "Steps": f"{task.steps:,} in {labels.age(task.seconds)}" if task.steps else "",
         "Parts": teams.landed(task),
         "Used": labels.usage(task.spent),

@@ -15,6 +15,7 @@ from sessions.text import count, one_line
 from sessions.verdict import verdict
 
 BAR = 4
+_HOST = 8
 
 
 def age(task: Task) -> str:
@@ -79,6 +80,16 @@ def status_line(task: Task, tasks: Mapping[str, Task], *, brief: bool = False) -
 
 def _outweighs_pull(task: Task) -> bool:
     return verdict(task).blocks and verdict(task).word != "CI failed"
+
+
+def venue_mark(task: Task) -> Content:
+    """A host's name is cut at its first dot, and then from its start, since workers' names differ at the end."""
+    if not task.on or task.closed:
+        return BLANK
+    host, _, node = one_line(task.node or "").rpartition("/")
+    host = host if host.replace(".", "").isdecimal() else host.partition(".")[0]
+    name = f"{'…' * (len(host) > _HOST)}{host[-_HOST:]}/{node}" if task.node else task.on
+    return styled(f"@{name}", "$secondary" if task.at_work else MUTED)
 
 
 def app_mark(task: Task) -> Content:

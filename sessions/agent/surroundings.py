@@ -12,6 +12,11 @@ from sessions.tools.round_context import RoundContext
 from sessions.workspace.worktree.provided import Provided
 
 _MAX_NAMES = 50
+_ON_THE_CLUSTER = (
+    "Commands run on a worker of a cluster, in a mirror of the worktree that is brought in step before and after each. "
+    "Only commands reach its /tmp and caches such as .venv, and only the file tools reach a team's folder. Git has no "
+    "history there, and commits made there are not kept."
+)
 
 
 def surroundings(job: RoundContext) -> str:
@@ -30,6 +35,7 @@ def surroundings(job: RoundContext) -> str:
         f"System: {_system()}. Today is {time.strftime('%Y-%m-%d')}.",
         _dependencies(job),
         _permissions(job),
+        _ON_THE_CLUSTER if task.on else "",
         "Whatever you leave running is ended when the task finishes or stops.",
         "If the Goal names a check, task_finish runs it for you.",
     ]

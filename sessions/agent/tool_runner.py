@@ -17,6 +17,7 @@ from sessions.text import head_and_tail, well_formed
 from sessions.tools.round_context import RoundContext
 from sessions.tools.schema import spec
 from sessions.tools.tool import Outcome, Tool, ToolError
+from sessions.workspace.execution.executor import WorkerLostError
 
 _log = logging.getLogger(__name__)
 
@@ -61,6 +62,8 @@ def heed(decision: Decided | None) -> None:
 async def run(job: RoundContext, tool: Tool, call: ToolCall) -> Outcome:
     try:
         return _well_typed(await tool.run(job, call.id))
+    except WorkerLostError as error:
+        raise ToolError(f"{error} The next command gets another worker.") from error
     except (ToolError, AgentViewError):
         raise
     except (GoalError, OSError) as error:

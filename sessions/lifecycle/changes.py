@@ -19,6 +19,7 @@ from sessions.task import (
     Team,
     TriedApp,
     Usage,
+    Venue,
 )
 
 
@@ -72,6 +73,8 @@ class Changes(TypedDict, total=False):
     model: str | None
     agent: str | None
     permissions: Permissions
+    on: Venue | None
+    node: str | None
     planning: bool
     plan: str | None
     depends_on: tuple[str, ...]

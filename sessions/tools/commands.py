@@ -113,6 +113,8 @@ class RunPython(_Command):
         return Approval(self.code, reason="To run this as Python") if job.task.permissions == "ask" else None
 
     async def run(self, job: RoundContext, call_id: str) -> Outcome:
+        if job.task.on:  # the worker finds it
+            return await self._run(job, call_id, ["python3", "-c", self.code], DEFAULT_SECONDS)
         path = job.shell.env["PATH"]
         # By its name, since a sandbox may show it at another place.
         python = "python3" if shutil.which("python3", path=path) or "VIRTUAL_ENV" in job.shell.env else sys.executable

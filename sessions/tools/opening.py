@@ -4,17 +4,15 @@ import contextlib
 import os
 import secrets
 import stat
-from collections.abc import Iterator
 from pathlib import Path
 
 from sessions.tools.tool import ToolError
-
-_FOLDER = os.O_DIRECTORY | os.O_NOFOLLOW | getattr(os, "O_PATH", os.O_RDONLY)
+from sessions.workspace.worktree.unlinked import folder_of
 
 
 def open_real(path: str | Path, flags: int) -> int:
     """An `opener` for a path that has been checked. It opens only ordinary files."""
-    with _folder_of(Path(path)) as folder:
+    with folder_of(Path(path)) as folder:
         handle = os.open(Path(path).name, flags | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
     mode = os.fstat(handle).st_mode
     if not stat.S_ISREG(mode):
@@ -33,7 +31,7 @@ def read_start(path: Path, size: int) -> bytes:
 def replace_file(path: Path, content: bytes) -> None:
     """Write all of it or none of it, and keep the file's mode."""
     draft = f".agent-view-{secrets.token_hex(4)}"
-    with _folder_of(path, create=True) as folder:
+    with folder_of(path, create=True) as folder:
         try:
             with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder), "wb") as file:
                 file.write(content)
@@ -43,18 +41,3 @@ def replace_file(path: Path, content: bytes) -> None:
         finally:
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(draft, dir_fd=folder)
-
-
-@contextlib.contextmanager
-def _folder_of(path: Path, create: bool = False) -> Iterator[int]:
-    """Walk down without following links: a sandboxed command may have put one there since the path was checked."""
-    folder = os.open("/", _FOLDER)
-    try:
-        for name in path.parts[1:-1]:
-            if create and not os.access(name, os.F_OK, dir_fd=folder):
-                os.mkdir(name, dir_fd=folder)
-            folder, outer = os.open(name, _FOLDER, dir_fd=folder), folder
-            os.close(outer)
-        yield folder
-    finally:
-        os.close(folder)

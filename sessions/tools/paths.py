@@ -12,6 +12,7 @@ from sessions.task import TEAM_FOLDER_VARIABLE
 from sessions.tools.guidance.of_round import readable_places
 from sessions.tools.round_context import RoundContext
 from sessions.tools.tool import ToolError
+from sessions.workspace.worktree import trash
 
 _MAX_PATH = 1024
 _MAX_COMPARED = 5000
@@ -25,7 +26,15 @@ def writable(job: RoundContext, path: str) -> Path:
             f"{path} is among the user's installed dependencies, where no change would land. Change the project's "
             "own files."
         )
+    _require_at_home(job, path, real)
     return _own(job, path, real, job.worktree.resolve())
+
+
+def _require_at_home(job: RoundContext, path: str, real: Path) -> None:
+    root = job.worktree.resolve()
+    absent = job.task.on and real.is_relative_to(root) and not real.exists()
+    if absent and (caches := trash.CACHES & set(real.relative_to(root).parts)):
+        raise ToolError(f"{path} is in {min(caches)}, which stays on the cluster's worker. Reach it with shell.")
 
 
 def _own(job: RoundContext, path: str, real: Path, root: Path) -> Path:
@@ -72,7 +81,7 @@ def borrowed(job: RoundContext, real: Path) -> Path | None:
 
 
 def missing(job: RoundContext, path: str) -> ToolError:
-    real = readable(job, path)
+    _require_at_home(job, path, real := readable(job, path))
     gap = next((part for part in reversed((real, *real.parents)) if not os.path.lexists(part)), real)
     alike = difflib.get_close_matches(gap.name, names_in(gap.parent)[:_MAX_COMPARED])
     near = f" In place of {gap.name}, there is: {', '.join(alike)}." if alike else ""

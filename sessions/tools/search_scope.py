@@ -90,7 +90,7 @@ class SearchScope:
         output = self.job.outputs / f"search-{secrets.token_hex(4)}.txt"
         try:
             command = ["env", f"LC_ALL={self._locale}", "LANGUAGE=en", *_GIT, "-C", str(self.folder), *words]
-            done = await self.job.shell.run(command, output=output, timeout=_SECONDS)
+            done = await self.job.shell.run_here(command, output=output, timeout=_SECONDS)
             if done.timed_out:
                 raise ToolError(f"The search took over {_SECONDS} seconds. Narrow it with `path` or `glob`.")
             if done.status > 1 and "cannot change to" in done.text:

@@ -109,7 +109,7 @@ def _section(group: groups.Group, members: list[Task], tasks: teams.Tasks, items
 def _row(task: Task, tasks: teams.Tasks, tag: str) -> Node:
     lead = teams.lead_of(task, tasks)
     name: Child = [one_line(lead.title, 30), h("span.muted", " › "), teams.name(task)] if lead else one_line(task.title)
-    figures = joined((standing.app_mark(task), diff_figures(task.diff)), " ")
+    figures = joined((standing.venue_mark(task), standing.app_mark(task), diff_figures(task.diff)), " ")
     in_batch = task.batch and batches.stage(task)
     return _link(
         task,
@@ -123,7 +123,7 @@ def _row(task: Task, tasks: teams.Tasks, tag: str) -> Node:
 
 def _part_row(task: Task, tasks: teams.Tasks) -> Node:
     name = h("span.title", teams.name(task), " ", h("span.status", standing.status_line(task, tasks)))
-    return _link(task, name, h("span.side", diff_figures(task.diff)))
+    return _link(task, name, h("span.side", joined((standing.venue_mark(task), diff_figures(task.diff)), " ")))
 
 
 def _link(task: Task, *cells: Child) -> Node:

@@ -26,6 +26,7 @@ _PAUSE_SECONDS = 0.15  # in typing, before the prompt is read as a list
 _SUMMARY = {
     "issues": "for {}",
     "lead": "leads a team",
+    "on": "on the {}",
     "review": "review",
     "review_model": "review by {}",
     "auto_merge": "auto-merge",

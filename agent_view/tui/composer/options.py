@@ -64,6 +64,7 @@ class OptionsForm(VerticalGroup):
         )
         yield _row(Auto_merge=self._choice("auto_merge", "no", [("once verified, with no test weakened", "yes")]))
         yield _row(Lead=self._choice("lead", "no", [("it may delegate parts to other agents", "yes")]))
+        yield _row(On=self._choice("on", "this machine", [("the cluster", "cluster")]))
         yield _row(Attempts=self._text("attempts", "1"), Max_steps=self._text("max_steps", "as configured"))
         yield _row(
             Max_cost=self._text("max_cost", "as configured"), Max_minutes=self._text("max_minutes", "as configured")

@@ -16,6 +16,7 @@ from sessions.events import Notice, UserMessage
 from sessions.rpc import calls
 from sessions.rpc.call import Caller
 from sessions.supervisor.commands import attaching
+from sessions.supervisor.commands.cluster import require_cluster
 from sessions.supervisor.commands.workers import choose_reviewer, choose_worker
 from sessions.supervisor.core import mentions
 from sessions.supervisor.core.naming import new_task_ids, title_for
@@ -75,6 +76,8 @@ class Dispatcher:
         if options.auto_merge:
             _require_way_to_land(places[0], options)
         worker = await asyncio.to_thread(choose_worker, config, caller.env, options, Path(places[0].repo))
+        if options.on:
+            await require_cluster(self.worktrees.shells.cluster, config, caller.env, places[0], worker.agent)
         reviewers = {
             model: await asyncio.to_thread(
                 choose_reviewer, config, caller.env, options, None if worker.agent else model
@@ -96,6 +99,7 @@ class Dispatcher:
                 model=model,
                 agent=worker.agent,
                 permissions=worker.permissions,
+                on=options.on,
                 reviewer=reviewer,
                 auto_merge=options.auto_merge,
                 planning=options.plan,

@@ -20,6 +20,7 @@ from sessions.rpc import calls
 from sessions.rpc.call import Caller
 from sessions.supervisor.commands.agent_findings import examine_agent
 from sessions.supervisor.commands.agent_offers import instead_of_a_model
+from sessions.supervisor.commands.cluster import examine_cluster
 from sessions.supervisor.commands.initialising import Initialising
 from sessions.supervisor.commands.inventory import inventory
 from sessions.supervisor.core.services import Core
@@ -60,6 +61,7 @@ class Doctor:
             findings.append(Finding("config", "ok", str(path) if path.exists() else f"None needed. It would be {path}"))
             findings += await self._examine_workers(config, caller)
             findings += examine_notifiers(self.core.home, config)
+            findings += await examine_cluster(self.initialising.worktrees.shells.cluster, config, caller.env)
         findings += [Finding("plugin", "warning", problem) for problem in self.core.plugins.problems]
         if sandbox := await asyncio.to_thread(sandbox_problem, caller.env):
             findings.append(Finding("sandbox", "warning", sandbox))

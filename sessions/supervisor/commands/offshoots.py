@@ -30,6 +30,7 @@ class Offshoots:
             models=(task.model,) if task.model else (),
             agent=task.agent,
             permissions=task.permissions,
+            on=task.on,
             plan=task.planning,
             lead=task.lead,
             review_model=task.reviewer,

@@ -32,7 +32,7 @@ from sessions.workspace.worktree.worktree import Worktree
 # Not `auto_merge`: a fork is an alternative to its source, and both would land.
 _INHERITED = (
     *("title", "repo", "folder", "git_dir", "target", "issue"),
-    *("model", "agent", "reviewer", "permissions", "limits", "lead"),
+    *("model", "agent", "reviewer", "permissions", "on", "limits", "lead"),
 )
 
 

@@ -168,4 +168,4 @@ class BatchChecks:
 
     def _conditions(self, task: Task) -> _Conditions:
         variables = self.worktrees.spares.pool.toolchain(task, task.check or "")
-        return task.check, task.permissions, task.repo, *sorted(variables.items())
+        return task.check, task.permissions, task.on, task.repo, *sorted(variables.items())

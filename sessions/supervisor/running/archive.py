@@ -76,6 +76,7 @@ class Archive:
         async with self.worktrees.git_worker.lock(task_id):
             await self.worktrees.git_worker.run(task_id, removal.remove)
             task = self.tasks.record(task_id, missing=False)
+            self.worktrees.shells.mirror_removal.start(self.worktrees.git_worker.worktree(task))
             if not Path(task.worktree).is_relative_to(self.worktrees.allocator.root):  # the user may reuse that place
                 self.tasks.record(task_id, worktree=self.worktrees.allocator.folder_for(Path(task.repo), task_id))
 

@@ -27,7 +27,7 @@ from sessions.workspace.spare.building import repointed
 
 _INHERITED = (
     *("repo", "folder", "git_dir", "base"),
-    *("model", "agent", "permissions", "limits", "cost_warning", "agent_warnings"),
+    *("model", "agent", "permissions", "on", "limits", "cost_warning", "agent_warnings"),
 )
 
 

@@ -22,6 +22,7 @@ _PRINT_SECONDS = 3  # for an app that ignores $PORT to say which of its ports is
 _FOR_EVER = 1e9
 _KEPT_CHARACTERS, _TAIL_LINES = 20_000, 15
 _GIVEN_PORT = re.compile(r"\$\{?PORT\b")  # then what listens sooner is a helper, such as a database
+_AT_HOME = "It runs on this machine, not on the cluster, and lacks whatever the task installed there by hand."
 _STALE = (
     "What the set-up builds lacks the task's changes, which may not run outside the sandbox. "
     "Build in `run`, or read the diff, run `agent-view setup {}`, then stop the app and try it again."
@@ -40,8 +41,9 @@ class AppRun:
         output.unlink(missing_ok=True)
         # The lower half stays free for the agent's servers and for checks, which must never reach this copy.
         ports = range(task.port + PORTS_PER_TASK // 2, task.port + PORTS_PER_TASK)
-        async with self._spares.copy_of(task, self._app.tree, Watcher(self._doing)) as (spare, stale):
-            warning = _STALE.format(task.id) if stale else None
+        here = replace(task, on=None)  # where the user's browser can reach it
+        async with self._spares.copy_of(here, self._app.tree, Watcher(self._doing)) as (spare, stale):
+            warning = _STALE.format(task.id) if stale else _AT_HOME if task.on else None
             await shells.close(spare.task.id)
             shell = shells.of(replace(spare.task, port=task.port))
             network = await asyncio.to_thread(

@@ -74,6 +74,7 @@ class Checks:
             on_output=None if seconds else lambda text: self._tasks.emit(task.id, Delta(kind="output", text=text)),
             env=None if confined else setup_environment(self._git_worker.worktree(task)),
             team_folder=False,  # what is in it will not land, so nothing may pass because of it
+            installs=purpose == "setup",
         )
         return _outcome(command, purpose, tree, finished, output, if_it_fails)
 
@@ -92,11 +93,12 @@ class Checks:
         watcher.activity(_activity(command, purpose))
         output, line = self._output(task, purpose), repointed(command, task, spare.task)
         finished = await self._shells.of(spare.task).run(
-            at_low_priority(line) if spare.background else line,
+            at_low_priority(line) if spare.background and not spare.task.on else line,
             output=output,
             timeout=TIMEOUT_MINUTES * 60,
             on_output=watcher.output,
             env=None if confined else setup_environment(self._git_worker.worktree(spare.task)),
+            installs=purpose == "setup",
         )
         return _outcome(command, purpose, tree, finished, output), finished
 

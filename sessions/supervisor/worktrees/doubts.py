@@ -117,5 +117,7 @@ class Doubts:
 
 def _key(worktree: Worktree, path: str) -> str:
     task, env, provided = worktree.task, worktree.gateway.env, worktree.provided
+    conditions: tuple[object, ...]
     conditions = (task.git_dir, task.check, task.permissions, spoiling.kind(path), provided.lent, provided.setup)
+    conditions += (task.on,) if task.on else ()
     return hashlib.sha256(os.fsencode(repr((conditions, [env.get(name) for name in _ENVIRONMENT])))).hexdigest()

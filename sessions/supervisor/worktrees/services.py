@@ -20,6 +20,7 @@ from sessions.supervisor.worktrees.spare_pool import SparePool
 from sessions.supervisor.worktrees.spare_setups import SpareSetups
 from sessions.supervisor.worktrees.spares import Spares
 from sessions.supervisor.worktrees.trial_checkouts import TrialCheckouts
+from sessions.workspace.cluster.access import ClusterAccess
 
 
 class Worktrees:
@@ -29,7 +30,7 @@ class Worktrees:
         self.repositories = Repositories(tasks)
         self.grants = Grants(tasks.store, self.repositories)
         self.allocator = TaskAllocator(tasks, core.home, self.repositories)
-        self.shells = Shells(git_worker)
+        self.shells = Shells(git_worker, ClusterAccess(core.home))
         self.following = Following(tasks, git_worker, self.shells)
         self.checkpoints = Checkpoints(tasks, git_worker, self.following)
         self.outcomes = TaskOutcomes(tasks, core.home, git_worker, self.checkpoints)

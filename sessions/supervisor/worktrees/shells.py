@@ -8,7 +8,10 @@ from pathlib import Path
 from sessions.config import load_config
 from sessions.supervisor.core.environments import Env
 from sessions.supervisor.worktrees.git_worker import GitWorker
+from sessions.supervisor.worktrees.on_cluster import MirrorRemoval, TaskAtHome
 from sessions.task import Task
+from sessions.workspace.cluster.access import ClusterAccess
+from sessions.workspace.cluster.shell import ClusterShell
 from sessions.workspace.execution.borrowing.loans import Way
 from sessions.workspace.execution.environment import command_environment, users_environment
 from sessions.workspace.execution.executor import Executor
@@ -18,16 +21,20 @@ from sessions.workspace.worktree.worktree import Worktree
 
 
 class Shells:
-    def __init__(self, git_worker: GitWorker) -> None:
-        self._git_worker = git_worker
+    def __init__(self, git_worker: GitWorker, cluster: ClusterAccess) -> None:
+        self._git_worker, self.cluster = git_worker, cluster
+        self.mirror_removal = MirrorRemoval(cluster)
         self._open: dict[str, Executor] = {}
 
     def of(self, task: Task) -> Executor:
         if task.id not in self._open:
             worktree = self._git_worker.worktree(task)
-            self._open[task.id] = self._shell(
-                worktree, worktree.path, command_environment(worktree), _sandbox(worktree)
-            )
+            env, sandbox = command_environment(worktree), _sandbox(worktree)
+            if task.on:
+                self._open[task.id] = ClusterShell(env, sandbox, self.cluster, TaskAtHome(self._git_worker, task))
+                self._open[task.id].mask = self._git_worker.environments.mask(task)
+            else:
+                self._open[task.id] = self._shell(worktree, worktree.path, env, sandbox)
         return self._open[task.id]
 
     def elsewhere(self, task: Task, folder: Path) -> Executor:

@@ -81,7 +81,7 @@ class SparePool:
             return False
         self._in_use.add(spare_id)
         try:
-            await self.setups.clear(spare)
+            await self.setups.clear(spare, for_good=True)
             await self.git_worker.run_on(spare.task, building.let_go)
             await asyncio.to_thread(trash.delete, self.git_worker.worktree(spare.task).folder)
             self.tasks.store.drop(facts.SPARE, spare_id)
@@ -95,7 +95,7 @@ class SparePool:
 
     def _suits(self, spare: Spare, task: Task, setup: str) -> bool:
         own = spare.task
-        if (own.git_dir, own.repo, own.permissions) != (task.git_dir, task.repo, task.permissions):
+        if (own.git_dir, own.repo, own.permissions, own.on) != (task.git_dir, task.repo, task.permissions, task.on):
             return False
         if any(other.port == own.port for other in self.tasks.open_tasks()):  # a restored task has its ports back
             return False
@@ -116,6 +116,7 @@ class SparePool:
             base=task.base,
             port=self.allocator.free_port(),
             permissions=task.permissions,
+            on=task.on,
         )
 
     async def _make_room(self, background: bool) -> None:

@@ -23,6 +23,7 @@ from sessions.supervisor.worktrees.repositories import ProjectCommands, Reposito
 from sessions.supervisor.worktrees.setups import SetupError
 from sessions.supervisor.worktrees.shells import Shells, way_to_lend
 from sessions.task import Task
+from sessions.workspace.cluster.record import disown_mirror
 from sessions.workspace.execution import installing
 from sessions.workspace.execution.borrowing import additions, loans
 from sessions.workspace.spare import building, given, resetting
@@ -48,6 +49,7 @@ class SpareSetups:
     ) -> bool:
         """For the stand-in's base, whose tree is `tree`. Returns whether it was made anew, or raises `SetupError`."""
         setup, commit = commands.setup or "", spare.task.base
+        anew |= bool(spare.task.on and setup)  # nothing here can tell whether what it installed on a worker still holds
         anew = anew or not await self._do(spare, lambda worktree: _reuse(worktree, setup, tree))
         if anew:
             await self.clear(spare)
@@ -82,7 +84,7 @@ class SpareSetups:
         await self._do(spare, _lend)
         await self.shells.renew(spare.task, changed=True)
 
-    async def clear(self, spare: Spare) -> None:
+    async def clear(self, spare: Spare, *, for_good: bool = False) -> None:
         """A teardown that is cut short runs again the next time, since a set-up may count on it."""
         worktree = self.git_worker.worktree(spare.task)
         teardown = await self._teardown(spare) if worktree.path.is_dir() and worktree.stage != "disposable" else None
@@ -95,6 +97,8 @@ class SpareSetups:
             _log.exception("cannot tear down %s", spare.task.worktree)
         finally:
             await self.shells.close(spare.task.id)
+        if for_good:
+            self.shells.mirror_removal.start(worktree)
         await self._do(spare, building.clear)
 
     async def _teardown(self, spare: Spare) -> str | None:
@@ -161,3 +165,4 @@ def _disarm(spare: Worktree) -> None:
     given.retire(spare)
     if spare.task.permissions == "sandbox":
         resetting.disarm(spare, record)
+        disown_mirror(spare.folder)

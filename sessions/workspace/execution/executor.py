@@ -1,4 +1,4 @@
-"""What runs a task's commands, wherever that is. `Shell` does it on this machine."""
+"""What runs a task's commands, wherever that is. `Shell` does it here, and `ClusterShell` on a worker."""
 
 from asyncio.subprocess import PIPE, Process
 from collections.abc import Callable, Mapping, Sequence
@@ -7,8 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Protocol
 
+from sessions.errors import AgentViewError
 from sessions.masking import Mask
 from sessions.workspace.execution.sandbox import Sandbox
+
+
+class WorkerLostError(AgentViewError):
+    """The command was interrupted. It has no status, so nothing can take it for a pass or for a failure."""
 
 
 @dataclass(frozen=True)
@@ -49,13 +54,17 @@ class Executor(Protocol):
         background: bool = False,
         env: Mapping[str, str] | None = None,
         team_folder: bool = True,
+        installs: bool = False,
     ) -> Finished:
         """Run a shell line, or a program with its arguments. What it leaves running lasts until `close`.
 
         At the time-out it is ended, unless `background` is set. Cancelling ends it too. With `env`, it has that
         environment in place of the executor's, and nothing of the sandbox. Without `team_folder`, it is not told of
-        that folder, and a sandbox hides it.
+        that folder, and a sandbox hides it. One that `installs` is a set-up, which a new worker needs too.
         """
+
+    async def run_here(self, argv: Sequence[str], *, output: Path, timeout: float) -> Finished:
+        """On this machine, wherever `run` goes. For a program of ours that only reads."""
 
     def newly_ended(self) -> list[Ended]:
         """Each is reported once."""

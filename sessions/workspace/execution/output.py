@@ -25,11 +25,14 @@ def was_cut(saved: bytes) -> bool:
 class Output:
     """Takes what is written to `writer` until the last process lets go of it, so a server can outlive its command."""
 
-    def __init__(self, path: Path, watcher: Callable[[str], None] | None, mask: Mask) -> None:
+    def __init__(
+        self, path: Path, watcher: Callable[[str], None] | None, mask: Mask, tap: Callable[[bytes], None] | None = None
+    ) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        self._path = path
+        self._path, self._tap = path, tap
         self._file = path.open("w+b", buffering=0)
         self._reader, self.writer = os.pipe()
+        self._has_writer = True
         self._masked = MaskedStream(mask)
         self._total = 0
         self._head = self._tail = self._unshown = b""
@@ -55,7 +58,18 @@ class Output:
         gap = os.fsencode(f"\n[… {left_out:,} bytes left out; see {self._path} …]\n") if left_out else b""
         return as_displayed((self._head + gap + self._tail).decode(errors="replace"))
 
+    def add(self, chunk: bytes) -> None:
+        """As if it had been written to `writer`."""
+        self._take(self._masked.feed(chunk))
+
+    def let_go(self) -> None:
+        """Of our own copy of `writer`."""
+        if self._has_writer:
+            self._has_writer = False
+            os.close(self.writer)
+
     def close(self) -> None:
+        self.let_go()
         self._drain()
         self._release()
 
@@ -72,12 +86,14 @@ class Output:
         if not chunk:
             self._release()
             return False
-        self._take(self._masked.feed(chunk))
+        self.add(chunk)
         return True
 
     def _take(self, chunk: bytes) -> None:
         if not chunk:
             return
+        if self._tap:
+            self._tap(chunk)
         self._total += len(chunk)
         room = _HEAD_BYTES - len(self._head)
         self._head += chunk[:room]
@@ -109,3 +125,5 @@ class Output:
             self._loop.remove_reader(self._reader)
             os.close(self._reader)
             self._file.close()
+            if self._tap:
+                self._tap(b"")

@@ -64,6 +64,7 @@ class Shell:
     ) -> None:
         self.folder = folder
         self.mask = Mask()
+        self.tap: Callable[[Path, bytes], None] | None = None  # hears all that goes to each output, and b"" at its end
         self.sandbox: Sandbox | None = None
         self.adopt(env, sandbox)
         self._marks = f"{task_folder}/{secrets.token_hex(4)}"
@@ -85,6 +86,7 @@ class Shell:
         background: bool = False,
         env: Mapping[str, str] | None = None,
         team_folder: bool = True,
+        installs: bool = False,
     ) -> Finished:
         began = time.monotonic()
         argv = _in_a_shell(command) if isinstance(command, str) else list(command)
@@ -94,7 +96,7 @@ class Shell:
             argv, env = await asyncio.to_thread(launch, argv) or (argv, None)
         env = self.env if env is None else {"PWD": str(self.folder), **env, **_UNATTENDED}
         env = {name: value for name, value in env.items() if team_folder or name != TEAM_FOLDER_VARIABLE}
-        sink = Output(output, on_output, self.mask)
+        sink = Output(output, on_output, self.mask, self.tap and partial(self.tap, output))
         started = self._register(sink, confined=bool(sandbox) and confined)
         try:
             try:
@@ -103,7 +105,7 @@ class Shell:
                 self._forget(started)
                 return Finished(_CANNOT_START, False, f"The command could not start: {error}", 0.0)
             finally:
-                os.close(sink.writer)
+                sink.let_go()
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(timeout):
                     await process.wait()
@@ -121,6 +123,13 @@ class Shell:
         status = _status(process) or (124 if timed_out else 0)
         blocked = sandbox.explain(text) if sandbox and confined and status else None
         return Finished(status, timed_out, text, time.monotonic() - began, unfinished and background, blocked)
+
+    async def run_here(self, argv: Sequence[str], *, output: Path, timeout: float) -> Finished:
+        return await Shell.run(self, argv, output=output, timeout=timeout)
+
+    @property
+    def may_have_processes(self) -> bool:
+        return bool(self._commands)
 
     def newly_ended(self) -> list[Ended]:
         ended = []

@@ -93,6 +93,11 @@ def private_index(worktree: Worktree, *, afresh: bool = False) -> Git:
     return git
 
 
+def ignore_rules(worktree: Worktree) -> bytes:
+    """Those that a scan adds to the repository's own."""
+    return Path(private_index(worktree).variables["GIT_INDEX_FILE"]).with_name("ignore").read_bytes()
+
+
 def _rules_for(paths: list[str]) -> bytes:
     escaped = (re.sub(r"[\\*?\[ ]", r"\\\g<0>", path) for path in paths if "\n" not in path)
     return os.fsencode("".join(f"\n/{path}" for path in escaped))

@@ -18,6 +18,7 @@ from agent_view.views.standing import (
     progress_bar,
     status_line,
     titled,
+    venue_mark,
 )
 from agent_view.views.wording import pull_facts
 from sessions.task import Task
@@ -58,7 +59,7 @@ def row(
     if tag:
         title = Content.assemble((one_line(tag, _TAG), "$secondary"), " ", title)
     progress = Content.assemble(progress_bar(task), (f"{age(task):>4}", MUTED))
-    figures = joined((app_mark(task), diff_figures(task.diff), styled(teams.cost(task, tasks), MUTED)), " ")
+    figures = joined((venue_mark(task), app_mark(task), diff_figures(task.diff), styled(teams.cost(task, tasks), MUTED)), " ")
     alerts = [styled(f"⚠ {one_line(text)}", "$warning") for text in brief_warnings(task, tasks)]
     if titles:
         status = joined([status_line(task, tasks, brief=bool(alerts) and not task.failed_at_merge), *alerts], " ")
@@ -78,7 +79,7 @@ def part_row(task: Task, tasks: Mapping[str, Task], width: int, names: int) -> C
     left = Content.assemble(
         name.truncate(min(names, width // 3), ellipsis=True, pad=True), "  ", status_line(task, tasks)
     )
-    return spread(left, diff_figures(task.diff), width)
+    return spread(left, joined((venue_mark(task), diff_figures(task.diff)), " "), width)
 
 
 def batch_row(task: Task, tasks: Mapping[str, Task], width: int) -> Content:

@@ -24,6 +24,8 @@ _MADE_BY_INSTALLING = re.compile(r"(^|/)(_+version_*\.py|version\.py|[^/]+\.egg-
 
 def lend(worktree: Worktree, way: Way) -> bool:
     """Lend what the worktree has none of. Returns whether that changed anything."""
+    if worktree.task.on:  # its commands run on another machine
+        return False
     before = worktree.provided
     untracked = _untracked_in_checkout(worktree)
     folders = [worktree.checkout / name for name in untracked if name.endswith("/") or _is_linked(worktree, name)]

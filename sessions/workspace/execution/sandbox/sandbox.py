@@ -56,7 +56,7 @@ class Sandbox:
     @cached_property
     def covers_checkout(self) -> bool:
         """Whether commands find the task's files at the checkout's path. Raises where there can be no sandbox."""
-        return bool(self._bubblewrap) and self._view.checkout_can_go
+        return bool(self._bubblewrap) and self._view.checkout_can_go and not self._worktree.task.on
 
     @cached_property
     def root(self) -> Path:
@@ -147,7 +147,7 @@ class Sandbox:
         """For a path in the task's own temporary folder, the file that commands find there."""
         own = (self._view.own / "tmp").resolve()
         shown_at = (own, *TEMPORARY) if self._bubblewrap else (own,)
-        if not (top := next(filter(path.is_relative_to, shown_at), None)):
+        if self._worktree.task.on or not (top := next(filter(path.is_relative_to, shown_at), None)):
             return None
         if top != own and any(map(path.is_relative_to, (self._worktree.home.data, self._view.user))):
             return None  # those are mounted over it

@@ -14,7 +14,8 @@ _CREDENTIALS = (
     *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".password-store", ".local/share/keyrings"),
     *(".config/gh", ".config/gcloud", ".config/op", ".config/git/credentials", ".git-credentials", ".netrc"),
     *(".npmrc", ".pypirc", ".cargo/credentials.toml", ".gem/credentials", ".terraform.d", ".vault-token", ".pgpass"),
-    *(".claude", ".claude.json", ".codex", ".gemini", ".local/share/opencode", ".cache/huggingface/token"),
+    *(".ray", ".claude", ".claude.json", ".codex", ".gemini", ".local/share/opencode"),
+    ".cache/huggingface/token",
     *(".mozilla", ".config/google-chrome", ".config/chromium", "Library/Keychains", "Library/Cookies"),
     # Keys are exported here, or were typed here.
     *(".bashrc", ".bash_profile", ".profile", ".zshrc", ".zshenv", ".zprofile", ".config/fish"),
