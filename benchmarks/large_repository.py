@@ -20,16 +20,16 @@ def measure() -> list[Figure]:
         project = Project(Path(folder), Path(folder, "home"), model)
         try:
             project.done(finish())  # warms the supervisor
-            _commit_many_files(project)
+            commit_many_files(project, FILES)
             return [_dispatch(project), _checkpoint(project)]
         finally:
             project.client.stop_supervisor()
             model.close()
 
 
-def _commit_many_files(project):
+def commit_many_files(project, files):
     stream = ["commit refs/heads/main\ncommitter T <t@example.invalid> 0 +0000\ndata 0\nfrom refs/heads/main^0\n"]
-    for number in range(FILES):
+    for number in range(files):
         text = f"value = {number}\n" * 40
         stream.append(f"M 100644 inline src/{number // 1000}/{number // 50}/{number}.py\ndata {len(text)}\n{text}\n")
     command = ["git", "fast-import", "--quiet"]

@@ -12,12 +12,13 @@ from pathlib import Path
 
 import psutil
 
+from sessions.events import ToolResult
 from tests.support.project import eventually, is_running
 
 WORKERS_KEY = "sk-dummy-of-the-workers-0000"
 # As `ray.cluster_utils` starts one. `ray start` joins no worker to a cluster that is confined to loopback.
 _NODE = """
-import signal, sys
+import os, signal, sys
 from ray._private.node import Node
 from ray._private.parameter import RayParams
 
@@ -25,11 +26,27 @@ role, address = sys.argv[1:]
 head = {"num_cpus": 0, "gcs_server_port": int(address.rpartition(":")[2]), "include_dashboard": False}
 worker = {"num_cpus": 1, "gcs_address": address, "node_manager_port": 0}
 small = {"memory": 2**31, "object_store_memory": 80_000_000, "include_log_monitor": False, "no_monitor": True}
+# Nodes that start together would choose the same names.
+small |= {f"{name}_socket_name": f"{os.getcwd()}/{name}" for name in ("raylet", "plasma_store")}
 ports = {"min_worker_port": 0, "max_worker_port": 0, "dashboard_agent_listen_port": None}
 node = Node(RayParams(num_gpus=0, **small, **ports, **(head if role == "head" else worker)), head=role == "head")
 print("Started as", node.node_id)
 signal.pause()
 """
+
+
+def hold(marks):
+    """A command that notes its process in that file, and does not end."""
+    return f"echo $$ >> {marks}; exec sleep 600"
+
+
+def held(marks):
+    """The process of that command, once it runs."""
+    return int(eventually(lambda: marks.exists() and marks.read_text(), 120).split()[-1])
+
+
+def results(project, task):
+    return [result.text for result in project.events(task, ToolResult)]
 
 
 class Node:
