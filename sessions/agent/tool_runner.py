@@ -63,7 +63,7 @@ async def run(job: RoundContext, tool: Tool, call: ToolCall) -> Outcome:
     try:
         return _well_typed(await tool.run(job, call.id))
     except WorkerLostError as error:
-        raise ToolError(f"{error} The next command gets another worker.") from error
+        raise ToolError(str(error)) from error
     except (ToolError, AgentViewError):
         raise
     except (GoalError, OSError) as error:

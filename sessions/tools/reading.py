@@ -34,6 +34,7 @@ class ReadFile(FileTool):
         return f"read {self.path}"
 
     async def run(self, job: RoundContext, call_id: str) -> Outcome:
+        await job.shell.catch_up()
         return await asyncio.to_thread(self._read, job)
 
     def _read(self, job: RoundContext) -> Outcome:

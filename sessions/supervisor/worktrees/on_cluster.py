@@ -13,7 +13,7 @@ from sessions.supervisor.worktrees.git_worker import GitWorker
 from sessions.task import Task
 from sessions.workspace.cluster.access import ClusterAccess
 from sessions.workspace.cluster.messages import DropMirror
-from sessions.workspace.cluster.record import MirrorRecord, disown_mirror
+from sessions.workspace.cluster.record import MirrorRecord, forget_mirror
 from sessions.workspace.worktree.worktree import Worktree
 
 _T = TypeVar("_T")
@@ -71,15 +71,15 @@ class MirrorRemoval:
     def start(self, worktree: Worktree) -> None:
         """Nothing waits for it. A worker that cannot be reached deletes the mirror by itself in the end."""
         record = MirrorRecord.read(worktree.folder)
+        forget_mirror(worktree.folder)
         if record.node and record.mirror:
-            disown_mirror(worktree.folder)
             self._under_way.add(removing := asyncio.create_task(self._remove(worktree, record.node, record.mirror)))
             removing.add_done_callback(self._under_way.discard)
 
     async def _remove(self, worktree: Worktree, node: str, mirror: str) -> None:
         with contextlib.suppress(AgentViewError, OSError):
             async with asyncio.timeout(_DROP_SECONDS):
-                berth = await self._access.visit(worktree.gateway.env, worktree.task.id, node)
-                with contextlib.closing(berth.wire):
-                    berth.wire.post(DropMirror(mirror))
-                    await berth.wire.receive()
+                share = await self._access.visit(worktree.gateway.env, worktree.task.id, node)
+                with contextlib.closing(share.wire):
+                    share.wire.post(DropMirror(mirror))
+                    await share.wire.receive()

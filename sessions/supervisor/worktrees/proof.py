@@ -82,6 +82,7 @@ class Proof:
         worktree = self.git_worker.worktree(task)
         if not worktree.intact:
             raise AgentViewError("Its worktree is missing. Continue the task to rebuild it.")
+        await self.doubts.shells.catch_up(task_id)
         written = written_by_name(self.tasks.store, task)
         found = await self.git_worker.run(task_id, lambda worktree: left_out.find(worktree, written))
         work = tuple(map(well_formed, found.work[:_MOST_PATHS]))

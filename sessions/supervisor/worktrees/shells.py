@@ -54,6 +54,10 @@ class Shells:
                 shell.folder = worktree.path
                 shell.adopt(command_environment(worktree), new)
 
+    async def catch_up(self, task_id: str) -> None:
+        if shell := self._open.get(task_id):
+            await shell.catch_up()
+
     async def close(self, task_id: str) -> None:
         if shell := self._open.get(task_id):
             await shell.close()

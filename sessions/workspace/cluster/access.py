@@ -21,7 +21,7 @@ _GB = 2**30
 _DriverKey = tuple[str, tuple[tuple[str, str], ...]]  # an address, and Ray's own variables
 
 
-class Berth(NamedTuple):
+class WorkerShare(NamedTuple):
     """A share of a worker, held until the wire is closed."""
 
     wire: Wire
@@ -53,13 +53,15 @@ class ClusterAccess:
         assert isinstance(answer, messages.Capacity)
         return answer
 
-    async def berth(self, env: Mapping[str, str], task_id: str, node: str | None, on_wait: Callable[[], None]) -> Berth:
+    async def share(
+        self, env: Mapping[str, str], task_id: str, node: str | None, on_wait: Callable[[], None]
+    ) -> WorkerShare:
         """On that node, while it lives."""
         config = self.settings(env)
         demand = messages.Demand(config.processors, int(config.memory * _GB), task_id, node)
         return _greeted(*await self._ask(env, demand, on_wait))
 
-    async def visit(self, env: Mapping[str, str], task_id: str, node: str) -> Berth:
+    async def visit(self, env: Mapping[str, str], task_id: str, node: str) -> WorkerShare:
         """On that node or none. It takes no share, so it does not wait for one."""
         return _greeted(*await self._ask(env, messages.Demand(0, 0, task_id, node, only_there=True), lambda: None))
 
@@ -78,7 +80,7 @@ class ClusterAccess:
                 wire = unless_answered.enter_context(contextlib.closing(await Wire.over(ours)))
                 wire.post(demand)
                 answer = await self._answer(wire, address, on_wait)
-                if not isinstance(answer, messages.Trouble):
+                if not isinstance(answer, messages.ClusterFault):
                     unless_answered.pop_all()
                     return wire, answer
             if answer.head_lost and self._drivers.get(key) is control:
@@ -96,7 +98,7 @@ class ClusterAccess:
                 f"The cluster at {address} does not answer. See `ray status` and {self._home.state / 'cluster.log'}, "
                 "then try again."
             )
-            return messages.Trouble(text, head_lost=True)
+            return messages.ClusterFault(text, head_lost=True)
         return answer
 
     async def _driver(self, key: _DriverKey) -> socket.socket:
@@ -119,7 +121,7 @@ class ClusterAccess:
             return self._drivers[key]
 
 
-def _greeted(wire: Wire, hello: messages.ClusterMessage) -> Berth:
+def _greeted(wire: Wire, hello: messages.ClusterMessage) -> WorkerShare:
     assert isinstance(hello, messages.RunnerHello)
     if hello.version != __version__:
         wire.close()
@@ -128,4 +130,4 @@ def _greeted(wire: Wire, hello: messages.ClusterMessage) -> Berth:
             f"Run there: pip install 'agent-view[cluster]=={__version__}'"
         )
     wire.keep_alive()
-    return Berth(wire, hello.node, f"{hello.host}/{hello.node[:4]}")
+    return WorkerShare(wire, hello.node, f"{hello.host}/{hello.node[:4]}")

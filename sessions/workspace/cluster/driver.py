@@ -19,10 +19,10 @@ from sessions.errors import AgentViewError
 from sessions.text import one_line
 from sessions.version import __version__
 from sessions.workspace.cluster import actor
-from sessions.workspace.cluster.messages import Capacity, Demand, NoRoomYet, Trouble
+from sessions.workspace.cluster.messages import Capacity, ClusterFault, Demand, NoRoomYet
 from sessions.workspace.cluster.wire import BLOCK, HEARTBEAT_SECONDS, Wire
 
-_HEAD_SECONDS = 15
+_HEAD_SECONDS = 30
 _STARTS = 3  # on a busy machine, Ray's worker may die before it has run anything
 _GB = 2**30
 
@@ -44,12 +44,15 @@ class RayDriver:
             conversation.add_done_callback(conversations.discard)
         await asyncio.gather(*conversations, return_exceptions=True)
 
-    def _join(self) -> None:
+    def _knock(self) -> None:
         host, _, port = self._address.rpartition(":")
         try:  # Ray would go on trying for minutes
             socket.create_connection((host.strip("[]"), int(port)), _HEAD_SECONDS).close()
         except OSError as error:
             raise self._lost(error.strerror or "no answer") from None
+
+    def _join(self) -> None:
+        self._knock()
         try:
             ray.init(self._address, log_to_driver=False, logging_level=logging.ERROR)
         except Exception as error:
@@ -82,7 +85,7 @@ class RayDriver:
                 if placing.done() and placing.result():
                     await _relay(wire, conduits[-1])
             except AgentViewError as error:
-                wire.post(Trouble(str(error), head_lost=isinstance(error, HeadLostError)))
+                wire.post(ClusterFault(str(error), head_lost=isinstance(error, HeadLostError)))
             finally:
                 placing.cancel()
                 wire.writer.close()
@@ -116,7 +119,9 @@ class RayDriver:
 
     async def _capacity(self, demand: Demand) -> Capacity:
         try:
-            nodes = await asyncio.wait_for(asyncio.to_thread(ray.nodes), _HEAD_SECONDS)
+            async with asyncio.timeout(_HEAD_SECONDS):
+                await asyncio.to_thread(self._knock)
+                nodes = await asyncio.to_thread(ray.nodes)
         except (TimeoutError, RayError, ConnectionError):
             raise self._lost("it has stopped answering") from None
         sizes = [

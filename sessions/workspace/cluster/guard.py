@@ -16,7 +16,7 @@ from typing import IO
 
 from sessions.errors import AgentViewError
 from sessions.home import Home
-from sessions.workspace.cluster.mirror import Mirror
+from sessions.workspace.cluster.mirror import WorkerMirror
 from sessions.workspace.cluster.runner import WorkerRunner
 from sessions.workspace.execution.processes import end_leftovers
 from sessions.workspace.worktree import trash
@@ -32,8 +32,9 @@ def main(task_id: str, node: str) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     mirrors = Home.locate(os.environ).data / "mirrors"
     mirrors.mkdir(mode=0o700, parents=True, exist_ok=True)
-    mirror = Mirror(mirrors.resolve() / task_id, task_id)
+    mirror = WorkerMirror(mirrors.resolve() / task_id, task_id)
     with _locked(mirror.home.data, wait=True):  # an earlier guard may still be at work
+        end_leftovers(mirror.home)  # or it may have been killed
         if not (runner := os.fork()):
             try:
                 asyncio.new_event_loop().run_until_complete(WorkerRunner.serve(connection, mirror, node))

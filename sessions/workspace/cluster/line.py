@@ -7,7 +7,7 @@ from typing import IO
 
 from sessions.errors import AgentViewError
 from sessions.workspace.cluster import messages
-from sessions.workspace.cluster.access import Berth
+from sessions.workspace.cluster.access import WorkerShare
 from sessions.workspace.execution.executor import Ended, WorkerLostError
 from sessions.workspace.execution.output import Output
 
@@ -15,8 +15,8 @@ _KILLED = 137
 
 
 class WorkerLine:
-    def __init__(self, berth: Berth, on_ended: Callable[[Ended], None], on_spared: Callable[[str], None]) -> None:
-        self.name, self.node, self._wire = berth.name, berth.node, berth.wire
+    def __init__(self, share: WorkerShare, on_ended: Callable[[Ended], None], on_spared: Callable[[str], None]) -> None:
+        self.name, self.node, self._wire = share.name, share.node, share.wire
         self.outputs: dict[str, Output] = {}  # by file name, for as long as a process may write to them
         self.in_background: list[str] = []
         self._on_ended, self._on_spared = on_ended, on_spared
@@ -35,9 +35,9 @@ class WorkerLine:
         if not self.is_open or (answer := await self._answers.get()) is None:
             raise WorkerLostError(
                 f"Interrupted: the worker {self.name} was lost, or the way to it. The command may have run in part, "
-                "and was not run again. What it wrote to the worktree is gone."
+                "and was not run again. What it wrote to the worktree is gone. Going on takes another worker."
             )
-        if isinstance(answer, messages.Trouble):
+        if isinstance(answer, messages.ClusterFault):
             raise AgentViewError(f"On the worker {self.name}: {answer.text}")
         return answer
 
@@ -45,7 +45,7 @@ class WorkerLine:
         return self._wire.unload()
 
     def call_off(self) -> None:
-        self._wire.post(messages.CallOff())
+        self._wire.post(messages.EndCommand())
 
     def left_running(self, command: str) -> None:
         """Word of its end may have come ahead of the answer that says it was left running."""

@@ -23,8 +23,13 @@ Stamped = dict[bytes, Stamp]
 
 def survey(root: Path, tops: Iterable[str]) -> Stamped:
     names = {top.rstrip("/") for top in tops}
-    outside = (name for name in names if not any(trash.is_cache(root / up) for up in Path(name).parents[:-1]))
+    outside = (name for name in names if not is_cached(root, os.fsencode(name)))
     return {os.fsencode(name): stamp for top in outside for name, stamp in _walk(root, top)}
+
+
+def is_cached(root: Path, name: bytes) -> bool:
+    path = Path(os.fsdecode(name))
+    return os.path.lexists(root / path) and any(trash.is_cache(root / up) for up in (path, *path.parents[:-1]))
 
 
 def _walk(root: Path, name: str) -> Iterator[tuple[str, Stamp]]:

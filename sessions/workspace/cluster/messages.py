@@ -14,7 +14,7 @@ class Stamp(NamedTuple):
     changed: int = 0  # in nanoseconds
 
 
-class Delivery(Struct, frozen=True):
+class Shipment(Struct, frozen=True):
     """What takes one side's files to the other's. It comes with the pack's bytes, and then each file's."""
 
     tree: str
@@ -59,7 +59,7 @@ class Cargo(_Said, frozen=True):
     data: bytes
 
 
-class Trouble(_Said, frozen=True):
+class ClusterFault(_Said, frozen=True):
     """An answer to any request."""
 
     text: str
@@ -123,11 +123,11 @@ class RunThere(_Said, frozen=True):
     output: str  # the file's name
     circumstances: Circumstances
     lineage: Lineage
-    delivery: Delivery
+    shipment: Shipment
     collect: bool = True
 
 
-class CallOff(_Said, frozen=True):
+class EndCommand(_Said, frozen=True):
     """Ends the command under way, whose `RunThere` is then answered."""
 
 
@@ -137,7 +137,7 @@ class Collect(_Said, frozen=True):
 
 class Collected(_Said, frozen=True):
     finished: Finished | None
-    delivery: Delivery | None
+    shipment: Shipment | None
     overruled: list[bytes]  # changed there, and overwritten by a change at home
     busy: bool  # something is still running
 
@@ -156,7 +156,7 @@ class ServerSpared(_Said, frozen=True):
 
 
 ClusterMessage = (
-    (Heartbeat | Cargo | Trouble | Demand | Capacity | NoRoomYet | RunnerHello)
-    | (OpenMirror | MirrorState | DropMirror | RunThere | CallOff | Collect | Collected)
+    (Heartbeat | Cargo | ClusterFault | Demand | Capacity | NoRoomYet | RunnerHello)
+    | (OpenMirror | MirrorState | DropMirror | RunThere | EndCommand | Collect | Collected)
     | (Printed | BackgroundEnded | ServerSpared)
 )

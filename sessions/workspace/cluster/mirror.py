@@ -6,13 +6,17 @@ Everything here blocks.
 import contextlib
 import os
 import secrets
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
+from msgspec import structs
+
 from goals import Goal
+from sessions.errors import AgentViewError
 from sessions.home import Home
 from sessions.task import Task
-from sessions.workspace.cluster.messages import Delivery, Lineage, MirrorState
+from sessions.workspace.cluster.messages import Lineage, MirrorState, Shipment
 from sessions.workspace.cluster.side import Side
 from sessions.workspace.git.gateway import Git
 from sessions.workspace.git.trees import differences
@@ -23,7 +27,7 @@ from sessions.workspace.worktree.worktree import Worktree
 _PLAIN_GIT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "XDG_CONFIG_HOME": os.devnull}
 
 
-class Mirror:
+class WorkerMirror:
     def __init__(self, folder: Path, task_id: str) -> None:
         self.home = Home(folder / "config.toml", folder)
         repository = str(folder / "repository.git")
@@ -44,45 +48,56 @@ class Mirror:
         self._modules: set[Path] = set()  # the Python files that have changed
 
     def open(self, keep: str | None, object_format: str) -> MirrorState:
-        self._side, self._lineage, worktree = Side(is_home=False), None, self.worktree
-        name, _, tree = self._read(self.home.data / "agreed").partition(" ")
-        if name != keep or not worktree.intact:
-            self._make(object_format)
-            return MirrorState(self._id, None, [], {})
-        self._id = name
-        self._note_changes(self._side.look(worktree)[0], tree)
-        snapshots.private_index(worktree)("read-tree", "--reset", "-u", tree)
-        self._side.tree, self._side.files = tree, self._side.look(worktree)[1]
-        return MirrorState(name, tree, self._read(worktree.git_dir / "shallow").split(), self._side.files)
+        self._side, self._lineage = Side(is_home=False), None
+        self._id, _, tree = self._read(self.home.data / "agreed").partition(" ")
+        if self._id == keep and self.worktree.intact:
+            with contextlib.suppress(AgentViewError, OSError):  # a command or a crash has left it past mending
+                return self._go_back_to(tree)
+        self._make(object_format)
+        return MirrorState(self._id, None, [], {})
 
-    def receive(self, lineage: Lineage, delivery: Delivery, cargo: IO[bytes]) -> list[bytes]:
+    def receive(self, lineage: Lineage, shipment: Shipment, cargo: IO[bytes]) -> list[bytes]:
         """Returns the files whose change here gave way to one at home."""
         worktree, side, moved = self.worktree, self._side, lineage != self._lineage
-        side.unpack(worktree, delivery, cargo)
+        side.unpack(worktree, shipment, cargo)
         if moved:
             self._describe(lineage)
         if side.tree is None:
             self._move_head(lineage, "-u")
             side.tree = worktree.git("rev-parse", "HEAD^{tree}")
-        self._note_changes(side.tree, delivery.tree)
-        overruled = side.take(worktree, delivery, cargo)
+        self._note_changes(side.tree, shipment.tree)
+        overruled = side.take(worktree, shipment, cargo)
         if moved:
             self._move_head(lineage)
         self._lineage = lineage
+        self.worktree = replace(worktree, task=structs.replace(worktree.task, base=lineage.base, tree=shipment.tree))
         self._agree()
         self._drop_bytecode()
         return overruled
 
-    def collect(self, cargo: IO[bytes]) -> Delivery:
+    def collect(self, cargo: IO[bytes]) -> Shipment:
         tree, files = self._side.look(self.worktree)
         self._note_changes(self._side.tree or tree, tree)
-        delivery = self._side.pack(self.worktree, tree, files, cargo)
+        shipment = self._side.pack(self.worktree, tree, files, cargo)
         self._agree()
-        return delivery
+        return shipment
 
     def drop(self, name: str) -> None:
         if self._read(self.home.data / "agreed").startswith(f"{name} "):
             trash.delete(self.home.data)
+
+    def _go_back_to(self, tree: str) -> MirrorState:
+        worktree, side = self.worktree, self._side
+        for lock in (*worktree.git_dir.glob("worktrees/*/*.lock"), *worktree.git_dir.glob("refs/**/*.lock")):
+            lock.unlink()
+        worktree.git("rev-list", "--objects", "--quiet", "HEAD", tree)  # fails if any of that is missing
+        now, files = side.look(worktree)
+        if now != tree:
+            self._note_changes(now, tree)
+            snapshots.private_index(worktree)("read-tree", "--reset", "-u", tree)
+            files = side.look(worktree)[1]
+        side.tree, side.files = tree, files
+        return MirrorState(self._id, tree, self._read(worktree.git_dir / "shallow").split(), files)
 
     def _make(self, object_format: str) -> None:
         worktree, self._id = self.worktree, secrets.token_hex(8)

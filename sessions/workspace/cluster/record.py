@@ -38,6 +38,10 @@ class MirrorRecord(Struct):
         draft.replace(task_folder / _FILE_NAME)
 
 
+def forget_mirror(task_folder: Path) -> None:
+    (task_folder / _FILE_NAME).unlink(missing_ok=True)
+
+
 def disown_mirror(task_folder: Path) -> None:
     """The next command gets a new one, with nothing that earlier commands left."""
     if (record := MirrorRecord.read(task_folder)).mirror:

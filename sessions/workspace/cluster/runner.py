@@ -13,7 +13,7 @@ from sessions.errors import AgentViewError
 from sessions.text import one_line, well_formed
 from sessions.version import __version__
 from sessions.workspace.cluster import messages
-from sessions.workspace.cluster.mirror import Mirror
+from sessions.workspace.cluster.mirror import WorkerMirror
 from sessions.workspace.cluster.translation import Translation
 from sessions.workspace.cluster.wire import LEASE_SECONDS, Wire, new_cargo
 from sessions.workspace.execution import installing, processes
@@ -28,18 +28,20 @@ _DROPPED = "\n[… output came faster than it could be sent, and some was not ke
 
 
 class WorkerRunner:
-    def __init__(self, wire: Wire, mirror: Mirror) -> None:
+    _translation: Translation  # from the first command on
+
+    def __init__(self, wire: Wire, mirror: WorkerMirror) -> None:
         self._wire, self._mirror = wire, mirror
         self._shell = Shell(mirror.worktree.path, {}, mirror.worktree.folder, None, on_spared=self._spared)
         self._shell.tap = self._printed
-        self._translation: Translation | None = None
+        self._taken_up: messages.Circumstances | None = None
         self._unsent: dict[str, bytearray] = {}
         self._closed: list[str] = []
         self._running: asyncio.Task[Finished] | None = None
         self._called_off = False
 
     @classmethod
-    async def serve(cls, connection: socket.socket, mirror: Mirror, node: str) -> None:
+    async def serve(cls, connection: socket.socket, mirror: WorkerMirror, node: str) -> None:
         """Returns when the supervisor has gone. Whatever still runs is for the caller to end."""
         wire = await Wire.over(connection, LEASE_SECONDS)
         runner = cls(wire, mirror)
@@ -49,7 +51,7 @@ class WorkerRunner:
         with contextlib.suppress(OSError):
             while True:
                 request = await wire.receive()
-                runner._called_off = isinstance(request, messages.CallOff)
+                runner._called_off = isinstance(request, messages.EndCommand)
                 if not runner._called_off:
                     work.add(answering := asyncio.create_task(runner._answer(request, wire.unload())))
                     answering.add_done_callback(work.discard)
@@ -61,9 +63,11 @@ class WorkerRunner:
             try:
                 answer = await self._carry_out(request, received, cargo)
             except (AgentViewError, OSError) as error:
-                answer = messages.Trouble(well_formed(str(error)))
+                answer = messages.ClusterFault(well_formed(str(error)))
             except Exception as error:
-                answer = messages.Trouble(f"A bug in Agent View: {one_line(traceback.format_exception(error)[-1])}")
+                answer = messages.ClusterFault(
+                    f"A bug in Agent View: {one_line(traceback.format_exception(error)[-1])}"
+                )
             self._forward()
             with contextlib.suppress(OSError):
                 await self._wire.send(answer, cargo)
@@ -74,15 +78,15 @@ class WorkerRunner:
         finished, overruled = None, []
         match request:
             case messages.OpenMirror():
-                if not request.keep:
+                if not request.keep:  # otherwise a server that a set-up has just started goes on
                     await self._shell.close()
-                    self._translation = None
+                    self._taken_up = None
                 return await asyncio.to_thread(self._mirror.open, request.keep, request.object_format)
             case messages.DropMirror():
                 await asyncio.to_thread(self._mirror.drop, request.id)
                 return messages.Collected(None, None, [], busy=False)
             case messages.RunThere():
-                overruled = await asyncio.to_thread(self._mirror.receive, request.lineage, request.delivery, received)
+                overruled = await asyncio.to_thread(self._mirror.receive, request.lineage, request.shipment, received)
                 finished = await self._run(request)
                 if not request.collect:
                     return messages.Collected(finished, None, overruled, busy=False)
@@ -99,6 +103,7 @@ class WorkerRunner:
         """None if it was called off."""
         how, translation = request.launching, await self._take_up(request.circumstances)
         worktree, words = translation.worktree, translation.inward
+        before = await asyncio.to_thread(installing.begin, self._mirror.worktree) if how.installs else None
         if self._called_off:
             return None
         self._running = running = asyncio.create_task(
@@ -112,24 +117,22 @@ class WorkerRunner:
             )
         )
         await asyncio.wait([running])
-        if running.cancelled():
-            return None
-        if how.installs:
-            await asyncio.to_thread(installing.adopt, self._mirror.worktree, "")
-            if not running.result().status:
+        finished = None if running.cancelled() else running.result()
+        if before:
+            await asyncio.to_thread(installing.end, self._mirror.worktree, before)
+            if finished and not finished.status:
                 await asyncio.to_thread(installing.passed, worktree, str(how.command), confined=not how.bare)
-            self._translation = None  # so that later commands get the environment that it made
-        return running.result()
+            self._taken_up = None  # so that later commands get the environment that it made
+        return finished
 
     async def _take_up(self, circumstances: messages.Circumstances) -> Translation:
-        if not self._translation or self._translation.circumstances != circumstances:
+        if self._taken_up != circumstances:
             if self._shell.sandbox and self._shell.sandbox.in_use:
                 await self._shell.end_background()
-            self._latest = self._translation = Translation(circumstances, self._mirror.worktree)
-            worktree, confined = self._latest.worktree, circumstances.permissions == "sandbox"
-            self._shell.adopt(
-                command_environment(worktree), Sandbox(worktree, self._latest.sandbox) if confined else None
-            )
+            self._taken_up, self._translation = circumstances, Translation(circumstances, self._mirror.worktree)
+            worktree, confined = self._translation.worktree, circumstances.permissions == "sandbox"
+            sandbox = Sandbox(worktree, self._translation.sandbox) if confined else None
+            self._shell.adopt(command_environment(worktree), sandbox)
         return self._translation
 
     def _printed(self, output: Path, data: bytes) -> None:
@@ -153,10 +156,12 @@ class WorkerRunner:
         ended = self._shell.newly_ended()
         for name, data in self._unsent.items():
             if data:
-                self._wire.post(messages.Printed(name, self._latest.outward(bytes(data))))
+                self._wire.post(messages.Printed(name, self._translation.outward(bytes(data))))
         for name in self._closed:
             self._wire.post(messages.Printed(name, b""))
         self._unsent, self._closed = {}, []
         for each in ended:
-            command, text = (os.fsdecode(self._latest.outward(os.fsencode(it))) for it in (each.command, each.text))
+            command, text = (
+                os.fsdecode(self._translation.outward(os.fsencode(it))) for it in (each.command, each.text)
+            )
             self._wire.post(messages.BackgroundEnded(replace(each, command=command, text=text)))

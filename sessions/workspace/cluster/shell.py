@@ -70,6 +70,10 @@ class ClusterShell(Shell):
         ended, self._ended = self._ended, []
         return [replace(each, text=self.mask.hide(each.text)) for each in ended]
 
+    async def catch_up(self) -> None:
+        async with self._turn:
+            await self._collect(end_background=False)
+
     async def end_background(self) -> None:
         async with self._turn:
             await self._collect(end_background=True)
@@ -98,40 +102,35 @@ class ClusterShell(Shell):
 
         try:
             node = MirrorRecord.read(worktree.folder).node
-            berth = await self._access.berth(worktree.gateway.env, worktree.task.id, node, on_wait)
+            share = await self._access.share(worktree.gateway.env, worktree.task.id, node, on_wait)
         finally:
             self._home.waiting(False)
-        line = WorkerLine(berth, lambda ended: self._ended.append(ended), self._home.warn)
-        self._tenancy = tenancy = Tenancy(line, self._home, self.mask)
-        self._home.placed(berth.name)
+        line = WorkerLine(share, lambda ended: self._ended.append(ended), self._home.warn)
+        tenancy = Tenancy(line, self._home, self.mask)
+        self._home.placed(share.name)
         await self._see_through(tenancy, tenancy.move_in())
         return tenancy
 
     async def _see_through(self, tenancy: Tenancy, work: Awaitable[_T]) -> _T:
         """When this is cancelled, the command is ended, and what it wrote until then is brought home."""
-        if self._idling and self._idling is not asyncio.current_task():
-            self._idling.cancel()
-        working = asyncio.ensure_future(work)
+        self._stop_idling()
+        working, self._tenancy = asyncio.ensure_future(work), None
         try:
-            result = await asyncio.shield(working)
-        except BaseException as error:
-            if isinstance(error, WorkerLostError):
-                self._home.warn(f"The worker {tenancy.line.name} was lost. The task's files are as they were before.")
-                self._home.placed(None)
-            elif not working.done():
-                tenancy.called_off = True
-                tenancy.line.call_off()
-                await asyncio.wait([working], timeout=_STOP_SECONDS)
-                if working.done() and not working.exception():
-                    tenancy.called_off = False
-                    raise  # it is still of use, to end what earlier commands left running
-            await self._move_out()
-            await asyncio.gather(working, return_exceptions=True)
+            return await asyncio.shield(working)
+        except WorkerLostError:
+            self._home.warn(f"The worker {tenancy.line.name} was lost. The task's files are as they were before.")
+            self._home.placed(None)
+            raise
+        except asyncio.CancelledError:
+            tenancy.call_off()
+            await asyncio.wait([working], timeout=_STOP_SECONDS)
             raise
         finally:
-            if self._tenancy:
-                self._idling = asyncio.create_task(self._leave_when_idle())
-        return result
+            if working.done() and not working.exception():
+                self._tenancy, self._idling = tenancy, asyncio.create_task(self._leave_when_idle())
+            else:
+                await tenancy.line.close()
+                await asyncio.gather(working, return_exceptions=True)
 
     async def _collect(self, *, end_background: bool) -> None:
         if (tenancy := self._tenancy) and tenancy.line.is_open and tenancy.busy:
@@ -149,8 +148,11 @@ class ClusterShell(Shell):
                 await self._move_out()
 
     async def _move_out(self) -> None:
-        if self._idling and self._idling is not asyncio.current_task():
-            self._idling.cancel()
+        self._stop_idling()
         tenancy, self._tenancy = self._tenancy, None
         if tenancy:
             await tenancy.line.close()
+
+    def _stop_idling(self) -> None:
+        if self._idling and self._idling is not asyncio.current_task():
+            self._idling.cancel()

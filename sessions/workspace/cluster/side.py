@@ -2,15 +2,16 @@
 
 import os
 import stat
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 from typing import IO
 
 from sessions.workspace.cluster import loose_files
 from sessions.workspace.cluster.loose_files import Stamped
-from sessions.workspace.cluster.messages import Delivery
+from sessions.workspace.cluster.messages import Shipment
 from sessions.workspace.git.gateway import GitError
-from sessions.workspace.git.trees import differences, tree_with
+from sessions.workspace.git.trees import Difference, differences, tree_with
 from sessions.workspace.worktree import snapshots
 from sessions.workspace.worktree.worktree import Worktree
 
@@ -39,7 +40,7 @@ class Side:
         cargo: IO[bytes],
         commits: Collection[str] = (),
         keys: Sequence[bytes] = (),
-    ) -> Delivery:
+    ) -> Shipment:
         """What takes the other side to these. `commits` go too, without their history."""
         if tree != self.tree or commits:
             wanted = [*(f"--shallow {commit}" for commit in commits), *commits, tree]
@@ -48,7 +49,9 @@ class Side:
             if (packed := git.attempt("pack-objects", "--revs", "--stdout", "-q", "--window=0", stdin=lines)).status:
                 raise GitError("pack-objects", packed)
             cargo.write(os.fsencode(packed.out))
-        size, sent, now = cargo.tell(), [], {}
+        root, size, sent = worktree.path.resolve(), cargo.tell(), []
+        # These are still there, and must not be deleted on the other side, where their folder may be no cache.
+        now = {name: self.files[name] for name in self.files.keys() - files.keys() if loose_files.is_cached(root, name)}
         for name, stamp in sorted(files.items()):
             if self.files.get(name) == stamp:
                 now[name] = stamp
@@ -56,7 +59,7 @@ class Side:
                 worktree.gateway.check_cancel()
                 start = cargo.tell()
                 try:
-                    if loose_files.load(loose_files.place_of(worktree.path.resolve(), name), stamp, cargo, keys):
+                    if loose_files.load(loose_files.place_of(root, name), stamp, cargo, keys):
                         sent.append((name, stamp, cargo.tell() - start))
                         now[name] = stamp
                         continue
@@ -66,14 +69,14 @@ class Side:
                 cargo.truncate(cargo.seek(start))
         removed = sorted(self.files.keys() - now.keys(), reverse=True)
         self.tree, self.files = tree, now
-        return Delivery(tree, size, removed, sent)
+        return Shipment(tree, size, removed, sent)
 
-    def unpack(self, worktree: Worktree, delivery: Delivery, cargo: IO[bytes]) -> None:
-        if delivery.pack:
+    def unpack(self, worktree: Worktree, shipment: Shipment, cargo: IO[bytes]) -> None:
+        if shipment.pack:
             how = ("unpack-objects", "-q", "--strict") if self.is_home else ("index-pack", "--stdin")
-            worktree.repository(*how, stdin=os.fsdecode(cargo.read(delivery.pack)))
+            worktree.repository(*how, stdin=os.fsdecode(cargo.read(shipment.pack)))
 
-    def take(self, worktree: Worktree, delivery: Delivery, cargo: IO[bytes]) -> list[bytes]:
+    def take(self, worktree: Worktree, shipment: Shipment, cargo: IO[bytes]) -> list[bytes]:
         """After `unpack`. Returns the files whose change on the worker gave way."""
         root, overruled = worktree.path.resolve(), []
 
@@ -83,12 +86,12 @@ class Side:
                 overruled.append(name)
             return not (clash and self.is_home)
 
-        for name in delivery.removed:
+        for name in shipment.removed:
             if may_change(name):
                 loose_files.remove(loose_files.place_of(root, name))
             self.files.pop(name, None)
-        overruled += self._switch(worktree, delivery.tree)
-        for name, stamp, size in delivery.files:
+        overruled += self._switch(worktree, shipment.tree)
+        for name, stamp, size in shipment.files:
             end = cargo.tell() + size
             if may_change(name):
                 loose_files.put(loose_files.place_of(root, name), stamp, cargo, size)
@@ -107,8 +110,18 @@ class Side:
         now = self.look(worktree)[0]
         git = snapshots.private_index(worktree)
         ours, theirs = {change.path: change for change in differences(git, old, now)}, differences(git, old, new)
-        clashes = {one.path for one in theirs if ours.get(one.path, one) != one}
+        clashes = {one.path for one in theirs if ours.get(one.path, one) != one} | _file_or_folder(
+            ours.values(), theirs
+        )
         taken = [one for one in theirs if not (self.is_home and one.path in clashes)]
         entries = (f"{one.new_mode} {one.new_id}\t{one.path}" for one in taken)
         git("read-tree", "--reset", "-u", tree_with(git, now, entries) if taken else now)
         return sorted(map(os.fsencode, clashes))
+
+
+def _file_or_folder(ours: Iterable[Difference], theirs: Iterable[Difference]) -> set[str]:
+    """Their files that stand where we have made a folder, or in a folder where we have made a file."""
+    files = {PurePosixPath(change.path) for change in ours if not change.deletes}
+    folders = {folder for file in files for folder in file.parents}
+    made = (PurePosixPath(change.path) for change in theirs if not change.deletes)
+    return {str(path) for path in made if path in folders or files.intersection(path.parents)}

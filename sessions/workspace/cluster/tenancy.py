@@ -22,6 +22,7 @@ from sessions.workspace.worktree.worktree import Worktree
 
 _T = TypeVar("_T")
 _SHA1_DIGITS = 40
+_STOPPED = "The task was stopped."
 
 
 class HomeSide(Protocol):
@@ -48,7 +49,7 @@ class Tenancy:
     def __init__(self, line: WorkerLine, home: HomeSide, mask: Mask) -> None:
         self.line, self._home, self._mask = line, home, mask
         self.busy = False  # something was left running
-        self.called_off = False
+        self._called_off = False
         self._side = Side(is_home=True)
         self._commits: set[str] = set()
         self._record = MirrorRecord.read(home.worktree.folder)
@@ -65,7 +66,7 @@ class Tenancy:
         on_output: Callable[[str], None] | None,
     ) -> Finished | None:
         """None if it was called off."""
-        record = self._record
+        record, self._called_off = self._record, False
         if record.setups and not record.equipped and not launching.bare:
             await self._equip(sandbox, output.parent, on_output)
         if launching.installs and launching.bare:
@@ -77,6 +78,10 @@ class Tenancy:
             record.setups, record.equipped = [*record.setups, ran_on], True
             record.write(self._home.worktree.folder)
         return answer.finished
+
+    def call_off(self) -> None:
+        self._called_off = True
+        self.line.call_off()
 
     async def collect(self, *, end_background: bool) -> None:
         answer = await self.line.ask(messages.Collect(end_background))
@@ -105,7 +110,7 @@ class Tenancy:
             output = outputs / f"setup-{secrets.token_hex(4)}.log"
             finished = (await self._send(setup.launching, sandbox, output, on_output, again=setup))[0].finished
             if not finished:
-                return
+                raise AgentViewError(_STOPPED)
             if finished.status:
                 raise AgentViewError(
                     f"The set-up failed on the worker {self.line.name}. Put it right, run `agent-view setup "
@@ -125,26 +130,26 @@ class Tenancy:
     ) -> tuple[messages.Collected, PastSetup]:
         """Also gives the files that it ran on."""
         with new_cargo() as cargo:
-            lineage, delivery = await self._home.in_turn(lambda worktree: self._pack(worktree, cargo, again))
-            ran_on = PastSetup(launching, delivery.tree, dict(self._side.files))
+            lineage, shipment = await self._home.in_turn(lambda worktree: self._pack(worktree, cargo, again))
+            ran_on = PastSetup(launching, shipment.tree, dict(self._side.files))
             if self._side.withheld:
                 self._home.warn(f"Not sent to the cluster, as a model's key is in it: {_named(self._side.withheld)}")
-            if self.called_off:
-                raise AgentViewError("The task was stopped.")
+            if self._called_off:
+                raise AgentViewError(_STOPPED)
             circumstances = describing.circumstances_of(self._home.worktree, sandbox)
             self.line.outputs[output.name] = sink = Output(output, on_output, self._mask)
-            request = messages.RunThere(launching, output.name, circumstances, lineage, delivery, collect=not again)
+            request = messages.RunThere(launching, output.name, circumstances, lineage, shipment, collect=not again)
             try:
                 answer = await self.line.ask(request, cargo)
             finally:
                 text = sink.excerpt()
         assert isinstance(answer, messages.Collected)
         finished = answer.finished and replace(answer.finished, text=text or self._mask.hide(answer.finished.text))
-        return messages.Collected(finished, answer.delivery, answer.overruled, answer.busy), ran_on
+        return messages.Collected(finished, answer.shipment, answer.overruled, answer.busy), ran_on
 
     def _pack(
         self, worktree: Worktree, cargo: IO[bytes], again: PastSetup | None
-    ) -> tuple[messages.Lineage, messages.Delivery]:
+    ) -> tuple[messages.Lineage, messages.Shipment]:
         if not self._side.tree:
             describing.require_portable(worktree.git, worktree.git_dir)
         (tree, files), lineage = self._side.look(worktree), describing.lineage_of(worktree)
@@ -157,15 +162,15 @@ class Tenancy:
         return lineage, self._side.pack(worktree, tree, files, cargo, commits, keys)
 
     async def _bring_home(self, answer: messages.Collected) -> None:
-        self.busy, delivery = answer.busy, answer.delivery
-        assert delivery
+        self.busy, shipment = answer.busy, answer.shipment
+        assert shipment
 
         def take(worktree: Worktree) -> list[bytes]:
-            self._side.unpack(worktree, delivery, cargo)
-            return self._side.take(worktree, delivery, cargo)
+            self._side.unpack(worktree, shipment, cargo)
+            return self._side.take(worktree, shipment, cargo)
 
         with self.line.unload() as cargo:
-            has_news = delivery.tree != self._side.tree or delivery.files or delivery.removed
+            has_news = shipment.tree != self._side.tree or shipment.files or shipment.removed
             overruled = [*answer.overruled, *(await self._home.in_turn(take) if has_news else ())]
         if overruled:
             self._home.warn(f"Changed both here and on the worker, whose change was dropped: {_named(overruled)}")

@@ -21,14 +21,14 @@ _END_OF_NAME = r"(?![\w.-])"
 
 class Translation:
     def __init__(self, circumstances: Circumstances, mirror: Worktree) -> None:
-        self.circumstances, self._mirror = circumstances, mirror
+        self._circumstances, self._mirror = circumstances, mirror
         outputs = bytes(mirror.home.outputs(mirror.task.id))
         self._places = {circumstances.worktree: bytes(mirror.path), circumstances.outputs: outputs}
 
     @property
     def worktree(self) -> Worktree:
         """The mirror, with the task's permissions, ports and environment."""
-        given, mirror = self.circumstances, self._mirror
+        given, mirror = self._circumstances, self._mirror
         checkout = re.compile(re.escape(os.fsdecode(given.checkout)) + _END_OF_NAME)
         env = {name: value for name, value in os.environ.items() if _OF_THE_MACHINE.fullmatch(name)}
         for name, value in ((os.fsdecode(name), os.fsdecode(value)) for name, value in given.env.items()):
@@ -40,7 +40,7 @@ class Translation:
     @property
     def sandbox(self) -> SandboxConfig:
         """It also hides the worker's other mirrors, and Ray's own files."""
-        config, own = SandboxConfig.model_validate_json(self.circumstances.sandbox), Home.locate(os.environ)
+        config, own = SandboxConfig.model_validate_json(self._circumstances.sandbox), Home.locate(os.environ)
         rays = (f"{os.environ.get('RAY_TMPDIR', '/tmp')}/ray", os.environ.get("RAY_AUTH_TOKEN_PATH"))
         hidden = (own.data, own.config_file, *rays, os.environ.get("RAY_TLS_SERVER_KEY"))
         return config.model_copy(update={"hidden": (*config.hidden, *map(str, filter(None, hidden)))})

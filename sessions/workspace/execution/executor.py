@@ -66,6 +66,9 @@ class Executor(Protocol):
     async def run_here(self, argv: Sequence[str], *, output: Path, timeout: float) -> Finished:
         """On this machine, wherever `run` goes. For a program of ours that only reads."""
 
+    async def catch_up(self) -> None:
+        """Have `folder` hold what commands that are still running have written so far."""
+
     def newly_ended(self) -> list[Ended]:
         """Each is reported once."""
 

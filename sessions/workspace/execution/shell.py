@@ -127,6 +127,9 @@ class Shell:
     async def run_here(self, argv: Sequence[str], *, output: Path, timeout: float) -> Finished:
         return await Shell.run(self, argv, output=output, timeout=timeout)
 
+    async def catch_up(self) -> None:
+        """They write to the folder itself."""
+
     @property
     def may_have_processes(self) -> bool:
         return bool(self._commands)
