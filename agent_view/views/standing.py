@@ -84,7 +84,7 @@ def _outweighs_pull(task: Task) -> bool:
 
 def venue_mark(task: Task) -> Content:
     """A host's name is cut at its first dot, and then from its start, since workers' names differ at the end."""
-    if not task.on or task.closed:
+    if not (task.on and (task.active or task.pending)):
         return BLANK
     host, _, node = one_line(task.node or "").rpartition("/")
     host = host if host.replace(".", "").isdecimal() else host.partition(".")[0]

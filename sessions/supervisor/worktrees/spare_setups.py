@@ -49,7 +49,7 @@ class SpareSetups:
     ) -> bool:
         """For the stand-in's base, whose tree is `tree`. Returns whether it was made anew, or raises `SetupError`."""
         setup, commit = commands.setup or "", spare.task.base
-        anew |= bool(spare.task.on and setup)  # nothing here can tell whether what it installed on a worker still holds
+        anew |= bool(spare.task.on)  # nothing here can tell what its last use left on a worker
         anew = anew or not await self._do(spare, lambda worktree: _reuse(worktree, setup, tree))
         if anew:
             await self.clear(spare)

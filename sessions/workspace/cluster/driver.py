@@ -105,9 +105,12 @@ class RayDriver:
         for _ in range(_STARTS):
             conduits.append(await asyncio.to_thread(self._conduit.options(**options).remote))
             started = asyncio.ensure_future(conduits[-1].start.remote(demand.task))
-            while not (await asyncio.wait([started], timeout=HEARTBEAT_SECONDS))[0]:
-                await self._capacity(demand)
-                wire.post(NoRoomYet())
+            try:
+                while not (await asyncio.wait([started], timeout=HEARTBEAT_SECONDS))[0]:
+                    await self._capacity(demand)
+                    wire.post(NoRoomYet())
+            finally:
+                started.cancel()
             if not (fault := started.exception()):
                 if why := started.result():
                     raise AgentViewError(
