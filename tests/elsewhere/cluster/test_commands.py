@@ -171,3 +171,17 @@ def test_a_demand_that_no_worker_can_meet_is_refused_and_doctor_says_so(project,
     with pytest.raises(AgentViewError, match=r"ever give a task 2 processors and 1.0 GB.*has 1 processor and 2.0 GB"):
         project.start(project.model.script(finish()), on="cluster")
     assert not project.client.tasks()
+
+
+def test_a_merge_that_fails_on_the_worker_is_refused_and_a_teardown_runs_there(project, cluster, tmp_path):
+    project.commit({".agent-view.toml": f'teardown = "echo $HOME > {tmp_path}/torn-down"\n'})
+    project.cli("trust")
+    task = project.done(write("new.txt"), finish(), on="cluster", check="cat two.txt")
+    home = cluster.worker_of(task).home
+    project.git("rm", "--quiet", "two.txt")
+    project.git("commit", "--quiet", "-m", "Remove two")
+
+    assert "two.txt: No such file" in project.cli("merge", task.id, status=1).stderr
+
+    project.client.discard(task.id)
+    assert (tmp_path / "torn-down").read_text() == f"{home}\n"
