@@ -95,8 +95,7 @@ class RayCluster:
             "Ray runs only in a network namespace that has nothing but loopback; see `make elsewhere`"
         )
         self.folder = Path(tempfile.mkdtemp(prefix="ray", dir="/tmp"))  # short, as it holds sockets
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.address = f"127.0.0.1:{probe.getsockname()[1]}"
+        self.address = "127.0.0.1:6379"  # below the ports that the system hands out, so a new head finds it free
         self.env = {
             "RAY_TMPDIR": str(self.folder),
             "RAY_USAGE_STATS_ENABLED": "0",

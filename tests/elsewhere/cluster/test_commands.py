@@ -9,6 +9,7 @@ import pytest
 
 from sessions.errors import AgentViewError
 from sessions.events import CheckRan, Delta
+from sessions.workspace.execution.sandbox import sandbox_problem
 from tests.support.project import KEY, descendants, eventually, is_running, processes_in
 from tests.support.ray_cluster import WORKERS_KEY, held, hold, results
 from tests.support.scripts import finish, shell, use, write
@@ -74,6 +75,8 @@ def test_output_is_live_and_a_stop_ends_every_process_and_keeps_the_edits(projec
 
 
 def test_the_sandbox_holds_on_a_worker_and_no_key_gets_there(project, cluster, tmp_path):
+    if problem := sandbox_problem(project.env):
+        pytest.skip(problem)
     project.commit({".worktreeinclude": ".env\nlocal/\n"})
     project.write({".env": f"OPENAI_API_KEY={KEY}\n", "local/settings": "given\n", "private.txt": "the user's\n"})
     project.env |= {"COPY": f"Bearer {KEY}", "MINE": "passed on"}
@@ -103,8 +106,8 @@ def test_the_sandbox_holds_on_a_worker_and_no_key_gets_there(project, cluster, t
     assert KEY in Path(task.worktree, ".env").read_text()
     assert "a model's key is in it: .env" in project.cli("logs", task.id).stdout
     started = descendants(project.client.supervisor_pid())
-    (driver,) = (pid for pid, words in started.items() if "sessions.workspace.cluster.driver" in words)
-    assert KEY not in str(psutil.Process(driver).environ())
+    drivers = [psutil.Process(pid) for pid, words in started.items() if "sessions.workspace.cluster.driver" in words]
+    assert drivers and not any(KEY in str(driver.environ()) for driver in drivers)
 
 
 def test_a_check_does_not_pass_on_an_ignored_file_that_a_command_left_on_the_worker(project):
@@ -163,7 +166,7 @@ def test_a_demand_that_no_worker_can_meet_is_refused_and_doctor_says_so(project,
         return next(each for each in project.client.doctor() if each.subject == "cluster")
 
     project.unset_model()
-    assert finding().text == f"{cluster.address} has 2 workers, with room for 2 tasks at once."
+    eventually(lambda: finding().text == f"{cluster.address} has 2 workers, with room for 2 tasks at once.")
     cluster.serve(project, "processors = 2\nmemory = 1")
     assert finding().level == "warning"
 

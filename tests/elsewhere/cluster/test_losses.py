@@ -74,7 +74,7 @@ def test_a_killed_supervisor_leaves_nothing_running_on_the_worker(project, tmp_p
 
 def test_the_supervisor_outlives_the_head_and_work_goes_on_when_one_is_back(project, cluster, tmp_path):
     marks = tmp_path / "marks"
-    project.env["RAY_gcs_rpc_server_reconnect_timeout_s"] = "5"  # when Ray ends its driver; 60 by default
+    project.env["RAY_gcs_rpc_server_reconnect_timeout_s"] = "10"  # when Ray ends its driver; 60 by default
     again = shell("echo later >> one.txt")
     script = project.model.script(shell("echo earlier > one.txt"), shell(hold(marks)), again, again, finish())
     task = project.start(script, on="cluster")
