@@ -59,7 +59,9 @@ def row(
     if tag:
         title = Content.assemble((one_line(tag, _TAG), "$secondary"), " ", title)
     progress = Content.assemble(progress_bar(task), (f"{age(task):>4}", MUTED))
-    figures = joined((venue_mark(task), app_mark(task), diff_figures(task.diff), styled(teams.cost(task, tasks), MUTED)), " ")
+    figures = joined(
+        (venue_mark(task), app_mark(task), diff_figures(task.diff), styled(teams.cost(task, tasks), MUTED)), " "
+    )
     alerts = [styled(f"⚠ {one_line(text)}", "$warning") for text in brief_warnings(task, tasks)]
     if titles:
         status = joined([status_line(task, tasks, brief=bool(alerts) and not task.failed_at_merge), *alerts], " ")
