@@ -8,7 +8,7 @@ import pytest
 from sessions.errors import AgentViewError
 from tests.support.project import KEY
 from tests.support.scripts import finish, shell, write
-from tests.support.travel import export, members_of
+from tests.support.travel import carry, export, members_of, notes_of
 
 SECRET = "tr0ub4dor-and-3"
 
@@ -88,3 +88,14 @@ def test_a_secret_that_a_restart_lost_is_reported(lone):
     lone.client.stop_supervisor()
     del lone.env["DEPLOY_TOKEN"]
     assert "restarted without DEPLOY_TOKEN" in lone.cli("export", task.id, "--to", "../carried").stderr
+
+
+def test_a_check_that_lost_a_secret_is_set_aside(project, there):
+    project.env["DEPLOY_TOKEN"] = SECRET
+    check = f"grep -q {SECRET} a.txt"  # to grep, [hidden] is any one of those letters
+    task = project.done(write("a.txt", "nothing\n"), finish())
+    assert not project.client.check(task.id, check).passed
+    project.client.add_item(task.id, "Deploy", check=check)
+    (arrived,) = carry(project, there, task)
+    assert (arrived.task.check, arrived.task.goal.items[-1].check) == (None, None)
+    assert "Its check had a secret in it" in notes_of(arrived) and "lost its check, which had a" in notes_of(arrived)

@@ -14,6 +14,7 @@ from sessions.agent.limits import fresh_ceiling
 from sessions.config import Config
 from sessions.events import Checkpoint, Event, StateChanged
 from sessions.lifecycle.transitions import HELD_BY_STOP
+from sessions.masking import HIDDEN
 from sessions.supervisor.commands.travel import consent
 from sessions.supervisor.commands.travel.contents import CarriedTask, kept_checkpoints, reworded
 from sessions.supervisor.commands.travel.terms import limits_for, terms_for
@@ -72,8 +73,8 @@ class Settler:
         terms = terms_for(carried, here.config, here.env, here.checkout.root)
 
         def may_run(check: str) -> bool:
-            """Under `ask`, a check would run unconfined without a question."""
-            return terms.permissions != "ask" or check == here.trusted_check
+            """Under `ask`, a check would run unconfined without a question. A redacted one is another command."""
+            return check == here.trusted_check or (terms.permissions != "ask" and HIDDEN not in check)
 
         self.notes.extend(carried.notes)
         pending, landed = consent.pending_here(carried, log), self._landed(carried)
@@ -123,7 +124,9 @@ class Settler:
             of_the_whole = [] if task.parent else [self._about_target(task), here.obstacle]
             self.notes.extend(filter(None, [terms.note, *of_the_whole]))
             dropped = [it.check for it in carried.goal.items if it.open and it.check and not may_run(it.check)]
-            self.notes.extend(f"An item lost its check, which would run unasked: {one_line(it)}" for it in dropped)
+            for check in dropped:
+                why = "had a secret in it" if HIDDEN in check else "would run unasked"
+                self.notes.append(f"An item lost its check, which {why}: {one_line(check)}")
         log = [consent.without_consent(event, may_run) for event in log]
         return Arrival(task, _completed(log, carried, task), carried.snapshot, self.notes)
 
@@ -185,10 +188,11 @@ class Settler:
             return carried.check and repointed(carried.check, Path(carried.repo), self.here.checkout.root)
         berth = next(berth for each, berth in self.team if each.id == carried.id)
         instead = "It has the repository's instead" if self.here.trusted_check else "It has none now"
-        self.notes.append(
-            f"Its check would run here unasked, with no sandbox. {instead}. To take it and run it: "
-            f"agent-view check {berth.id} {shlex.quote(carried.check or '')}"
-        )
+        if HIDDEN in (check := carried.check or ""):
+            why = f"Its check had a secret in it. {instead}. To take it back, fill in {HIDDEN}"
+        else:
+            why = f"Its check would run here unasked, with no sandbox. {instead}. To take it and run it"
+        self.notes.append(f"{why}: agent-view check {berth.id} {shlex.quote(check)}")
         return self.here.trusted_check
 
     def _team(self, lead: CarriedTask) -> Team | None:
