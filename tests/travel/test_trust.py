@@ -154,3 +154,17 @@ def test_an_outside_agent_starts_anew_and_hears_the_answer(project, there):
     assert "The session of scripted stayed behind" in notes_of(arrived) and arrived.task.permissions == "ask"
     there.rest(there.client.continue_(arrived.task.id, "The oak one"))
     assert "The oak one" in (there.folder / "prompts.jsonl").read_text()
+
+
+def test_what_passed_elsewhere_has_not_passed_here(project, there):
+    setup = {".agent-view.toml": 'setup = "touch $HOME/installed"\n'}
+    project.write(setup)
+    project.client.trust()
+    moved = carry(project, there, project.done(write("a.txt"), finish(), check="test -e a.txt"))[0].task
+    runs = there.client.checks(moved.id)
+    assert runs and all(run.tree != moved.tree and "before the import" in run.text for run in runs)
+    there.client.check(moved.id)
+    there.write(setup)  # as a pull would
+    there.client.trust()
+    there.client.check(moved.id)
+    assert (there.folder / "user/installed").exists()

@@ -7,13 +7,15 @@ from msgspec.structs import replace
 
 from goals import Goal
 from sessions.agent.tool_runner import approval_id
-from sessions.events import Checkpoint, Decided, Event, Reply, ToolCall
+from sessions.events import Checkpoint, CheckRan, Decided, Event, Reply, ToolCall
 from sessions.supervisor.commands.travel.contents import CarriedTask
 from sessions.task import Pending
 from sessions.tools.commands import RunPython, RunShell
 from sessions.tools.grants import offered_grant
 
 _APPROVAL = approval_id(ToolCall("", "", {}))  # how the id of one starts
+_NO_FILES_HERE = "0" * 40  # in place of a tree
+_RAN_ELSEWHERE = "[This ran before the import, and not here.]"
 
 
 def pending_here(task: CarriedTask, log: list[Event]) -> Pending | None:
@@ -34,6 +36,8 @@ def without_consent(event: Event, may_run: Callable[[str], bool]) -> Event:
             return replace(event, pending_id=f"imported-{event.pending_id}")
         case Checkpoint():  # a rewind brings its Goal back
             return replace(event, goal=unproven(event.goal, may_run))
+        case CheckRan() if event.tree != _NO_FILES_HERE:  # so that none passes for a check or a set-up of these files
+            return replace(event, tree=_NO_FILES_HERE, text=f"{event.text.rstrip()}\n{_RAN_ELSEWHERE}".lstrip("\n"))
         case Reply():
             return replace(event, native=None)
     return event
