@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from sessions.errors import AgentViewError
+from sessions.supervisor.commands.travel.redaction import KnownSecrets
 from tests.support.project import KEY
 from tests.support.scripts import finish, shell, write
 from tests.support.travel import carry, export, members_of, notes_of
@@ -99,3 +100,27 @@ def test_a_check_that_lost_a_secret_is_set_aside(project, there):
     (arrived,) = carry(project, there, task)
     assert (arrived.task.check, arrived.task.goal.items[-1].check) == (None, None)
     assert "Its check had a secret in it" in notes_of(arrived) and "lost its check, which had a" in notes_of(arrived)
+
+
+def test_a_setting_whose_name_looks_secret_holds_nothing_up(project):
+    project.write({".env": "NEXTAUTH_URL=http://localhost:3000\n"})
+    task = project.done(write("README.md", "Open http://localhost:3000\n"), finish())
+    assert not any(b"[hidden]" in held for held in members_of(export(project, task)).values())
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "is_secret"),
+    [
+        ("KEYCLOAK_URL", "https://id.example.com:8443/realms/shop", False),
+        ("GOPRIVATE", "github.com/acme", False),
+        ("PYTHON_KEYRING_BACKEND", "keyring.backends.null.Keyring", False),
+        ("GOOGLE_APPLICATION_CREDENTIALS", "./service-account.json", False),
+        ("AUTH_URL", "https://id.example.com/login?token=abc", True),
+        ("AUTH_URL", "https://id.example.com/9f8e7d6c5b4a", True),
+        ("WEBHOOK_URL", "https://eo1a2b3c.example.com", True),
+        ("DB_PASSWORD", "correct-horse-battery", True),
+    ],
+)
+def test_settings_are_told_from_secrets(name, value, is_secret):
+    (secrets := KnownSecrets()).add_variables({name: value})
+    assert (secrets.hide(value) != value) == is_secret

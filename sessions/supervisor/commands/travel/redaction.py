@@ -26,6 +26,14 @@ _SETTINGS_FILE = re.compile(r"\.env.*|.*\.env|\.npmrc|\.pypirc|\.dev\.vars|.*(se
 _ONE_TOKEN = re.compile(r"[\w+/.-]{16,}={,2}")
 _CODE = re.compile(r"\$|[\w.]+[(\[]")  # such as `$OTHER` or `os.environ[`, which only says where a secret is
 _WORD_OR_NUMBER = re.compile(r"[A-Za-z]{,11}|\d{,11}")
+# Such as AUTH_HOST, KEY_FILE, KEYRING_BACKEND or GOPRIVATE, which say where or how a secret is used.
+_SETTING = re.compile(
+    r".*_(HOST|DOMAIN|FILE|PATH|DIR|SOCK|BACKEND|PROVIDER|MODEL|TYPE|ALGORITHM|NAME|REALM|AUDIENCE)"
+    r"|GOPRIVATE|GIT_CONFIG_KEY_\d+",
+    re.IGNORECASE,
+)
+_SECRET_ADDRESS = re.compile(r"HOOK|SECRET|PRIVATE|DSN", re.IGNORECASE)
+_PLAIN_ADDRESS = re.compile(r"https?://[\w.-]+(:\d+)?(/([a-z._-]{,15}\d?))*")  # with no room for a token
 _SHORTEST = 8
 _MAX_SETTINGS_BYTES = 200_000
 
@@ -37,13 +45,13 @@ class KnownSecrets:
     def add(self, value: str, source: str) -> None:
         """Short values and plain words are left alone, since they turn up everywhere by chance."""
         for each in (value.strip(), *_passwords_in(value)):
-            is_path = each.startswith("/") and os.path.lexists(each)
+            is_path = each.startswith(("./", "../", "~/")) or (each.startswith("/") and os.path.lexists(each))
             if len(each) >= _SHORTEST and not (_WORD_OR_NUMBER.fullmatch(each) or is_path):
                 self.sources.setdefault(each, source)
 
     def add_variables(self, env: Mapping[str, str], keys: Iterable[str] = (), where: str = "") -> None:
         for name, value in env.items():
-            if name in keys or looks_secret(name, ""):
+            if name in keys or (looks_secret(name, "") and not _is_setting(name, value)):
                 self.add(value, f"{name}{where}")
             for password in _passwords_in(value):
                 self.add(password, f"{name}{where}")
@@ -81,6 +89,10 @@ class KnownSecrets:
         for value in sorted((each for each in self.sources if each in text), key=len, reverse=True):
             text = text.replace(value, HIDDEN)
         return _SHAPES.sub(HIDDEN, text)
+
+
+def _is_setting(name: str, value: str) -> bool:
+    return bool(_SETTING.fullmatch(name) or (_PLAIN_ADDRESS.fullmatch(value) and not _SECRET_ADDRESS.search(name)))
 
 
 def _passwords_in(text: str) -> Iterator[str]:
