@@ -124,3 +124,10 @@ def test_a_setting_whose_name_looks_secret_holds_nothing_up(project):
 def test_settings_are_told_from_secrets(name, value, is_secret):
     (secrets := KnownSecrets()).add_variables({name: value})
     assert (secrets.hide(value) != value) == is_secret
+
+
+def test_unpushed_commits_that_hold_a_secret_are_said_to_stay_behind(project, there):
+    there.env["DEPLOY_TOKEN"] = SECRET
+    base = there.commit({"deploy.cfg": SECRET})
+    (left,) = there.client.export(there.done(write("a.txt"), finish()).id, to=project.folder / "carried")
+    assert f"Only a clone that has commit {base[:12]}" in notes_of(left)

@@ -57,8 +57,12 @@ class Packer:
             return [commit for task in among for commit in commits_of(task, logs[task.id])]
 
         base, folder = tasks[0].base, self.folder
-        if self._leak([base], edge := self._shared_edge(base)):
-            edge = [base]
+        if leak := self._leak([base], edge := self._shared_edge(base)):
+            note = (
+                f"The unpushed commits beneath it stayed behind, since in one of them {leak}. "
+                f"Only a clone that has commit {base[:12]} can import it."
+            )
+            edge, tasks = [base], [replace(tasks[0], notes=(*tasks[0].notes, note)), *tasks[1:]]
         tasks = [
             self._flattened(task, leak) if (leak := self._leak(tips([task]), [*edge, task.base])) else task
             for task in tasks

@@ -64,7 +64,8 @@ class Quarantine:
         fetch = " ".join(filter(None, ("git fetch", "--unshallow" * shallow, target and f"origin {target}")))
         return (
             f"{place} builds on commit {commit[:12]}, which this repository lacks. Nothing was imported. Fetch that "
-            f"commit, as with `{fetch}`. If the task is of another repository, import it in a clone of that one."
+            f"commit, as with `{fetch}`. If the task is of another repository, import it in a clone of that one, and "
+            "name the other exports one at a time."
         )
 
 
