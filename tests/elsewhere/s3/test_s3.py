@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 from sessions.errors import AgentViewError
+from sessions.rpc.call import Caller
+from sessions.supervisor.commands.travel.places import place_named
 from tests.support.scripts import ask, finish, shell, write
 from tests.support.travel import clone_of, members_of
 
@@ -43,6 +45,19 @@ def test_tasks_go_through_a_bucket(here, there, place):
     assert Path(second.task.worktree, "large.bin").read_bytes() == data
     there.rest(there.client.continue_(one["id"], "This one"))
     assert not there.client.merge(one["id"])[0].refusal and there.read("a.txt") == "x\n"
+
+
+def test_what_is_fetched_for_a_host_can_be_imported_as_a_folder(here, there, place):
+    here.client.export(here.done(finish()).id, here.done(finish()).id, to=place)
+    (folder := here.folder / "fetched").mkdir()
+    place_named(place, Caller(here.repo, here.env)).fetch(folder)
+    assert len(there.client.import_(folder)) == 2
+
+
+@pytest.mark.parametrize("name", ["AWS_ENDPOINT", "AWS_ENDPOINT_URL_S3"])
+def test_other_names_for_the_endpoint(here, place, name):
+    here.env |= {name: f"{here.env.pop('AWS_ENDPOINT_URL')}/", "AWS_ALLOW_HTTP": "true"}
+    assert "There is no export in" in here.cli("import", place, status=1).stderr
 
 
 def test_the_buckets_own_key_is_hidden(here, bucket, place):

@@ -11,6 +11,7 @@ from obstore import exceptions
 from obstore.store import S3Store
 
 from sessions.errors import AgentViewError
+from sessions.supervisor.commands.travel.parcel import SUFFIX
 from sessions.supervisor.commands.travel.places import Fetched, is_export
 from sessions.text import one_line
 
@@ -61,7 +62,7 @@ class BucketPlace:
     def fetch(self, folder: Path) -> list[Fetched]:
         with self._explained():
             keys = [self._path] if is_export(self._path.rpartition("/")[2]) else self._listed()
-            fetched = [Fetched(self._address(key), folder / f"fetched-{at}") for at, key in enumerate(keys)]
+            fetched = [Fetched(self._address(key), folder / f"fetched-{at}{SUFFIX}") for at, key in enumerate(keys)]
             for key, (_, file) in zip(keys, fetched, strict=True):
                 with file.open("wb") as copy:
                     copy.writelines(self._store.get(key).stream())

@@ -25,7 +25,7 @@ class ExportPlace(Protocol):
         """Add it, or replace the one of its name. Returns where it is."""
 
     def fetch(self, folder: Path) -> list[Fetched]:
-        """Every export that is there, in `folder` if it has to be copied."""
+        """Every export that is there, in `folder` if it has to be copied. That folder is then a place too."""
 
 
 def place_named(name: str, caller: Caller) -> ExportPlace:
