@@ -168,3 +168,11 @@ def test_what_passed_elsewhere_has_not_passed_here(project, there):
     there.client.trust()
     there.client.check(moved.id)
     assert (there.folder / "user/installed").exists()
+
+
+def test_changes_to_what_the_setup_reads_are_named(project, wary):
+    wary.write({".agent-view.toml": 'setup = "sh setup.sh"\n'})
+    risky = project.done(write("setup.sh"), write("uv.lock"), write("a.txt"), finish())
+    first, second = carry(project, wary, risky, project.done(write("a.txt"), finish()))
+    assert "changes to setup.sh" in notes_of(first) and "uv.lock" in notes_of(first) and "a.txt" not in notes_of(first)
+    assert "Your setup" not in notes_of(second)

@@ -92,9 +92,11 @@ class Importer:
     async def _receive(
         self, deliveries: list[Delivery], checkout: Checkout, caller: Caller, folder: Path
     ) -> list[Newcomer]:
-        config, check, obstacle = load_config(self.core.home, caller.env), None, None
+        config, repositories = load_config(self.core.home, caller.env), self.worktrees.repositories
+        setup, check, obstacle = None, None, None
         try:
-            check = (await self.worktrees.repositories.trusted_commands(checkout.root, str(checkout.git_dir))).check
+            setup = (await repositories.repository(calls.GetRepository(), caller)).commands.get("setup")
+            check = (await repositories.trusted_commands(checkout.root, str(checkout.git_dir))).check
         except AgentViewError as error:
             obstacle = f"It cannot go on yet. {error}"
         git = Git(checkout.git_dir, without_keys(config.key_variables, caller.env))
@@ -102,7 +104,7 @@ class Importer:
         quarantine = Quarantine(git, checkout.git_dir, folder / "objects")
         for each in deliveries:
             await asyncio.to_thread(quarantine.admit, each.parcel, each.place)
-        here = ImportSite(quarantine.git, checkout, config, caller.env, check, obstacle)
+        here = ImportSite(quarantine.git, checkout, config, caller.env, setup, check, obstacle)
         newcomers = await self._settle(deliveries, here)
         tasks = [each.arrival.task for each in newcomers]
         try:

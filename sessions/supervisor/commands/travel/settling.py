@@ -21,6 +21,7 @@ from sessions.supervisor.commands.travel.terms import limits_for, terms_for
 from sessions.supervisor.worktrees.checkpoints import Figures
 from sessions.task import Attachment, Ending, Landed, Pending, State, Task, Team
 from sessions.text import count, listing, one_line
+from sessions.workspace.execution.installing import changed_inputs
 from sessions.workspace.git.gateway import Git
 from sessions.workspace.git.repository import HEADS, Checkout, is_ancestor
 from sessions.workspace.worktree.moves import repointed
@@ -53,6 +54,7 @@ class ImportSite:
     checkout: Checkout
     config: Config
     env: Mapping[str, str]
+    setup: str | None  # trusted or not
     trusted_check: str | None
     obstacle: str | None  # to any round in this repository, such as commands that are not trusted
 
@@ -121,7 +123,7 @@ class Settler:
         )
         task = replace(task, ceiling=fresh_ceiling(task))
         if not task.closed:
-            of_the_whole = [] if task.parent else [self._about_target(task), here.obstacle]
+            of_the_whole = [] if task.parent else [self._about_target(task), self._about_setup(task), here.obstacle]
             self.notes.extend(filter(None, [terms.note, *of_the_whole]))
             dropped = [it.check for it in carried.goal.items if it.open and it.check and not may_run(it.check)]
             for check in dropped:
@@ -211,6 +213,19 @@ class Settler:
         if ahead := int(self.here.git("rev-list", "--count", task.base, f"^{HEADS}{task.target}", "--")):
             return f"It starts from {count(ahead, 'commit')} that {task.target} lacks here. Pull before you merge it."
         return None
+
+    def _about_setup(self, task: Task) -> str | None:
+        """Since the last commit that it shares with the checkout: the commits beneath it may be the export's too."""
+        git, setup, ours = self.here.git, self.here.setup, self.here.checkout.commit
+        if not setup or task.permissions == "full":
+            return None
+        shared = git.attempt("merge-base", task.base, ours).out.strip() if ours else None
+        if not (changed := changed_inputs(git, shared or task.base, task.tree or task.base, setup)):
+            return None
+        return (
+            f"It brings changes to {listing([one_line(path) for path in changed], 5)}. Your setup runs on that, "
+            "outside the sandbox, when you continue, check or merge it. Read those changes first."
+        )
 
 
 def _unlinked(attachments: tuple[Attachment, ...]) -> tuple[Attachment, ...]:
