@@ -118,6 +118,7 @@ def test_a_setting_whose_name_looks_secret_holds_nothing_up(project):
         ("AUTH_URL", "https://id.example.com/login?token=abc", True),
         ("AUTH_URL", "https://id.example.com/9f8e7d6c5b4a", True),
         ("WEBHOOK_URL", "https://eo1a2b3c.example.com", True),
+        ("SLACK_WEBHOOK_PATH", "T000/B000/a1b2c3d4", True),
         ("DB_PASSWORD", "correct-horse-battery", True),
     ],
 )

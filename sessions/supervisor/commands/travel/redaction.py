@@ -32,7 +32,7 @@ _SETTING = re.compile(
     r"|GOPRIVATE|GIT_CONFIG_KEY_\d+",
     re.IGNORECASE,
 )
-_SECRET_ADDRESS = re.compile(r"HOOK|SECRET|PRIVATE|DSN", re.IGNORECASE)
+_SECRET_ADDRESS = re.compile(r"SECRET|PRIVATE|DSN", re.IGNORECASE)
 _PLAIN_ADDRESS = re.compile(r"https?://[\w.-]+(:\d+)?(/([a-z._-]{,15}\d?))*")  # with no room for a token
 _SHORTEST = 8
 _MAX_SETTINGS_BYTES = 200_000
@@ -92,6 +92,8 @@ class KnownSecrets:
 
 
 def _is_setting(name: str, value: str) -> bool:
+    if "HOOK" in name.upper():  # whose address is the secret
+        return False
     return bool(_SETTING.fullmatch(name) or (_PLAIN_ADDRESS.fullmatch(value) and not _SECRET_ADDRESS.search(name)))
 
 
