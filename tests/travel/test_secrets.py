@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 
 from sessions.errors import AgentViewError
+from sessions.supervisor.commands.travel.redaction import KnownSecrets
 from tests.support.project import KEY
 from tests.support.scripts import finish, shell, write
-from tests.support.travel import export, members_of
+from tests.support.travel import carry, export, members_of, notes_of
 
 SECRET = "tr0ub4dor-and-3"
 
@@ -88,3 +89,46 @@ def test_a_secret_that_a_restart_lost_is_reported(lone):
     lone.client.stop_supervisor()
     del lone.env["DEPLOY_TOKEN"]
     assert "restarted without DEPLOY_TOKEN" in lone.cli("export", task.id, "--to", "../carried").stderr
+
+
+def test_a_check_that_lost_a_secret_is_set_aside(project, there):
+    project.env["DEPLOY_TOKEN"] = SECRET
+    check = f"grep -q {SECRET} a.txt"  # to grep, [hidden] is any one of those letters
+    task = project.done(write("a.txt", "nothing\n"), finish())
+    assert not project.client.check(task.id, check).passed
+    project.client.add_item(task.id, "Deploy", check=check)
+    (arrived,) = carry(project, there, task)
+    assert (arrived.task.check, arrived.task.goal.items[-1].check) == (None, None)
+    assert "Its check had a secret in it" in notes_of(arrived) and "lost its check, which had a" in notes_of(arrived)
+
+
+def test_a_setting_whose_name_looks_secret_holds_nothing_up(project):
+    project.write({".env": "NEXTAUTH_URL=http://localhost:3000\n"})
+    task = project.done(write("README.md", "Open http://localhost:3000\n"), finish())
+    assert not any(b"[hidden]" in held for held in members_of(export(project, task)).values())
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "is_secret"),
+    [
+        ("KEYCLOAK_URL", "https://id.example.com:8443/realms/shop", False),
+        ("GOPRIVATE", "github.com/acme", False),
+        ("PYTHON_KEYRING_BACKEND", "keyring.backends.null.Keyring", False),
+        ("GOOGLE_APPLICATION_CREDENTIALS", "./service-account.json", False),
+        ("AUTH_URL", "https://id.example.com/login?token=abc", True),
+        ("AUTH_URL", "https://id.example.com/9f8e7d6c5b4a", True),
+        ("WEBHOOK_URL", "https://eo1a2b3c.example.com", True),
+        ("SLACK_WEBHOOK_PATH", "T000/B000/a1b2c3d4", True),
+        ("DB_PASSWORD", "correct-horse-battery", True),
+    ],
+)
+def test_settings_are_told_from_secrets(name, value, is_secret):
+    (secrets := KnownSecrets()).add_variables({name: value})
+    assert (secrets.hide(value) != value) == is_secret
+
+
+def test_unpushed_commits_that_hold_a_secret_are_said_to_stay_behind(project, there):
+    there.env["DEPLOY_TOKEN"] = SECRET
+    base = there.commit({"deploy.cfg": SECRET})
+    (left,) = there.client.export(there.done(write("a.txt"), finish()).id, to=project.folder / "carried")
+    assert f"Only a clone that has commit {base[:12]}" in notes_of(left)

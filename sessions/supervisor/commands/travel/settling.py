@@ -14,12 +14,14 @@ from sessions.agent.limits import fresh_ceiling
 from sessions.config import Config
 from sessions.events import Checkpoint, Event, StateChanged
 from sessions.lifecycle.transitions import HELD_BY_STOP
+from sessions.masking import HIDDEN
 from sessions.supervisor.commands.travel import consent
 from sessions.supervisor.commands.travel.contents import CarriedTask, kept_checkpoints, reworded
 from sessions.supervisor.commands.travel.terms import limits_for, terms_for
 from sessions.supervisor.worktrees.checkpoints import Figures
 from sessions.task import Attachment, Ending, Landed, Pending, State, Task, Team
 from sessions.text import count, listing, one_line
+from sessions.workspace.execution.installing import changed_inputs
 from sessions.workspace.git.gateway import Git
 from sessions.workspace.git.repository import HEADS, Checkout, is_ancestor
 from sessions.workspace.worktree.moves import repointed
@@ -52,6 +54,7 @@ class ImportSite:
     checkout: Checkout
     config: Config
     env: Mapping[str, str]
+    setup: str | None  # trusted or not
     trusted_check: str | None
     obstacle: str | None  # to any round in this repository, such as commands that are not trusted
 
@@ -72,8 +75,8 @@ class Settler:
         terms = terms_for(carried, here.config, here.env, here.checkout.root)
 
         def may_run(check: str) -> bool:
-            """Under `ask`, a check would run unconfined without a question."""
-            return terms.permissions != "ask" or check == here.trusted_check
+            """Under `ask`, a check would run unconfined without a question. A redacted one is another command."""
+            return check == here.trusted_check or (terms.permissions != "ask" and HIDDEN not in check)
 
         self.notes.extend(carried.notes)
         pending, landed = consent.pending_here(carried, log), self._landed(carried)
@@ -120,10 +123,12 @@ class Settler:
         )
         task = replace(task, ceiling=fresh_ceiling(task))
         if not task.closed:
-            of_the_whole = [] if task.parent else [self._about_target(task), here.obstacle]
+            of_the_whole = [] if task.parent else [self._about_target(task), self._about_setup(task), here.obstacle]
             self.notes.extend(filter(None, [terms.note, *of_the_whole]))
             dropped = [it.check for it in carried.goal.items if it.open and it.check and not may_run(it.check)]
-            self.notes.extend(f"An item lost its check, which would run unasked: {one_line(it)}" for it in dropped)
+            for check in dropped:
+                why = "had a secret in it" if HIDDEN in check else "would run unasked"
+                self.notes.append(f"An item lost its check, which {why}: {one_line(check)}")
         log = [consent.without_consent(event, may_run) for event in log]
         return Arrival(task, _completed(log, carried, task), carried.snapshot, self.notes)
 
@@ -185,10 +190,11 @@ class Settler:
             return carried.check and repointed(carried.check, Path(carried.repo), self.here.checkout.root)
         berth = next(berth for each, berth in self.team if each.id == carried.id)
         instead = "It has the repository's instead" if self.here.trusted_check else "It has none now"
-        self.notes.append(
-            f"Its check would run here unasked, with no sandbox. {instead}. To take it and run it: "
-            f"agent-view check {berth.id} {shlex.quote(carried.check or '')}"
-        )
+        if HIDDEN in (check := carried.check or ""):
+            why = f"Its check had a secret in it. {instead}. To take it back, fill in {HIDDEN}"
+        else:
+            why = f"Its check would run here unasked, with no sandbox. {instead}. To take it and run it"
+        self.notes.append(f"{why}: agent-view check {berth.id} {shlex.quote(check)}")
         return self.here.trusted_check
 
     def _team(self, lead: CarriedTask) -> Team | None:
@@ -207,6 +213,19 @@ class Settler:
         if ahead := int(self.here.git("rev-list", "--count", task.base, f"^{HEADS}{task.target}", "--")):
             return f"It starts from {count(ahead, 'commit')} that {task.target} lacks here. Pull before you merge it."
         return None
+
+    def _about_setup(self, task: Task) -> str | None:
+        """Since the last commit that it shares with the checkout: the commits beneath it may be the export's too."""
+        git, setup, ours = self.here.git, self.here.setup, self.here.checkout.commit
+        if not setup or task.permissions == "full":
+            return None
+        shared = git.attempt("merge-base", task.base, ours).out.strip() if ours else None
+        if not (changed := changed_inputs(git, shared or task.base, task.tree or task.base, setup)):
+            return None
+        return (
+            f"It brings changes to {listing([one_line(path) for path in changed], 5)}. Your setup runs on that, "
+            "outside the sandbox, when you continue, check or merge it. Read those changes first."
+        )
 
 
 def _unlinked(attachments: tuple[Attachment, ...]) -> tuple[Attachment, ...]:
