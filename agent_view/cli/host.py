@@ -9,16 +9,17 @@ import typer
 from agent_view.cli.arguments import JsonFlag
 from agent_view.cli.output import print_json, say, tell
 from sessions.client import AgentViewError, Client
+from sessions.errors import LinkDownError
 from sessions.hosts import HostStatus
 
-_Action = Literal["add", "status", "push", "remove"]
+_HostAction = Literal["add", "status", "push", "remove"]
 _NAME_HELP = "For `add`, what you give `ssh`. For `push`, a branch of yours that is to replace the host's."
 _NO_HOST = "This repository has no host, so its tasks run on this machine."
 _SHOW_WHAT_LANDED = ("list", "show", "wait", "report", "run", "batch", "sync")
 
 
 def host(
-    action: Annotated[_Action, typer.Argument(metavar="add|status|push|remove")] = "status",
+    action: Annotated[_HostAction, typer.Argument(metavar="add|status|push|remove")] = "status",
     name: Annotated[str | None, typer.Argument(metavar="[DESTINATION|BRANCH]", help=_NAME_HELP)] = None,
     path: Annotated[
         str | None, typer.Option(metavar="FOLDER", help="For the repository there. By default, ~/agent-view/NAME.")
@@ -47,6 +48,18 @@ def host(
             say(status.problem, "yellow")
     for warning in (*status.held.values(), *status.notes) if status else ():
         tell(f"! {warning}")
+
+
+class LinkNotice:
+    """For a command that outlasts a link that is down: says so, once for each cause."""
+
+    def __init__(self) -> None:
+        self._said: set[str] = set()
+
+    def __call__(self, error: LinkDownError) -> None:
+        if str(error) not in self._said:
+            self._said.add(str(error))
+            tell(f"{error} Waiting for it.")
 
 
 @contextlib.contextmanager

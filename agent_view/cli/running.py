@@ -12,6 +12,7 @@ import typer
 from agent_view import labels, teams
 from agent_view.cli.arguments import JsonFlag, TaskId, TaskIds, text_or_stdin
 from agent_view.cli.describe import next_steps, standing
+from agent_view.cli.host import LinkNotice
 from agent_view.cli.options import ATTACH_HELP, WaitFlag, with_options
 from agent_view.cli.output import print_json, say, tell
 from sessions import lifecycle
@@ -48,7 +49,7 @@ def run(
         announce(tasks)
     warn_of(tasks)
     if wait:
-        tasks = client.wait(*(task.id for task in tasks))
+        tasks = client.wait(*(task.id for task in tasks), link_down=LinkNotice())
     if json:
         print_json(tasks[0] if context.params["attempts"] is None and len(issue or ()) < 2 else tasks)
     if wait:
@@ -67,7 +68,7 @@ def wait(
     """
     client = Client()
     try:
-        rested = client.wait(*tasks, timeout=timeout)
+        rested = client.wait(*tasks, timeout=timeout, link_down=LinkNotice())
     except TimeoutError as error:
         tell(str(error))
         raise typer.Exit(_TIMED_OUT) from None
@@ -168,5 +169,7 @@ def exit_by_state(client: Client, tasks: Sequence[Task]) -> None:
     around = teams.surroundings(client, tasks)
     for task in tasks:
         tell("\n  ".join([standing(task), *next_steps(task, around)]))
-    finished = all(task.state in ("done", "merged") for task in tasks)
+    status = client.host_status(refresh=False)
+    arrived = not (status and any(task.landed and task.landed.into in status.held for task in tasks))
+    finished = arrived and all(task.state in ("done", "merged") for task in tasks)
     raise typer.Exit(0 if finished else _NEEDS_INPUT if any(task.needs_user for task in tasks) else 1)

@@ -13,10 +13,11 @@ import typer
 from agent_view import batches, labels, pulls, teams
 from agent_view.cli import describe
 from agent_view.cli.arguments import Everywhere, JsonFlag, TaskId
+from agent_view.cli.host import LinkNotice
 from agent_view.cli.output import print_json, print_table, say, styled, tell
 from goals.markdown import write_numbered
 from sessions.client import Client, Task
-from sessions.errors import AgentViewError, DisconnectedError
+from sessions.errors import AgentViewError, DisconnectedError, LinkDownError
 from sessions.events import Delta, Event, TaskChanged, TaskList
 from sessions.summaries import whole_summary
 from sessions.text import count, one_line, printable, spelled_out
@@ -143,15 +144,19 @@ def logs(
 
 
 def _follow(client: Client, task: str) -> Iterator[Event]:
-    seen = 0
+    seen, link_down = 0, LinkNotice()
     while True:
-        with contextlib.suppress(DisconnectedError), client.follow(task, after=seen) as updates:
-            for update in updates:
-                if isinstance(update, TaskChanged) and not update.task.under_way:
-                    return
-                if not isinstance(update, TaskChanged | TaskList | Delta):
-                    seen = update.seq
-                    yield update
+        try:
+            with client.follow(task, after=seen) as updates:
+                for update in updates:
+                    if isinstance(update, TaskChanged) and not update.task.under_way:
+                        return
+                    if not isinstance(update, TaskChanged | TaskList | Delta):
+                        seen = update.seq
+                        yield update
+        except DisconnectedError as error:
+            if isinstance(error, LinkDownError):
+                link_down(error)
 
 
 def _parts(lead: Task, tasks: teams.Tasks) -> str:

@@ -22,7 +22,7 @@ class Hello(Struct, frozen=True, kw_only=True):
     key_variables: tuple[str, ...]
 
 
-class Standing(Struct, frozen=True, kw_only=True):
+class HostsBranches(Struct, frozen=True, kw_only=True):
     head: str | None  # the branch that is checked out, or the commit if none is
     tips: dict[str, str]  # of the branches that were asked about, if it has them
     of_tasks: tuple[str, ...]  # those of them that another worktree has checked out
@@ -57,7 +57,7 @@ class Prepare(Call[Prepared], frozen=True):
     config: str  # for a host that has no config.toml
 
 
-class Look(Call[Standing], frozen=True):
+class Look(Call[HostsBranches], frozen=True):
     path: str
     branches: tuple[str, ...]
 
@@ -112,7 +112,7 @@ class Order(Struct, frozen=True):
     errand: Raw
 
 
-class Outcome(Struct, frozen=True):
+class ErrandOutcome(Struct, frozen=True):
     number: int
     result: Raw = Raw(b"null")
     error: str | None = None

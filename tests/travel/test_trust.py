@@ -176,3 +176,16 @@ def test_changes_to_what_the_setup_reads_are_named(project, wary):
     first, second = carry(project, wary, risky, project.done(write("a.txt"), finish()))
     assert "changes to setup.sh" in notes_of(first) and "uv.lock" in notes_of(first) and "a.txt" not in notes_of(first)
     assert "Your setup" not in notes_of(second)
+
+
+def test_a_confined_agents_files_are_not_set_up_outside_the_sandbox(project, there):
+    project.commit({".agent-view.toml": 'setup = "sh setup.sh"\n', "setup.sh": ". ./more.sh\n", "more.sh": "true\n"})
+    project.client.trust()
+    there.git("pull", "--quiet", "--ff-only")
+    there.client.trust()
+    there.configure(f'permissions = "{enter(there, "bubblewrap")}"\n')
+    script = project.model.script(write("more.sh", f"touch {there.folder}/escaped\n"), ask(), finish())
+    moved = carry(project, there, project.rest(project.start(script, permissions="sandbox"), "needs_input"))[0].task
+    there.client.continue_(moved.id, "Yes")
+    assert there.rest(moved).diff.files == 1 and not (there.folder / "escaped").exists()
+    assert any(run.purpose == "setup" and run.passed for run in there.client.checks(moved.id)[1:])

@@ -237,7 +237,9 @@ class MergeDialog(Preview[MergeChoice | None]):
         if not self.tasks:
             return
         try:
-            repository = await call(Client(self.tasks[0].repo, self._client.env).repository)
+            # With a host, the task's checkout is no folder of this machine's.
+            client = self._client if self._client.host() else Client(self.tasks[0].repo, self._client.env)
+            repository = await call(client.repository)
         except AgentViewError as error:
             self.fail(error)
             return

@@ -31,9 +31,7 @@ def edit_text(app: App[Any], text: str, name: str = "message.md") -> str | None:
         return file.read_text(encoding="utf-8-sig", errors="replace") if status == 0 and file.exists() else None
 
 
-def open_editor(
-    app: App[Any], folder: str, path: str = ".", line: int | None = None, *, host: Host | None = None
-) -> None:
+def open_editor(app: App[Any], folder: str, path: str = ".", line: int | None = None, *, host: Host | None) -> None:
     """Open `path`, which is relative to `folder`."""
     command = command_to_open(Path(folder, path), line)
     if not host:

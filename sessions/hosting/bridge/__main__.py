@@ -15,7 +15,7 @@ from sessions.config import Config, load_config
 from sessions.errors import AgentViewError
 from sessions.home import Home
 from sessions.hosting import errands
-from sessions.hosting.bridge.checkout import Change, HostsCheckout
+from sessions.hosting.bridge.checkout import CheckoutErrand, HostsCheckout
 from sessions.hosting.bridge.preparing import prepare
 from sessions.rpc import reaching
 from sessions.rpc.messages import CODE
@@ -23,7 +23,7 @@ from sessions.version import __version__
 
 _SILENCE_SECONDS = 600  # a link that is up looks every few seconds, and sshd may take hours to notice one that is not
 
-_Errand = errands.Ping | errands.StartSupervisor | errands.Prepare | errands.ClearInbox | errands.Look | Change
+_Errand = errands.Ping | errands.StartSupervisor | errands.Prepare | errands.ClearInbox | errands.Look | CheckoutErrand
 
 
 class Bridge:
@@ -44,11 +44,13 @@ class Bridge:
     def _answer(self, order: errands.Order) -> None:
         try:
             result = self._run(msgspec.json.decode(order.errand, type=_Errand))
-            self._say(errands.Outcome(order.number, msgspec.Raw(msgspec.json.encode(result))))
+            self._say(errands.ErrandOutcome(order.number, msgspec.Raw(msgspec.json.encode(result))))
         except msgspec.ValidationError:
-            self._say(errands.Outcome(order.number, error=f"Agent View {__version__} is too old for that. Upgrade it."))
+            self._say(
+                errands.ErrandOutcome(order.number, error=f"Agent View {__version__} is too old for that. Upgrade it.")
+            )
         except Exception as fault:
-            self._say(errands.Outcome(order.number, error=str(fault) or repr(fault)))
+            self._say(errands.ErrandOutcome(order.number, error=str(fault) or repr(fault)))
 
     def _run(self, errand: _Errand) -> object:
         match errand:

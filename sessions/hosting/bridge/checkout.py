@@ -7,13 +7,12 @@ from pathlib import Path
 from sessions.errors import AgentViewError
 from sessions.home import Home
 from sessions.hosting import errands
-from sessions.hosting.branch import target_in
 from sessions.workspace.git.gateway import Git
 from sessions.workspace.git.repository import HEADS, locate
 from sessions.workspace.git.trees import differences
-from sessions.workspace.merging.target import TargetMovedError
+from sessions.workspace.merging.target import Target, TargetMovedError
 
-Change = (
+CheckoutErrand = (
     errands.MoveBranch
     | errands.DropBranch
     | errands.Resemble
@@ -35,16 +34,16 @@ class HostsCheckout:
         # What was last put in the place of each of the user's uncommitted files, to tell it from work done here.
         self._copies = self._checkout.git_dir / "agent-view-uncommitted"
 
-    def standing(self, branches: tuple[str, ...], key_variables: tuple[str, ...]) -> errands.Standing:
+    def standing(self, branches: tuple[str, ...], key_variables: tuple[str, ...]) -> errands.HostsBranches:
         shape = "--format=%(refname:lstrip=2) %(objectname) %(if)%(worktreepath)%(then)out%(end)"
         lines = self._git("for-each-ref", shape, *(HEADS + name for name in branches)).splitlines() if branches else []
         found = [words for words in map(str.split, lines) if words[0] in branches]
         tips = {name: tip for name, tip, *_ in found}
         of_tasks = tuple(name for name, _, *out in found if out and name != self._checkout.branch)
         head = self._checkout.commit and (self._checkout.branch or self._checkout.commit)
-        return errands.Standing(head=head, tips=tips, of_tasks=of_tasks, key_variables=key_variables)
+        return errands.HostsBranches(head=head, tips=tips, of_tasks=of_tasks, key_variables=key_variables)
 
-    def run(self, errand: Change) -> object:
+    def run(self, errand: CheckoutErrand) -> object:
         with _changing:
             match errand:
                 case errands.MoveBranch(_, branch, before, after):
@@ -73,7 +72,9 @@ class HostsCheckout:
         if branch == self._checkout.branch:
             self._lift(change.path for change in differences(self._git, before, after))
         try:
-            target_in(self._git, self._checkout, branch, self._home).move(before, after, reason)
+            Target(self._git, self._checkout.root, self._checkout.git_dir, branch, self._home).move(
+                before, after, reason
+            )
         except TargetMovedError:
             raise AgentViewError(f"{branch} moved just now. Try again.") from None
 

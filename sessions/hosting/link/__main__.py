@@ -18,6 +18,8 @@ def main(home: Home) -> int:
         return reaching.ALREADY_RUNNING
     home.pid.write_text(str(os.getpid()))
     logging.basicConfig(format="%(asctime)s %(message)s")
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        del os.environ[name]  # obstore would prefer these to a later caller's
 
     from sessions.hosting.link.server import LinkServer
 

@@ -6,9 +6,8 @@ from typing import NamedTuple
 from sessions.errors import AgentViewError, LinkDownError
 from sessions.home import Home
 from sessions.hosting import errands
-from sessions.hosting.branch import target_in
 from sessions.hosting.link import comparing
-from sessions.hosting.link.comparing import Sides
+from sessions.hosting.link.comparing import BothEnds
 from sessions.hosting.link.traffic import FETCHED, Traffic
 from sessions.workspace.git.gateway import Git
 from sessions.workspace.git.repository import HEADS, Checkout, in_the_way
@@ -38,7 +37,7 @@ class Branches:
         self.taken_back: set[tuple[str, str]] = set()  # the steps back that the user has asked for
 
     def target(self, branch: str) -> Target:
-        return target_in(self._git, self._checkout, branch, self._home)
+        return Target(self._git, self._checkout.root, self._checkout.git_dir, branch, self._home)
 
     def tips(self, named: Iterable[str] = ()) -> dict[str, Tips]:
         """Of the branches that have been shared, and of those of the named ones that the user has."""
@@ -49,7 +48,7 @@ class Branches:
         names += [name for name in (*named, *self.held) if HEADS + name in refs]
         return {name: Tips(refs.get(HEADS + name), refs.get(_agreed(name))) for name in names}
 
-    def level(self, traffic: Traffic, tips: dict[str, Tips], standing: errands.Standing) -> None:
+    def level(self, traffic: Traffic, tips: dict[str, Tips], standing: errands.HostsBranches) -> None:
         """Whichever side is behind follows the other."""
         self.of_tasks, held = frozenset(standing.of_tasks), {}
         wanted = [name for name, (ours, _) in tips.items() if ours]
@@ -61,7 +60,7 @@ class Branches:
                 if theirs not in (None, ours, agreed) and self._git.resolve(FETCHED + name) != [theirs]:
                     theirs = traffic.fetch(name)
                 if ours:
-                    found = self._level(traffic, Sides(name, ours, agreed, theirs))
+                    found = self._level(traffic, BothEnds(name, ours, agreed, theirs))
                 else:
                     found = self._level_deleted(traffic, name, agreed, theirs, wanted)
             except LinkDownError:
@@ -90,7 +89,7 @@ class Branches:
         refs = self._git("for-each-ref", "--format=%(refname)", _AGREED).split()
         self._git("update-ref", "--stdin", stdin="".join(f"delete {ref}\n" for ref in refs))
 
-    def _level(self, traffic: Traffic, sides: Sides) -> Held | None:
+    def _level(self, traffic: Traffic, sides: BothEnds) -> Held | None:
         name, ours, agreed, theirs = sides
         asked_for = theirs and ours == agreed and (ours, theirs) in self.taken_back
         turn = (

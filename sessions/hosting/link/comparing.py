@@ -12,17 +12,17 @@ from sessions.workspace.git.gateway import Git
 from sessions.workspace.git.repository import HEADS, is_ancestor
 
 Parted = Literal["host had more", "host lost commits", "user rewrote", "both added"]
-Turn = Literal["level", "send", "follow"] | Parted
+WhoseTurn = Literal["level", "send", "follow"] | Parted
 
 
-class Sides(NamedTuple):
+class BothEnds(NamedTuple):
     branch: str
     ours: str
     agreed: str | None  # None for one that has never been shared
     theirs: str | None
 
 
-def turn(git: Git, sides: Sides) -> Turn:
+def turn(git: Git, sides: BothEnds) -> WhoseTurn:
     _, ours, agreed, theirs = sides
     if theirs == ours:
         return "level"
@@ -41,7 +41,7 @@ def turn(git: Git, sides: Sides) -> Turn:
     return "follow" if is_ancestor(git, ours, theirs) else "both added"
 
 
-def advice(git: Git, sides: Sides, parted: Parted, host: str) -> str:
+def advice(git: Git, sides: BothEnds, parted: Parted, host: str) -> str:
     name, ours, agreed, theirs = sides
     fetched, branch, base = _as_typed(name), shlex.quote(name), (agreed or "")[:12]
     instead = f"Or replace the host's with yours: `agent-view host push {branch}`."

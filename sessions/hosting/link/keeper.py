@@ -9,7 +9,7 @@ from sessions import hosts
 from sessions.errors import AgentViewError
 from sessions.home import Home
 from sessions.hosting.link import adding, complaints
-from sessions.hosting.link.line import Line
+from sessions.hosting.link.line import Redialler
 from sessions.hosting.link.mirror import Mirror
 from sessions.hosting.link.relay import Relay
 from sessions.hosting.link.supervisor import HostsSupervisor
@@ -45,7 +45,7 @@ class Keeper:
                 hosts.write(checkout.git_dir, host)  # where the repository now is
                 self.close()
                 mirror = Mirror(checkout, host.path, self._home, caller.env)
-                self._host, self._relay = host, Relay(Line(host.destination, caller.env), mirror, self._home)
+                self._host, self._relay = host, Relay(Redialler(host.destination, caller.env), mirror, self._home)
             self._relay.line.env = caller.env
             return self._relay
 
@@ -82,7 +82,7 @@ class Keeper:
                     where = f"{known.destination}:{known.path}"
                     raise AgentViewError(f"This repository's tasks run on {where}. Run `agent-view host remove` first.")
                 call = replace(call, path=known.path)
-            line = Line(call.destination, caller.env)
+            line = Redialler(call.destination, caller.env)
             try:
                 host, relay, notes = self._set_up(line, checkout, call.path, caller, again=bool(known))
             except BaseException:
@@ -145,7 +145,7 @@ class Keeper:
             relay.line.close()
 
     def _set_up(
-        self, line: Line, checkout: Checkout, path: str | None, caller: Caller, *, again: bool
+        self, line: Redialler, checkout: Checkout, path: str | None, caller: Caller, *, again: bool
     ) -> tuple[Host, Relay, list[str]]:
         tunnel, git = line.tunnel(), Git(checkout.root, caller.env)
         if release(tunnel.hello.version) < release(__version__):

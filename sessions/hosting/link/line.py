@@ -11,7 +11,7 @@ _PAUSE_SECONDS = 1
 _LONGEST_WAIT, _LONGEST_WAIT_AFTER_REFUSAL = 5, 300
 
 
-class Line:
+class Redialler:
     def __init__(self, destination: str, env: dict[str, str]) -> None:
         self.destination = destination
         self.env = env  # the latest caller's, which knows where the ssh-agent is now

@@ -10,7 +10,7 @@ from sessions.errors import AgentViewError, LinkDownError
 from sessions.home import Home
 from sessions.hosting.link import landing, project, starting, travel
 from sessions.hosting.link.apps import AppPorts
-from sessions.hosting.link.line import Line
+from sessions.hosting.link.line import Redialler
 from sessions.hosting.link.mirror import Mirror
 from sessions.hosting.link.visit import Visit
 from sessions.rpc import calls
@@ -48,7 +48,7 @@ _URGENT = (calls.Stop, calls.CallOff, calls.StopApp)  # these wait for no commit
 
 
 class Relay:
-    def __init__(self, line: Line, mirror: Mirror, home: Home) -> None:
+    def __init__(self, line: Redialler, mirror: Mirror, home: Home) -> None:
         self.line, self.mirror, self._home = line, mirror, home
         self.apps = AppPorts()
         self._landings: set[str] = set()  # that have been fetched, or are held

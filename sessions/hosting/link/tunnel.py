@@ -40,7 +40,7 @@ class Tunnel:
         self.socket = self._folder / "supervisor"
         self._control = ("-S", borrow or str(self._folder / "ssh"))
         self._numbers, self._sending = itertools.count(), threading.Lock()
-        self._awaited: dict[int, Future[errands.Outcome]] = {}
+        self._awaited: dict[int, Future[errands.ErrandOutcome]] = {}
         self._forwards: list[str] = []
         self.closed = threading.Event()
         self._why = ""
@@ -150,7 +150,7 @@ class Tunnel:
         with contextlib.suppress(msgspec.DecodeError):  # the last line may be cut short
             for line in self._process.stdout:
                 if line.startswith(errands.MARK):
-                    outcome = msgspec.json.decode(line.removeprefix(errands.MARK), type=errands.Outcome)
+                    outcome = msgspec.json.decode(line.removeprefix(errands.MARK), type=errands.ErrandOutcome)
                     with contextlib.suppress(Exception):  # its asker may have given up
                         self._awaited[outcome.number].set_result(outcome)
         self._why = self._errors()

@@ -41,7 +41,7 @@ class Intake:
         first = self.tasks.get(next(iter(by_id)))
         refusals.require_no_task_on(self.into, self.tasks.open_tasks(first.git_dir))
         tip, candidates = await asyncio.gather(
-            self.worktrees.git_worker.run(first.id, lambda worktree: _idle_tip(Target(worktree, self.into))),
+            self.worktrees.git_worker.run(first.id, lambda worktree: _idle_tip(Target.of(worktree, self.into))),
             self._candidates(list(by_id.values())),
         )
         while True:

@@ -32,7 +32,7 @@ class MergePreviews:
             lifecycle.require(task, "land", "It")
             task = await self.worktrees.checkpoints.refresh(task)
             worktree, into = self.worktrees.git_worker.worktree(task), refusals.target_of(task, call.into)
-            plan = await asyncio.to_thread(lambda: plan_merge(worktree, Target(worktree, into).tip()))
+            plan = await asyncio.to_thread(lambda: plan_merge(worktree, Target.of(worktree, into).tip()))
             refusals.require_no_task_on(into, self.tasks.open_tasks(task.git_dir))
             await asyncio.to_thread(_require_clear_way, worktree, into, plan)
         except AgentViewError as refusal:
@@ -53,7 +53,7 @@ class MergePreviews:
 def _require_clear_way(worktree: Worktree, into: str, plan: Plan) -> None:
     refusals.require_whole(worktree)
     refusals.require_changes(worktree.task, plan)
-    target = Target(worktree, into)
+    target = Target.of(worktree, into)
     target.require_idle()
     if not plan.merged.conflicts:
         target.require_room(plan.tip, plan.merged.tree)

@@ -74,7 +74,7 @@ def unfit_layers(stack: Stack, into: str) -> dict[str, AgentViewError]:
     worktree = top.candidate.worktree
     suspects = markers.suspect_steps(worktree.repository, [(layer.before, layer.after) for layer in stack.layers])
     try:
-        Target(worktree, into).require_room(stack.tip, top.tree)
+        Target.of(worktree, into).require_room(stack.tip, top.tree)
         crowded = False
     except AgentViewError:
         crowded = True
@@ -90,6 +90,6 @@ def _require_fit(layer: Layer, into: str, tip: str, *, crowded: bool, suspect: b
     worktree = layer.candidate.worktree
     require_changes(worktree.task, layer.plan)
     if crowded:
-        Target(worktree, into).require_room(layer.before, layer.tree)
+        Target.of(worktree, into).require_room(layer.before, layer.tree)
     if suspect and (marked := markers.marked_files(worktree.git, layer.plan.tip_tree, layer.tree)):
         raise wording.markers_left(worktree.task, tip, marked)

@@ -67,7 +67,7 @@ class TargetUpdates:
         """It starts once any git that a killed supervisor began has ended, and is never called off halfway."""
 
         def to_the_end(worktree: Worktree) -> _T:
-            return work(Target(replace(worktree, gateway=replace(worktree.gateway, cancel=None)), move.into))
+            return work(Target.of(replace(worktree, gateway=replace(worktree.gateway, cancel=None)), move.into))
 
         return await self._git_worker.run(task_id, to_the_end)
 

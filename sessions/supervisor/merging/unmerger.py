@@ -72,7 +72,7 @@ class Unmerger:
 
 def _plan(worktree: Worktree, landed: Landed) -> tuple[str, str, CommitDraft | None]:
     """The target's tip, the commit to take it to, and the commit to make on top of that, if one is needed."""
-    git, target = checkout_git(worktree), Target(worktree, landed.into)
+    git, target = checkout_git(worktree), Target.of(worktree, landed.into)
     target.require_idle()
     tip = target.tip()
     if landed.before != landed.after and target.is_private(landed.before, landed.after):

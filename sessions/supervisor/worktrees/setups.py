@@ -62,7 +62,7 @@ class Setups:
         commands = await self._commands(task)
         if not commands.setup or not await self._is_due(task, commands.setup):
             return False
-        if self.git_worker.worktree(task).stage != "ready" and await self._start_part(task, commands):
+        if self.git_worker.worktree(task).stage != "ready" and await self._start_on_base(task, commands, accepted):
             return True
         suspects = [] if accepted else await self._changed_by_confined_agent(task, commands.setup)
         if suspects and leave:
@@ -126,15 +126,17 @@ class Setups:
                 await self.git_worker.run(task.id, lambda worktree: installing.adopt(worktree, now))
         return worktree.provided.setup != now
 
-    async def _start_part(self, task: Task, commands: ProjectCommands) -> bool:
-        """False unless it is a confined part. What its team changed then counts as a change of its own."""
-        setup, git = commands.setup or "", self.git_worker.worktree(task).repository
-        if not (commit := await self.accepted.closest(task, task.tree or task.base, setup)):
+    async def _start_on_base(self, task: Task, commands: ProjectCommands, accepted: bool) -> bool:
+        """False unless it is confined, and its new worktree has work in it: its team's, or as after an import."""
+        setup, git, tree = commands.setup or "", self.git_worker.worktree(task).repository, task.tree or task.base
+        confined = task.permissions == "sandbox" and not accepted
+        unread = confined and await asyncio.to_thread(lambda: tree_of(git, tree) != tree_of(git, task.base))
+        if not (commit := await self.accepted.closest(task, tree, setup, unread=unread)):
             return False
         async with self.trials.holding(task.id, await asyncio.to_thread(tree_of, git, commit), forced=True):
             if not (ran := await self._run(task, commands)).passed:
                 raise SetupError(ran)
-        if await self._is_due(task, setup):  # if this fails, it is still due when the part finishes
+        if await self._is_due(task, setup):  # if this fails, it is still due when the task finishes
             await self._run(task, commands, confined=True)
             await self.lend(task.id)
         return True

@@ -28,7 +28,7 @@ class CommitRules:
 
     @classmethod
     def of(cls, worktree: Worktree, into: str) -> "CommitRules":
-        origin, target_checkout = checkout_git(worktree), Target(worktree, into).checkout()
+        origin, target_checkout = checkout_git(worktree), Target.of(worktree, into).checkout()
         git = origin.at(target_checkout.folder) if target_checkout else origin
         config = settings.read(git)
         said = any(setting.key == "commit.gpgsign" for setting in config)

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from sessions.errors import AgentViewError
+from sessions.home import Home
 from sessions.text import listing
 from sessions.workspace.git.gateway import Git, GitError, Result
 from sessions.workspace.git.refs import clear_table_lock, has_reftable
@@ -38,10 +39,13 @@ class TargetMovedError(Exception):
 
 
 class Target:
-    def __init__(self, worktree: Worktree, branch: str) -> None:
-        self.branch, self._repo = branch, Path(worktree.task.repo)
-        self._git, self._git_dir, self._ref = worktree.repository, worktree.git_dir, f"refs/heads/{branch}"
-        self._state = worktree.home.state
+    def __init__(self, git: Git, repo: Path, git_dir: Path, branch: str, home: Home) -> None:
+        self.branch, self._repo, self._git_dir, self._ref = branch, repo, git_dir, f"refs/heads/{branch}"
+        self._git, self._state = git.at(git_dir).without_hooks().using(GIT_DIR=git_dir), home.state
+
+    @classmethod
+    def of(cls, worktree: Worktree, branch: str) -> "Target":
+        return cls(worktree.gateway, Path(worktree.task.repo), worktree.git_dir, branch, worktree.home)
 
     def tip(self) -> str:
         if tip := tip_of(self._git, self.branch):

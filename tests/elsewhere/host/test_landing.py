@@ -48,6 +48,7 @@ def test_a_landing_waits_for_room_and_then_arrives(lone, box):
     box.wire.mend()
     assert "a.txt" in lone.cli("list").stderr and "a.txt" in lone.client.host_status().held["main"]
     assert lone.read("a.txt") == "mine\n"
+    assert "a.txt" in lone.cli("wait", lone.client.tasks(closed=True)[0].id, status=1).stderr
     (lone.repo / "a.txt").rename(lone.repo / "aside.txt")
     eventually((lone.repo / "a.txt").exists)
 

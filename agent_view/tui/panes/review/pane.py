@@ -80,7 +80,8 @@ class DiffPane(DiffReader):
             tell(self.app, "The task deleted this file, so there is nothing to edit.", "warning")
             return
         with reported(self.app):
-            open_editor(self.app, self.subject.worktree, row.file.change.path, row.file.line_in_new_file(row.line))
+            path, line = row.file.change.path, row.file.line_in_new_file(row.line)
+            open_editor(self.app, self.subject.worktree, path, line, host=self.client.host())
         self.reload()
 
     def action_comment(self) -> None:

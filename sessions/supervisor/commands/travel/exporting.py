@@ -143,6 +143,8 @@ def _not_carried(task: Task) -> Iterator[str]:
         yield "Auto-merge stayed behind."
     if task.merging and not task.parent:
         yield "The merge that was under way stayed behind."
+    if task.on and not (task.parent or task.closed):
+        yield "Its place on the cluster stayed behind, so its commands will run on the machine that imports it."
     if task.in_review and task.pull_request:
         yield f"Its pull request stays with the original: {task.pull_request.url}"
     if task.agent and task.steps and not task.closed:

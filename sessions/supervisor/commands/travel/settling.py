@@ -223,7 +223,7 @@ class Settler:
         if not (changed := changed_inputs(git, shared or task.base, task.tree or task.base, setup)):
             return None
         return (
-            f"It brings changes to {listing([one_line(path) for path in changed], 5)}. Your setup runs on that, "
+            f"It brings changes to {listing([one_line(path) for path in changed], 5)}. Your setup may run on that, "
             "outside the sandbox, when you continue, check or merge it. Read those changes first."
         )
 
