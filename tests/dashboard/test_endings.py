@@ -40,7 +40,7 @@ def test_a_crash_is_a_failure(project, fault, words):
 async def test_it_starts_one_supervisor(lone, monkeypatch):
     """A spare one waits for the lock, and takes over if the first is stopped soon."""
     started, start = [], reaching.start_supervisor
-    monkeypatch.setattr(reaching, "start_supervisor", lambda *given: started.append(1) or start(*given))
+    monkeypatch.setattr(reaching, "start_supervisor", lambda *args, **more: started.append(1) or start(*args, **more))
     async with dashboard(lone) as user:
         await user.until(lambda: user.app.session.repository)
     assert started == [1]
