@@ -35,7 +35,7 @@ def test_tasks_go_on_and_commands_say_that_nothing_was_done(lone, model, box):
             go.touch()
             box.client.wait(task.id)
             box.wire.mend()
-        assert "done" in waiting.stderr.read()
+        assert task.id in waiting.stderr.read()
     assert waiting.returncode == 0 and len(lone.client.tasks()) == 1
 
 
