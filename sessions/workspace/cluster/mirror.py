@@ -18,6 +18,7 @@ from sessions.home import Home
 from sessions.task import Task
 from sessions.workspace.cluster.messages import Lineage, MirrorState, Shipment
 from sessions.workspace.cluster.side import Side
+from sessions.workspace.cluster.tracking import track_as_in
 from sessions.workspace.git.gateway import Git
 from sessions.workspace.git.trees import differences
 from sessions.workspace.worktree import snapshots, trash
@@ -65,10 +66,13 @@ class WorkerMirror:
         if side.tree is None:
             self._move_head(lineage, "-u")
             side.tree = worktree.git("rev-parse", "HEAD^{tree}")
+        tracked = lineage.head if moved else side.tree
         self._note_changes(side.tree, shipment.tree)
         overruled = side.take(worktree, shipment, cargo)
         if moved:
             self._move_head(lineage)
+        if tracked != shipment.tree:
+            track_as_in(worktree, shipment.tree, since=tracked)
         self._lineage = lineage
         self.worktree = replace(worktree, task=structs.replace(worktree.task, base=lineage.base, tree=shipment.tree))
         self._agree()

@@ -15,6 +15,7 @@ from sessions.workspace.cluster import describing, messages
 from sessions.workspace.cluster.line import WorkerLine
 from sessions.workspace.cluster.record import MirrorRecord, PastSetup
 from sessions.workspace.cluster.side import Side
+from sessions.workspace.cluster.tracking import track_as_in
 from sessions.workspace.cluster.wire import new_cargo
 from sessions.workspace.execution.executor import Finished
 from sessions.workspace.execution.output import Output
@@ -167,7 +168,10 @@ class Tenancy:
 
         def take(worktree: Worktree) -> list[bytes]:
             self._side.unpack(worktree, shipment, cargo)
-            return self._side.take(worktree, shipment, cargo)
+            before, overruled = self._side.tree, self._side.take(worktree, shipment, cargo)
+            if before and before != shipment.tree:
+                track_as_in(worktree, shipment.tree, since=before)
+            return overruled
 
         with self.line.unload() as cargo:
             has_news = shipment.tree != self._side.tree or shipment.files or shipment.removed
