@@ -21,7 +21,7 @@ from sessions.workspace.cluster.side import Side
 from sessions.workspace.cluster.tracking import track_as_in
 from sessions.workspace.git.gateway import Git
 from sessions.workspace.git.trees import differences
-from sessions.workspace.worktree import snapshots, trash
+from sessions.workspace.worktree import flags, snapshots, trash
 from sessions.workspace.worktree.worktree import Worktree
 
 # The worker's own git settings must not change what a tree is checked out as.
@@ -67,7 +67,7 @@ class WorkerMirror:
             self._move_head(lineage, "-u")
             side.tree = worktree.git("rev-parse", "HEAD^{tree}")
         tracked = lineage.head if moved else side.tree
-        self._note_changes(side.tree, shipment.tree)
+        self._reveal(self._note_changes(side.tree, shipment.tree))
         overruled = side.take(worktree, shipment, cargo)
         if moved:
             self._move_head(lineage)
@@ -138,9 +138,17 @@ class WorkerMirror:
         draft.write_text(f"{self._id} {self._side.tree}")
         draft.replace(self.home.data / "agreed")
 
-    def _note_changes(self, old: str, new: str) -> None:
-        changes = differences(self.worktree.repository, old, new) if old != new else ()
-        self._modules |= {self.worktree.path / change.path for change in changes if change.path.endswith(".py")}
+    def _note_changes(self, old: str, new: str) -> set[str]:
+        paths = {change.path for change in differences(self.worktree.repository, old, new)} if old != new else set()
+        self._modules |= {self.worktree.path / path for path in paths if path.endswith(".py")}
+        return paths
+
+    def _reveal(self, paths: set[str]) -> None:
+        """Git refuses to replace a file that the set-up changed and hid from it."""
+        worktree = self.worktree
+        if revealed := paths & (hidden := worktree.provided.hidden).keys():
+            worktree.provide(hidden={path: digest for path, digest in hidden.items() if path not in revealed})
+            flags.reveal_edited(worktree.git, worktree, list(revealed))
 
     def _drop_bytecode(self) -> None:
         """Python trusts its cache for a file of the same size that was written in the same second."""

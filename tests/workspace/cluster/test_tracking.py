@@ -1,4 +1,4 @@
-"""Whether git tracks a file that it would ignore is in the index, and crosses with the files."""
+"""What only the index knows of a file: that it is tracked though ignored, or hidden."""
 
 import pytest
 
@@ -25,3 +25,15 @@ async def test_an_ignored_file_stays_tracked_or_untracked_as_git_was_told(pair, 
         assert await pair.prints("cat two.txt; git ls-files") == "two\n.gitignore\nlocal/bundle\none.txt"
         await pair.shell.close()
     assert pair.warnings == []
+
+
+@pytest.mark.parametrize("flag", ["assume-unchanged", "skip-worktree"])
+async def test_an_edit_reaches_a_file_that_the_set_up_changed_and_hid(pair, flag):
+    await pair.run(f"echo hidden > one.txt; git update-index --{flag} one.txt", installs=True)
+    assert pair.read("one.txt") == "one\n"
+
+    pair.write("one.txt", "home\n")
+
+    assert await pair.prints("cat one.txt") == "home"
+    pair.project.git("commit", "-qam", "Change one", cwd=pair.path)
+    assert await pair.prints("cat one.txt; git status --short") == "home"
