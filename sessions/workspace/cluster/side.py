@@ -50,6 +50,7 @@ class Side:
                 raise GitError("pack-objects", packed)
             cargo.write(os.fsencode(packed.out))
         root, size, sent = worktree.path.resolve(), cargo.tell(), []
+        self.withheld = dict(self.withheld.items() & files.items())
         # These are still there, and must not be deleted on the other side, where their folder may be no cache.
         now = {name: self.files[name] for name in self.files.keys() - files.keys() if loose_files.is_cached(root, name)}
         for name, stamp in sorted(files.items()):
@@ -93,26 +94,34 @@ class Side:
         overruled += self._switch(worktree, shipment.tree)
         for name, stamp, size in shipment.files:
             end = cargo.tell() + size
-            if may_change(name):
+            if not stat.S_ISDIR(stamp.mode) and self._would_replace_withheld(name):
+                overruled.append(name)
+            elif may_change(name):
                 loose_files.put(loose_files.place_of(root, name), stamp, cargo, size)
             self.files[name] = stamp
             cargo.seek(end)
         return overruled
+
+    def _would_replace_withheld(self, file: bytes) -> bool:
+        """The worker never had those, and git writes over an ignored file without a word."""
+        return any(one.startswith(file + b"/") or (file + b"/").startswith(one + b"/") for one in self.withheld)
 
     def _switch(self, worktree: Worktree, new: str) -> list[bytes]:
         old, self.tree = self.tree, new
         if old is None or old == new:
             return []
         git = snapshots.private_index(worktree)
+        made = (one.path for one in (differences(git, old, new) if self.withheld else ()) if not one.deletes)
+        barred = {path for path in made if self._would_replace_withheld(os.fsencode(path))}
         # An index that was made again holds the last commit, and git would leave alone any file that is back to that.
-        if git.variables["GIT_INDEX_FILE"] == self._index and not git.attempt("read-tree", "-m", "-u", old, new).status:
+        is_same_index = git.variables["GIT_INDEX_FILE"] == self._index
+        if is_same_index and not barred and not git.attempt("read-tree", "-m", "-u", old, new).status:
             return []
         now = self.look(worktree)[0]
         git = snapshots.private_index(worktree)
         ours, theirs = {change.path: change for change in differences(git, old, now)}, differences(git, old, new)
-        clashes = {one.path for one in theirs if ours.get(one.path, one) != one} | _file_or_folder(
-            ours.values(), theirs
-        )
+        clashes = {one.path for one in theirs if ours.get(one.path, one) != one}
+        clashes |= barred | _file_or_folder(ours.values(), theirs)
         taken = [one for one in theirs if not (self.is_home and one.path in clashes)]
         entries = (f"{one.new_mode} {one.new_id}\t{one.path}" for one in taken)
         git("read-tree", "--reset", "-u", tree_with(git, now, entries) if taken else now)

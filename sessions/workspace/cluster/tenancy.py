@@ -170,7 +170,7 @@ class Tenancy:
             self._side.unpack(worktree, shipment, cargo)
             before, overruled = self._side.tree, self._side.take(worktree, shipment, cargo)
             if before and before != shipment.tree:
-                track_as_in(worktree, shipment.tree, since=before)
+                track_as_in(worktree, shipment.tree, since=before, but_for=set(map(os.fsdecode, overruled)))
             return overruled
 
         with self.line.unload() as cargo:
