@@ -2,17 +2,21 @@
 
 import contextlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from sessions.config import SandboxConfig
 from sessions.errors import AgentViewError
+from sessions.text import listing, well_formed
 from sessions.workspace.cluster.access import RAY_PREFIX
 from sessions.workspace.cluster.messages import Circumstances, Lineage
 from sessions.workspace.execution.sandbox.view import View
-from sessions.workspace.git.gateway import Git
+from sessions.workspace.git.gateway import Git, GitError
+from sessions.workspace.git.trees import differences
 from sessions.workspace.worktree import snapshots, submodules
 from sessions.workspace.worktree.worktree import Worktree
+
+_MOST_NAMED = 200  # paths on one command line
 
 
 def require_portable(git: Git, git_dir: Path) -> None:
@@ -28,6 +32,24 @@ def require_portable(git: Git, git_dir: Path) -> None:
             raise AgentViewError(
                 f"This repository uses {name}, which a worker of the cluster would lack. Start the task without --on."
             )
+
+
+def require_no_key(git: Git, keys: Sequence[str], tree: str, since: str | None = None) -> None:
+    """A tree goes whole or not at all. `since` is one that is known to hold none."""
+    if not keys or tree == since:
+        return
+    paths = [one.path for one in differences(git, since, tree) if not one.deletes] if since else None
+    if paths == []:
+        return
+    named = [f":(literal){path}" for path in paths] if paths and len(paths) <= _MOST_NAMED else []
+    found = git.attempt("grep", "-z", "-l", "-a", "-F", "-f", "-", tree, "--", *named, stdin="\n".join(keys))
+    if found.status > 1:
+        raise GitError("grep", found)
+    if files := [well_formed(name.partition(":")[2]) for name in found.out.split("\0")[:-1]]:
+        raise AgentViewError(
+            f"A model's key is in {listing(files, 5)}, which git does not ignore, and no worker may get one. "
+            "Take it out of the task's files and commits, or start the task without --on."
+        )
 
 
 def lineage_of(worktree: Worktree) -> Lineage:

@@ -159,6 +159,9 @@ class Tenancy:
                 raise AgentViewError(f"The set-up has to run again. Run `agent-view setup {worktree.task.id}`.")
             tree, files = again.tree, dict(files.items() & again.files.items())
         commits, keys = {lineage.head, lineage.base} - self._commits, [key.encode() for key in self._mask.keys]
+        describing.require_no_key(worktree.repository, self._mask.keys, tree, since=self._side.tree)
+        for commit in commits:
+            describing.require_no_key(worktree.repository, self._mask.keys, commit, since=tree)
         self._commits |= commits
         return lineage, self._side.pack(worktree, tree, files, cargo, commits, keys)
 
