@@ -22,6 +22,7 @@ class WorkerLine:
         self._on_ended, self._on_spared = on_ended, on_spared
         self._answers: asyncio.Queue[messages.ClusterMessage | None] = asyncio.Queue()
         self._ended_early: list[str] = []
+        self._called_off = False
         self._listening = asyncio.create_task(self._listen())
 
     @property
@@ -30,8 +31,11 @@ class WorkerLine:
 
     async def ask(self, request: messages.ClusterMessage, cargo: IO[bytes] | None = None) -> messages.ClusterMessage:
         """Raises `WorkerLostError`. It is never sent again."""
+        self._called_off = False
         with contextlib.suppress(OSError):
             await self._wire.send(request, cargo) if cargo else self._wire.post(request)
+        if self._called_off:  # while its files were on the way, so that word came ahead of it
+            self.call_off()
         if not self.is_open or (answer := await self._answers.get()) is None:
             raise WorkerLostError(
                 f"Interrupted: the worker {self.name} was lost, or the way to it. The command may have run in part, "
@@ -45,6 +49,7 @@ class WorkerLine:
         return self._wire.unload()
 
     def call_off(self) -> None:
+        self._called_off = True
         self._wire.post(messages.EndCommand())
 
     def left_running(self, command: str) -> None:
