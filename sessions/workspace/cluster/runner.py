@@ -93,7 +93,9 @@ class WorkerRunner:
             case messages.Collect(end_background=True):
                 await self._shell.close()
         # Asked first, so that whatever a process wrote before it ended is collected.
-        busy = self._shell.may_have_processes and await asyncio.to_thread(self._has_processes)
+        # A daemon is found only by a search, which is too slow to follow every command.
+        may_be_busy = self._shell.may_have_processes or isinstance(request, messages.Collect)
+        busy = may_be_busy and await asyncio.to_thread(self._has_processes)
         return messages.Collected(finished, await asyncio.to_thread(self._mirror.collect, cargo), overruled, busy)
 
     def _has_processes(self) -> bool:

@@ -132,8 +132,8 @@ class ClusterShell(Shell):
                 await tenancy.line.close()
                 await asyncio.gather(working, return_exceptions=True)
 
-    async def _collect(self, *, end_background: bool) -> None:
-        if (tenancy := self._tenancy) and tenancy.line.is_open and tenancy.busy:
+    async def _collect(self, *, end_background: bool, in_any_case: bool = False) -> None:
+        if (tenancy := self._tenancy) and tenancy.line.is_open and (tenancy.busy or in_any_case):
             with contextlib.suppress(WorkerLostError):
                 await self._see_through(tenancy, tenancy.collect(end_background=end_background))
 
@@ -141,7 +141,7 @@ class ClusterShell(Shell):
         await asyncio.sleep(IDLE_SECONDS)
         async with self._turn:
             try:
-                await self._collect(end_background=False)
+                await self._collect(end_background=False, in_any_case=True)  # a daemon may be running
             except (AgentViewError, OSError):
                 _log.exception("cannot collect from a worker")
             if not (self._tenancy and self._tenancy.busy):
