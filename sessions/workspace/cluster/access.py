@@ -42,7 +42,10 @@ class ClusterAccess:
                 'cluster\'s head:\n[cluster]\naddress = "HOST:6379"'
             )
         if not find_spec("ray"):
-            raise AgentViewError("A cluster needs Ray, which is not installed. Run: pip install 'agent-view[cluster]'")
+            raise AgentViewError(
+                "A cluster needs Ray, which is not installed. In Agent View's clone, run: "
+                "pipx install --force --include-deps '.[cluster]'"
+            )
         return config
 
     async def capacity(self, env: Mapping[str, str]) -> messages.Capacity:
@@ -127,7 +130,7 @@ def _greeted(wire: Wire, hello: messages.ClusterMessage) -> WorkerShare:
         wire.close()
         raise AgentViewError(
             f"The worker {hello.host} has Agent View {hello.version}, and this is {__version__}. "
-            f"Run there: pip install 'agent-view[cluster]=={__version__}'"
+            "Install the same version there, and start its Ray again."
         )
     wire.keep_alive()
     return WorkerShare(wire, hello.node, f"{hello.host}/{hello.node[:4]}")

@@ -115,7 +115,7 @@ class RayDriver:
                 if why := started.result():
                     raise AgentViewError(
                         f"A worker could not start. {one_line(why, 400)}. Every worker needs git, and "
-                        f"`pip install 'agent-view[cluster]=={__version__}'` in the Python that runs Ray."
+                        f"Agent View {__version__} in the Python that runs Ray."
                     )
                 return True
         raise AgentViewError(f"Ray could not start a worker: {one_line(str(fault), 400)} See `ray status`.")

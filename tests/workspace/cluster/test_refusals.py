@@ -25,7 +25,7 @@ def test_without_ray_the_error_names_the_extra(lone, monkeypatch):
     lone.configure(ADDRESS)
     monkeypatch.setattr(access, "find_spec", lambda _: None)
 
-    with pytest.raises(AgentViewError, match=r"pip install 'agent-view\[cluster\]'"):
+    with pytest.raises(AgentViewError, match=r"pipx install .* '\.\[cluster\]'"):
         access.ClusterAccess(lone.client.home).settings(lone.env)
 
 
