@@ -18,9 +18,9 @@ from sessions.home import Home
 from sessions.task import Task
 from sessions.workspace.cluster.messages import Lineage, MirrorState, Shipment
 from sessions.workspace.cluster.side import Side
-from sessions.workspace.cluster.tracking import track_as_in
+from sessions.workspace.cluster.tracking import follow_in_index
 from sessions.workspace.git.gateway import Git
-from sessions.workspace.git.trees import differences
+from sessions.workspace.git.trees import Difference, differences
 from sessions.workspace.worktree import flags, snapshots, trash
 from sessions.workspace.worktree.worktree import Worktree
 
@@ -66,13 +66,13 @@ class WorkerMirror:
         if side.tree is None:
             self._move_head(lineage, "-u")
             side.tree = worktree.git("rev-parse", "HEAD^{tree}")
-        tracked = lineage.head if moved else side.tree
-        self._reveal(self._note_changes(side.tree, shipment.tree))
+        changes = self._note_changes(side.tree, shipment.tree)
+        self._reveal({change.path for change in changes})
         overruled = side.take(worktree, shipment, cargo)
         if moved:
             self._move_head(lineage)
-        if tracked != shipment.tree:
-            track_as_in(worktree, shipment.tree, since=tracked)
+            changes = differences(worktree.repository, lineage.head, shipment.tree)
+        follow_in_index(worktree, changes)
         self._lineage = lineage
         self.worktree = replace(worktree, task=structs.replace(worktree.task, base=lineage.base, tree=shipment.tree))
         self._agree()
@@ -138,10 +138,10 @@ class WorkerMirror:
         draft.write_text(f"{self._id} {self._side.tree}")
         draft.replace(self.home.data / "agreed")
 
-    def _note_changes(self, old: str, new: str) -> set[str]:
-        paths = {change.path for change in differences(self.worktree.repository, old, new)} if old != new else set()
-        self._modules |= {self.worktree.path / path for path in paths if path.endswith(".py")}
-        return paths
+    def _note_changes(self, old: str, new: str) -> list[Difference]:
+        changes = differences(self.worktree.repository, old, new) if old != new else []
+        self._modules |= {self.worktree.path / change.path for change in changes if change.path.endswith(".py")}
+        return changes
 
     def _reveal(self, paths: set[str]) -> None:
         """Git refuses to replace a file that the set-up changed and hid from it."""

@@ -15,10 +15,11 @@ from sessions.workspace.cluster import describing, messages
 from sessions.workspace.cluster.line import WorkerLine
 from sessions.workspace.cluster.record import MirrorRecord, PastSetup
 from sessions.workspace.cluster.side import Side
-from sessions.workspace.cluster.tracking import track_as_in
+from sessions.workspace.cluster.tracking import follow_in_index
 from sessions.workspace.cluster.wire import new_cargo
 from sessions.workspace.execution.executor import Finished
 from sessions.workspace.execution.output import Output
+from sessions.workspace.git.trees import differences
 from sessions.workspace.worktree.worktree import Worktree
 
 _T = TypeVar("_T")
@@ -173,7 +174,8 @@ class Tenancy:
             self._side.unpack(worktree, shipment, cargo)
             before, overruled = self._side.tree, self._side.take(worktree, shipment, cargo)
             if before and before != shipment.tree:
-                track_as_in(worktree, shipment.tree, since=before, but_for=set(map(os.fsdecode, overruled)))
+                changes = differences(worktree.repository, before, shipment.tree)
+                follow_in_index(worktree, (one for one in changes if os.fsencode(one.path) not in overruled))
             return overruled
 
         with self.line.unload() as cargo:

@@ -4,21 +4,19 @@ Only the index says whether an ignored file is tracked. Left as it was, it would
 """
 
 import os
-from collections.abc import Container
+from collections.abc import Iterable
 
-from sessions.workspace.git.trees import ABSENT, differences
+from sessions.workspace.git.trees import ABSENT, Difference
 from sessions.workspace.worktree import snapshots
 from sessions.workspace.worktree.worktree import Worktree
 
 
-def track_as_in(worktree: Worktree, tree: str, *, since: str, but_for: Container[str] = ()) -> None:
-    """Of the ignored files that have come or gone since that tree, have the worktree's own index hold the tree's."""
+def follow_in_index(worktree: Worktree, changes: Iterable[Difference]) -> None:
+    """An ignored file that has joined or left the tree joins or leaves the worktree's own index."""
     entries = {
         f"./{one.path}": f"{one.new_mode} {one.new_id}\t{one.path}\0"  # so that no name is a pathspec's magic
-        for one in differences(worktree.repository, since, tree)
-        if ABSENT in (one.old_mode, one.new_mode)
-        and one.path not in but_for
-        and os.path.lexists(worktree.path / one.path)
+        for one in changes
+        if ABSENT in (one.old_mode, one.new_mode) and os.path.lexists(worktree.path / one.path)
     }
     if not entries:
         return
