@@ -18,9 +18,10 @@ from sessions.home import Home
 from sessions.task import Task
 from sessions.workspace.cluster.messages import Lineage, MirrorState, Shipment
 from sessions.workspace.cluster.side import Side
+from sessions.workspace.cluster.tracking import follow_in_index
 from sessions.workspace.git.gateway import Git
-from sessions.workspace.git.trees import differences
-from sessions.workspace.worktree import snapshots, trash
+from sessions.workspace.git.trees import Difference, differences
+from sessions.workspace.worktree import flags, snapshots, trash
 from sessions.workspace.worktree.worktree import Worktree
 
 # The worker's own git settings must not change what a tree is checked out as.
@@ -65,10 +66,13 @@ class WorkerMirror:
         if side.tree is None:
             self._move_head(lineage, "-u")
             side.tree = worktree.git("rev-parse", "HEAD^{tree}")
-        self._note_changes(side.tree, shipment.tree)
+        changes = self._note_changes(side.tree, shipment.tree)
+        self._reveal({change.path for change in changes})
         overruled = side.take(worktree, shipment, cargo)
         if moved:
             self._move_head(lineage)
+            changes = differences(worktree.repository, lineage.head, shipment.tree)
+        follow_in_index(worktree, changes)
         self._lineage = lineage
         self.worktree = replace(worktree, task=structs.replace(worktree.task, base=lineage.base, tree=shipment.tree))
         self._agree()
@@ -134,9 +138,17 @@ class WorkerMirror:
         draft.write_text(f"{self._id} {self._side.tree}")
         draft.replace(self.home.data / "agreed")
 
-    def _note_changes(self, old: str, new: str) -> None:
-        changes = differences(self.worktree.repository, old, new) if old != new else ()
+    def _note_changes(self, old: str, new: str) -> list[Difference]:
+        changes = differences(self.worktree.repository, old, new) if old != new else []
         self._modules |= {self.worktree.path / change.path for change in changes if change.path.endswith(".py")}
+        return changes
+
+    def _reveal(self, paths: set[str]) -> None:
+        """Git refuses to replace a file that the set-up changed and hid from it."""
+        worktree = self.worktree
+        if revealed := paths & (hidden := worktree.provided.hidden).keys():
+            worktree.provide(hidden={path: digest for path, digest in hidden.items() if path not in revealed})
+            flags.reveal_edited(worktree.git, worktree, list(revealed))
 
     def _drop_bytecode(self) -> None:
         """Python trusts its cache for a file of the same size that was written in the same second."""

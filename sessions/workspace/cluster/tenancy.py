@@ -15,9 +15,11 @@ from sessions.workspace.cluster import describing, messages
 from sessions.workspace.cluster.line import WorkerLine
 from sessions.workspace.cluster.record import MirrorRecord, PastSetup
 from sessions.workspace.cluster.side import Side
+from sessions.workspace.cluster.tracking import follow_in_index
 from sessions.workspace.cluster.wire import new_cargo
 from sessions.workspace.execution.executor import Finished
 from sessions.workspace.execution.output import Output
+from sessions.workspace.git.trees import differences
 from sessions.workspace.worktree.worktree import Worktree
 
 _T = TypeVar("_T")
@@ -158,6 +160,9 @@ class Tenancy:
                 raise AgentViewError(f"The set-up has to run again. Run `agent-view setup {worktree.task.id}`.")
             tree, files = again.tree, dict(files.items() & again.files.items())
         commits, keys = {lineage.head, lineage.base} - self._commits, [key.encode() for key in self._mask.keys]
+        describing.require_no_key(worktree.repository, self._mask.keys, tree, since=self._side.tree)
+        for commit in commits:
+            describing.require_no_key(worktree.repository, self._mask.keys, commit, since=tree)
         self._commits |= commits
         return lineage, self._side.pack(worktree, tree, files, cargo, commits, keys)
 
@@ -167,7 +172,11 @@ class Tenancy:
 
         def take(worktree: Worktree) -> list[bytes]:
             self._side.unpack(worktree, shipment, cargo)
-            return self._side.take(worktree, shipment, cargo)
+            before, overruled = self._side.tree, self._side.take(worktree, shipment, cargo)
+            if before and before != shipment.tree:
+                changes = differences(worktree.repository, before, shipment.tree)
+                follow_in_index(worktree, (one for one in changes if os.fsencode(one.path) not in overruled))
+            return overruled
 
         with self.line.unload() as cargo:
             has_news = shipment.tree != self._side.tree or shipment.files or shipment.removed
