@@ -219,5 +219,5 @@ def test_a_place_without_exports_is_refused(project, place, said):
 def test_s3_without_its_extra_says_what_to_install(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "obstore", None)
     monkeypatch.delitem(sys.modules, "sessions.supervisor.commands.travel.bucket", raising=False)
-    with pytest.raises(AgentViewError, match=r"agent-view\[s3\]"):
+    with pytest.raises(AgentViewError, match=r"s3 extra"):
         place_named("s3://bucket/folder", Caller(tmp_path, {}))

@@ -83,7 +83,7 @@ def _bucket(address: str, caller: Caller) -> ExportPlace:
         if error.name != "obstore":
             raise
         raise AgentViewError(
-            "S3 needs the s3 extra. Install Agent View again as `agent-view[s3]`, or use a folder."
+            "S3 needs the s3 extra. In a clone of Agent View, run `pipx install --force '.[s3]'`. Or use a folder."
         ) from None
     return BucketPlace(address, caller.env)
 
