@@ -9,8 +9,8 @@ from sessions import hosts
 from sessions.errors import AgentViewError
 from sessions.home import Home
 from sessions.hosting.link import adding, complaints
-from sessions.hosting.link.line import Redialler
 from sessions.hosting.link.mirror import Mirror
+from sessions.hosting.link.redialler import Redialler
 from sessions.hosting.link.relay import Relay
 from sessions.hosting.link.supervisor import HostsSupervisor
 from sessions.hosting.link.tunnel import Tunnel

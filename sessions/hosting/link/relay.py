@@ -10,8 +10,8 @@ from sessions.errors import AgentViewError, LinkDownError
 from sessions.home import Home
 from sessions.hosting.link import landing, project, starting, travel
 from sessions.hosting.link.apps import AppPorts
-from sessions.hosting.link.line import Redialler
 from sessions.hosting.link.mirror import Mirror
+from sessions.hosting.link.redialler import Redialler
 from sessions.hosting.link.visit import Visit
 from sessions.rpc import calls
 from sessions.rpc.call import AnyCall, Caller

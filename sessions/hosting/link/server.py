@@ -118,7 +118,9 @@ class LinkServer:
                 yield from keeper.relay(caller).answers(call, caller, client)
 
     def _say_last(self, client: socket.socket, response: Response) -> None:
-        if any(isinstance(call, host_calls.AddHost) for call in self._calls) or self._keeper.has_host:
+        """With no host, the link has no more to do, once whoever is adding or removing one has their answer."""
+        awaited = (host_calls.AddHost, host_calls.RemoveHost) if response.error else host_calls.AddHost
+        if self._keeper.has_host or any(isinstance(call, awaited) for call in self._calls):
             _say(client, response)
         else:
             self._end(client, response)
@@ -127,7 +129,7 @@ class LinkServer:
         """The socket goes first, so that the client's next call starts another link."""
         with self._ending, contextlib.suppress(OSError):
             self._ended.set()
-            self._path.unlink()
+            self._path.unlink(missing_ok=True)
             _say(client, response)
         while True:
             time.sleep(_IDLE_SECONDS)  # a client that is to send again waits for its connection to close

@@ -3,7 +3,7 @@
 import threading
 import time
 
-from sessions.errors import AgentViewError
+from sessions.errors import AgentViewError, DisconnectedError
 from sessions.hosting.link import complaints
 from sessions.hosting.link.tunnel import Tunnel, open_tunnel
 
@@ -19,6 +19,7 @@ class Redialler:
         self._tunnel: Tunnel | None = None
         self._opening = threading.Lock()
         self._tried_at = self._wait = 0.0
+        self._closed = False
 
     @property
     def present(self) -> Tunnel | None:
@@ -28,6 +29,8 @@ class Redialler:
         """A user's command always gets a try of its own. What is `repeated` until it works is slowed down."""
         asked_at = time.monotonic()
         with self._opening:
+            if self._closed:
+                raise DisconnectedError(f"The link to {self.destination} was closed. See `agent-view host status`.")
             if tunnel := self.present:
                 return tunnel
             if not (self.failure and asked_at < self._tried_at + (self._wait if repeated else 0)):
@@ -42,6 +45,7 @@ class Redialler:
         raise type(failure)(str(failure))
 
     def close(self) -> None:
+        self._closed = True
         if tunnel := self.present:
             tunnel.close()
 
