@@ -1,5 +1,6 @@
 """Exports in a real S3 server."""
 
+import contextlib
 import json
 import random
 import socket
@@ -9,7 +10,9 @@ import pytest
 
 from sessions.errors import AgentViewError
 from sessions.rpc.call import Caller
+from sessions.supervisor.commands.travel.parcel import SUFFIX
 from sessions.supervisor.commands.travel.places import place_named
+from tests.support.box import Box
 from tests.support.scripts import ask, finish, shell, write
 from tests.support.travel import clone_of, members_of
 
@@ -114,3 +117,18 @@ def test_an_endpoint_that_cannot_be_reached(here, place):
 def test_settings_that_cannot_work_are_refused(here, place, name, value, said):
     here.env[name] = value
     assert said in here.cli("import", place, status=1).stderr
+
+
+def test_a_hosts_tasks_go_through_a_bucket_whose_keys_stay_here(lone, s3, place):
+    lone.env |= s3
+    with contextlib.closing(Box(lone)) as box:
+        box.add()
+        scripts = [lone.model.script(ask(), shell("env"), finish()) for _ in range(2)]
+        ids = [lone.rest(lone.start(script), "needs_input").id for script in scripts]
+        assert [each.place for each in lone.client.export(*ids, to=place)] == [f"{place}/{it}{SUFFIX}" for it in ids]
+        lone.cli("discard", *ids, "--yes")
+        imported = lone.client.import_(place)
+        assert [each.new for each in imported] == [True, True]
+        lone.rest(lone.client.continue_(imported[0].task.id, "Yes"))
+    (printed,) = [script.seen[-1].text for script in scripts if script.seen[1:]]
+    assert "WHERE=box" in printed and "AWS_" not in printed
