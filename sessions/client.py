@@ -21,7 +21,7 @@ from sessions.rpc.call import AnyCall, Call, Caller, StreamCall
 from sessions.rpc.peer import LinkPeer, Peer, peer_of
 from sessions.rpc.subscription import Stream, Subscription, ask
 from sessions.task import Options, Strategy, Task
-from sessions.text import well_formed
+from sessions.text import encodable, well_formed
 from sessions.text_files import read_file
 from sessions.times import moment_of
 
@@ -42,8 +42,7 @@ class Client:
                 "The current folder is gone, as a task's worktree is after a merge or a discard. "
                 "Change to your repository's folder."
             ) from None
-        given = os.environ if env is None else env
-        self.env = {name: value for name, value in given.items() if well_formed(name + value) == name + value}
+        self.env = encodable(os.environ if env is None else env)
         self.home = Home.locate(self.env)
         self._had_host = False
 
@@ -466,7 +465,7 @@ class Client:
     def push_to_host(self, branch: str) -> hosts.HostStatus:
         """Replace the host's version of a branch that is `held` with yours. Its commits are kept here."""
         if not self.host():
-            raise AgentViewError("This repository has no host. Add one with `agent-view host add DESTINATION`.")
+            raise AgentViewError(hosts.NONE_ADDED)
         return self._send(host_calls.PushToHost(branch))
 
     def remove_host(self) -> hosts.HostStatus | None:

@@ -9,6 +9,7 @@ import msgspec
 from sessions.errors import AgentViewError
 from sessions.home import Home
 
+NONE_ADDED = "This repository has no host. Add one with `agent-view host add DESTINATION`."
 _FILE_NAME = "agent-view-host.json"
 
 

@@ -1,7 +1,7 @@
 """Text from users, models and commands, made fit to store and to show."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 _SEQUENCES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]P^_X][^\x07\x1b\n]*(?:\x07|\x1b\\)|\r(?=\n)")
 _SHORT_SEQUENCES = re.compile(r"\x1b[ -/]*[0-~]?|[^\n\x08]?\x08|[\x07\x0e\x0f]")
@@ -33,6 +33,11 @@ def one_line(text: str, limit: int = 200) -> str:
 def well_formed(text: str) -> str:
     """Text that can be encoded: each lone surrogate becomes a question mark."""
     return text.encode(errors="replace").decode()
+
+
+def encodable(env: Mapping[str, str]) -> dict[str, str]:
+    """Less the variables that are not valid UTF-8."""
+    return {name: value for name, value in env.items() if well_formed(name + value) == name + value}
 
 
 def head_and_tail(text: str, limit: int, gap: str = "") -> str:

@@ -32,9 +32,7 @@ def connect(home: Home, deadline: float = math.inf) -> Greeted | None:
     link = socket.socket(socket.AF_UNIX)
     link.settimeout(patience(deadline))
     try:
-        # The request carries keys, so it goes only to a socket of the user's own.
-        if home.socket.parent.stat().st_uid != os.getuid():
-            raise AgentViewError(f"{home.socket.parent} belongs to another user. Choose another AGENT_VIEW_HOME.")
+        require_own_folder(home.socket)
         link.connect(str(home.socket))
         # A supervisor that is on its way out can still be connected to, but never greets.
         if greeting := link.recv(len(GREETING)):
@@ -60,6 +58,12 @@ def connect_or_start(home: Home, env: dict[str, str], deadline: float = math.inf
             raise AgentViewError(_last_words(home.log))
         time.sleep(0.01)
     return greeted
+
+
+def require_own_folder(socket_path: Path) -> None:
+    """A request carries keys, so it goes only through a socket of the user's own."""
+    if socket_path.parent.stat().st_uid != os.getuid():
+        raise AgentViewError(f"{socket_path.parent} belongs to another user. Choose another AGENT_VIEW_HOME.")
 
 
 def patience(deadline: float) -> float:

@@ -6,11 +6,11 @@ import queue
 import shutil
 import socket
 import subprocess
-import threading
 import time
 from pathlib import Path
 
 from sessions.client import Client
+from tests.support.flaky_link import hang_up, spawn
 from tests.support.project import COMMAND, eventually
 
 SSHD = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin")
@@ -23,13 +23,13 @@ class Wire:
         self._server, self._listener = ("127.0.0.1", port), socket.create_server(("127.0.0.1", 0))
         self.port, self.delay, self.connections = self._listener.getsockname()[1], 0, 0
         self._down, self._sockets, self._dead = False, [], set()
-        _spawn(self._accept)
+        spawn(self._accept)
 
     def cut(self):
         """Ends every connection, and each new one until `mend`."""
         self._down = True
         for each in self._sockets.copy():
-            _hang_up(each)
+            hang_up(each)
 
     def mend(self):
         self._down = False
@@ -39,7 +39,7 @@ class Wire:
         self._dead |= set(self._sockets)
 
     def close(self):
-        _hang_up(self._listener)
+        hang_up(self._listener)
         self.cut()
         for each in (self._listener, *self._sockets):
             each.close()
@@ -52,8 +52,8 @@ class Wire:
                 self._sockets += [near, far := socket.create_connection(self._server)]
                 for source, sink in ((near, far), (far, near)):
                     sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                    _spawn(self._read, source, on_the_way := queue.SimpleQueue())
-                    _spawn(self._write, sink, on_the_way)
+                    spawn(self._read, source, on_the_way := queue.SimpleQueue())
+                    spawn(self._write, sink, on_the_way)
 
     def _read(self, source, on_the_way):
         with contextlib.suppress(OSError):
@@ -68,7 +68,7 @@ class Wire:
                 if sink not in self._dead:
                     sink.sendall(packet[1])
         if sink not in self._dead:
-            _hang_up(sink)
+            hang_up(sink)
 
 
 class Box:
@@ -147,12 +147,3 @@ def program(path, script):
     path.unlink(missing_ok=True)
     path.write_text(f"#!/bin/sh\n{script}\n")
     path.chmod(0o755)
-
-
-def _spawn(work, *args):
-    threading.Thread(target=work, args=args, daemon=True).start()
-
-
-def _hang_up(end):
-    with contextlib.suppress(OSError):
-        end.shutdown(socket.SHUT_RDWR)

@@ -19,13 +19,13 @@ class FlakyLink:
         self._sockets, self._dead = [], set()
         self._loses = None
         self._held = b""
-        _spawn(self._accept)
+        spawn(self._accept)
 
     def cut(self):
         """Ends every connection, and each new one until `mend`."""
         self._down = True
         for each in self._sockets.copy():
-            _hang_up(each)
+            hang_up(each)
 
     def mend(self):
         self._down = self._silent = self._loses = False
@@ -45,7 +45,7 @@ class FlakyLink:
             return server.recv(65536)
 
     def close(self):
-        _hang_up(self._listener)
+        hang_up(self._listener)
         self.cut()
         for each in (self._listener, *self._sockets):
             each.close()
@@ -55,8 +55,8 @@ class FlakyLink:
             while True:
                 browser, _ = self._listener.accept()
                 self._sockets += [browser, server := socket.create_connection(self._server)]
-                _spawn(self._carry, browser, server)
-                _spawn(self._carry, server, browser)
+                spawn(self._carry, browser, server)
+                spawn(self._carry, server, browser)
 
     def _carry(self, source, sink):
         with contextlib.suppress(OSError):
@@ -67,7 +67,7 @@ class FlakyLink:
                     self._spoil(data, source)
                 elif source not in self._dead:
                     sink.sendall(data)
-        _hang_up(sink)
+        hang_up(sink)
 
     def _spoil(self, request, browser):
         while not request.endswith(b"}"):
@@ -78,10 +78,10 @@ class FlakyLink:
         self.cut()
 
 
-def _spawn(work, *args):
+def spawn(work, *args):
     threading.Thread(target=work, args=args, daemon=True).start()
 
 
-def _hang_up(end):
+def hang_up(end):
     with contextlib.suppress(OSError):
         end.shutdown(socket.SHUT_RDWR)

@@ -19,7 +19,7 @@ from sessions.hosting.bridge.checkout import CheckoutErrand, HostsCheckout
 from sessions.hosting.bridge.preparing import prepare
 from sessions.rpc import reaching
 from sessions.rpc.messages import CODE
-from sessions.text import well_formed
+from sessions.text import encodable
 from sessions.version import __version__
 
 _SILENCE_SECONDS = 600  # a link that is up looks every few seconds, and sshd may take hours to notice one that is not
@@ -33,7 +33,7 @@ class Bridge:
         self._speaking = threading.Lock()
 
     def serve(self) -> None:
-        env = {name: value for name, value in self._env.items() if well_formed(name + value) == name + value}
+        env = encodable(self._env)
         places = {"socket": str(self._home.socket), "inbox": str(self._inbox), "python": sys.executable, "code": CODE}
         self._say(errands.Hello(version=__version__, env=env, key_variables=self._key_variables(), **places))
         unread = b""

@@ -39,7 +39,7 @@ class Keeper:
         with self._changing:
             checkout = self._checkout = self._checkout or locate(Git(caller.folder, caller.env))
             if not (host := hosts.read(checkout.git_dir)):
-                raise AgentViewError("This repository has no host. Add one with `agent-view host add DESTINATION`.")
+                raise AgentViewError(hosts.NONE_ADDED)
             if host != self._host or not self._relay:
                 _require_no_copy(checkout)
                 hosts.write(checkout.git_dir, host)  # where the repository now is

@@ -11,10 +11,12 @@ from sessions.hosting.link.visit import Visit
 from sessions.reports import MergePreview, MergeResult
 from sessions.rpc import calls
 from sessions.task import Task
-from sessions.text import listing
+from sessions.workspace.git.gateway import Git
 from sessions.workspace.git.trees import differences
+from sessions.workspace.merging.target import require_clear
 
 _PREVIEWS_AT_ONCE = 8
+_STATUS = ("status", "--porcelain", "--no-renames", "--untracked-files=all", "--ignore-submodules=all")
 _KEPT = "refs/remotes/agent-view-user/shared"  # a commit that is on a remote's branch is reverted, and never dropped
 
 
@@ -105,22 +107,19 @@ def _obstacle(visit: Visit, branch: str, paths: list[str], uncommitted: dict[str
     try:
         target.tip()
         target.require_idle()
-        if not (checkout := target.checkout()):
-            return None
+        if checkout := target.checkout():
+            if branch not in uncommitted:
+                uncommitted[branch] = [entry[3:].rstrip("/") for entry in checkout.paths(*_STATUS)]
+            require_clear(checkout, _in_the_way(checkout, paths, uncommitted[branch]))
     except AgentViewError as error:
         return str(error)
-    if branch not in uncommitted:
-        status = ("status", "--porcelain", "--no-renames", "--untracked-files=all", "--ignore-submodules=all")
-        uncommitted[branch] = [entry[3:].rstrip("/") for entry in checkout.paths(*status)]
-    overlap = _overlap(uncommitted[branch], paths)
+    return None
+
+
+def _in_the_way(checkout: Git, paths: list[str], uncommitted: list[str]) -> list[str]:
     present = [path for path in paths if (checkout.folder / path).is_file()]
-    overlap += checkout.attempt("check-ignore", "-z", "--stdin", stdin="\0".join(present)).out.split("\0")[:-1]
-    if not overlap:
-        return None
-    return (
-        f"That would overwrite uncommitted work in {checkout.folder}: {listing(sorted(set(overlap)))}. "
-        "Commit it or move it aside, then try again."
-    )
+    ignored = checkout.attempt("check-ignore", "-z", "--stdin", stdin="\0".join(present)).out.split("\0")[:-1]
+    return sorted({*_overlap(uncommitted, paths), *ignored})
 
 
 def _overlap(ours: list[str], theirs: list[str]) -> list[str]:

@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import os
 import socket
 import threading
 import time
@@ -18,6 +17,7 @@ from sessions.hosting.link.keeper import Keeper
 from sessions.rpc import host_calls
 from sessions.rpc.call import AnyCall, Call, Caller, StreamCall
 from sessions.rpc.messages import GREETING, MAX_REQUEST_BYTES, Request, Response
+from sessions.rpc.reaching import require_own_folder
 from sessions.supervisor.core.handlers import read_call
 from sessions.supervisor.serving.succession import Succession
 
@@ -33,8 +33,7 @@ class LinkServer:
         self._last_seen, self._ended = time.monotonic(), threading.Event()
         self._ending = threading.Lock()
         path.parent.mkdir(mode=0o700, exist_ok=True)
-        if path.parent.stat().st_uid != os.getuid():
-            raise AgentViewError(f"{path.parent} belongs to another user. Choose another AGENT_VIEW_HOME.")
+        require_own_folder(path)
         path.unlink(missing_ok=True)
         self._listener = socket.create_server(str(path), family=socket.AF_UNIX, backlog=1024)
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import os
 import time
 from collections.abc import AsyncGenerator, Callable
 from pathlib import Path
@@ -15,6 +14,7 @@ from sessions.home import Home
 from sessions.rpc import first_release
 from sessions.rpc.call import AnyCall, Caller, StreamCall
 from sessions.rpc.messages import GREETING, HANDOVER_SECONDS, MAX_REQUEST_BYTES, SLOW_HANDOVER, Request, Response
+from sessions.rpc.reaching import require_own_folder
 from sessions.store import Store
 from sessions.supervisor.commands.unread import UnreadMarks
 from sessions.supervisor.core.faults import describe
@@ -45,8 +45,7 @@ class Server:
 
     async def listen(self) -> None:
         self._path.parent.mkdir(mode=0o700, exist_ok=True)
-        if self._path.parent.stat().st_uid != os.getuid():
-            raise AgentViewError(f"{self._path.parent} belongs to another user. Choose another AGENT_VIEW_HOME.")
+        require_own_folder(self._path)
         self._path.parent.chmod(0o700)
         self._listener = await asyncio.start_unix_server(
             self._accept, self._path, limit=MAX_REQUEST_BYTES, backlog=1024

@@ -154,7 +154,7 @@ class Target:
         if (checkout := self.checkout()) and self.tip() == after and files.lag(checkout, before, after):
             began = self._now(checkout)
             try:
-                _require_clear(checkout, files.in_the_way(checkout, before, after))
+                require_clear(checkout, files.in_the_way(checkout, before, after))
                 checkout.attempt("update-index", "-q", "--refresh")
                 checkout("read-tree", "-m", "-u", before, after)
             except AgentViewError:
@@ -221,10 +221,10 @@ def operation_in(git: Git) -> str | None:
 
 def _require_room(checkout: Git | None, before: str, after: str) -> None:
     if checkout:
-        _require_clear(checkout, files.overlap(checkout, before, after))
+        require_clear(checkout, files.overlap(checkout, before, after))
 
 
-def _require_clear(checkout: Git, paths: list[str]) -> None:
+def require_clear(checkout: Git, paths: list[str]) -> None:
     if paths:
         raise AgentViewError(
             f"That would overwrite uncommitted work in {checkout.folder}: {listing(paths)}. "
