@@ -27,28 +27,31 @@ from agent_view.cli.arguments import PlainCommand, PlainGroup
 from sessions.version import __version__
 
 _GROUPS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Start and watch": (
-        *(running.run, backlog.batch),
-        *(viewing.list_, viewing.show, viewing.diff, viewing.logs, running.wait),
+    "Every day": (running.run, viewing.list_, viewing.diff, running.continue_, landing.merge, landing.discard),
+    "Watch and steer": (
+        *(viewing.show, viewing.logs, running.wait, running.approve, running.deny, running.stop, goal.goal),
+        *(running.rename, notes.notes, day.report, day.find, day.mark_read),
     ),
-    "Catch up": (day.report, day.find, day.mark_read),
-    "Steer": (running.continue_, running.approve, running.deny, running.stop, running.rename, goal.goal),
-    "Share": (notes.notes,),
-    "Prove": (project.check, reviewing.review, trying.try_, project.setup),
-    "Land or drop": (
-        *(landing.merge, reviewing.auto_merge, landing.unmerge),
-        *(landing.discard, landing.restore),
+    "Check and land": (
+        *(project.check, reviewing.review, trying.try_, reviewing.auto_merge),
+        *(pull_requests.publish, pull_requests.sync, pull_requests.unfollow),
     ),
-    "Pull requests": (pull_requests.publish, pull_requests.sync, pull_requests.unfollow),
-    "Go back, try again": (history.checkpoints, history.rewind, history.fork, history.retry, history.save_skill),
-    "Other machines": (host.host, travel.export, travel.import_),
+    "Undo and try again": (
+        *(landing.unmerge, landing.restore),
+        *(history.checkpoints, history.rewind, history.fork, history.retry),
+    ),
+    "Go further": (backlog.batch, serving.serve, host.host, travel.export, travel.import_, history.save_skill),
     "Set up": (
-        *(project.init, serving.demo, machine.doctor, machine.notify, machine.trust, machine.grants),
-        *(machine.clean, serving.serve, machine.supervisor),
+        *(serving.demo, project.init, machine.doctor, machine.trust, machine.grants, project.setup),
+        *(machine.notify, machine.clean, machine.supervisor),
     ),
 }
+_EPILOG = (
+    "`agent-view COMMAND --help` says more about each. `--version` prints the version. `--install-completion` sets up "
+    "your shell's completion, and `--show-completion` prints it."
+)
 
-app = typer.Typer(cls=PlainGroup, pretty_exceptions_enable=False, rich_markup_mode="markdown")
+app = typer.Typer(cls=PlainGroup, epilog=_EPILOG, pretty_exceptions_enable=False, rich_markup_mode="markdown")
 
 
 def _print_version(asked: bool) -> None:
@@ -61,7 +64,10 @@ def _print_version(asked: bool) -> None:
 def _about(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
-    """Run coding agents in the background, each in its own git worktree. With no command, opens the dashboard."""
+    """Run coding agents in the background, each in its own git worktree.
+
+    With no command, it opens the dashboard. New here? Try `agent-view demo`.
+    """
 
 
 for panel, commands in _GROUPS.items():

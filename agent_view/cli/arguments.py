@@ -6,7 +6,7 @@ import sys
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand, TyperGroup
+from typer.core import TyperArgument, TyperCommand, TyperGroup
 
 from sessions.client import AgentViewError, Client
 from sessions.text_files import read_text
@@ -26,21 +26,25 @@ Everywhere = Annotated[bool, typer.Option("--everywhere", help="Add other reposi
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 
 
-def _without_flag_types(params: list[Any]) -> list[Any]:
-    for param in params:
-        if getattr(param, "is_flag", False):
-            param.metavar = ""  # or help shows "<bool>", as if the flag took a value
-    return params
-
-
 class PlainGroup(TyperGroup):
-    def get_params(self, ctx: Any) -> list[Any]:
-        return _without_flag_types(super().get_params(ctx))
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        # Typer would list the options ahead of the commands. The epilog names them instead.
+        for option in self.get_params(ctx):
+            vars(option)["hidden"] = True
+        super().format_help(ctx, formatter)
 
 
 class PlainCommand(TyperCommand):
-    def get_params(self, ctx: Any) -> list[Any]:
-        return _without_flag_types(super().get_params(ctx))
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        for param in self.get_params(ctx):
+            if isinstance(param, TyperArgument) or getattr(param, "is_flag", False):
+                vars(param)["display_type_rich"] = lambda ctx: None  # "<str>" and "<bool>" tell a user nothing
+        super().format_help(ctx, formatter)
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        """Each argument as its metavar has it, without the braces and brackets that Typer adds."""
+        arguments = [param for param in self.params if isinstance(param, TyperArgument)]
+        return ["[OPTIONS]", *(argument.metavar for argument in arguments if argument.metavar)]
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         # "- fix this" is text, but a misspelt option is still an error. Anything may be searched for.

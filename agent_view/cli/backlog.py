@@ -29,7 +29,11 @@ def batch(
     wait: WaitFlag = False,
     json: JsonFlag = False,
 ) -> None:
-    """Start a task for each open top-level item of a to-do list or plan, or each issue, unless it has had one."""
+    """Start a task for each item of a to-do list, or each issue.
+
+    It takes the open top-level items of a Markdown file, or the GitHub issues with a label. One that has had a task is
+    passed over, so it is safe to run again.
+    """
     client, text = Client(), text_or_stdin(file or "")
     if (label and os.access(file or "", os.F_OK)) or (not label and file is None):
         raise typer.BadParameter("Give either a FILE or a --label.")

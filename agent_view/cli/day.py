@@ -23,7 +23,7 @@ def report(
     everywhere: Everywhere = False,
     json: JsonFlag = False,
 ) -> None:
-    """Say what finished, landed, failed and waits, and what it cost."""
+    """Say what happened while you were away, and what it cost."""
     found = Client().report(since, everywhere=everywhere)
     if json:
         return print_json(_with_verdicts(found))

@@ -24,12 +24,15 @@ _ACTIONS = "add TEXT, done N, todo N, remove N, split N, note TEXT, or edit. N i
 def goal(
     task: TaskId,
     action: Annotated[_GoalAction | None, typer.Argument(metavar="[ACTION]", help=_ACTIONS)] = None,
-    value: Annotated[str | None, typer.Argument(metavar="[TEXT|N]")] = None,
+    value: Annotated[str | None, typer.Argument(metavar="[TEXT|N]", help="What the action takes.")] = None,
     check: Annotated[str | None, typer.Option(metavar="COMMAND", help="With add: the item's own check.")] = None,
     later: Annotated[bool, typer.Option("--later", help="With split: start it once this task has merged.")] = False,
     json: JsonFlag = False,
 ) -> None:
-    """Print a task's Goal as Markdown, or change it. A running task hears of a change at its next step."""
+    """Print or change a task's checklist and notes.
+
+    With no action, it prints the whole Goal as Markdown. A running task hears of a change at its next step.
+    """
     if check is not None and action != "add":
         raise typer.BadParameter("--check goes with add. Use edit to change an item's check.")
     if later and action != "split":

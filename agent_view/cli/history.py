@@ -16,7 +16,7 @@ _NUMBER = "A number that `checkpoints` lists."
 
 
 def checkpoints(task: TaskId, json: JsonFlag = False) -> None:
-    """List the points that a task can be rewound to or forked from."""
+    """List the points that you can rewind to or fork from."""
     found = Client().checkpoints(task)
     if json:
         return print_json(found)
@@ -28,7 +28,10 @@ def checkpoints(task: TaskId, json: JsonFlag = False) -> None:
 def rewind(
     task: TaskId, checkpoint: Annotated[int, typer.Argument(metavar="CHECKPOINT", help=_NUMBER)], json: JsonFlag = False
 ) -> None:
-    """Return a task's files, Goal and conversation to a checkpoint."""
+    """Return a task to a checkpoint.
+
+    Its files, its Goal and its conversation all go back. It prints the checkpoint that undoes this.
+    """
     client = Client()
     undo = client.rewind(task, checkpoint)
     tell(f"Rewound to checkpoint {checkpoint}. To undo that: agent-view rewind {task} {undo.number}")
@@ -41,7 +44,10 @@ def fork(
     checkpoint: Annotated[int | None, typer.Argument(metavar="[CHECKPOINT]", help=_NUMBER)] = None,
     json: JsonFlag = False,
 ) -> None:
-    """Copy a task's files, Goal and conversation into a new task, which waits for `continue`."""
+    """Copy a task, as it is or as it was at a checkpoint.
+
+    The copy has the files, the Goal and the conversation, and waits for `continue`.
+    """
     copy = Client().fork(task, checkpoint)
     return print_json(copy) if json else announce([copy])
 
@@ -51,11 +57,17 @@ def retry(
     attempts: Annotated[int, typer.Option(metavar="N", help="How many approaches to try.")] = 2,
     json: JsonFlag = False,
 ) -> None:
-    """Start sibling tasks from a failed or stalled one, each with a different approach."""
+    """Try a task that went wrong again, in different ways.
+
+    It starts siblings of a failed, stalled or stopped task, each with another approach.
+    """
     siblings = Client().retry(task, attempts=attempts)
     return print_json(siblings) if json else announce(siblings)
 
 
 def save_skill(task: TaskId) -> None:
-    """Save a finished task's approach as a SKILL.md in the repository, for later tasks to recall."""
+    """Save a finished task's approach for later tasks.
+
+    It writes a SKILL.md under `.agents/skills/` in your checkout.
+    """
     say(Client().save_skill(task))

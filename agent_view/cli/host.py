@@ -19,14 +19,17 @@ _SHOW_WHAT_LANDED = ("list", "show", "wait", "report", "run", "batch", "sync")
 
 
 def host(
-    action: Annotated[_HostAction, typer.Argument(metavar="add|status|push|remove")] = "status",
+    action: Annotated[_HostAction, typer.Argument(metavar="[ACTION]", help="add, status, push or remove.")] = "status",
     name: Annotated[str | None, typer.Argument(metavar="[DESTINATION|BRANCH]", help=_NAME_HELP)] = None,
     path: Annotated[
         str | None, typer.Option(metavar="FOLDER", help="For the repository there. By default, ~/agent-view/NAME.")
     ] = None,
     json: JsonFlag = False,
 ) -> None:
-    """Run this repository's tasks on another machine, through your own `ssh`. They go on while this one sleeps."""
+    """Run this repository's tasks on another machine, over SSH.
+
+    It uses your own `ssh`. The tasks go on while this machine sleeps.
+    """
     if (action in ("add", "push")) != (name is not None) or (path is not None and action != "add"):
         raise typer.BadParameter("Use `host add DESTINATION [--path FOLDER]`, `status`, `push BRANCH` or `remove`.")
     client = Client()

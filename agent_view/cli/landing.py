@@ -19,19 +19,23 @@ def merge(
     resolve: Annotated[
         bool, typer.Option("--resolve", help="Hand a conflict or a failed check to the task's agent.")
     ] = False,
-    into: Annotated[str | None, typer.Option(metavar="BRANCH", help="In place of the task's target.")] = None,
-    strategy: Annotated[Strategy, typer.Option(help="How the work enters the target's history.")] = "squash",
+    into: Annotated[str | None, typer.Option(metavar="BRANCH", help="Land on this branch instead.")] = None,
+    strategy: Annotated[Strategy, typer.Option(metavar="HOW", help="One of squash, merge and rebase.")] = "squash",
     message: Annotated[str | None, typer.Option(metavar="TEXT", help="The commit's message.")] = None,
     one_by_one: Annotated[
         bool, typer.Option("--one-by-one", help="Check every commit, not only a batch's last.")
     ] = False,
     tree: Annotated[
         list[str] | None,
-        typer.Option(metavar="ID", help="Only if the task's files are still this tree. Repeat it for each task."),
+        typer.Option(metavar="TREE", help="Land only this tree, from `diff --json`. Repeat it for each task."),
     ] = None,
     json: JsonFlag = False,
 ) -> None:
-    """Land tasks in order. Your uncommitted changes stay as they are, and a refusal changes nothing."""
+    """Land tasks on your branch, once their checks pass there.
+
+    They land in the order given. Your uncommitted changes stay as they are, and a refusal changes nothing. Ctrl+C calls
+    the merge off, and `unmerge` takes it back.
+    """
     client = Client()
     try:
         results = client.merge(
@@ -79,12 +83,18 @@ def _landing(task: Task, landed: Landed) -> str:
 
 
 def unmerge(task: TaskId, json: JsonFlag = False) -> None:
-    """Take a merge back, without rewriting later or pushed commits."""
+    """Take a merge back.
+
+    Later or pushed commits are never rewritten: where there are any, a revert is added. The task is open again.
+    """
     report(Client().unmerge(task), json)
 
 
 def discard(tasks: TaskIds, yes: Yes = False, json: JsonFlag = False) -> None:
-    """Save a task's work, then remove its worktree and branch. `restore` brings them back."""
+    """Put tasks away unmerged. You can restore them later.
+
+    The work is saved, and then the worktree and the branch are removed.
+    """
     client = Client()
     found = [lifecycle.require(client.task(name), "discard") for name in tasks]
     going = {task.id for task in found}
@@ -111,5 +121,8 @@ def discard(tasks: TaskIds, yes: Yes = False, json: JsonFlag = False) -> None:
 
 
 def restore(task: TaskId, json: JsonFlag = False) -> None:
-    """Bring back a discarded task, with its branch, its worktree and its ignored files."""
+    """Bring back a discarded task.
+
+    It gets back its branch, its worktree and its ignored files.
+    """
     report(Client().restore(task), json)

@@ -19,12 +19,19 @@ _STOPPED = (
 
 
 def doctor(json: JsonFlag = False) -> None:
-    """Check git, the config, the model, agents, the sandbox, rules, skills, MCP servers and the project's commands."""
+    """Check the whole set-up, and say what to mend.
+
+    It looks at git, the config, the model, agents, the sandbox, rules, skills, MCP servers and the project's commands.
+    The model gets one small request.
+    """
     _report(Client().doctor(), json)
 
 
 def notify(json: JsonFlag = False) -> None:
-    """Send a test message through each notifier in config.toml, and say how each fared."""
+    """Send a test notification.
+
+    It goes through each notifier in `config.toml`. The exit status is 1 if one fails.
+    """
     _report(Client().try_notifiers(), json)
 
 
@@ -37,7 +44,10 @@ def _report(findings: list[Finding], json: bool) -> None:
 
 
 def trust(json: JsonFlag = False) -> None:
-    """Approve this repository's commands in `.agent-view.toml` and its MCP servers, as they now stand."""
+    """Approve this repository's commands and MCP servers.
+
+    The commands are those in `.agent-view.toml`. Any change needs a new approval.
+    """
     repository = Client().trust()
     if json:
         return print_json(repository)
@@ -57,7 +67,10 @@ def grants(
     revoke: Annotated[str | None, typer.Option(metavar="PREFIX", help="Ask about this one again.")] = None,
     json: JsonFlag = False,
 ) -> None:
-    """List the command prefixes that `approve --always` has allowed in this repository."""
+    """List or revoke the commands that run without asking.
+
+    These are the prefixes that `approve --always` has allowed in this repository.
+    """
     prefixes = Client().revoke(revoke) if revoke else Client().grants()
     if json:
         return print_json(prefixes)
@@ -65,7 +78,11 @@ def grants(
 
 
 def clean(yes: Yes = False) -> None:
-    """Show what worktrees, trash and checkpoints take, and offer to delete spares and what closed tasks left."""
+    """Show the disk space in use, and offer to free some.
+
+    It counts worktrees, trash and checkpoints. If you agree, it deletes idle spare worktrees and what closed tasks
+    left.
+    """
     client = Client()
     entries = client.disk()
     rows = [
@@ -88,9 +105,13 @@ def clean(yes: Yes = False) -> None:
 
 
 def supervisor(
-    action: Annotated[Literal["status", "stop"], typer.Argument(metavar="status|stop")], json: JsonFlag = False
+    action: Annotated[Literal["status", "stop"], typer.Argument(metavar="status|stop", help="Neither starts it.")],
+    json: JsonFlag = False,
 ) -> None:
-    """Show or stop the background process. Tasks at work resume when the next command starts it again."""
+    """Show or stop the background process.
+
+    Tasks at work resume when the next command starts it again.
+    """
     pid = Client().stop_supervisor() if action == "stop" else Client().supervisor_pid()
     if json:
         print_json({"pid": pid})

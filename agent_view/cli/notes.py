@@ -21,7 +21,7 @@ def notes(
     if_version: Annotated[int | None, typer.Option(metavar="N", min=0, help=_VERSION_HELP)] = None,
     json: JsonFlag = False,
 ) -> None:
-    """List, print or set the notes that this repository's tasks share."""
+    """List, print or set the notes that tasks share."""
     if delete and (key is None or text is not None):
         raise typer.BadParameter("--delete takes a key and no text.")
     if if_version is not None and not delete and text is None:

@@ -12,12 +12,12 @@ from sessions.client import Options
 from sessions.task import Permissions, Venue
 from sessions.text_files import read_file
 
-WaitFlag = Annotated[bool, typer.Option("--wait", help="Return when all is at rest, as `wait` does.")]
+WaitFlag = Annotated[bool, typer.Option("--wait", help="Wait for the outcome, as `wait` does.")]
 ATTACH_HELP = "An image or a text file for the model. Repeatable."
 _AUTO_MERGE_HELP = "Land it once it is verified, has passed any review and has weakened no test."
 
 
-def _option(panel: str, metavar: str, text: str, *names: str) -> Any:
+def _option(panel: str, metavar: str | None, text: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
 
 
@@ -30,14 +30,14 @@ def _options(
     branch: Annotated[str | None, _option("Git", "NAME", "The task's branch, in place of a generated one.")] = None,
     after: Annotated[list[str] | None, _option("Git", "ID", "Start once that task has merged. Repeatable.")] = None,
     model: Annotated[list[str] | None, _option("Agent", "NAME", "The model. Repeat it to vary the attempts.")] = None,
-    agent: Annotated[str | None, _option("Agent", "NAME", "An outside agent, in place of the built-in one.")] = None,
+    agent: Annotated[str | None, _option("Agent", "NAME", "claude, codex, gemini, opencode, or your own.")] = None,
     permissions: Annotated[Permissions | None, _option("Agent", "ask|sandbox|full", "How commands may run.")] = None,
     on: Annotated[Venue | None, _option("Agent", "cluster", "Run its commands and checks on the Ray cluster.")] = None,
-    plan: Annotated[bool, typer.Option("--plan", help="Change nothing until you approve a plan.")] = False,
-    lead: Annotated[bool, typer.Option("--lead", help="Let it delegate parts, which land on its branch.")] = False,
-    review: Annotated[bool, typer.Option("--review", help="Have a second agent read the finished work.")] = False,
-    review_model: Annotated[str | None, _option("Agent", "NAME", "The reviewer's model. Implies --review.")] = None,
-    auto_merge: Annotated[bool, typer.Option("--auto-merge", help=_AUTO_MERGE_HELP)] = False,
+    plan: Annotated[bool, _option("Agent", None, "Change nothing until you approve a plan.", "--plan")] = False,
+    lead: Annotated[bool, _option("Agent", None, "Let it split the work among a team.", "--lead")] = False,
+    review: Annotated[bool, _option("When done", None, "Have a second agent review the work.", "--review")] = False,
+    review_model: Annotated[str | None, _option("When done", "NAME", "The same, with this model.")] = None,
+    auto_merge: Annotated[bool, _option("When done", None, _AUTO_MERGE_HELP, "--auto-merge")] = False,
     attempts: Annotated[int | None, _option("Agent", "N", "Start N sibling tasks on the same Goal.")] = None,
     max_steps: Annotated[int | None, _option("Limits", "N", "Pause after this many model requests.")] = None,
     max_cost: Annotated[float | None, _option("Limits", "AMOUNT", "Pause after this many US dollars.")] = None,

@@ -24,7 +24,10 @@ def init(
     yes: Yes = False,
     json: JsonFlag = False,
 ) -> None:
-    """Propose this repository's commands, try them in a scratch worktree, and write `.agent-view.toml`."""
+    """Find out how to install, test and run this project.
+
+    It proposes the commands, tries them in a scratch worktree, and writes them to `.agent-view.toml`.
+    """
     client = Client()
     given = {name: text for name, text in (("setup", setup), ("check", check), ("run", run)) if text is not None}
     commands = {name: text for name, text in (client.propose() | given).items() if text.strip()}
@@ -50,13 +53,19 @@ def check(
     command: Annotated[str | None, typer.Argument(metavar="[COMMAND]", help="Becomes its check first.")] = None,
     json: JsonFlag = False,
 ) -> None:
-    """Run a task's check now. The exit status is 1 if it fails."""
+    """Run a task's check now, or give it another.
+
+    The exit status is 1 if it fails.
+    """
     client = Client()
     _report(client, task, client.check(task, command), json)
 
 
 def setup(task: TaskId, json: JsonFlag = False) -> None:
-    """Run the repository's set-up in a task's worktree again, outside the sandbox."""
+    """Run the repository's set-up again for a task.
+
+    It runs in the task's worktree, outside the sandbox.
+    """
     client = Client()
     _report(client, task, client.setup(task), json)
 

@@ -35,7 +35,10 @@ def publish(
 
 
 def unfollow(task: TaskId, json: JsonFlag = False) -> None:
-    """Stop giving a pull request's checks and comments to the task's agent."""
+    """Stop passing a pull request's news to its agent.
+
+    It undoes `publish --follow`.
+    """
     found = Client().unfollow(task)
     return print_json(found) if json else tell(f"{found.id} follows no pull request.")
 
@@ -44,7 +47,7 @@ def sync(
     everywhere: Annotated[bool, typer.Option("--everywhere", help="Add other repositories' tasks.")] = False,
     json: JsonFlag = False,
 ) -> None:
-    """Look at the open pull requests now, and act on what is found."""
+    """Look at the open pull requests now, and act on any news."""
     tasks = Client().sync(everywhere=everywhere)
     if json:
         print_json(tasks)

@@ -17,9 +17,10 @@ def review(
     model: Annotated[str | None, typer.Option(metavar="NAME", help="The reviewer's model.")] = None,
     json: JsonFlag = False,
 ) -> None:
-    """Have a second agent read the Goal and the diff. The exit status is 1 unless it passes.
+    """Have a second agent review a task's work.
 
-    Findings that block go back to the task's agent, in a new round.
+    The reviewer reads the Goal and the diff. Findings that block go back to the task's agent, in a new round. The exit
+    status is 1 unless the review passes.
     """
     found = Client().review(task, model=model)
     if json:
@@ -38,7 +39,10 @@ def auto_merge(
     off: Annotated[bool, typer.Option("--off", help="Have it wait for you again.")] = False,
     json: JsonFlag = False,
 ) -> None:
-    """Let a task land by itself once it is verified, has passed any review and has weakened no test."""
+    """Let a task land by itself once it is verified.
+
+    It must also have passed any review, and have weakened no test. Otherwise it is held for you.
+    """
     client = Client()
     found = client.auto_merge(task, not off)
     tell(f"Auto-merge is {'off' if off else 'on'}.")

@@ -33,7 +33,11 @@ def run(
     wait: WaitFlag = False,
     json: JsonFlag = False,
 ) -> None:
-    """Dispatch a task and return at once."""
+    """Start a task in the background, and print its id.
+
+    The task works in a worktree of its own, from the last commit of your branch. It is done once its checklist is
+    closed and its check passes.
+    """
     client = Client()
     if issue:
         backlog = client.start_issues(*issue, prompt=text_or_stdin(prompt or ""), options=options)
@@ -61,10 +65,10 @@ def wait(
     timeout: Annotated[float | None, typer.Option(metavar="SECONDS", min=0, help="Give up, with status 124.")] = None,
     json: JsonFlag = False,
 ) -> None:
-    """Wait until none of the named tasks is queued, running or landing by itself.
+    """Wait until tasks have finished, or need you.
 
-    The exit status is 0 when all are done or merged, 3 when one needs input, and 1 otherwise. A lead needs input
-    once nothing in its team can move without you.
+    It returns when none of them is queued, running or landing by itself. The exit status is 0 when all are done or
+    merged, 3 when one needs input, and 1 otherwise. A lead needs input once nothing in its team can move without you.
     """
     client = Client()
     try:
@@ -79,13 +83,17 @@ def wait(
 
 def continue_(
     task: TaskId,
-    message: Annotated[str, typer.Argument(metavar="[MESSAGE]", help="`-` reads it from standard input.")] = "",
+    message: Annotated[str, typer.Argument(metavar="[MESSAGE]", help="What to say. `-` is standard input.")] = "",
     more: Annotated[list[str] | None, typer.Argument(metavar="", hidden=True)] = None,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Go on with another model.")] = None,
     attach: Annotated[list[Path] | None, typer.Option(metavar="FILE", help=ATTACH_HELP)] = None,
     json: JsonFlag = False,
 ) -> None:
-    """Answer a question, steer a running task, or start another round. More ids, in full, may follow the first."""
+    """Answer a task, steer it, or give it more to do.
+
+    A running task hears the message at its next step. To a command or a plan that awaits approval, a message is a
+    denial, with its reason. To write to several tasks, give more ids, in full, before the message.
+    """
     client, words = Client(), [message, *(more or ())]
     others = list(itertools.takewhile(lambda word: _is_an_id(client, word), words))
     if others and not more and (asked := client.task(task).pending) and asked.kind == "question":
@@ -110,7 +118,7 @@ def approve(
     always: Annotated[bool, typer.Option("--always", help="Allow such commands here from now on.")] = False,
     json: JsonFlag = False,
 ) -> None:
-    """Allow the command or the plan that a task is waiting on."""
+    """Allow the command or the plan that a task waits on."""
     client = Client()
     asked = client.task(task).pending if always else None
     report(client.approve(task, always=always, pending=asked.id if asked else None), json)
@@ -118,13 +126,20 @@ def approve(
         tell(f"Commands that start with `{asked.grant}` now run without asking here. See `agent-view grants`.")
 
 
-def deny(task: TaskId, reason: Annotated[str, typer.Argument(metavar="[REASON]")] = "", json: JsonFlag = False) -> None:
+def deny(
+    task: TaskId,
+    reason: Annotated[str, typer.Argument(metavar="[REASON]", help="The agent is told this.")] = "",
+    json: JsonFlag = False,
+) -> None:
     """Refuse a command, or send a plan back."""
     report(Client().deny(task, reason), json)
 
 
 def stop(tasks: TaskIds, json: JsonFlag = False) -> None:
-    """End a task's model request and all of its processes. Its work is kept."""
+    """Stop tasks, and keep their work.
+
+    It ends the model request and every process of each task, and calls off its merge. `continue` sets it going again.
+    """
     client = Client()
     found = [client.task(name) for name in tasks]
     if merging := [task.id for task in found if task.merging]:  # or the rest would land between two stops
@@ -136,8 +151,13 @@ def stop(tasks: TaskIds, json: JsonFlag = False) -> None:
             tell(f"{task.id}: {carried}")
 
 
-def rename(task: TaskId, title: Annotated[str, typer.Argument(metavar="TITLE")], json: JsonFlag = False) -> None:
-    """Give a task another title, which is also the subject of its merge commit."""
+def rename(
+    task: TaskId, title: Annotated[str, typer.Argument(metavar="TITLE", help="The new title.")], json: JsonFlag = False
+) -> None:
+    """Change a task's title.
+
+    The title is also the subject of the commit that lands.
+    """
     report(Client().rename(task, title), json)
 
 

@@ -26,7 +26,10 @@ _BLACK_ON_WHITE = "\x1b[38;5;16;48;5;231m{}\x1b[0m"  # themes change only the fi
 
 
 def serve(port: PortOption = None, host: HostOption = None, url: UrlOption = None) -> None:
-    """Serve the page for a browser or a phone, and AG-UI. The first line of output has the addresses and the token."""
+    """Serve the tasks to a browser or a phone.
+
+    It serves the page and AG-UI until Ctrl+C. The first line of output has the addresses and the token.
+    """
     _serve(Client(), host=host, port=port, url=url)
 
 
@@ -36,7 +39,10 @@ def demo(
     host: HostOption = None,
     url: UrlOption = None,
 ) -> None:
-    """Take a tour on a scratch repository with a scripted model. Needs no key and no network."""
+    """Take a tour that needs no key and no network.
+
+    It uses a scratch repository and a scripted model.
+    """
     from agent_view.demo.tour import run_demo
 
     served = page or (port, host, url) != (None, None, None)

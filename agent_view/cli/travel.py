@@ -15,7 +15,10 @@ def export(
     to: Annotated[str, typer.Option(metavar="PLACE", help="A folder, or an address like s3://bucket/folder.")],
     json: JsonFlag = False,
 ) -> None:
-    """Copy tasks to a folder or S3, for another machine to import. They go on here as they were."""
+    """Copy tasks to a folder or S3, for another machine.
+
+    They go on here as they were. `import` brings them into another clone.
+    """
     exported = Client().export(*tasks, to=to)
     _describe(exported)
     if json:
@@ -27,7 +30,10 @@ def import_(
     place: Annotated[str, typer.Argument(metavar="PLACE", help="A folder or s3:// address of exports, or one export.")],
     json: JsonFlag = False,
 ) -> None:
-    """Bring exported tasks into this repository. Nothing runs until you continue them."""
+    """Bring exported tasks into this repository.
+
+    Nothing runs until you continue, check or merge them.
+    """
     imported = Client().import_(place)
     _describe(imported)
     if any(each.new and not each.task.closed for each in imported):

@@ -17,7 +17,10 @@ def try_(
     stop: Annotated[bool, typer.Option("--stop", help="Stop it, with all that it started.")] = False,
     json: JsonFlag = False,
 ) -> None:
-    """Start the repository's `run` command on a copy of the task's files, and print its address once it listens."""
+    """Start your app on a task's files, and print its address.
+
+    The app is the `run` command in `.agent-view.toml`. It runs on a copy, so it cannot change the task's work.
+    """
     client = Client()
     found = client.task(task)
     if stop:

@@ -31,7 +31,7 @@ def list_(
     everywhere: Everywhere = False,
     json: JsonFlag = False,
 ) -> None:
-    """List this repository's open tasks."""
+    """List the open tasks, and what each one needs."""
     tasks = Client().tasks(closed=closed, everywhere=everywhere)
     if json:
         print_json(tasks)
@@ -70,7 +70,7 @@ def _by_team(tasks: teams.Tasks) -> Iterator[tuple[Task, str]]:
 
 
 def show(task: TaskId, json: JsonFlag = False) -> None:
-    """Show a task: its state, its Goal, and what it is waiting for."""
+    """Show a task's state, its Goal and what it waits for."""
     client = Client()
     found = client.task(task)
     if json:
@@ -111,7 +111,10 @@ def diff(
     path: Annotated[str | None, typer.Option(metavar="FILE", help="Only this file, as the patch names it.")] = None,
     json: JsonFlag = False,
 ) -> None:
-    """Print a task's patch against its base."""
+    """Print what a task has changed.
+
+    The patch is against the commit that the task started from.
+    """
     patch = Client().diff(task, context=context, path=path)
     if json:
         return print_json(patch)
@@ -130,7 +133,7 @@ def logs(
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on until the task is at rest.")] = False,
     json: Annotated[bool, typer.Option("--json", help="Print JSON, one event a line.")] = False,
 ) -> None:
-    """Print a task's events."""
+    """Print what a task has said and done."""
     client = Client()
     for event in _follow(client, task) if follow else client.events(task):
         if json:
