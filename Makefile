@@ -8,14 +8,17 @@ SEAWEEDFS := $(CURDIR)/.tools/seaweedfs-$(SEAWEEDFS_VERSION)
 # Root needs no namespace of users, and sshd cannot drop its privileges in one.
 ONLY_LOOPBACK := unshare $(if $(filter 0,$(shell id -u)),,--map-root-user) --net sh -c 'ip link set lo up && exec "$$@"' -
 
-.PHONY: run test current-git lint counterparts elsewhere real benchmarks screenshots
+.PHONY: run test programs current-git lint counterparts elsewhere real benchmarks screenshots
 
 run: .venv/ready
 	$(BIN)/agent-view
 
-test: .venv/ready current-git
+test: .venv/ready
+	$(BIN)/pytest -n auto
+
+programs: .venv/ready current-git
 	if command -v npm >/dev/null; then $(MAKE) node_modules/.ready; fi
-	PATH="$$PATH:$(CURRENT_GIT)/bin" $(BIN)/pytest -n auto
+	PATH="$$PATH:$(CURRENT_GIT)/bin" $(BIN)/pytest -n auto -m 'programs and not counterparts and not elsewhere and not real'
 
 current-git:
 	if [ ! -x "$(CURRENT_GIT)/bin/git" ] && command -v micromamba >/dev/null; then \

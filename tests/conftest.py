@@ -1,7 +1,6 @@
 import contextlib
 import gc
 import itertools
-import shutil
 
 import psutil
 import pytest
@@ -14,7 +13,7 @@ from tests.support.installs import Install
 from tests.support.model_server import ModelServer
 from tests.support.project import Project, eventually, is_running
 
-pytest_plugins = ["tests.support.bench", "tests.support.gits"]
+pytest_plugins = ["tests.support.bench", "tests.support.gits", "tests.support.programs"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -60,6 +59,7 @@ def project(tmp_path, shared_home, model):
     """A new repository on a supervisor that other tests share, since starting one takes a second."""
     project = Project(tmp_path, shared_home, model)
     yield project
+    (shared_home / "config.toml").unlink(missing_ok=True)
     if project.client.supervisor_pid():
         for task in project.client.tasks(everywhere=True):
             if task.active or task.state == "needs_input":
@@ -68,7 +68,7 @@ def project(tmp_path, shared_home, model):
 
 @pytest.fixture
 def lone(tmp_path, model):
-    """A new repository with a home of its own, for tests that write a config or kill the supervisor."""
+    """A new repository with a home of its own, for tests that kill the supervisor or count all that it has."""
     (tmp_path / "home").mkdir()
     project = Project(tmp_path, tmp_path / "home", model)
     yield project
@@ -78,8 +78,6 @@ def lone(tmp_path, model):
 @pytest.fixture
 def github(request):
     """Gives the test's `lone`, or else its `project`, an origin on a GitHub that the real gh and git can reach."""
-    if not shutil.which("gh"):
-        pytest.skip("gh is not installed")
     github = GitHub(request.getfixturevalue("lone" if "lone" in request.fixturenames else "project"))
     yield github
     if github.project.client.supervisor_pid():  # or it would go on asking at a port that another test may be given

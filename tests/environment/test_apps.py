@@ -18,6 +18,7 @@ from sessions.workspace.execution.sandbox.bubblewrap import Namespaces, Programs
 from sessions.workspace.execution.sandbox.relay import InnerLoopback, Listener
 from tests.support import modes
 from tests.support.dashboard import dashboard
+from tests.support.programs import needs
 from tests.support.project import eventually, processes_in
 from tests.support.scripts import finish, shell, write
 
@@ -91,6 +92,7 @@ def test_a_confined_tasks_app_is_confined_and_can_be_reached(lone, mode):
     assert (fetch(url, "one.txt"), processes_in(lone.folder / "home/worktrees")) == (None, [])
 
 
+@needs("bwrap")
 def test_a_confined_tasks_dependencies_are_installed_only_once_the_user_allows_it(project):
     permissions, outside = modes.enter(project, "bubblewrap"), Path(project.env["HOME"], "installed")
     project.commit({"requirements.txt": "old"})
@@ -114,6 +116,7 @@ def test_an_app_has_what_its_task_built_and_is_not_taken_for_its_helper(project)
     assert fetch(url, "own.db").startswith("spare-")
 
 
+@needs("bwrap")
 def test_a_build_without_a_confined_tasks_changes_is_told_of(lone):
     permissions = modes.enter(lone, "bubblewrap")
     lone.commit({".gitignore": "dist/\n"})
@@ -126,6 +129,7 @@ def test_a_build_without_a_confined_tasks_changes_is_told_of(lone):
     assert (fetch(tried["url"], "new.txt"), tried["warning"]) == ("agent", None)
 
 
+@needs("bwrap")
 def test_the_relay_runs_no_python_from_a_tasks_mounts(lone):
     modes.enter(lone, "bubblewrap")
     covered = Namespaces(Programs.on_path(lone.env), ["--tmpfs", str(Path(sys.executable).parent)])

@@ -7,6 +7,7 @@ from sessions.events import Notice
 from tests.environment.helpers import attempt
 from tests.supervisor.merging.helpers import files_in, land, refused
 from tests.support.modes import enter, stand_in_for_bubblewrap
+from tests.support.programs import needs
 from tests.support.scripts import finish, shell, write
 
 WORK = write("total.sh", "total=2\n")
@@ -53,11 +54,13 @@ def test_a_check_may_name_a_private_script_in_the_checkout(project):
     land(project, task)
 
 
+@needs("bwrap")
 def test_with_mounts_such_a_check_sees_the_task(project):
     options = {"check": f"grep -q mended {project.repo}/one.txt", "permissions": enter(project, "bubblewrap")}
     assert attempt(project, write("one.txt", "mended\n"), **options)[0].ready
 
 
+@needs("bwrap")
 def test_a_sandbox_that_fails_to_start_is_not_taken_for_a_check_that_noticed(project):
     permissions = enter(project, "bubblewrap")
     broken = f"grep -qs broken {project.home}/worktrees/*/total.sh"

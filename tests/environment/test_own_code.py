@@ -1,6 +1,5 @@
 """However the user's environment names their checkout, a task's commands run the task's files."""
 
-import shutil
 import sys
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from sessions.events import CheckRan
 from tests.environment.helpers import TOTAL_IS_TWO, activate, attempt, commit_all, install_shop, is_refused, sh
 from tests.supervisor.merging.helpers import files_in, land, program, refused
 from tests.supervisor.worktrees.helpers import trust
+from tests.support.programs import needs
 from tests.support.scripts import finish, shell, use, write
 
 MEND, BREAK = write("src/shop/__init__.py", "TOTAL = 2\n"), write("src/shop/__init__.py", "TOTAL = 30\n")
@@ -114,7 +114,7 @@ def test_a_variable_keeps_naming_a_file_that_only_the_checkout_has(project):
     assert attempt(project, shell("cat $DATABASE"))[1] == ["rows"]
 
 
-@pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
+@needs("node")
 def test_a_workspaces_packages_are_the_tasks(project, permissions):
     test = "require('assert').equal(require('@shop/total') + require('left-pad'), 3)"
     project.commit({".gitignore": "node_modules\n", "packages/total/index.js": "module.exports = 1", "test.js": test})

@@ -1,6 +1,5 @@
 """What both sandboxes promise. Whatever a command is refused here is a file or a server that the test made."""
 
-import shutil
 import socket
 import sys
 import threading
@@ -11,6 +10,7 @@ import pytest
 from tests.environment.helpers import attempt
 from tests.supervisor.merging.helpers import picture
 from tests.support.modes import enter
+from tests.support.programs import needs
 from tests.support.scripts import shell, use, write
 
 
@@ -95,16 +95,17 @@ def test_only_the_listed_hosts_are_reached(project, confined, registry):
 
 @pytest.mark.parametrize(
     "install",
-    ["npm view left-pad --registry {}", f"{sys.executable} -m pip download --index-url {{}} left-pad"],
-    ids=["npm", "pip"],
+    [
+        pytest.param("npm view left-pad --registry {}", id="npm", marks=needs("npm")),
+        pytest.param(f"{sys.executable} -m pip download --index-url {{}} left-pad", id="pip"),
+    ],
 )
 def test_an_installer_gives_up_without_retrying(project, confined, registry, install):
-    if not shutil.which(install.split()[0]):
-        pytest.skip("needs Node")
     _, told = attempt(project, shell(install.format(f"http://127.0.0.1:{registry.server_port}")), permissions=confined)
     assert "sandbox.hosts" in told[0] and "retry" not in told[0].lower() and not registry.asked
 
 
+@needs
 def test_where_bubblewrap_is_refused_the_second_sandbox_is_the_default_and_the_cure_is_named(project):
     enter(project, "landlock")
     assert attempt(project, write("one.txt"), permissions=None)[0].permissions == "sandbox"

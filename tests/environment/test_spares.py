@@ -9,6 +9,7 @@ import pytest
 from tests.environment.helpers import commit_all, in_a_spare, sh
 from tests.supervisor.merging.helpers import Gate, files_in, in_background, is_tidy, land, refused, wrote
 from tests.supervisor.worktrees.helpers import add_submodule, collect_garbage, hook, trust
+from tests.support.programs import needs
 from tests.support.project import eventually, is_running, processes_in
 
 _numbers = itertools.count()
@@ -270,12 +271,13 @@ def test_a_sparse_checkout_stays_sparse_but_for_the_tasks_files(project):
 
 
 @pytest.mark.parametrize(
-    ("tool", "start", "attribute"),
-    [("git-lfs", "git lfs install --local", "filter=lfs -text"), ("git-crypt", "git-crypt init", "filter=git-crypt")],
+    ("start", "attribute"),
+    [
+        pytest.param("git lfs install --local", "filter=lfs -text", id="git-lfs", marks=needs("git-lfs")),
+        pytest.param("git-crypt init", "filter=git-crypt", id="git-crypt", marks=needs("git-crypt")),
+    ],
 )
-def test_filters_apply(project, permissions, tool, start, attribute):
-    if not shutil.which(tool):
-        pytest.skip(f"{tool} is not installed")
+def test_filters_apply(project, permissions, start, attribute):
     sh(project, start)
     project.commit({".gitattributes": f"*.bin {attribute}\n"})
     for text in ("first", "second"):

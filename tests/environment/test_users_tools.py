@@ -12,11 +12,8 @@ from sessions.events import Notice
 from tests.environment.helpers import attempt, commit_all, sh
 from tests.supervisor.merging.helpers import land, program
 from tests.supervisor.worktrees.helpers import add_submodule, trust
+from tests.support.programs import needs
 from tests.support.scripts import finish, shell, write
-
-
-def needs(name):
-    return pytest.mark.skipif(not shutil.which(name), reason=f"needs {name}")
 
 
 @needs("git-lfs")
@@ -51,7 +48,8 @@ def test_direnv_trusts_a_worktree_as_it_does_the_checkout(project, permissions, 
     assert task.ready == allowed
 
 
-@needs("rustc")
+@needs
+@pytest.mark.skipif(not shutil.which("rustc"), reason="needs Rust")
 @pytest.mark.parametrize("named_in", ["environment", "config"])
 def test_a_shared_cargo_folder_does_not_stand_in_for_the_tasks_code(project, permissions, named_in):
     toolchain = subprocess.run(["rustc", "--print", "sysroot"], capture_output=True, text=True).stdout.strip()

@@ -5,8 +5,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import at_both_sizes, missing
+from tests.support.browser import at_both_sizes
 from tests.support.installs import ROOT
+from tests.support.programs import missing
 from tests.support.scripts import ask, finish, write
 
 AXE = ROOT / "node_modules/axe-core/axe.min.js"
@@ -64,7 +65,7 @@ def test_a_task_goes_from_start_to_merge_by_keyboard(project, model, user):
 @at_both_sizes
 def test_axe_finds_nothing_in_light_or_dark(project, model, user):
     if not AXE.exists():
-        missing("needs axe-core; `make test` fetches it with npm")
+        missing("needs axe-core; `make programs` fetches it with npm")
     found, rules = set(), {rule: {"enabled": not user.on_phone} for rule in OF_BOTH_PANES}
 
     def audit(text, within):

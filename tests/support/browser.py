@@ -1,7 +1,6 @@
 """The browser page in a real Chromium, used as a person would: by what things are and what they are called."""
 
 import contextlib
-import os
 import re
 import shutil
 from urllib.parse import urlsplit
@@ -21,15 +20,10 @@ _TAP_AGAIN = """(button) => new MutationObserver((_, watch) => { watch.disconnec
     .observe(document.getElementById("toasts"), {childList: true})"""
 
 
-def missing(reason):
-    (pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip)(reason)
-
-
 @contextlib.contextmanager
 def launched():
     """No async test can run meanwhile, since Playwright holds this thread's event loop."""
-    if not (path := shutil.which("chromium")):
-        missing("needs chromium on PATH")
+    path = shutil.which("chromium")
     expect.set_options(timeout=_PATIENCE)
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path, args=_FLAGS) as chromium:
         yield chromium

@@ -1,4 +1,4 @@
-"""Projects that use a newer git than the system's may be. `make test` fetches one."""
+"""Projects that use a newer git than the system's may be. `make programs` fetches one."""
 
 import os
 import re
@@ -6,6 +6,8 @@ import shutil
 import subprocess
 
 import pytest
+
+from tests.support.programs import missing
 
 _NEEDED = (2, 54)
 
@@ -19,8 +21,7 @@ def current_git(tmp_path_factory):
             folder = tmp_path_factory.mktemp("current-git")
             (folder / "git").symlink_to(git)
             return folder
-    reason = "needs git 2.54 or later on PATH; `make test` fetches one with micromamba"
-    return (pytest.fail if os.environ.get("REQUIRE_CURRENT_GIT") else pytest.skip)(reason)
+    return missing("needs git 2.54 or later on PATH; `make programs` fetches one with micromamba")
 
 
 def use_git(project, folder, *, reftable=False):

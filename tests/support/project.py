@@ -95,7 +95,6 @@ class Project:
         return self.git("rev-parse", "HEAD")
 
     def configure(self, text):
-        """Write config.toml. Only for the `lone` fixture, whose home is its own."""
         (self.home / "config.toml").write_text(text)
 
     def start(self, script, **options):

@@ -8,6 +8,7 @@ from sessions.events import CheckRan
 from tests.supervisor.merging.helpers import Gate, land
 from tests.supervisor.worktrees.helpers import hook, read, trust
 from tests.support.modes import SANDBOXES, enter
+from tests.support.programs import needs
 from tests.support.project import eventually
 from tests.support.scripts import ask, finish, shell, write
 from tests.teams.helpers import WAIT, delegate, lead, part, parts_of, when, writer
@@ -24,7 +25,7 @@ def confined(request, project):
 
 
 @pytest.fixture
-def sandbox(project):
+def sandbox(project, bubblewrap):
     return enter(project, "bubblewrap")
 
 
@@ -161,6 +162,7 @@ def test_two_parts_dependencies_are_fetched_together_only_once_that_is_allowed(p
     assert approve_all(project, task) == ["b", "lead"] and "ab" in at_home(project, "fetched")
 
 
+@needs("bwrap")
 def test_a_part_gets_the_teams_files_whatever_the_set_up_writes_and_through_a_kill(lone):
     (gate := Gate(lone)).shut()
     in_a_part = f'[ "$(git rev-parse HEAD)" = "$(git rev-parse main)" ] || {gate.line}'

@@ -4,6 +4,7 @@ import pytest
 
 from sessions.tools.search import MAX_RESULTS, Search
 from sessions.tools.tool import ToolError
+from tests.support.programs import needs
 
 
 async def text(job, tool, **arguments):
@@ -103,7 +104,7 @@ async def test_saved_output_can_be_searched(job):
     assert await text(job, Search, pattern="FAILED", path=str(path)) == f"{path}:2:FAILED a"
 
 
-@pytest.mark.parametrize("permissions", ["full", "sandbox"])
+@pytest.mark.parametrize("permissions", ["full", pytest.param("sandbox", marks=needs("bwrap"))])
 async def test_what_read_file_shows_can_be_found(job, permissions, request):
     if permissions == "sandbox":
         request.getfixturevalue("bubblewrap")

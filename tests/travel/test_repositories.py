@@ -8,12 +8,9 @@ import pytest
 
 from sessions.errors import AgentViewError
 from tests.environment.helpers import commit_all, sh
+from tests.support.programs import needs
 from tests.support.scripts import finish, shell, write
 from tests.support.travel import carry, clone_of, export, members_of, notes_of, traces
-
-
-def needs(name):
-    return pytest.mark.skipif(not shutil.which(name), reason=f"needs {name}")
 
 
 def test_a_clone_that_lacks_the_base_is_told_to_fetch(project, there):

@@ -10,6 +10,7 @@ from sessions.errors import NotTrustedError
 from sessions.events import Reply
 from tests.outside.conftest import AGENT
 from tests.support.modes import enter
+from tests.support.programs import needs
 from tests.support.project import eventually
 from tests.support.scripts import Turn, ask, costing, finish, shell, together, use, write
 from tests.support.travel import carry, clone_of, export, forge, notes_of
@@ -91,6 +92,7 @@ def test_a_check_that_would_run_unasked_is_set_aside(project, wary):
     assert not wary.rest(wary.client.continue_(moved.id, "Yes")).verified and not (wary.folder / "ran").exists()
 
 
+@needs("bwrap")
 def test_a_check_is_kept_where_it_is_confined(project, there):
     there.configure(f'permissions = "{enter(there, "bubblewrap")}"\n')
     task = project.done(write("a.txt"), finish(), check=f"touch {there.folder}/ran; test -e a.txt")
@@ -178,6 +180,7 @@ def test_changes_to_what_the_setup_reads_are_named(project, wary):
     assert "Your setup" not in notes_of(second)
 
 
+@needs("bwrap")
 def test_a_confined_agents_files_are_not_set_up_outside_the_sandbox(project, there):
     project.commit({".agent-view.toml": 'setup = "sh setup.sh"\n', "setup.sh": ". ./more.sh\n", "more.sh": "true\n"})
     project.client.trust()

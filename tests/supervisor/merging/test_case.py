@@ -8,6 +8,7 @@ import pytest
 
 from tests.supervisor.merging.helpers import land, refused
 from tests.support.mounting import rerun_in_namespace
+from tests.support.programs import needs
 from tests.support.project import Project
 from tests.support.scripts import finish, shell
 
@@ -26,6 +27,7 @@ def renames_land_and_are_taken_back(project):
     assert "one.txt" in refused(project, task).refusal
 
 
+@needs
 def test_it_lands_where_case_is_ignored(request, tmp_path, shared_home, model):
     (disk := tmp_path / "disk").mkdir()
     if (tmp_path / "DISK").exists():

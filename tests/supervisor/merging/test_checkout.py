@@ -1,12 +1,12 @@
 """A merge never harms the checkout."""
 
-import shutil
 import subprocess
 
 import pytest
 
 from tests.supervisor.merging.helpers import files_in, land, program, refused, subjects, wrote
 from tests.supervisor.worktrees.helpers import add_submodule
+from tests.support.programs import needs
 from tests.support.scripts import finish, shell
 
 UNUSUAL = {
@@ -132,7 +132,7 @@ def test_a_checkout_with_a_separate_git_directory(project):
     assert (project.read("one.txt"), project.git("status", "--porcelain")) == ("agent\n", "")
 
 
-@pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")
+@needs("git-lfs")
 def test_large_files_land_whole(project):
     project.git("lfs", "install", "--local")
     project.commit({".gitattributes": "*.bin filter=lfs diff=lfs merge=lfs -text\n", "old.bin": "old\n"})

@@ -1,6 +1,5 @@
 """The commit that lands goes through the hooks and the signing of the user's checkout."""
 
-import shutil
 import subprocess
 
 import pytest
@@ -18,6 +17,7 @@ from tests.supervisor.merging.helpers import (
     subjects,
     wrote,
 )
+from tests.support.programs import needs
 from tests.support.project import is_running
 
 
@@ -88,10 +88,7 @@ def sign_with_ssh(project, passphrase):
         project.git("config", name, value)
 
 
-needs_ssh = pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="needs ssh-keygen")
-
-
-@needs_ssh
+@needs("ssh-keygen")
 def test_the_commit_is_signed(project):
     sign_with_ssh(project, "")
     task = wrote(project, {"one.txt": "agent\n"})
@@ -100,7 +97,7 @@ def test_the_commit_is_signed(project):
     assert subjects(project)[0] == task.title
 
 
-@needs_ssh
+@needs("ssh-keygen")
 def test_a_locked_key_is_a_refusal_and_not_a_hang(project):
     sign_with_ssh(project, "a passphrase")
     assert "passphrase" in refused(project, wrote(project, {"one.txt": "agent\n"})).refusal

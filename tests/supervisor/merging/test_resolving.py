@@ -1,6 +1,5 @@
 """Conflicts and failed checks, put right by the agent or by hand."""
 
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import pytest
 
 from sessions.supervisor.merging.orders import MAX_HAND_BACKS
 from tests.supervisor.merging.helpers import hook, in_background, is_tidy, land, refused, subjects, wrote
+from tests.support.programs import needs
 from tests.support.project import eventually
 from tests.support.reviews import finding, reviewer, submit
 from tests.support.scripts import ask, finish, shell, write
@@ -36,7 +36,7 @@ def test_the_agent_is_shown_both_sides_and_cannot_finish_with_markers(project, s
     assert is_tidy(project)
 
 
-@pytest.mark.skipif(not shutil.which("bwrap"), reason="needs the sandbox")
+@needs("bwrap")
 def test_a_sandboxed_agent_resolves_by_editing_alone(project):
     task, _ = in_conflict(project, shell("echo both > one.txt"), finish(), permissions="sandbox", check="true")
     land(project, task, resolve=True)

@@ -17,6 +17,7 @@ from tests.supervisor.worktrees.helpers import (
     read,
     trust,
 )
+from tests.support.programs import needs
 from tests.support.project import eventually, is_running
 from tests.support.scripts import finish, shell, write
 
@@ -112,7 +113,7 @@ def test_a_submodules_commit_that_the_user_never_fetched(project):
     assert project.read(".git/config") == config
 
 
-@pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")
+@needs("git-lfs")
 def test_large_file_storage(project):
     project.git("lfs", "install", "--local")
     project.commit({".gitattributes": "*.bin filter=lfs -text\n", "old.bin": "old content\n"})

@@ -1,7 +1,6 @@
 """Everything that a command here is refused is a file, socket or server that the test itself made."""
 
 import os
-import shutil
 import socket
 import sys
 from pathlib import Path
@@ -13,6 +12,7 @@ from sessions.errors import AgentViewError
 from sessions.tools.commands import RunPython, RunShell
 from sessions.workspace.execution.processes import MARK
 from sessions.workspace.execution.sandbox import choice
+from tests.support.programs import needs
 from tests.support.project import descendants, is_running
 
 pytestmark = pytest.mark.usefixtures("bubblewrap")
@@ -151,7 +151,7 @@ async def test_python_tests_run_inside(job):
     assert (await job.use(RunPython, code="import sys; print(sys.prefix)")).text == str(job.project.repo / ".venv")
 
 
-@pytest.mark.skipif(not shutil.which("npm"), reason="needs Node")
+@needs("npm")
 async def test_node_tests_run_inside(job):
     job.put("package.json", '{"scripts": {"test": "node --test"}}')
     job.put("it.test.js", "require('node:test')('passes inside', () => {})")

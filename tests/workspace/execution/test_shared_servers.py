@@ -2,7 +2,6 @@ import asyncio
 import contextlib
 import os
 import shlex
-import shutil
 import signal
 import subprocess
 import sys
@@ -17,6 +16,7 @@ from sessions.events import Notice
 from sessions.home import Home
 from sessions.workspace.execution.processes import MARK
 from sessions.workspace.execution.shell import Shell, end_leftovers
+from tests.support.programs import needs
 from tests.support.project import eventually, is_running
 from tests.support.scripts import finish, shell
 
@@ -37,10 +37,6 @@ if "tcp" in ways:
 os.write(tell, str(os.getpid()).encode())
 time.sleep(300)
 """
-
-
-def needs(program):
-    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
 
 
 class Scene:
