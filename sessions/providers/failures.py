@@ -164,7 +164,7 @@ def _read_report(body: str) -> _Report:
     message, kind = str(report.get("message") or report.get("detail") or ""), str(report.get("type") or "")
     if isinstance(metadata := report.get("metadata"), dict) and metadata.get("raw"):
         message += f": {metadata['raw']}"  # OpenRouter's copy of the real error
-    return _Report(message, str(report.get("code") or kind), kind)
+    return _Report(message, str(report.get("code") or kind)[:200], kind)
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

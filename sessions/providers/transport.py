@@ -19,7 +19,7 @@ from sessions.providers.reply_builder import GarbledError, ReplyBuilder, StreamE
 from sessions.providers.request import ModelError, Wasted
 from sessions.version import __version__
 
-_MAX_LINE_BYTES = 32_000_000
+_MAX_LINE_BYTES = 32_000_000  # and of an answer that is no stream
 _CLOSING_SECONDS = 1  # reading a finished stream to its end lets the connection be used again
 _LISTING_SECONDS = 15
 
@@ -44,10 +44,10 @@ class Transport:
                 asyncio.timeout(_LISTING_SECONDS),
                 self._exchange(provider, path, None) as response,
             ):
-                return [redacted(provider, entry["id"]) for entry in json.loads(await response.aread())["data"] or []]
+                return [redacted(provider, entry["id"]) for entry in json.loads(await _body(response))["data"] or []]
         except TimeoutError:
             raise ModelError(f"{provider.label} did not answer in {_LISTING_SECONDS} seconds.") from None
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise ModelError(f"{provider.base_url} gave no list of models. Check the address.") from None
 
     async def close(self) -> None:
@@ -96,10 +96,8 @@ class Transport:
         try:
             async with client.stream(method, url, content=body, headers=headers) as response:
                 if not response.is_success:
-                    await response.aread()
-                    raise refusal(
-                        provider, response.status_code, response.text, response.headers, has_images=has_images
-                    )
+                    said = await _body(response)
+                    raise refusal(provider, response.status_code, said, response.headers, has_images=has_images)
                 yield response
         except CONNECTION_ERRORS as error:
             raise connection_failure(provider, error) from None
@@ -118,6 +116,17 @@ def _headers(provider: Provider, purpose: str) -> httpx2.Headers:
     return headers
 
 
+async def _body(response: httpx2.Response) -> str:
+    """As far as the limit."""
+    body = bytearray()
+    async with aclosing(response.aiter_bytes()) as chunks:
+        async for chunk in chunks:
+            body += chunk
+            if len(body) > _MAX_LINE_BYTES:
+                break
+    return body.decode(errors="replace").removeprefix("\ufeff")
+
+
 async def _read(
     response: httpx2.Response,
     provider: Provider,
@@ -128,11 +137,12 @@ async def _read(
     kind = response.headers.get("content-type", "")
     if kind.startswith("text/html"):
         raise ModelError(f"{provider.label} answered with a web page. Check the address: it often ends in /v1.")
-    clock, unread, stray = asyncio.get_running_loop().time, b"", b""
+    clock, unread, stray = asyncio.get_running_loop().time, bytearray(), b""
     async with aclosing(response.aiter_bytes()) as chunks:
         async for chunk in chunks:
+            unread += chunk
             # Split as bytes: as text, a line would also end at U+2028, which JSON allows inside a string.
-            *lines, unread = (unread + chunk).split(b"\n")
+            *lines, unread = unread.split(b"\n") if b"\n" in chunk else [unread]
             if len(unread) > _MAX_LINE_BYTES:
                 raise GarbledError
             progress = builder.progress
@@ -151,7 +161,7 @@ async def _read(
         raise StreamError((stray + unread).decode(errors="replace"))
 
 
-def _feed(builder: ReplyBuilder, line: bytes, on: Callable[[Delta], None]) -> None:
+def _feed(builder: ReplyBuilder, line: bytearray, on: Callable[[Delta], None]) -> None:
     if (data := line[5:].decode(errors="replace").strip()) and not builder.closed:
         for delta in builder.feed(data):
             on(delta)
