@@ -114,7 +114,7 @@ _HeaderText = Annotated[str, AfterValidator(_header_text)]
 
 
 class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
 class ProviderConfig(_Table):

@@ -54,6 +54,11 @@ class Home(NamedTuple):
         return self.state / "supervisor.log"
 
     @property
+    def staging(self) -> Path:
+        """The exports and imports that are under way."""
+        return self.state / "travel"
+
+    @property
     def socket(self) -> Path:
         path = self.state / "supervisor.sock"
         if len(bytes(path)) <= _MAX_SOCKET_PATH:

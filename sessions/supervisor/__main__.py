@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import fcntl
+import gc
 import logging
 import os
 import resource
@@ -10,7 +12,6 @@ import time
 from pathlib import Path
 
 import msgspec
-from filelock import FileLock, Timeout
 
 from sessions.home import Home
 from sessions.rpc import reaching
@@ -23,7 +24,7 @@ _OPEN_FILES = 10_240  # the most that macOS allows; its default of 256 would not
 
 def main(home: Home) -> int:
     handover = sys.stdin.buffer.read()
-    lock = FileLock(home.lock, mode=0o600)
+    lock = os.open(home.lock, os.O_RDWR | os.O_CREAT, 0o600)
     if not _acquire(lock, home) or (not handover and _is_reserved(home)):
         return reaching.ALREADY_RUNNING
     with contextlib.suppress(OSError):  # on a full disk, the store says what is wrong
@@ -33,12 +34,15 @@ def main(home: Home) -> int:
     _allow_many_files()
     env = _take_environment()
 
+    gc.disable()  # code lasts as long as the process, so no collection need look at it
     # Imported late, so that a process that loses the race for the lock costs little.
     from sessions.store import Store
     from sessions.supervisor.assembly import supervise
     from sessions.supervisor.core.environments import Env
     from sessions.supervisor.core.faults import describe
 
+    gc.freeze()
+    gc.enable()
     try:
         store = Store(home.database)
         in_memory = msgspec.json.decode(handover or b"{}", type=dict[str, Env])
@@ -53,15 +57,15 @@ def main(home: Home) -> int:
             home.handover.touch()
         reaching.start_supervisor(home, successor.env, python=successor.python, handover=secrets)
     home.pid.unlink(missing_ok=True)
-    lock.release()
+    fcntl.flock(lock, fcntl.LOCK_UN)
     return 0
 
 
-def _acquire(lock: FileLock, home: Home) -> bool:
+def _acquire(lock: int, home: Home) -> bool:
     """The holder may be on its way out. If it is serving, give up at once, lest we take over when it is stopped."""
     for _ in range(_TRIES_FOR_THE_LOCK):
-        with contextlib.suppress(Timeout):
-            lock.acquire(timeout=0)
+        with contextlib.suppress(BlockingIOError):
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             return True
         if home.socket.exists():
             return False

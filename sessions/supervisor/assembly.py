@@ -13,14 +13,12 @@ from sessions.plugins import Plugins
 from sessions.providers.models import Models
 from sessions.store import Store
 from sessions.supervisor.commands.attempts import Attempts
-from sessions.supervisor.commands.backlogs import Backlogs
 from sessions.supervisor.commands.discarding import Discarding
 from sessions.supervisor.commands.disk import Disk
 from sessions.supervisor.commands.dispatch import Dispatcher
-from sessions.supervisor.commands.doctor import Doctor
-from sessions.supervisor.commands.from_issues import IssueCommands
 from sessions.supervisor.commands.goal_edits import GoalEdits
 from sessions.supervisor.commands.initialising import Initialising
+from sessions.supervisor.commands.occasional import OccasionalServices
 from sessions.supervisor.commands.queries import Queries
 from sessions.supervisor.commands.rechecking import Rechecking
 from sessions.supervisor.commands.reporting import Reporting
@@ -31,15 +29,12 @@ from sessions.supervisor.commands.sharing import Sharing
 from sessions.supervisor.commands.splitting import Splitting
 from sessions.supervisor.commands.steering import Steering
 from sessions.supervisor.commands.teams import TeamCommands
-from sessions.supervisor.commands.travel.exporting import Exporter
-from sessions.supervisor.commands.travel.importing import Importer
 from sessions.supervisor.commands.unread import UnreadMarks
 from sessions.supervisor.core.daily_limit import DailyLimit
 from sessions.supervisor.core.environments import Env, Environments
 from sessions.supervisor.core.handlers import Handlers
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.core.services import Core
-from sessions.supervisor.github.services import PullRequests
 from sessions.supervisor.merging.auto_merge import AutoMerger
 from sessions.supervisor.merging.forecast import ForecastWatcher
 from sessions.supervisor.merging.preview import MergePreviews
@@ -91,22 +86,17 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
     teams = TeamCommands(tasks, archive, merges, rechecking)
     reviewing, auto_merger = Reviewing(rounds, rechecking), AutoMerger(tasks, standing, merges)
     marks, finder = UnreadMarks(tasks, worktrees.repositories), Finder(store, worktrees.repositories)
-    pulls = PullRequests(archive, merges.tidier, rechecking, env)
-    lifetime.stay_while(pulls.watcher.has_work)
-    importer = Importer(core, worktrees)
+    occasional = OccasionalServices(core, worktrees, archive, merges.tidier, dispatcher, rechecking, initialising, env)
+    lifetime.stay_while(occasional.watches_pull_requests)
     handlers = Handlers(
-        *(marks, finder, reviewing, auto_merger, pulls.publishing, pulls.watcher),
+        *(marks, finder, reviewing, auto_merger),
         *(worktrees.repositories, worktrees.grants, worktrees.checkpoints, worktrees.apps),
         *(merges, rechecking, initialising, dispatcher, lifetime),
         *(sender, core.daily_limit),
-        *(Exporter(core, worktrees), importer),
         Attempts(core, worktrees, dispatcher),
-        Backlogs(tasks, worktrees.repositories, dispatcher),
         Discarding(tasks, worktrees, archive, merges, teams),
         Disk(core, worktrees, archive),
-        Doctor(core, initialising),
         GoalEdits(tasks),
-        IssueCommands(tasks, worktrees.repositories, dispatcher),
         MergePreviews(tasks, worktrees),
         Queries(tasks, home, worktrees.repositories, standing),
         Reporting(tasks, worktrees.repositories, core.daily_limit, standing),
@@ -115,6 +105,7 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
         Sharing(store, worktrees.repositories),
         Splitting(core, dispatcher),
         Steering(core, worktrees, scheduler, merges, rechecking, teams),
+        loaders=occasional.loaders,
     )
 
     for spared in await asyncio.to_thread(end_leftovers, home):
@@ -125,7 +116,7 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
     await archive.recover()
     await merges.recover()
     await initialising.recover()
-    await importer.recover()
+    await occasional.recover()
     await teams.recover()
     reviewing.recover()
     TeamKeeper(tasks).start()
@@ -136,7 +127,7 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
     releasing = asyncio.create_task(core.daily_limit.run())
     lifetime.stay_while(core.daily_limit.has_paused_tasks)
     proving = asyncio.create_task(prover.run())
-    watching = asyncio.create_task(pulls.watcher.run())
+    occasional.resume_watching()
     server = Server(
         home, store, handlers, lifetime, MovedRepositories(core, worktrees.repositories, worktrees.following), marks
     )
@@ -149,7 +140,7 @@ async def supervise(home: Home, store: Store, env: Env, in_memory: dict[str, Env
     forecasting.cancel()
     releasing.cancel()
     proving.cancel()
-    watching.cancel()
+    occasional.stop_watching()
     await worktrees.apps.stop_all()
     await merges.shut_down()
     await scheduler.shut_down()

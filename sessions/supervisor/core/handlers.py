@@ -1,8 +1,8 @@
 """How a client's request becomes a call of the method that is marked as its handler."""
 
 import inspect
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -24,20 +24,38 @@ class UnknownCallError(AgentViewError):
     """The request names a call or an option that this code lacks."""
 
 
+class Loader(NamedTuple):
+    """Makes the services for these calls, when the first of them comes."""
+
+    kinds: Sequence[type[AnyCall]]
+    load: Callable[[], Iterable[object]]
+
+
 class Handlers:
-    def __init__(self, *services: object) -> None:
-        self._methods = {
-            HANDLED[function]: getattr(service, name)
-            for service in services
-            for name, function in inspect.getmembers(type(service), inspect.isfunction)
-            if function in HANDLED
-        }
-        missing = [kind.__name__ for kind in _DECLARED.values() if kind not in self._methods]
+    def __init__(self, *services: object, loaders: Iterable[Loader] = ()) -> None:
+        self._methods = _methods_of(services)
+        self._loaders = {kind: loader.load for loader in loaders for kind in loader.kinds}
+        handled = {*self._methods, *self._loaders}
+        missing = [kind.__name__ for kind in _DECLARED.values() if kind not in handled]
         assert not missing, f"no service handles {missing}"
+
+    def is_loaded(self, call: AnyCall) -> bool:
+        return type(call) in self._methods
 
     def answer(self, call: AnyCall, caller: Caller) -> Any:
         """A coroutine for a `Call`, and an async generator for a `StreamCall`."""
+        if not self.is_loaded(call):
+            self._methods |= _methods_of(self._loaders[type(call)]())
         return self._methods[type(call)](call, caller)
+
+
+def _methods_of(services: Iterable[object]) -> dict[type[AnyCall], Any]:
+    return {
+        HANDLED[function]: getattr(service, name)
+        for service in services
+        for name, function in inspect.getmembers(type(service), inspect.isfunction)
+        if function in HANDLED
+    }
 
 
 def read_call(request: Request) -> AnyCall:

@@ -48,6 +48,11 @@ class Lifetime:
             return True
         return False
 
+    @property
+    def can_load_code(self) -> bool:
+        """Not after an upgrade, since what it loaded then would be of another release than the rest."""
+        return self._succession.files_are_as_started()
+
     def stay_while(self, condition: Callable[[], bool]) -> None:
         """Do not exit for being idle while it holds. A successor does not wait for it."""
         self._reasons_to_stay.append(condition)

@@ -128,10 +128,12 @@ class Server:
             if self._lifetime.makes_way(request, asks_for_more=isinstance(error, UnknownCallError)):
                 return None
             raise
-        if self._lifetime.makes_way(request) and request.code and not self._busy:
+        if not (self._lifetime.makes_way(request) and request.code):
+            return call
+        if not self._busy:
             self._stop_listening()
             return None
-        return call
+        return call if self._handlers.is_loaded(call) or self._lifetime.can_load_code else None
 
     async def _answer(
         self, call: AnyCall, request: Request, reader: asyncio.StreamReader, writer: asyncio.StreamWriter

@@ -137,6 +137,23 @@ def test_a_supervisor_is_replaced_when_its_code_is(lone, copy):
     assert runs_from(lone) == copy.python
 
 
+def test_a_listing_notices_a_file_that_an_installer_replaced(lone, copy):
+    copy.cli(lone, "list")
+    old = lone.client.supervisor_pid()
+    Path(shutil.copy(copy.packages / DISPATCH, lone.folder)).replace(copy.packages / DISPATCH)
+    assert lone.client.tasks() == [] and lone.client.supervisor_pid() != old
+
+
+def test_an_outdated_supervisor_loads_none_of_its_successors_code(lone, copy):
+    copy.cli(lone, "list")
+    task, _, release = held_in_a_step(lone)
+    copy.edit("sessions/supervisor/commands/backlogs.py", "_HAD = ", "from sessions.errors import NOVELTY\n_HAD = ")
+    copy.edit("sessions/errors.py", "class AgentViewError", "NOVELTY = 1\nclass AgentViewError")
+    threading.Timer(1, release.set).start()
+    assert "Fix it" in str(lone.client.batch(text="- [ ] Fix it", dry_run=True))
+    lone.rest(task)
+
+
 @pytest.mark.parametrize("removed", ["bin", "lib"])
 def test_a_supervisor_whose_install_is_gone_makes_way_for_the_callers(lone, copy, removed):
     copy.cli(lone, "list")

@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from types import MappingProxyType
 
-import tomlkit
-
 from sessions.agent.outside.profiles.profile import Profile, Start, Terms, dig, place, read_settings
 
 _TRUST = "GEMINI_CLI_TRUST_WORKSPACE"
@@ -33,6 +31,8 @@ class Gemini(Profile):
         return f"It does not trust {checkout}, so it ignores GEMINI.md and MCP servers. Run `gemini` there to trust it."
 
     def start(self, terms: Terms) -> Start:
+        import tomlkit  # every supervisor loads the profiles, and few start this agent
+
         withheld = [
             "enter_plan_mode",
             "invoke_agent",

@@ -72,7 +72,7 @@ class Importer:
     async def recover(self) -> None:
         """Take back an import that was cut short."""
         await self._take_back(list(self.core.tasks.store.all(facts.IMPORTING).values()))
-        await asyncio.to_thread(trash.delete, parcel.staging_root(self.core.home))
+        await asyncio.to_thread(trash.delete, self.core.home.staging)
 
     async def _sort(
         self, fetched: list[Fetched], checkout: Checkout, folder: Path

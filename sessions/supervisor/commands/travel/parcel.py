@@ -37,15 +37,11 @@ _CHUNK = 1 << 20
 _UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, msgspec.MsgspecError, UnsoundError)
 
 
-def staging_root(home: Home) -> Path:
-    return home.state / "travel"
-
-
 @contextlib.contextmanager
 def staging(home: Home) -> Iterator[Path]:
     """A folder for work under way. The next supervisor deletes any that a crash has left."""
-    staging_root(home).mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=staging_root(home)) as folder:
+    home.staging.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=home.staging) as folder:
         yield Path(folder)
 
 
