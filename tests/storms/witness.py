@@ -1,0 +1,32 @@
+"""Notes every green that a dashboard would have shown during the storm."""
+
+import contextlib
+
+from sessions.errors import DisconnectedError
+from sessions.events import TaskList
+
+
+class Witness:
+    """Its connection also starts a supervisor whenever there is none, as an open dashboard does."""
+
+    def __init__(self, client):
+        self.client, self._watching, self._closed = client, None, False
+        self.verified, self.reviewed = set(), set()  # trees
+
+    def watch(self):
+        while not self._closed:
+            with contextlib.suppress(DisconnectedError), self.client.watch(history=0) as self._watching:
+                for update in () if self._closed else self._watching:
+                    for task in update.tasks if isinstance(update, TaskList) else [update.task]:
+                        self._note(task)
+
+    def close(self):
+        self._closed = True
+        if self._watching:
+            self._watching.close()
+
+    def _note(self, task):
+        if task.verified:
+            self.verified.add(task.tree)
+        if task.reviewed or (task.ready and task.reviewer):
+            self.reviewed.add(task.tree)
