@@ -1,6 +1,7 @@
 """Finding the home's supervisor, and starting it when there is none."""
 
 import contextlib
+import fcntl
 import math
 import os
 import socket
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 ALREADY_RUNNING = 75  # the exit status of a supervisor that found the lock taken
 PATIENCE_SECONDS = 15  # for a greeting
 _START_SECONDS = 60
+_KILLED = -9  # which says nothing against the next one
 _SUPERVISOR = "sessions.supervisor"
 
 
@@ -52,8 +54,8 @@ def connect_or_start(home: Home, env: dict[str, str], deadline: float = math.inf
     while (greeted := connect(home, deadline)) is None:
         if time.monotonic() > give_up_at:
             raise AgentViewError(f"The supervisor did not start in {_START_SECONDS} seconds. See {home.log}.")
-        if started is None or started.poll() in (0, ALREADY_RUNNING):
-            started = start_supervisor(home, env, module=module)
+        if started is None or started.poll() in (0, ALREADY_RUNNING, _KILLED):
+            started = None if _is_locked(home) else start_supervisor(home, env, module=module)
         elif started.returncode is not None:
             raise AgentViewError(_last_words(home.log))
         time.sleep(0.01)
@@ -101,6 +103,16 @@ def start_supervisor(
     with contextlib.suppress(BrokenPipeError), process.stdin as pipe:
         pipe.write(handover)
     return process
+
+
+def _is_locked(home: Home) -> bool:
+    """By one that is starting or leaving. Another would lose the race for the lock, and only slow that one down."""
+    try:
+        with home.lock.open("rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
 
 
 def _last_words(log: Path) -> str:

@@ -1,12 +1,15 @@
 import contextlib
 import sqlite3
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
 import pytest
+from filelock import FileLock
 
 from sessions.client import AgentViewError, Client
+from sessions.rpc import reaching
 from tests.support.model_server import ModelServer
 from tests.support.project import COMMAND, KEY, Project, eventually, is_running
 from tests.support.scripts import Turn, ask, finish, shell, write
@@ -94,6 +97,27 @@ def test_ten_clients_starting_at_once_share_one_supervisor(lone):
         ]
 
     eventually(lambda: supervisors() == [pid])
+
+
+def test_one_that_is_killed_while_it_starts_is_started_again(lone):
+    home = lone.client.home
+    lone.client.tasks()
+    lone.client.stop_supervisor()
+    with contextlib.closing(sqlite3.connect(home.database)) as database, ThreadPoolExecutor() as pool:
+        database.execute("PRAGMA locking_mode = EXCLUSIVE")  # so that it cannot finish starting
+        database.execute("BEGIN EXCLUSIVE")
+        asking = pool.submit(lone.client.tasks)
+        psutil.Process(int(eventually(lambda: home.pid.exists() and home.pid.read_text()))).kill()
+        database.close()
+    assert asking.result() == []
+
+
+def test_none_is_started_while_another_holds_the_lock(lone, monkeypatch):
+    home = lone.client.home
+    monkeypatch.setattr(reaching, "_START_SECONDS", 0.1)
+    with FileLock(home.lock), pytest.raises(AgentViewError, match="did not start"):
+        lone.client.tasks()
+    assert not home.log.exists()
 
 
 def test_the_supervisor_leaves_when_its_home_is_deleted(lone):
