@@ -13,7 +13,7 @@ from tests.support.installs import Install
 from tests.support.model_server import ModelServer
 from tests.support.project import Project, eventually, is_running
 
-pytest_plugins = ["tests.support.bench", "tests.support.gits", "tests.support.programs"]
+pytest_plugins = ["tests.support.programs", "tests.support.bench", "tests.support.gits"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

@@ -7,7 +7,7 @@ import pytest
 from sessions.client import Options
 from tests.support.project import Project
 
-AGENT = [sys.executable, str(Path(__file__).with_name("scripted_agent.py"))]
+AGENT = [sys.executable, "-S", str(Path(__file__).with_name("scripted_agent.py"))]
 
 
 class Stage(Project):

@@ -11,6 +11,7 @@ from sessions.client import AgentViewError, Options
 from sessions.events import Notice
 from tests.outside.conftest import AGENT
 from tests.support.dashboard import dashboard
+from tests.support.programs import needs
 
 
 def warnings(stage, task):
@@ -67,8 +68,8 @@ def test_a_model_that_only_the_default_agent_can_have_goes_to_it(stage):
 
 
 def test_the_limit_on_time_ends_a_turn_even_if_the_agent_will_not(stage):
-    stage.set_up_agent("silence_minutes = 0.25")
-    assert stage.rest(stage.play([("hang",)], max_minutes=0.1), "needs_input").pending.kind == "limit"
+    stage.set_up_agent("silence_minutes = 0.1")
+    assert stage.rest(stage.play([("hang",)], max_minutes=0.03), "needs_input").pending.kind == "limit"
 
 
 def test_a_task_on_an_agent_without_costs_can_be_retried(stage):
@@ -96,6 +97,7 @@ def test_neither_a_grant_nor_a_write_through_us_reaches_them(stage):
     assert not Path(task.worktree, ".mcp.json").exists()
 
 
+@needs("bwrap")
 @pytest.mark.parametrize("allowed", [True, False])
 @pytest.mark.parametrize(
     "command",

@@ -83,7 +83,7 @@ def test_a_crash_is_seen_though_another_process_holds_its_output(stage):
 
 
 def test_a_silent_agent_is_ended_and_the_task_stalls(stage):
-    stage.set_up_agent("silence_minutes = 0.2")
+    stage.set_up_agent("silence_minutes = 0.08")
     task = stage.rest(stage.play([("hang",)], []), "needs_input")
     assert task.pending.kind == "stalled"
     eventually(lambda: not is_running(stage.noted("starts")[0]["pid"]))  # it may still be freeing its memory

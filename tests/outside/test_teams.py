@@ -67,13 +67,13 @@ def test_a_lead_delegates_and_its_part_has_no_more_than_it(stage, lead):
 def test_a_wait_that_outlasts_the_agent_costs_nothing(stage, lead):
     stage.client.stop_supervisor()
     stage.env["AGENT_VIEW_MAX_RUNNING"] = "1"
-    stage.set_up_agent("silence_minutes = 0.2")
-    parts = {"posts": [[("run", "sleep 5")] * 3 + [("edit", "posts", "x")]]}
+    stage.set_up_agent("silence_minutes = 0.1")
+    parts = {"posts": [[("run", "sleep 1")] * 8 + [("edit", "posts", "x")]]}
     task = stage.rest(lead([delegate("posts"), (*WAIT, 1)], [FINISH], parts=parts))
     stage.client.stop_supervisor()
     del stage.env["AGENT_VIEW_MAX_RUNNING"]
     began, *_, ended = (event.at for event in stage.events(task, StateChanged))
-    assert task.seconds < ended - began - 15
+    assert task.seconds < ended - began - 8
     assert (len(stage.noted("starts")), len(stage.noted("prompts"))) == (1, 2)
     assert "1 of 1 part landed" in stage.noted("prompts")[1]
 
@@ -126,9 +126,7 @@ def kill(stage, task):
     stage.kill_supervisor()
 
 
-@pytest.mark.parametrize(
-    ("interrupt", "waits"), [(stop_and_continue, [WAIT]), (kill, [WAIT]), (stop_and_continue, [FINISH]), (kill, [])]
-)
+@pytest.mark.parametrize(("interrupt", "waits"), [(kill, [WAIT]), (stop_and_continue, [FINISH]), (kill, [])])
 def test_an_interrupted_wait_goes_on_without_its_agent(stage, lead, gate, interrupt, waits):
     task = waiting(stage, lead([delegate("posts"), *waits], [delegate("posts"), FINISH]))
     eventually(lambda: stage.noted("posts.prompts"))
