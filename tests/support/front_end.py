@@ -17,7 +17,9 @@ def user(text):
 class FrontEnd:
     def __init__(self, project, port=0, program=COMMAND, stderr=None):
         command = [program, "serve", "--port", str(port)]
-        self.server = subprocess.Popen(command, cwd=project.repo, env=project.env, stdout=subprocess.PIPE, stderr=stderr)
+        self.server = subprocess.Popen(
+            command, cwd=project.repo, env=project.env, stdout=subprocess.PIPE, stderr=stderr
+        )
         address = json.loads(self.server.stdout.readline())
         self.url, self.token, self.page = address["url"], address["token"], address["page"]
 
