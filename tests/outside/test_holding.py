@@ -105,8 +105,8 @@ def test_neither_a_grant_nor_a_write_through_us_reaches_them(stage):
 )
 def test_what_a_sandboxed_command_does_to_them_waits_too(stage, command, allowed):
     stage.commit({".claude/settings.json": "old\n"})
-    venv = Path(AGENT[0]).parents[1]
-    stage.set_up_agent(f"[sandbox]\nwritable = {json.dumps([str(stage.folder), str(venv)])}", name="claude")
+    seen = [stage.folder, Path(AGENT[0]).parents[1], Path(AGENT[-1]).parent]  # the checkout may lie in /tmp
+    stage.set_up_agent(f"[sandbox]\nwritable = {json.dumps(list(map(str, seen)))}", name="claude")
     task = stage.rest(stage.play([("tool", "shell", {"command": command})], permissions="sandbox"), "needs_input")
     settings = Path(task.worktree, ".claude/settings.json")
     assert settings.read_text() == "old\n"
