@@ -1,4 +1,4 @@
-"""Each control with every real agent. `docs/integrations.md` has the table of what these show."""
+"""Each control with every real agent. `docs/outside-agents.md` says what these show."""
 
 import base64
 import json
