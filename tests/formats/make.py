@@ -1,16 +1,23 @@
-"""Stores a home of the present format: python -m tests.formats.make. An archive that was released is never remade."""
+"""Stores a home of this release: python -m tests.formats.make. An archive that was released is never remade."""
 
+import contextlib
+import shutil
 import sys
 import tempfile
 from pathlib import Path
 
 import msgspec
 
-from sessions.store import MIGRATIONS
+from sessions.client import Options
+from sessions.version import __version__
 from tests.formats.stored import HERE, pack
+from tests.support.github.server import GitHub
 from tests.support.model_server import ModelServer
-from tests.support.project import Project
+from tests.support.pictures import picture
+from tests.support.project import Project, eventually
+from tests.support.reviews import finding, reviewer, submit
 from tests.support.scripts import Turn, ask, finish, shell, use, write
+from tests.teams.helpers import WAIT, delegate, lead, part, send, waiting, when
 
 CONFIG = """\
 model = "scripted"
@@ -51,8 +58,44 @@ def fill(project):
     client.merge(task("merged", "done", write("merged.txt"), finish()).id)
 
 
+def add_newer_kinds(project):
+    """What the first release did not have. Each task's title starts with "with"."""
+    client, script = project.client, project.model.script
+    client.write_shared_note("fixtures", "make data")
+
+    (project.folder / "shot.png").write_bytes(picture())
+    reviewer(project, submit(finding("A nit", path="total.txt", blocking=False)))
+    turns = (write("total.txt", "2\n"), write("tests/test_total.sh", "grep 2 total.txt\n"), finish())
+    check = "test ! -d tests || sh tests/test_total.sh"
+    proven = project.done(*turns, check=check, review=True, attach=("../shot.png",))
+    eventually(lambda: client.task(proven.id).proven)
+    named = {"with evidence": proven, "with a dependency": project.start(script(finish()), after=proven.id)}
+
+    (listed,) = client.batch(text=f"- [ ] {script(finish()).prompt}", options=Options(permissions="full")).started
+    named["with a backlog"] = project.rest(listed)
+
+    landed = script(send("lead", "Prices are in pence"), write("base.txt"), finish())
+    team, _ = lead(project, delegate(part("base", landed), part("side", script(ask()), "base")), WAIT, WAIT)
+    named["with a lead"] = when(project, team, "side", lambda it: it.pending)
+    named["with a lead, landed"] = when(project, team, "base", lambda it: it.state == "merged")
+    named["with parts"] = waiting(project, team)
+
+    with contextlib.closing(github := GitHub(project)):
+        client = project.client  # its environment now leads to GitHub
+        named["with a pull request"] = task = project.done(write("published.txt"), finish())
+        client.publish(task.id)
+        github.pulls[0].merge()
+        client.sync()
+        project.rest(task, "merged")
+    shutil.rmtree(project.folder / "github")
+    project.git("remote", "remove", "origin")
+    (project.folder / "user/.gitconfig").unlink()
+    for title, task in named.items():
+        client.rename(task.id, title)
+
+
 def main():
-    archive = HERE / f"v{len(MIGRATIONS)}.tar.xz"
+    archive = HERE / f"{__version__}.tar.xz"
     if archive.exists():
         sys.exit(f"{archive} is there already.")
     with tempfile.TemporaryDirectory() as folder:
@@ -63,6 +106,7 @@ def main():
         client = project.client
         try:
             fill(project)
+            add_newer_kinds(project)
             seen = {task.id: (task, client.events(task.id)) for task in client.tasks(closed=True)}
         finally:
             client.stop_supervisor()
