@@ -4,7 +4,7 @@ import importlib
 import sys
 
 NAMES = (
-    *("steps", "commands", "load", "dashboard", "page", "large_repository", "borrowing"),
+    *("steps", "commands", "load", "thousand", "dashboard", "page", "large_repository", "borrowing"),
     *("landing", "forecast", "team", "long_task", "compaction", "host", "cluster", "capacity"),
 )
 

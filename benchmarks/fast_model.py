@@ -14,6 +14,7 @@ LAYERS = 5
 TEAM_DELAY = 2  # seconds for each answer to a lead or a part
 
 arrivals = defaultdict(list)
+crowds = {}  # by size
 
 
 def call_for(kind, number, step):
@@ -91,6 +92,8 @@ async def answer(head, body, writer):
             writer.write(chunk({"content": "word " if index % 60 else "\n\n"}))
             await writer.drain()
             await asyncio.sleep(0.05 - (time.time() - phase) % 0.05)
+    if kind == "work" and int(number) and len(arrivals[name]) == 1:  # none goes on until that many are at work
+        await crowds.setdefault(number, asyncio.Barrier(int(number))).wait()
     if kind in ("lead", "part"):
         await asyncio.sleep(TEAM_DELAY)
     tool, arguments = team_call_for(kind, int(number), len(arrivals[name]), name)

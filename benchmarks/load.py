@@ -53,17 +53,5 @@ def in_commands():
     return Figure("Memory of all processes, 30 tasks in a command / the budget", used, 150, "MB", 1)
 
 
-def two_hundred():
-    with rig() as project, Terminal(project, "bench/") as dashboard:
-        tasks = [project.start(project.job("work")) for _ in range(200)]
-        processes, peak = [project.supervisor, dashboard.process], 0
-        while any(task.active for task in project.client.tasks()):
-            peak = max(peak, megabytes(processes))
-            time.sleep(0.5)
-        for task in tasks:
-            project.rest(task)
-    return Figure("Peak memory of supervisor and dashboard, 200 tasks to done / the budget", peak, 300, "MB", 1)
-
-
 def measure():
-    return [streaming(), in_commands(), two_hundred()]
+    return [streaming(), in_commands()]
