@@ -19,6 +19,7 @@ from sessions.workspace.merging.threeway import tip_of
 
 _log = logging.getLogger(__name__)
 _PAUSE_SECONDS = 1
+_TASKS_A_SECOND = 200  # a look reads every task, so with more they come less often
 _MOST_SECONDS_PUT_OFF = 5
 _MANY_CONFLICTS = 2000  # one more rival then means rewriting them all, so news is gathered first
 _RETRY_SECONDS = 30  # after a fault
@@ -101,7 +102,7 @@ class ForecastWatcher:
                 except Exception as fault:  # whatever it is, the forecast goes on
                     _log.warning("no forecast for %s: %r", git_dir, fault)
                     retry_at = clock() + (_PAUSE_SECONDS if isinstance(fault, sqlite3.Error) else _RETRY_SECONDS)
-            await asyncio.sleep(_PAUSE_SECONDS)
+            await asyncio.sleep(max(_PAUSE_SECONDS, len(tasks) / _TASKS_A_SECOND))
 
     async def _refresh(self, forecaster: Forecaster, tasks: list[Task], shown: set[str]) -> set[str]:
         for task_id in shown.difference(task.id for task in tasks):

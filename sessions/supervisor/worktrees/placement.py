@@ -1,6 +1,7 @@
 """Chooses a new task's base, target, branch, folder and ports. It checks everything and creates nothing."""
 
 import asyncio
+import itertools
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,7 +16,7 @@ from sessions.supervisor.worktrees.repositories import Repositories
 from sessions.task import PORTS_PER_TASK, Options
 from sessions.text import one_line, well_formed
 from sessions.workspace.git.gateway import Git
-from sessions.workspace.git.repository import Checkout, branches, in_the_way, is_branch_name, starting_point
+from sessions.workspace.git.repository import HEADS, Checkout, branches, in_the_way, is_branch_name, starting_point
 
 _PORTS = range(20_000, 32_000, PORTS_PER_TASK)  # below those that the kernel hands out
 
@@ -93,8 +94,11 @@ class TaskAllocator:
         return port
 
     async def new_branch(self, git: Git, title: str, task_id: str) -> str:
+        """Only two names are looked up, since a listing costs more with every open task."""
         name = branch_for(title, task_id)
-        return clear_of(await asyncio.to_thread(branches, git, name.partition("/")[0]), name)
+        rivals = (name.partition("/")[0], name)
+        found = await asyncio.to_thread(git.resolve, *(HEADS + rival for rival in rivals))
+        return clear_of(list(itertools.compress(rivals, found)), name)
 
     async def _chosen_branch(self, git: Git, git_dir: str, name: str) -> str:
         if not await asyncio.to_thread(is_branch_name, git, name):

@@ -28,6 +28,7 @@ class Prover:
     def __init__(self, tasks: TaskRegistry, spares: Spares) -> None:
         self._tasks, self._spares = tasks, spares
         self._changed = asyncio.Event()
+        self._mattered: set[str] = set()  # the tasks that may have been verified, or being merged, until now
         self._settled = tasks.store.all(facts.NOT_PROVEN)
 
     @property
@@ -36,6 +37,7 @@ class Prover:
 
     async def run(self) -> None:
         """Until it is cancelled."""
+        self._mattered = {task.id for task in self._tasks.open_tasks()}
         with self._tasks.listening(self._on_update):
             while True:
                 self._changed.clear()
@@ -48,7 +50,10 @@ class Prover:
             with contextlib.suppress(sqlite3.OperationalError):
                 self._tasks.store.drop(facts.NOT_PROVEN, task.id)  # whoever runs the check again gets another try
         if isinstance(update, TaskChanged):
-            self._changed.set()
+            matters = task.verified or task.merging
+            if matters or task.id in self._mattered:  # each look reads every task
+                self._changed.set()
+            (self._mattered.add if matters and not task.closed else self._mattered.discard)(task.id)
 
     @property
     def _must_give_way(self) -> bool:

@@ -42,10 +42,17 @@ class Work:
     def may_rename(self) -> bool:
         return self.adds and any(change.new_mode == ABSENT for change in self.changes.values())
 
+    def way_with(self, path: str) -> Difference | None:
+        """Works that change a path in the same way cannot conflict there. None, where a rename might make them."""
+        return None if self.may_rename else self.changes.get(path)
+
     def edit(self, git: Git, path: str) -> tuple[ChangedLines, ...] | None:
         if path not in self.edits:
             self.edits[path] = hunks.hunks_of(git, self.base, self.commit, self.changes[path])
         return self.edits[path]
+
+
+_Changers = Mapping[str, Mapping[Difference | None, list[str]]]  # tasks, by path and then by way
 
 
 class Entrant(NamedTuple):
@@ -77,11 +84,12 @@ class Rivalries:
         self, git: Git, entrants: Mapping[str, Entrant], kept: set[str]
     ) -> Iterator[tuple[str, str, tuple[str, ...]]]:
         """Each new pair that could conflict, with the files in which it does."""
-        changers = defaultdict(list)
+        changers: _Changers = defaultdict(lambda: defaultdict(list))
         for name, entrant in entrants.items():
             for path in entrant.work.changes:
-                changers[path].append(name)
-        crowded = hunks.drivers(git, [path for path, names in changers.items() if len(names) >= CROWD])
+                changers[path][entrant.work.way_with(path)].append(name)
+        many = (path for path, ways in changers.items() if sum(map(len, ways.values())) >= CROWD)
+        crowded = hunks.drivers(git, list(many))
         unsure = []
         for one, other in _new_pairs(entrants, changers, kept):
             if (files := _by_hunks(git, entrants[one].work, entrants[other].work, crowded)) is None:
@@ -104,10 +112,8 @@ def _own_name(file: str) -> str:
     return _SET_ASIDE.sub("", file)
 
 
-def _new_pairs(
-    entrants: Mapping[str, Entrant], changers: Mapping[str, list[str]], kept: set[str]
-) -> Iterator[tuple[str, str]]:
-    """Those that changed one path, or of which one has a file where the other has a folder."""
+def _new_pairs(entrants: Mapping[str, Entrant], changers: _Changers, kept: set[str]) -> Iterator[tuple[str, str]]:
+    """Those that changed one path in different ways, or of which one has a file where the other has a folder."""
     inside = defaultdict(list)
     for name, entrant in entrants.items():
         for folder in entrant.work.folders:
@@ -115,7 +121,13 @@ def _new_pairs(
     paired = set(kept)
     for name in (name for name in entrants if name not in kept):
         work, target, group = entrants[name]
-        near = {other for path in (*work.changes, *work.folders) for other in changers.get(path, ())}
+        near = {
+            other
+            for path in (*work.changes, *work.folders)
+            for way, others in changers.get(path, {}).items()
+            if way is None or way != work.way_with(path) or path in work.folders
+            for other in others
+        }
         near.update(other for path in work.changes for other in inside.get(path, ()))
         for other in near & paired:
             # Attempts at one Goal are alternatives.

@@ -1,7 +1,6 @@
 """Where a task's files, refs and trash are, and how far its worktree has got."""
 
 import contextlib
-import itertools
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -10,6 +9,7 @@ from typing import Any, Literal, cast
 
 from sessions.errors import AgentViewError
 from sessions.home import Home
+from sessions.spelling import names_in
 from sessions.task import Task
 from sessions.workspace.git.gateway import Git
 from sessions.workspace.git.repository import HEADS, checked_out_at
@@ -95,12 +95,12 @@ class Worktree:
     @property
     def admin(self) -> Path | None:
         """The repository's folder for this worktree, which holds its HEAD and index."""
-        admins = self.git_dir / "worktrees"
+        admins, link = self.git_dir / "worktrees", self.path / ".git"
         # The usual name comes first, since a search costs more with every open task.
-        for folder in itertools.chain([admins / self.path.name], admins.glob(f"*{self.task.id}*")):
-            if _leads_to(folder / "gitdir", self.path / ".git"):
-                return folder
-        return None
+        if _leads_to((usual := admins / self.path.name) / "gitdir", link):
+            return usual
+        others = (admins / name for name in names_in(admins) if self.task.id in name)
+        return next((folder for folder in others if _leads_to(folder / "gitdir", link)), None)
 
     @property
     def intact(self) -> bool:

@@ -93,6 +93,13 @@ def test_whatever_else_a_crowds_tasks_do_is_left_to_git(tmp_path):
     assert crowd.conflicts(crowd.entrants(map(dict.__or__, lists, more))) == (22, True)
 
 
+def test_the_same_change_takes_no_merge_unless_it_is_half_of_a_rename(tmp_path):
+    crowd = Crowd(tmp_path, {"one": "1\n", "old": "moved\n"})
+    assert crowd.conflicts(crowd.entrants([{"one": "2\n", "old": None}] * 3)) == (0, False)
+    renames = [{"old": None}, {"old": None, "here": "moved\n"}, {"old": None, "there": "moved\n"}]
+    assert crowd.conflicts(crowd.entrants(renames)) == (3, True)
+
+
 def test_tasks_come_change_and_go(tmp_path):
     crowd = Crowd(tmp_path, {"one": "1\n"})
     entrants = crowd.entrants({"added": f"{number % 3}\n"} for number in range(CROWD + 2))
