@@ -112,5 +112,6 @@ def _tidy(worktree: Worktree, trial: TrialCheckout) -> Path | None:
 
 
 def _follow_submodules(worktree: Worktree, trial: TrialCheckout) -> None:
-    if any(change.submodule for change in differences(worktree.git, trial.own, trial.merged)):
+    declared = (worktree.path / ".gitmodules").is_file()
+    if declared and any(change.submodule for change in differences(worktree.git, trial.own, trial.merged)):
         submodules.follow(worktree)

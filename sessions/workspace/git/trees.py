@@ -28,6 +28,8 @@ class Difference:
 
 
 def differences(git: Git, old: str, new: str) -> list[Difference]:
+    if old == new:
+        return []
     words = git.paths("diff-tree", "-r", "--no-renames", "--ignore-submodules=none", old, new)
     return [Difference(path, *how[1:].split()[:4]) for how, path in zip(words[::2], words[1::2], strict=True)]
 

@@ -20,7 +20,10 @@ def in_the_way(git: Git, old: str, new: str) -> list[str]:
 
     The files of a submodule count too: git deletes them all, edited or not, to put a file in its place.
     """
-    changes = differences(git, old, new)
+    return _in_the_way(git, differences(git, old, new))
+
+
+def _in_the_way(git: Git, changes: list[Difference]) -> list[str]:
     leaving = {change.path for change in changes if change.deletes}
     found: set[Path] = set()
     for change in changes:
@@ -49,8 +52,8 @@ def _is_alias(root: Path, path: str, namesake: str | None) -> bool:
 def overlap(git: Git, old: str, new: str) -> list[str]:
     """The files with uncommitted content that going from the checked-out commit `old` to `new` would overwrite."""
     status = git.paths("status", "--porcelain", "--no-renames", "--untracked-files=no", "--ignore-submodules=all")
-    edited = {entry[3:] for entry in status}
-    return sorted({*(c.path for c in differences(git, old, new) if c.path in edited), *in_the_way(git, old, new)})
+    edited, changes = {entry[3:] for entry in status}, differences(git, old, new)
+    return sorted({*(change.path for change in changes if change.path in edited), *_in_the_way(git, changes)})
 
 
 def lag(git: Git, old: str, new: str) -> bool:

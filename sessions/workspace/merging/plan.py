@@ -1,9 +1,10 @@
 """What landing a task would come to, worked out without changing anything."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from sessions.task import MergeOrder, Task
 from sessions.workspace.git.gateway import Git
@@ -35,29 +36,41 @@ class CommitDraft:
     authorship: Mapping[str, str] = field(default_factory=dict)  # variables that keep an earlier author and date
 
 
+class Tip(NamedTuple):
+    """Of a branch. Both are None if there is no such branch."""
+
+    commit: str | None
+    tree: str | None
+
+
 def checkout_git(worktree: Worktree) -> Git:
     """Git in the checkout that the task came from, whose `.gitattributes` say how files are merged."""
     repo = Path(worktree.task.repo)
     return worktree.gateway.at(repo if (repo / ".git").exists() else worktree.git_dir)
 
 
-def work_commit(git: Git, task: Task) -> str:
+def work_commit(git: Git, task: Task, head: str | None = None) -> str:
     """The task's files as a commit that descends from whatever they include, an unfinished merge too."""
-    parents = (threeway.tip_of(git, task.branch) or task.base, _merge_head(task))
+    parents = (head or threeway.tip_of(git, task.branch) or task.base, _merge_head(task))
     return threeway.throwaway_commit(git, task.tree or f"{task.base}^{{tree}}", *filter(None, parents))
 
 
-def plain_works(git: Git, tasks: Sequence[Task], tip: str) -> dict[str, str]:
+def branch_tips(git: Git, branches: Iterable[str]) -> dict[str, Tip]:
+    """It takes one process, however many there are."""
+    names = list(set(branches))
+    found = git.resolve(*(f"{HEADS}{name}{part}" for name in names for part in ("", "^{tree}"))) if names else []
+    return dict(zip(names, map(Tip, found[::2], found[1::2]), strict=True))
+
+
+def plain_works(git: Git, tasks: Sequence[Task], tip: str, branches: Mapping[str, Tip]) -> dict[str, str]:
     """By task, the commit of each whose branch holds its files and leaves `tip` just at its base.
 
-    Git's own merge of such a commit is the right one. It takes two processes, however many tasks there are.
+    Git's own merge of such a commit is the right one. It takes one process, however many tasks there are.
     """
-    tasks = [task for task in tasks if not _merge_head(task)]
-    names = [f"{HEADS}{task.branch}{part}" for task in tasks for part in ("", "^{tree}")]
-    found = git.resolve(*names) if names else []
-    branches = zip(tasks, found[::2], found[1::2], strict=True)
-    heads = [(task, head) for task, head, tree in branches if head and tree == task.tree]
-    listed = git("rev-list", "--parents", "--stdin", stdin=f"^{tip}\n" + "".join(f"{head}\n" for _, head in heads))
+    found = ((task, *branches[task.branch]) for task in tasks if not _merge_head(task))
+    heads = [(task, head) for task, head, tree in found if head and tree == task.tree]
+    ahead = "".join(f"{head}\n" for _, head in heads if head != tip)
+    listed = git("rev-list", "--parents", "--stdin", stdin=f"^{tip}\n{ahead}") if ahead else ""
     parents = {commit: rest for commit, *rest in map(str.split, listed.splitlines())}
     return {task.id: head for task, head in heads if _fork_of(head, parents) == task.base}
 

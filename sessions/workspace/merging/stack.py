@@ -8,7 +8,15 @@ from sessions.errors import AgentViewError
 from sessions.task import MergeOrder, Task
 from sessions.workspace.git.gateway import Git
 from sessions.workspace.merging import threeway
-from sessions.workspace.merging.plan import CommitDraft, Plan, checkout_git, keeping_history, plain_works, plan_merge
+from sessions.workspace.merging.plan import (
+    CommitDraft,
+    Plan,
+    branch_tips,
+    checkout_git,
+    keeping_history,
+    plain_works,
+    plan_merge,
+)
 from sessions.workspace.worktree.worktree import Worktree
 
 
@@ -60,7 +68,8 @@ def stack_up(candidates: Sequence[Candidate], tip: str) -> Stack:
     if not candidates:
         return stack
     git = candidates[0].worktree.repository
-    works = plain_works(git, [candidate.worktree.task for candidate in candidates], tip)
+    tasks = [candidate.worktree.task for candidate in candidates]
+    works = plain_works(git, tasks, tip, branch_tips(git, (task.branch for task in tasks)))
     top, tree, linear = tip, threeway.tree_of(git, tip), True
     for candidate in candidates:
         worktree, task = candidate.worktree, candidate.worktree.task

@@ -98,10 +98,11 @@ def _require_free(worktree: Worktree) -> None:
 
 
 def _unsaved(git: Git, modules: list[Path]) -> list[str]:
+    entries = [entry.partition("\t") for entry in git.paths("ls-files", "-v", "--stage")]
     # Git does not look at files that are marked assume-unchanged or skip-worktree.
-    hidden = [entry[2:] for entry in git.paths("ls-files", "-v") if entry[0] != "H"]
+    hidden = [path for how, _, path in entries if how[0] != "H"]
     # Nor does it look under a link to a commit. Unless that is a submodule which can be asked, all of it is kept.
-    unasked = (path for path in submodules.links(git) if git.folder / path not in modules)
+    unasked = (path for how, _, path in entries if how[2:8] == SUBMODULE_MODE and git.folder / path not in modules)
     hidden += [path for path in unasked if trash.is_filled(git.folder / path)]
     return git.paths("ls-files", "--others", "--directory", "--modified") + hidden
 

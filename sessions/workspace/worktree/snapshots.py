@@ -13,7 +13,7 @@ from pathlib import Path
 from sessions.workspace.git.gateway import Git, GitError
 from sessions.workspace.git.refs import has_reftable
 from sessions.workspace.git.repository import is_ancestor
-from sessions.workspace.worktree import flags, provided, submodules, trash, untouched
+from sessions.workspace.worktree import flags, moves, provided, submodules, trash, untouched
 from sessions.workspace.worktree.locks import clear_stale_locks
 from sessions.workspace.worktree.worktree import Worktree
 
@@ -146,7 +146,7 @@ def last_saved(worktree: Worktree) -> tuple[str, str]:
     git, ref, branch, base = worktree.repository, worktree.saved_ref, worktree.branch_ref, worktree.task.base
     names = (worktree.owner_ref, branch, f"{branch}^{{tree}}", ref, f"{ref}^", f"{ref}^{{tree}}", f"{base}^{{tree}}")
     owned, tip, tip_tree, last, last_head, last_tree, base_tree = git.resolve(*names)
-    if owned and tip and tip_tree and not is_ancestor(git, tip, last or base):
+    if owned and tip and tip_tree and tip != (last_head or base) and not is_ancestor(git, tip, last or base):
         return tip, tip_tree  # someone has committed to the branch since
     return last_head or base, last_tree or base_tree or base
 
@@ -157,14 +157,17 @@ def commit_work(worktree: Worktree, tree: str, message: str) -> str | None:
     Returns the commit, if one had to be made.
     """
     git = worktree.git
-    head, tip, merging = git.resolve("HEAD", worktree.branch_ref, "MERGE_HEAD")
+    head, tip, merging, head_tree = git.resolve("HEAD", worktree.branch_ref, "MERGE_HEAD", "HEAD^{tree}")
     parents = list(dict.fromkeys(filter(None, (tip, head, merging)))) or [worktree.task.base]
     if _holds_private_files(worktree, parents):
         parents = [worktree.task.base]
     if len(parents) > 1:
         independent = git("merge-base", "--independent", *parents).split()
         parents = [parent for parent in parents if parent in independent]
-    committed = len(parents) == 1 and git.resolve(f"{parents[0]}^{{tree}}") == [tree]
+    if parents == [head]:
+        committed = head_tree == tree
+    else:
+        committed = len(parents) == 1 and git.resolve(f"{parents[0]}^{{tree}}") == [tree]
     made = None if committed else commit_as_user(git, tree, parents, message)
     move_branch(worktree, made or parents[0], tip)
     return made
@@ -194,7 +197,8 @@ def move_branch(worktree: Worktree, commit: str, expected: str | None) -> None:
     git("read-tree", "--reset", commit)
     if commit != expected:
         git("update-ref", "-m", "agent-view", worktree.branch_ref, commit, expected or "")
-    git("symbolic-ref", "HEAD", worktree.branch_ref)
+    if not (worktree.intact and moves.is_in_place(worktree)):
+        git("symbolic-ref", "HEAD", worktree.branch_ref)
     if has_reftable(worktree.git_dir):
         git("update-ref", "--no-deref", "--stdin", stdin="".join(f"delete {name}\n" for name in _UNDER_WAY_REFS))
     for name in (*_UNDER_WAY, *_UNDER_WAY_REFS):

@@ -98,7 +98,7 @@ def test_only_what_changed_is_worked_out_again(project):
     git = Git(project.repo, project.env | {"PATH": f"{project.folder}/bin{os.pathsep}{project.env['PATH']}"})
     forecaster, marks = Forecaster(tasks[0].git_dir), ref_marks(tasks[0].git_dir, tasks)
     first = forecaster.forecasts(git, tasks)
-    assert log.read_text().count("merge-tree") in (2, 8)  # git 2.38 takes a process for each merge
+    assert log.read_text().count("merge-tree") in (1, 4)  # git 2.38 takes a process for each merge
     log.write_text("")
     assert forecaster.forecasts(git, tasks) == first
     assert "merge" not in log.read_text().replace(str(project.folder), "")
