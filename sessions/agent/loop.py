@@ -68,7 +68,8 @@ class Agent:
             await self._bring_news(compacted=True)
         overflows = 0
         while not self._job.at_limit:  # as a compaction may have left it
-            self._job.record(activity="Thinking")
+            if self._job.task.activity != "Thinking":  # as it still is after a step that only read
+                self._job.record(activity="Thinking")
             try:
                 return await self._unless_truncated(await self._context.reply())
             except OutageError as error:

@@ -1,11 +1,13 @@
-"""An HTTP client for each route, and what it means when one cannot connect."""
+"""A pool of HTTP connections for each route, and what it means when one cannot connect."""
 
 import asyncio
 import re
 import ssl
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, suppress
+from functools import lru_cache
 from pathlib import Path
 
+import httpcore2
 import httpx2
 import socksio
 
@@ -13,36 +15,52 @@ from sessions.providers.catalog import Provider
 from sessions.providers.failures import TransientError, UnavailableError, proxy_advice, redacted
 from sessions.providers.request import ModelError
 from sessions.providers.route import Route
+from sessions.providers.sockets import Sockets
 
-CONNECTION_ERRORS = (httpx2.RequestError, httpx2.InvalidURL, ssl.SSLError, socksio.SOCKSError)
+CONNECTION_ERRORS = (
+    *(httpcore2.NetworkError, httpcore2.ProtocolError, httpcore2.ProxyError, httpcore2.TimeoutException),
+    *(httpcore2.UnsupportedProtocol, httpx2.InvalidURL, ssl.SSLError, socksio.SOCKSError),
+)
 
+_CONNECT_SECONDS = 20  # the other limits are the transport's
 _HANG_UPS = (ssl.SSLEOFError, ssl.SSLWantReadError, ssl.SSLZeroReturnError)
 _PROXY_SAID_NO = re.compile(r"4(?!08|29)\d\d |Invalid username|Requested .+ from proxy|.*not allowed by ruleset")
 
 
 class Connections:
-    """The clients hold no address and no key: those come with each request."""
+    """The pools hold no address and no key: those come with each request. They follow no redirect, which could take
+    the key elsewhere, and read nothing from the supervisor's environment, which is no task's."""
 
     def __init__(self) -> None:
-        self._clients: dict[tuple[Route, float], httpx2.AsyncClient] = {}
+        self._pools: dict[tuple[Route, bool, float], httpcore2.AsyncConnectionPool] = {}
         self._making = asyncio.Lock()
 
-    async def client(self, route: Route) -> httpx2.AsyncClient:
-        key = route, _modified(route.certificate_file)  # so that mending the file is enough
-        if key not in self._clients:
-            async with self._making:
-                self._clients[key] = self._clients.get(key) or await asyncio.to_thread(_client, route)
-        return self._clients[key]
+    async def request(
+        self, route: Route, method: str, url: str, headers: httpx2.Headers, body: bytes | None
+    ) -> AbstractAsyncContextManager[httpcore2.Response]:
+        """Entering the result sends it."""
+        address, host = _address(url)
+        pool = await self._pool(route, secure=address.scheme == b"https")
+        sent = headers.raw if "host" in headers else [(b"Host", host), *headers.raw]
+        limits = {"timeout": {"connect": _CONNECT_SECONDS}}
+        return pool.stream(method, address, headers=sent, content=body, extensions=limits)
 
     async def close(self) -> None:
-        for client in list(self._clients.values()):
-            await client.aclose()
+        for pool in list(self._pools.values()):
+            await pool.aclose()
+
+    async def _pool(self, route: Route, *, secure: bool) -> httpcore2.AsyncConnectionPool:
+        key = route, secure, _modified(route.certificate_file)  # so that mending the file is enough
+        if key not in self._pools:
+            async with self._making:
+                self._pools[key] = self._pools.get(key) or await asyncio.to_thread(_new_pool, route, secure)
+        return self._pools[key]
 
 
 def connection_failure(provider: Provider, error: Exception) -> ModelError:
     why, route = redacted(provider, str(error) or type(error).__name__).rstrip("."), provider.route
     heading = f"The connection to {provider.label} failed: {why}."
-    if isinstance(error, httpx2.ProxyError) and _PROXY_SAID_NO.match(str(error)):
+    if isinstance(error, httpcore2.ProxyError) and _PROXY_SAID_NO.match(str(error)):
         return ModelError(f"{heading} {proxy_advice(route)}")
     lasting = _lasting_cause(error)
     if isinstance(lasting, ssl.SSLCertVerificationError):
@@ -66,18 +84,31 @@ def _modified(path: str) -> float:
     return 0
 
 
-def _client(route: Route) -> httpx2.AsyncClient:
-    trusted = _trusted(route)
+@lru_cache(maxsize=64)
+def _address(url: str) -> tuple[httpcore2.URL, bytes]:
+    """As it goes over the wire, and the value for `Host`."""
+    parts = httpx2.URL(url)
+    address = httpcore2.URL(scheme=parts.raw_scheme, host=parts.raw_host, port=parts.port, target=parts.raw_path)
+    return address, parts.netloc
+
+
+def _new_pool(route: Route, secure: bool) -> httpcore2.AsyncConnectionPool:
+    trusted = _trusted(route) if secure or route.proxy.startswith("https:") else None  # it takes megabytes
+    return httpcore2.AsyncConnectionPool(
+        ssl_context=trusted,
+        proxy=_proxy(route, trusted) if route.proxy else None,
+        max_connections=None,
+        max_keepalive_connections=64,
+        keepalive_expiry=30,
+        network_backend=Sockets(),
+    )
+
+
+def _proxy(route: Route, trusted: ssl.SSLContext | None) -> httpcore2.Proxy:
     try:
-        secure = route.proxy.startswith("https:")
-        return httpx2.AsyncClient(
-            proxy=httpx2.Proxy(route.proxy, ssl_context=trusted if secure else None) if route.proxy else None,
-            verify=trusted,
-            trust_env=False,  # the supervisor's environment is no task's
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=64, keepalive_expiry=30),
-            timeout=httpx2.Timeout(None, connect=20),  # the other limits are ours
-            follow_redirects=False,  # a redirect could take the key elsewhere
-        )
+        named = httpx2.Proxy(route.proxy)
+        address, _ = _address(str(named.url))
+        return httpcore2.Proxy(address, named.raw_auth, ssl_context=trusted if address.scheme == b"https" else None)
     except (ValueError, httpx2.InvalidURL):
         raise ModelError(
             f"The proxy in {route.proxy_source} cannot be used. Give it as http://, https:// or socks5://HOST:PORT, "

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -55,6 +56,7 @@ def _system_proxy(scheme: str, env: Mapping[str, str]) -> tuple[str, str]:
     return "System Settings", vars(urllib.request)["getproxies_macosx_sysconf"]().get(scheme, "")
 
 
+@lru_cache(maxsize=64)
 def is_this_machine(host: str) -> bool:
     """To a proxy, such an address means the proxy's own machine."""
     with suppress(ValueError):

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
 
+import httpcore2
 import httpx2
 
 from sessions.config import BEARER_VARIABLE
@@ -80,7 +81,8 @@ class Transport:
                 try:
                     await _read(response, provider, builder, limit, on)
                 except StreamError as error:
-                    raise refusal(provider, 200, error.body, response.headers, has_images=payload.has_images) from None
+                    heard = httpx2.Headers(response.headers)
+                    raise refusal(provider, 200, error.body, heard, has_images=payload.has_images) from None
         except (TimeoutError, TransientError):
             if not builder.closed:  # after the last event, how the connection ends does not matter
                 raise
@@ -88,38 +90,36 @@ class Transport:
     @asynccontextmanager
     async def _exchange(
         self, provider: Provider, path: str, payload: RequestPayload | None
-    ) -> AsyncIterator[httpx2.Response]:
+    ) -> AsyncIterator[httpcore2.Response]:
         url = (provider.base_url.removesuffix("/v1") if provider.api == "messages" else provider.base_url) + path
         method, body, purpose = ("POST", payload.body, payload.purpose) if payload else ("GET", None, "list")
         headers, has_images = _headers(provider, purpose), bool(payload and payload.has_images)
-        client = await self._connections.client(provider.route)
         try:
-            async with client.stream(method, url, content=body, headers=headers) as response:
-                if not response.is_success:
-                    said = await _body(response)
-                    raise refusal(provider, response.status_code, said, response.headers, has_images=has_images)
+            async with await self._connections.request(provider.route, method, url, headers, body) as response:
+                if not 200 <= response.status < 300:
+                    said, heard = await _body(response), httpx2.Headers(response.headers)
+                    raise refusal(provider, response.status, said, heard, has_images=has_images)
                 yield response
         except CONNECTION_ERRORS as error:
             raise connection_failure(provider, error) from None
 
 
 def _headers(provider: Provider, purpose: str) -> httpx2.Headers:
-    headers = httpx2.Headers({"Accept": "application/json", "Content-Type": "application/json"})
+    headers = {"Accept": "application/json", "Accept-Encoding": "identity", "Content-Type": "application/json"}
     headers["User-Agent"] = f"agent-view/{__version__}"
     if provider.api == "messages":
         headers["anthropic-version"] = "2023-06-01"
     if provider.key:
         bearer = provider.api != "messages" or provider.key_variable == BEARER_VARIABLE
-        headers.update({"Authorization": f"Bearer {provider.key}"} if bearer else {"X-Api-Key": provider.key})
-    for name, value in {**provider.settings.headers, "X-Agent-View-Purpose": purpose}.items():
-        headers[name] = value
-    return headers
+        headers |= {"Authorization": f"Bearer {provider.key}"} if bearer else {"X-Api-Key": provider.key}
+    given = (*headers.items(), *provider.settings.headers.items(), ("X-Agent-View-Purpose", purpose))
+    return httpx2.Headers(list({name.lower(): (name, value) for name, value in given}.values()))  # the last one wins
 
 
-async def _body(response: httpx2.Response) -> str:
+async def _body(response: httpcore2.Response) -> str:
     """As far as the limit."""
     body = bytearray()
-    async with aclosing(response.aiter_bytes()) as chunks:
+    async with aclosing(response.aiter_stream()) as chunks:
         async for chunk in chunks:
             body += chunk
             if len(body) > _MAX_LINE_BYTES:
@@ -128,17 +128,16 @@ async def _body(response: httpx2.Response) -> str:
 
 
 async def _read(
-    response: httpx2.Response,
+    response: httpcore2.Response,
     provider: Provider,
     builder: ReplyBuilder,
     limit: asyncio.Timeout,
     on: Callable[[Delta], None],
 ) -> None:
-    kind = response.headers.get("content-type", "")
-    if kind.startswith("text/html"):
+    if any(name.lower() == b"content-type" and value.startswith(b"text/html") for name, value in response.headers):
         raise ModelError(f"{provider.label} answered with a web page. Check the address: it often ends in /v1.")
     clock, unread, stray = asyncio.get_running_loop().time, bytearray(), b""
-    async with aclosing(response.aiter_bytes()) as chunks:
+    async with aclosing(response.aiter_stream()) as chunks:
         async for chunk in chunks:
             unread += chunk
             # Split as bytes: as text, a line would also end at U+2028, which JSON allows inside a string.
@@ -154,11 +153,18 @@ async def _read(
             if builder.closed:
                 limit.reschedule(min(limit.when() or 0, clock() + _CLOSING_SECONDS))
             elif builder.progress > progress:
-                limit.reschedule(clock() + provider.settings.silence_seconds)
+                _allow(limit, clock(), provider.settings.silence_seconds)
     if unread.startswith(b"data:"):
         _feed(builder, unread, on)
     if not builder.complete and (stray + unread).startswith((b"{", b"[")):
         raise StreamError((stray + unread).decode(errors="replace"))
+
+
+def _allow(limit: asyncio.Timeout, now: float, seconds: float) -> None:
+    """With a little to spare, so that not every chunk sets a new timer."""
+    latest = now + seconds * 1.01
+    if not now + seconds <= (limit.when() or 0) <= latest:
+        limit.reschedule(latest)
 
 
 def _feed(builder: ReplyBuilder, line: bytearray, on: Callable[[Delta], None]) -> None:

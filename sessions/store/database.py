@@ -20,6 +20,12 @@ _T = TypeVar("_T")
 _E = TypeVar("_E", bound=Event)
 
 _END = 2**62
+_SAVE_ROW = (
+    "INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
+    " ON CONFLICT (id) DO UPDATE SET git_dir = ?2, branch = ?3, closed = ?4, changed_at = ?5, body = ?6"
+)
+# Most saves change no other column, and this spares them writing three indexes.
+_SAVE_BODY = "UPDATE tasks SET body = ?6 WHERE id = ?1 AND (git_dir, branch, closed, changed_at) = (?2, ?3, ?4, ?5)"
 _encode = msgspec.json.Encoder().encode
 _tasks = msgspec.json.Decoder(Task)
 _events: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
@@ -34,6 +40,7 @@ class Store:
 
     def __init__(self, path: Path) -> None:
         self._path, self._in_transaction = path, False
+        self._last_seqs: dict[str, int] = {}  # of the logs that it has added to
         try:
             with self._reporting_damage():
                 self._db = sqlite3.connect(path)
@@ -70,6 +77,9 @@ class Store:
         try:
             with self._reporting_damage(), contextlib.nullcontext() if nested else self._db:
                 yield self._db
+        except BaseException:
+            self._last_seqs.clear()
+            raise
         finally:
             self._in_transaction = nested
 
@@ -78,15 +88,14 @@ class Store:
         row, stored = _checked(task, _tasks)
         bodies = [_checked(event, _events)[0] for event in events]
         with self.transaction() as db:
-            db.execute(
-                "INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
-                " ON CONFLICT (id) DO UPDATE SET git_dir = ?2, branch = ?3, closed = ?4, changed_at = ?5, body = ?6",
-                (task.id, task.git_dir, task.branch, task.closed, task.changed_at, pieces.shortened(db, row, task)),
-            )
+            columns = task.id, task.git_dir, task.branch, task.closed, task.changed_at, pieces.shortened(db, row, task)
+            if not db.execute(_SAVE_BODY, columns).rowcount:
+                db.execute(_SAVE_ROW, columns)
             db.execute("DELETE FROM indexed WHERE task = ?", (task.id,))
             for event, body in zip(events, bodies, strict=True):
                 entry = (task.id, event.seq, event.__struct_config__.tag, pieces.shortened(db, body, event))
                 db.execute("INSERT INTO events VALUES (?, ?, ?, ?)", entry)
+                self._last_seqs[task.id] = max(event.seq, self.last_seq(task.id))
         return task if task == stored else stored
 
     def task(self, task_id: str) -> Task | None:
@@ -129,12 +138,16 @@ class Store:
         return self._read(_tasks.decode, f"SELECT body FROM tasks WHERE {condition}", *values)
 
     def last_seq(self, task_id: str) -> int:
+        if task_id in self._last_seqs:
+            return self._last_seqs[task_id]
         with self._reporting_damage():
             return int(
                 self._db.execute("SELECT coalesce(max(seq), 0) FROM events WHERE task = ?", (task_id,)).fetchone()[0]
             )
 
     def events(self, task_id: str, after: int = 0, before: int | None = None, last: int | None = None) -> list[Event]:
+        if after >= self._last_seqs.get(task_id, _END):
+            return []
         query = "SELECT body FROM events WHERE task = ? AND seq > ? AND seq < ? ORDER BY seq DESC LIMIT ?"
         bounds = after, _END if before is None else before, -1 if last is None else last
         return self._read(_events.decode, query, task_id, *bounds)[::-1]

@@ -1,0 +1,104 @@
+"""Sockets for the HTTP library. Its own stop and start listening around every read, which is costly for a stream."""
+
+import asyncio
+import select
+import ssl
+from typing import Any
+
+import anyio
+import httpcore2
+from anyio.abc import ByteStream
+from anyio.streams.tls import TLSAttribute, TLSStream
+
+_NEXT_ADDRESS_SECONDS = 0.25  # a host's IPv6 address may lead nowhere
+_BREAKS = (OSError, anyio.BrokenResourceError, anyio.EndOfStream)
+
+
+class Sockets(httpcore2.AsyncNetworkBackend):
+    async def connect_tcp(
+        self, host: str, port: int, timeout: float | None = None, local_address: Any = None, socket_options: Any = None
+    ) -> httpcore2.AsyncNetworkStream:
+        try:
+            async with asyncio.timeout(timeout):
+                wire = _Wire(*await asyncio.open_connection(host, port, happy_eyeballs_delay=_NEXT_ADDRESS_SECONDS))
+        except (OSError, UnicodeError) as error:
+            raise httpcore2.ConnectError(error) from error
+        return _Channel(wire, wire)
+
+
+class _Wire(ByteStream):
+    """TLS is AnyIO's, on top of this, since asyncio's takes a quarter of a megabyte for each connection."""
+
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._reader, self._writer = reader, writer
+
+    async def receive(self, max_bytes: int = 65536) -> bytes:
+        if data := await self._reader.read(max_bytes):
+            return data
+        raise anyio.EndOfStream
+
+    async def send(self, item: bytes) -> None:
+        self._writer.write(item)
+        await self._writer.drain()
+
+    async def send_eof(self) -> None:
+        self._writer.write_eof()
+
+    async def aclose(self) -> None:
+        self._writer.transport.abort()
+
+    def has_ended(self) -> bool:
+        """Asked of an idle connection, which is readable only once the server has hung up."""
+        if self._writer.is_closing():
+            return True
+        (poll := select.poll()).register(self._writer.get_extra_info("socket"), select.POLLIN)
+        return bool(poll.poll(0))
+
+
+class _Channel(httpcore2.AsyncNetworkStream):
+    """Reading and writing have no time limit here, since each exchange has one as a whole."""
+
+    def __init__(self, wire: _Wire, stream: ByteStream) -> None:
+        self._wire, self._stream = wire, stream
+
+    async def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
+        try:
+            return await self._stream.receive(max_bytes)
+        except anyio.EndOfStream:
+            return b""
+        except _BREAKS as error:
+            raise httpcore2.ReadError(error) from error
+
+    async def write(self, buffer: bytes, timeout: float | None = None) -> None:
+        try:
+            if buffer:
+                await self._stream.send(buffer)
+        except _BREAKS as error:
+            raise httpcore2.WriteError(error) from error
+
+    async def aclose(self) -> None:
+        await self._wire.aclose()
+
+    async def start_tls(
+        self, ssl_context: ssl.SSLContext, server_hostname: str | None = None, timeout: float | None = None
+    ) -> httpcore2.AsyncNetworkStream:
+        try:
+            async with asyncio.timeout(timeout):
+                secured = await TLSStream.wrap(
+                    self._stream,
+                    server_side=False,
+                    hostname=server_hostname,
+                    ssl_context=ssl_context,
+                    standard_compatible=False,  # many servers hang up without a farewell
+                )
+        except BaseException as error:
+            await self.aclose()
+            if isinstance(error, _BREAKS):
+                raise httpcore2.ConnectError(error) from error
+            raise
+        return _Channel(self._wire, secured)
+
+    def get_extra_info(self, info: str) -> Any:
+        if info == "ssl_object":
+            return self._stream.extra(TLSAttribute.ssl_object, None)
+        return self._wire.has_ended() if info == "is_readable" else None
