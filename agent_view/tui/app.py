@@ -2,14 +2,10 @@
 
 import asyncio
 import contextlib
-from collections.abc import Iterable
-from functools import partial
-from typing import Any
 
 from rich.console import RenderableType
 from textual import events, work
-from textual.app import App, SystemCommand
-from textual.screen import Screen
+from textual.app import App
 
 from agent_view.blocking import call
 from agent_view.tui.main.screen import MainScreen
@@ -30,6 +26,7 @@ class Dashboard(App[str]):
 
     TITLE = "Agent View"
     CSS_PATH = "dashboard.tcss"
+    ENABLE_COMMAND_PALETTE = False  # Textual's own
 
     def __init__(self, client: Client, *, banner: str | None = None) -> None:
         super().__init__()
@@ -182,23 +179,14 @@ class Dashboard(App[str]):
             await self._read_settings()
         return outcome == "saved"
 
-    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        if screen is not self.main:
-            return
-        task = self.main.list.selected
-        for name, command in keys.COMMANDS.items():
-            fits = not command.on_task or (task is not None and not keys.obstacle_to(name, task))
-            if fits and name not in ("command_palette", "back"):
-                key = keys.key_for(name, self.session.remapped)
-                # Textual reads these as markup, so they hold nothing but the table's own words.
-                about = f"{command.help} ({key})" if key else command.help
-                yield SystemCommand(keys.label_for(name, task), about, partial(self.run_action, command.action))
-
     def action_command_palette(self) -> None:
         from agent_view.tui.main.palette import Palette
 
-        if not isinstance(self.screen, Palette):
-            self.push_screen(Palette(id="--command-palette"))
+        self.push_screen(Palette(self.main.list.selected, self.session.remapped), self._run_command)
+
+    async def _run_command(self, name: str | None) -> None:
+        if name:
+            await self.run_action(keys.COMMANDS[name].action)
 
     async def action_new(self) -> None:
         from agent_view.tui.composer.dispatch import ComposerFlow
@@ -218,6 +206,14 @@ class Dashboard(App[str]):
 
     def action_light_or_dark(self) -> None:
         self.theme = LIGHT.name if self.current_theme.dark else DARK.name
+
+    def action_change_theme(self) -> None:
+        from agent_view.tui.widgets.dialog import Pick
+
+        self.push_screen(Pick("Theme", sorted(self.available_themes)), self._take_theme)
+
+    def _take_theme(self, name: str | None) -> None:
+        self.theme = name or self.theme
 
     def action_setup(self) -> None:
         self.run_worker(self.set_up())

@@ -127,7 +127,7 @@ async def test_it_allows_what_the_supervisor_allows(project):
         await user.press("y")
         await user.until(lambda: project.client.task(waiting.id).state == "merged")
         await user.is_told("Merged")
-        await user.press("V")
+        await user.command("Check")
         await user.is_told("unmerge it: press U")
         await user.press("u")
         await user.until(lambda: user.app.main.list.selected.state == "stopped")

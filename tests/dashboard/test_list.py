@@ -71,7 +71,7 @@ async def test_it_reconnects_when_the_supervisor_dies(lone):
 
 
 async def test_keys_are_remapped_and_the_theme_is_saved(lone):
-    lone.configure('[dashboard.keys]\nnew = "N"\nmrege = "y"\n')
+    lone.configure('[dashboard.keys]\nnew = "N"\nmrege = "y"\ndisk = "u"\n')
     async with dashboard(lone) as user:
         await user.sees("N New")
         await user.is_told("mrege")
@@ -79,7 +79,12 @@ async def test_keys_are_remapped_and_the_theme_is_saved(lone):
         await user.until(lambda: lone.client.settings().theme == "agent-view-light")
         await user.press("n")
         assert user.app.screen is user.app.main
-        await user.press("N")
+        await user.press("u")
+        await user.until(lambda: type(user.app.screen).__name__ == "DiskDialog")
+        await user.press("escape", "question_mark")
+        await user.sees("EVERY DAY", "u Disk")
+        assert "Undo" not in user.screen
+        await user.press("escape", "N")
         await user.sees("New task")
     async with dashboard(lone) as user:
         await user.until(lambda: user.app.theme == "agent-view-light")
@@ -88,9 +93,12 @@ async def test_keys_are_remapped_and_the_theme_is_saved(lone):
 async def test_the_palette_offers_what_the_task_can_do(project):
     task = project.done(finish())
     async with dashboard(project) as user:
-        await user.press("ctrl+p", *"copy br")
-        await user.sees("Copy the name")
-        await user.press("enter")
+        await user.press("colon")
+        await user.sees("Copy branch")
+        assert "Retry" not in user.screen
+        await user.press(*"retry", "enter")
+        await user.is_told("This task is done")
+        await user.command("task's branch")
         await user.until(lambda: user.app.clipboard == task.branch)
 
 

@@ -15,7 +15,7 @@ async def test_findings_stand_on_their_lines_beside_the_users_comments(project):
     project.done(write("a.txt", "first\nsecond\nthird\n"), finish(), check="true")
     async with dashboard(project, (200, 45)) as user:
         await user.sees("verified")
-        await user.press("W")
+        await user.command("Review")
         await user.sees("verified, reviewed", "3 findings, none blocking")
         await user.press("d")
         await user.sees("Reviewer: [/x] list[int]")
@@ -46,6 +46,6 @@ async def test_the_composer_asks_for_both_and_a_key_turns_auto_merge_off(project
         await user.sees("review · auto-merge")
         await user.press("enter")
         await user.sees("Review blocks", "It did not land by itself")
-        await user.press("L")
+        await user.command("Auto-merge")
         await user.is_told("Auto-merge is off")
     assert not project.client.tasks()[0].auto_merge

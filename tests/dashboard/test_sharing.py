@@ -12,7 +12,7 @@ async def test_a_note_is_written_read_and_deleted(project):
     project.done(use("shared_notes", key="[b]ports[/x]", text="Web on list[int]"), finish())
     async with dashboard(project) as user:
         await user.sees("notes", "write [b]ports[/x]: Web on list[int]")
-        await user.press("N")
+        await user.command("Shared notes")
         await user.sees("Shared notes", "by task")
         await user.press("n", "enter", *"make", "enter")
         await user.sees("A note's key is 1 to 80 characters")
@@ -31,7 +31,7 @@ async def test_a_note_is_written_read_and_deleted(project):
 async def test_an_edit_over_a_note_that_changed_loses_neither_text(project):
     project.client.write_shared_note("ports", "Web")
     async with dashboard(project) as user:
-        await user.press("N")
+        await user.command("Shared notes")
         await user.sees("by you")
         await user.press("enter", *" on 80")
         task = project.done(use("shared_notes", key="ports", text="Mail on 25", version=1), finish())

@@ -37,7 +37,7 @@ async def test_a_team_folds_under_its_lead_with_one_bar_and_one_cost(project):
         await user.sees("└ ◌ till    after docs")
         await user.press("down", "down", "left")
         assert (user.selected, "ledger" in user.screen) == ("lead", False)
-        await user.press("f")
+        await user.command("Parts")
         await user.sees("▾ Add gift cards", "ledger")
 
 
@@ -65,7 +65,7 @@ async def test_a_lead_that_cannot_move_says_so_and_is_counted_once(project):
 
 async def test_parts_are_not_the_users_to_merge(project):
     async with showing(project, team(a=MERGING, b=MERGING, c=FINISHED, d=FINISHED, e=HELD)) as user:
-        await user.press("f")
+        await user.command("Parts")
         await user.sees("landing", "held")
         assert not any(word in user.screen for word in ("READY", "REVIEW", "MERGING", "Landing 2", "Land all"))
         await user.press("A")
@@ -95,7 +95,7 @@ async def test_the_leads_goal_names_each_items_part(project):
 async def test_parts_wait_for_their_leads_limit(project):
     limit = {"state": "needs_input", "pending": Pending(id="l", kind="limit", text="It has cost $25.")}
     async with showing(project, team(limit, api={})) as user:
-        await user.press("f")
+        await user.command("Parts")
         await user.sees("api  waits for its lead's limit")
 
 

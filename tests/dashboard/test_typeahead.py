@@ -4,7 +4,6 @@ import time
 
 import pytest
 from textual._xterm_parser import XTermParser
-from textual.widgets import Input
 
 from agent_view.tui.app import Dashboard
 from agent_view.tui.widgets.dialog import Confirm, Pick, Prompt
@@ -56,18 +55,6 @@ async def test_the_palette_runs_the_typed_command_once(project, two, keys, monke
         type_at_once(user, "?")
         await shows(user, "HelpScreen")
         assert runs == [1]
-
-
-async def test_the_palette_closes_once_whatever_was_on_its_way(project, two):
-    async with dashboard(project) as user:
-        await user.press("colon", *"Copy branch")
-        await user.sees("Copy branch")
-        palette = user.app.screen
-        for _ in range(3):
-            palette.post_message(Input.Submitted(palette.query_one(Input), ""))
-        await shows(user, "MainScreen")
-        palette.dismiss()
-        assert user.app.screen is user.app.main
 
 
 @pytest.mark.parametrize(

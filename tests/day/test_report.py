@@ -49,7 +49,7 @@ async def test_a_night_of_work_is_told_honestly(lone):
     assert "'soon' is not a time" in lone.cli("report", "--since", "soon", status=1).stderr
 
     async with dashboard(lone, size=(80, 24)) as user:
-        await user.press("D")
+        await user.command("Report")
         await user.sees("Since yesterday", "WAITING FOR YOU 1", "Which colour?", "Wrote [b]a[/x]")
         await user.press("s", *"soon", "enter")
         await user.sees("'soon' is not a time")

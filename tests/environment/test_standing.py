@@ -109,12 +109,12 @@ async def test_the_dashboard_gives_a_task_a_check_and_runs_it(project):
     task = no_check(project)
     async with dashboard(project) as user:
         await user.sees("claimed")
-        await user.press("E")
+        await user.command("Change check")
         await user.paste("grep -q agent one.txt")
         await user.press("enter")
         await user.sees("READY TO MERGE")
         put(task, "one.txt", "broken\n")
-        await user.press("V")
+        await user.command("Check")
         await user.sees("NEEDS YOU", "check failed")
 
 
@@ -133,7 +133,7 @@ async def test_the_dashboard_offers_init_until_the_file_is_there(project):
     project.commit({"Makefile": "test:\n\tsh total.sh\n", "total.sh": "total=1\n"})
     async with dashboard(project) as user:
         await user.sees("Set up repository")
-        await user.press("I")
+        await user.command("Set up repository")
         await user.sees("make test", "Try them")
         await user.press("enter")
         await user.sees("runs a task's own code", "Wrote and trusted")

@@ -24,6 +24,12 @@ class User:
         await asyncio.wait_for(self.app.typeahead.held.join(), 60)
         await self.pilot.pause()
 
+    async def command(self, label):
+        """By way of the palette."""
+        await self.press("ctrl+p")
+        await self.paste(label)
+        await self.press("enter")
+
     @property
     def screen(self):
         return "\n".join(strip.text.rstrip() for strip in self.app.screen._compositor.render_strips())

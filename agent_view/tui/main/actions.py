@@ -160,7 +160,8 @@ class Actions:
         if ran.passed:
             tell(self._app, f"The {what} of {quoted(task)} passed.")
         else:
-            tell(self._app, f"The {what} of {quoted(task)} failed. {self._key('checks')} shows its output.", "error")
+            failed = f"The {what} of {quoted(task)} failed."
+            tell(self._app, f"{failed} Press {self._key('checks')} for its output.", "error")
 
     # Landing
 
@@ -239,7 +240,8 @@ class Actions:
         if self._session.undo:
             await self._session.undo.undo(self._undone)
         else:
-            tell(self._app, f"Nothing to undo. {self._key('restore')} brings back a task from the history.", "warning")
+            other_way = f"Press {self._key('restore')} to bring back a task from the history."
+            tell(self._app, f"Nothing to undo. {other_way}", "warning")
 
     def announce(self, done: str) -> None:
         tell(self._app, f"{done} Press {self._key('undo')} to undo.")
@@ -258,4 +260,4 @@ class Actions:
             await self.discard(*others.values())
 
     def _key(self, command: str) -> str:
-        return keys.key_for(command, self._session.remapped)
+        return keys.way_to(command, self._session.remapped)

@@ -130,7 +130,7 @@ class Detail(Vertical):
 
     def _greeting(self) -> Content:
         def hint(name: str, label: str) -> Content:
-            return key_hint(f"{keys.key_for(name, self._session.remapped):>2}", f" {label:<24}", "")
+            return key_hint(f"{keys.key_or_palette(name, self._session.remapped):>2}", f" {label:<24}", "")
 
         lines = [
             styled("Hand a job to an agent", "bold"),
@@ -141,7 +141,7 @@ class Detail(Vertical):
             hint("help", "Show the keys"),
         ]
         if (here := self._session.repository) and not here.digest:
-            lines.insert(2, hint("init", "Set up this repository"))
+            lines.insert(2, hint("init", "Set up repository"))
         if problem := self._session.settings.problem:
             lines.append(styled(f"\n{one_line(problem, 400)}", "$warning"))
         return Content("\n").join(lines)

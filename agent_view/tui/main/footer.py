@@ -6,8 +6,11 @@ from agent_view.tui.main.bars import Bar, Hint
 from agent_view.tui.main.layout import Panes
 from agent_view.tui.support import keys
 from agent_view.tui.support.session import Session
+from agent_view.views import resting
 from agent_view.views.phrases import styled
 from sessions.task import Task
+
+_MOST_HINTS = 6  # the palette and the help have the rest
 
 
 class Footer(Bar):
@@ -34,22 +37,44 @@ class Footer(Bar):
         if self._typing:
             self.show([hint.drawn() for hint in self._pane_hints])
             return
-        task, marked = self._list.selected, len(self._list.marks)
-        commands = ["merge", "stop", "discard", "back"] if marked else keys.offered(task)
-        commands[3:3] = ["undo"] if self._session.undo and not self._list.landing_several else []
-        commands[2:2] = ["team"] if self._list.selected_lead and self._list.has_focus and not marked else []
-        if self._list.landing_several:
-            commands.insert(1, "call_off")
-        elif not marked and sum(map(_lands_with_all, self._list.tasks.values())) > 1:
-            commands.insert(min(3, len(commands)), "merge_ready")
-        hints = [self._hint(name) for name in commands if name != self._detail.tab or self._list.has_focus]
-        if self._list.has_focus:
-            hints += [self._hint("next")] if self._list.next_in_need() else []
-            hints += self._pane_hints if self._list.tasks else []
-        else:
-            hints = [self._hint("back"), *hints[1:2], *self._pane_hints, *hints[2:]]
+        marked = len(self._list.marks)
         lead = [styled(f"{marked} marked", "bold $accent")] if marked else []
-        self.show([*lead, *(hint.drawn() for hint in hints)], [self._hint("help").drawn()])
+        hints = [hint.drawn() for hint in self._most_useful() if hint.key][:_MOST_HINTS]
+        always = [self._hint("command_palette"), self._hint("help")]
+        self.show([*lead, *hints], [hint.drawn() for hint in always if hint.key])
+
+    def _most_useful(self) -> list[Hint]:
+        if self._list.marks:
+            commands = ["merge", "stop", "discard", "back"]
+        else:
+            commands = self._for_the_task()
+            commands[2:2] = self._for_the_list()
+        if self._list.has_focus:
+            new = [] if self._list.marks else [self._hint("new")]
+            return [*new, *self._unfold(), *map(self._hint, commands)]
+        hints = [self._hint(name) for name in commands if name not in (self._detail.tab, "goal")]
+        return [self._hint("back"), *hints[:1], *self._pane_hints, *hints[1:]]
+
+    def _for_the_task(self) -> list[str]:
+        """Less what its card has numbered: "Deny" would mislead without "Allow" beside it."""
+        task = self._list.selected
+        numbered = {choice.command for choice in resting.choices(task) if choice.key} if task else set()
+        return [name for name in keys.offered(task) if name not in numbered]
+
+    def _for_the_list(self) -> list[str]:
+        several = self._list.landing_several
+        wanted = {
+            "undo": self._session.undo and not several,
+            "merge_ready": not several and sum(map(_lands_with_all, self._list.tasks.values())) > 1,
+            "next": self._list.has_focus and self._list.next_in_need(),
+        }
+        return [name for name, is_wanted in wanted.items() if is_wanted]
+
+    def _unfold(self) -> list[Hint]:
+        task = self._list.selected
+        if not (task and task.team) or self._list.is_unfolded(task) or self._list.filter or self._list.marks:
+            return []
+        return [Hint(keys.pane_key("inward", self._list.BINDINGS, self._session.remapped), "Parts", "screen.team")]
 
     def _hint(self, name: str) -> Hint:
         key = keys.key_for(name, self._session.remapped)

@@ -104,7 +104,7 @@ class Landings:
             tell(self._app, "\n".join(said), "error" if refused else "information")
 
     def _key(self, command: str) -> str:
-        return keys.key_for(command, self._session.remapped)
+        return keys.way_to(command, self._session.remapped)
 
 
 def _reasons(refused: Sequence[MergeResult]) -> list[str]:

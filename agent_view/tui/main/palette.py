@@ -1,29 +1,61 @@
-"""Textual's command palette, made safe for quick hands."""
+"""Every command by its name. Until something is typed, it lists what can be done now, the most useful first."""
 
-import asyncio
+from collections.abc import Mapping, Sequence
 
-from textual import on
-from textual.await_complete import AwaitComplete
-from textual.command import CommandPalette
-from textual.message import Message
-from textual.widgets import Input, OptionList
+from textual.content import Content
+
+from agent_view.tui.support import keys
+from agent_view.tui.support.text import KEY
+from agent_view.tui.widgets.dialog import DialogHint, Pick
+from agent_view.views.phrases import MUTED
+from sessions.task import Task
+
+_NOT_LISTED = ("command_palette", "back")
 
 
-class Palette(CommandPalette):
-    """Its handlers run before those of its base."""
+class Palette(Pick):
+    """Answers with a command's name. One that cannot act is still found, so that it can say why."""
 
-    @on(Input.Submitted)
-    async def _wait_for_matches(self) -> None:
-        """Or Enter would run a command that matched what was typed earlier."""
-        searches = [worker.wait() for worker in self.workers if worker.node is self]
-        await asyncio.gather(*searches, return_exceptions=True)
+    DEFAULT_CSS = "Palette #frame OptionList { height: 14; }"  # so that it stays put while the list narrows
+    PLACEHOLDER = "Type a command, or a word of what it does"
 
-    @on(Input.Submitted)
-    @on(OptionList.OptionSelected)
-    def _choose_once(self, event: Message) -> None:
-        if not self.is_active:
-            event.prevent_default().stop()
+    def __init__(self, task: Task | None, remapped: Mapping[str, str]) -> None:
+        leading = keys.offered(task)
+        names = [name for name in dict.fromkeys([*leading, *keys.COMMANDS]) if name not in _NOT_LISTED]
+        names.sort(key=lambda name: name not in leading and not keys.COMMANDS[name].on_task)
+        super().__init__(f"Commands · {task.title}" if task else "Commands", names)
+        self._selected, self._remapped = task, remapped
 
-    def dismiss(self, result: None = None) -> AwaitComplete:
-        """A second time would close the screen below."""
-        return super().dismiss(result) if self.is_active else AwaitComplete()
+    def hints(self) -> Sequence[DialogHint]:
+        return [("enter", "Run"), ("escape", "Cancel"), ("down", "Move")]
+
+    def matching(self, typed: str) -> list[str]:
+        if not typed:
+            return [name for name in self.choices if self._can_act(name)]
+        distances = {name: self._distance(name, typed.casefold()) for name in self.choices}
+        found = {name: distance for name, distance in distances.items() if distance is not None}
+        return sorted(found, key=lambda name: (found[name], not self._can_act(name)))
+
+    def row(self, choice: str) -> Content:
+        return Content.assemble(
+            (f"{keys.key_for(choice, self._remapped):<3}", KEY),
+            (f" {keys.label_for(choice, self._selected):<19}", "" if self._can_act(choice) else MUTED),
+            (keys.COMMANDS[choice].help, MUTED),
+        )
+
+    def _can_act(self, name: str) -> bool:
+        task = self._selected
+        return not keys.COMMANDS[name].on_task or (task is not None and not keys.obstacle_to(name, task))
+
+    def _distance(self, name: str, typed: str) -> int | None:
+        """How far the command is from what was typed, if it matches at all."""
+        command = keys.COMMANDS[name]
+        labels = (command.label.casefold(), keys.label_for(name, self._selected).casefold())
+        words = " ".join((*labels, name, command.help.casefold()))
+        matches = (
+            typed in labels,
+            any(label.startswith(typed) for label in labels),
+            any(typed in label for label in labels),
+            all(word in words for word in typed.split()),
+        )
+        return matches.index(True) if any(matches) else None

@@ -20,6 +20,7 @@ from agent_view.tui.main.digits import card_of
 from agent_view.tui.main.footer import Footer
 from agent_view.tui.main.layout import Panes
 from agent_view.tui.main.reading import Gaze
+from agent_view.tui.panes.activity.cards import keyed_choices
 from agent_view.tui.panes.activity.view import TranscriptView
 from agent_view.tui.panes.tasks.list import TaskListView
 from agent_view.tui.support import keys
@@ -116,13 +117,13 @@ class MainScreen(Screen[None]):
 
     def redraw(self) -> None:
         place = bars.place(self._session.repository, self._session.host, everywhere=self.list.everywhere)
-        held = bars.held(self._session.held, keys.key_for("host", self._session.remapped))
+        held = bars.held(self._session.held, keys.key_or_palette("host", self._session.remapped))
         trouble = styled(one_line(self._trouble), "bold $warning") if self._trouble else held
-        offer = bars.offer_to_init(self._session.repository, keys.key_for("init", self._session.remapped))
-        unread = bars.unread(self.list.tasks, keys.key_for("report", self._session.remapped))
+        offer = bars.offer_to_init(self._session.repository, keys.key_or_palette("init", self._session.remapped))
+        unread = bars.unread(self.list.tasks, keys.key_or_palette("report", self._session.remapped))
         self._header.show([place, trouble, offer, unread], totals.totals(self.list.tasks, self._session.today))
         self._landing.display = self.list.landing_several
-        call_off = bars.Hint(keys.key_for("call_off", self._session.remapped), "Call off", "screen.call_off")
+        call_off = bars.Hint(keys.key_or_palette("call_off", self._session.remapped), "Call off", "screen.call_off")
         self._landing.show(totals.landing(self.list.tasks.values()), [call_off.drawn()])
         self._show_selected()
 
@@ -176,7 +177,7 @@ class MainScreen(Screen[None]):
 
     async def action_choose(self, number: str) -> None:
         task = self.list.selected
-        choices = [choice for choice in resting.choices(task) if choice.key == number] if task else []
+        choices = [it for it in keyed_choices(task, self._session.remapped) if it.key == number] if task else []
         if not (task and choices):
             tell(self.app, f"There is no choice {number} here.", "warning")
         elif not self.panes.card_in_sight:

@@ -187,20 +187,23 @@ class Pick(Dialog[str | None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("down", "move(1)", show=False),
         Binding("up", "move(-1)", show=False),
+        Binding("pagedown", "move(10)", show=False, priority=True),
+        Binding("pageup", "move(-10)", show=False, priority=True),
     ]
+    PLACEHOLDER = "Type to narrow the list"
     _MOST_SHOWN = 200
 
     def __init__(
         self, title: str, choices: Sequence[str], *, about: Content | None = None, any_text: bool = False
     ) -> None:
         super().__init__(title, about=about)
-        self._choices, self._any_text = choices, any_text
+        self.choices, self._any_text = choices, any_text
         self._matches: list[str] = []
         self._list = OptionList(classes="gap")
         self._list.can_focus = False
 
     def body(self) -> ComposeResult:
-        yield Input(placeholder="Type to narrow the list" if self._choices else "Type a name")
+        yield Input(placeholder=self.PLACEHOLDER if self.choices else "Type a name")
         yield self._list
 
     def hints(self) -> Sequence[DialogHint]:
@@ -221,10 +224,17 @@ class Pick(Dialog[str | None]):
         if self._list.highlighted is not None:
             self.answer(self._matches[self._list.highlighted])
 
+    def matching(self, typed: str) -> list[str]:
+        """The best first."""
+        matches = [choice for choice in self.choices if typed.casefold() in choice.casefold()]
+        return sorted(matches, key=lambda choice: choice != typed)
+
+    def row(self, choice: str) -> Content:
+        return Content(one_line(choice))
+
     def _narrow(self, typed: str) -> None:
-        matches = [choice for choice in self._choices if typed.casefold() in choice.casefold()]
-        self._matches = sorted(matches, key=lambda choice: choice != typed)[: self._MOST_SHOWN]
-        if self._any_text and typed and typed not in matches:
+        self._matches = self.matching(typed)[: self._MOST_SHOWN]
+        if self._any_text and typed and typed not in self._matches:
             self._matches.append(typed)
-        self._list.set_options(Content(one_line(choice)) for choice in self._matches)
+        self._list.set_options(map(self.row, self._matches))
         self._list.highlighted = 0

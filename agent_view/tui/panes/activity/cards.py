@@ -1,5 +1,6 @@
 """The card that ends the transcript of a task at rest: how things stand, and what the user can do about it."""
 
+import itertools
 from collections.abc import Mapping
 
 from textual.content import Content
@@ -16,7 +17,10 @@ from sessions.text import count, one_line, printable, spelled_out
 
 
 def keyed_choices(task: Task, remapped: Mapping[str, str]) -> list[Choice]:
-    return [it._replace(key=it.key or keys.key_for(it.command, remapped)) for it in resting.choices(task)]
+    """A command that has no key takes the next number."""
+    choices = resting.choices(task)
+    numbers = map(str, itertools.count(1 + sum(bool(it.key) for it in choices)))
+    return [it._replace(key=it.key or keys.key_for(it.command, remapped) or next(numbers)) for it in choices]
 
 
 def doing(task: Task, tasks: Mapping[str, Task], width: int) -> list[Content]:
