@@ -76,7 +76,7 @@ async def wide(shoot: Shoot) -> None:
 
 async def team(shoot: Shoot) -> None:
     await shoot.select(stories.GIFT_CARDS)
-    await shoot.pilot.press("f")
+    await shoot.pilot.press("l")
     await shoot.take("team", "A lead and its parts", once="Message to checkout")
 
 

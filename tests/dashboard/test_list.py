@@ -97,7 +97,7 @@ async def test_the_palette_offers_what_the_task_can_do(project):
         await user.sees("Copy branch")
         assert "Retry" not in user.screen
         await user.press(*"retry", "enter")
-        await user.is_told("This task is done")
+        await user.is_told("has not failed")
         await user.command("task's branch")
         await user.until(lambda: user.app.clipboard == task.branch)
 

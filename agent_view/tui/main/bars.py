@@ -21,10 +21,12 @@ class Bar(Widget):
     ALLOW_SELECT = False
     DEFAULT_CSS = "Bar { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: clip; }"
 
-    def __init__(self, id: str, *, between: tuple[str, str] = ("  ", "  "), keep_left: int = 1) -> None:
+    def __init__(
+        self, id: str, *, between: tuple[str, str] = ("  ", "  "), keep_left: int = 1, keep_right: int = 0
+    ) -> None:
         super().__init__(id=id)
         self.auto_links = False
-        self._between, self._keep_left = between, keep_left
+        self._between, self._keep_left, self._keep_right = between, keep_left, keep_right
         self._sides: tuple[Sequence[Content], Sequence[Content]] = ((), ())
 
     def show(self, left: Sequence[Content], right: Sequence[Content] = ()) -> None:
@@ -40,7 +42,7 @@ class Bar(Widget):
                 break
             if len(left) > self._keep_left:
                 left.pop()
-            elif right:
+            elif len(right) > self._keep_right:
                 right.pop()
             else:
                 break

@@ -57,7 +57,7 @@ class MainScreen(Screen[None]):
         self.list = self.panes.list
         self._actions = Actions(self.app, session, self.list)
         self._header = bars.Bar("header", between=("  ", " · "), keep_left=2)
-        self._landing = bars.Bar("landing", between=(" · ", "  "), keep_left=3)
+        self._landing = bars.Bar("landing", between=(" · ", "  "), keep_left=3, keep_right=1)
         self._footer = Footer(session, self.panes)
         self.gaze = Gaze(session.client, self._in_sight)
         self._reply: ReplyEditor | None = None
