@@ -1,6 +1,5 @@
 """Comments on a diff. They wait in the notebook that the dashboard uses, so a review can be begun on either."""
 
-import threading
 from collections.abc import Collection
 
 from msgspec.structs import replace
@@ -8,11 +7,10 @@ from msgspec.structs import replace
 from agent_view.views.diffs.anchors import comment_on, covered, renumbered
 from agent_view.views.diffs.notes import Comment, Notebook, as_message
 from agent_view.views.diffs.patch import FileDiff, read_patch
+from agent_view.views.diffs.sending import deliver
 from sessions.client import AgentViewError, Client
 from sessions.errors import OutdatedError
 from sessions.task import within_limit
-
-_writing = threading.Lock()
 
 
 def unsent(client: Client, task_id: str) -> list[Comment]:
@@ -39,19 +37,16 @@ def remove(client: Client, task: str, names: Collection[str]) -> None:
 
 def send(client: Client, task: str, pending: str, seen: Collection[str]) -> int:
     """Returns how many there were. `seen` names those that the user has before them."""
-    if not (comments := unsent(client, client.task(task).id)):
+    if not (comments := unsent(client, task_id := client.task(task).id)):
         raise OutdatedError("Those comments have been sent or removed since.")
     if {comment.name for comment in comments} != set(seen):
         raise OutdatedError("The comments have changed since, so none was sent. Read them, and send them again.")
     files = {it.change.path: it for it in read_patch(client.diff(task), only={each.path for each in comments})}
     placed = [renumbered(it, covered(it, files[it.path])) if it.path in files else it for it in comments]
-    client.continue_(task, as_message(placed), pending=pending)
-    remove(client, task, [comment.name for comment in comments])
-    return len(comments)
+    return len(deliver(client, task_id, comments, as_message(placed), pending))
 
 
 def _swap(client: Client, task: str, gone: Collection[str], new: list[Comment]) -> None:
-    notebook = Notebook(client.home, client.task(task).id)
-    with _writing:
-        notes = notebook.read()
-        notebook.write(replace(notes, comments=[each for each in notes.comments if each.name not in gone] + new))
+    Notebook(client.home, client.task(task).id).update(
+        lambda notes: replace(notes, comments=[each for each in notes.comments if each.name not in gone] + new)
+    )

@@ -2,7 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 
 import msgspec
 
@@ -11,6 +12,7 @@ from sessions.home import Home
 from sessions.text import block_quote, head_and_tail
 
 _LONGEST_QUOTED, _LONGEST_QUOTE = 300, 8000  # characters of one line, and of all
+_updating = threading.Lock()
 
 
 class Comment(msgspec.Struct, frozen=True):
@@ -43,11 +45,18 @@ class Comment(msgspec.Struct, frozen=True):
         return head_and_tail("\n".join(line[:_LONGEST_QUOTED] for line in lines), _LONGEST_QUOTE)
 
 
+class Sending(msgspec.Struct, frozen=True):
+    comments: tuple[Comment, ...]
+    message: str
+    after: int  # the last event of the task's log before then
+
+
 class Notes(msgspec.Struct):
     comments: list[Comment] = []
     seen: str | None = None  # the tree that was last on screen
     seen_before: str | None = None  # the one before it, from an earlier look
     viewed: dict[str, str] = {}  # by path: the fingerprint of the change that was marked as viewed
+    sending: Sending | None = None  # the latest try to send comments, until it is known to have arrived
 
 
 class Notebook:
@@ -61,6 +70,10 @@ class Notebook:
             return msgspec.json.decode(self._file.read_bytes(), type=Notes)
         except (OSError, msgspec.DecodeError):
             return Notes()
+
+    def update(self, change: Callable[[Notes], Notes]) -> None:
+        with _updating:
+            self.write(change(self.read()))
 
     def write(self, notes: Notes) -> None:
         draft = self._file.with_suffix(f".{os.getpid()}")

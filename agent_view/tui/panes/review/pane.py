@@ -21,6 +21,7 @@ from agent_view.tui.widgets.pane_search import SEARCH_KEYS
 from agent_view.views.diffs.anchors import comment_on
 from agent_view.views.diffs.notes import Comment, Notes, as_message
 from agent_view.views.diffs.patch import Line
+from agent_view.views.diffs.sending import deliver
 from sessions import lifecycle
 from sessions.errors import AgentViewError
 from sessions.task import Task
@@ -119,12 +120,12 @@ class DiffPane(DiffReader):
         if not await self.app.push_screen_wait(Confirm(title, message, verb="Send")):
             return
         try:
-            await call(self.client.continue_, task.id, message, pending=lifecycle.pending_id(task))
+            sent = await call(deliver, self.client, task.id, comments, message, lifecycle.pending_id(task))
         except AgentViewError as error:
             tell(self.app, f"{error} Your comments are kept.", "error")
         else:
             self._new_look = True  # what the agent does about them is what is new
-            self._swap_comments(task, comments, [])
+            self._swap_comments(task, sent, [])
 
     def _swap_comments(self, task: Task, gone: list[Comment], new: list[Comment]) -> None:
         def swapped(notes: Notes) -> Notes:
