@@ -120,18 +120,21 @@ class Dispatcher:
         return vetted
 
     def enqueue(self, caller: Caller, vetted: Sequence[Vetted]) -> list[Task]:
-        tasks = []
-        for task, attached in vetted:
-            attachments = attaching.joined(attaching.store(attached, self.core.home.outputs(task.id)), task.attachments)
-            self.core.environments.adopt(task.id, caller.env)
-            told = list(filter(None, [base_failures.warning_for(self.core.tasks.store, task)]))
-            task = structs.replace(task, attachments=attachments, fails_on_base=bool(told))
-            told += [Notice(text=text, level="warning") for text in (task.cost_warning, *task.agent_warnings) if text]
-            tasks.append(self.core.tasks.add(task, UserMessage(text=task.goal.objective), *told))
+        with self.core.tasks.together():  # or a crash would leave a backlog's item with only some of its attempts
+            tasks = [self._add(caller, each) for each in vetted]
         if reached := self.core.daily_limit.reached():  # which is not stored, as it will not stay true
             pauses = f"{reached} New tasks pause until midnight, unless you raise `limits.daily_cost` or continue them."
             return [structs.replace(task, cost_warning=f"{pauses} {task.cost_warning or ''}".strip()) for task in tasks]
         return tasks
+
+    def _add(self, caller: Caller, vetted: Vetted) -> Task:
+        task, attached = vetted
+        attachments = attaching.joined(attaching.store(attached, self.core.home.outputs(task.id)), task.attachments)
+        self.core.environments.adopt(task.id, caller.env)
+        told = list(filter(None, [base_failures.warning_for(self.core.tasks.store, task)]))
+        task = structs.replace(task, attachments=attachments, fails_on_base=bool(told))
+        told += [Notice(text=text, level="warning") for text in (task.cost_warning, *task.agent_warnings) if text]
+        return self.core.tasks.add(task, UserMessage(text=task.goal.objective), *told)
 
 
 def require_attempts(attempts: int) -> None:

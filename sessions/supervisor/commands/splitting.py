@@ -41,9 +41,10 @@ class Splitting:
             work = Commission(title_for(item.text), [_goal_for(item, task)], [], said=said)
             vetted = await offshoots.vet(work, options)
             _free_item(task := tasks.get(task.id), item.id)  # its agent may have ticked it meanwhile
-            (new,) = offshoots.enqueue(vetted)
-            goal = task.goal.hand_over(item.id, new.id)
-            tasks.transition(task.id, transitions.goal_edited, GoalChanged(goal=goal, by="user"), goal=goal)
+            with tasks.together():
+                (new,) = offshoots.enqueue(vetted)
+                goal = task.goal.hand_over(item.id, new.id)
+                tasks.transition(task.id, transitions.goal_edited, GoalChanged(goal=goal, by="user"), goal=goal)
         return new
 
 

@@ -110,6 +110,9 @@ class TaskRegistry:
     @contextlib.contextmanager
     def together(self) -> Iterator[None]:
         """Store all that is changed inside, or none of it. Listeners hear of it afterwards. Await nothing inside."""
+        if self._held_back is not None:  # one inside another is a part of it
+            yield
+            return
         before, news = dict(self._open), list[tuple[Task, Event | Delta | TaskChanged]]()
         self._held_back = news
         try:

@@ -1,12 +1,12 @@
 """`batch` starts each open item of a backlog once."""
 
 import json
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from sessions.client import AgentViewError, Options
+from tests.support.crashes import cut_short_at
 from tests.support.scripts import ask, finish, write
 
 
@@ -85,15 +85,12 @@ def test_runs_at_the_same_time_start_each_item_once(project, held):
     assert sorted(len(run.started) for run in runs) == [0, 0, 100]
 
 
-def test_after_a_kill_midway_the_rest_are_started(lone):
-    options = Options(after=lone.done(finish()).id)
-    tasks = lone.client.batch(text="- A\n- B\n- C", options=options).started
-    lone.kill_supervisor()
-    with sqlite3.connect(lone.home / "state" / "tasks.db") as database:  # as if it had stored only the first
-        database.execute("DELETE FROM events WHERE task IN (?, ?)", [task.id for task in tasks[1:]])
-        database.execute("DELETE FROM tasks WHERE id IN (?, ?)", [task.id for task in tasks[1:]])
-    database.close()
-    assert started(lone, "- A\n- B\n- C", options) == ["B", "C"]
+def test_after_a_kill_midway_each_item_gets_all_of_its_attempts(lone):
+    options = Options(after=lone.done(finish()).id, attempts=2)
+    with cut_short_at(lone, "tasks", "(SELECT count(*) FROM tasks) = 4"), pytest.raises(AgentViewError):
+        started(lone, "- A\n- B", options)
+    started(lone, "- A\n- B", options)
+    assert [task.title for task in lone.client.tasks()[1:]] == ["A", "A", "B", "B"]
 
 
 @pytest.mark.parametrize("dry_run", [False, True])
