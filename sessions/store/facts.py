@@ -94,12 +94,21 @@ class Publication(Struct, frozen=True):
     vouched_at: float = 0.0  # edits by hand until then may be pushed
     title: str | None = None  # as we last wrote them
     body: str | None = None
+    next_body: str | None = None  # from just before we write it, since that may succeed though we never hear of it
     heard: tuple[str, ...] = ()  # the checks and comments that following has dealt with
     held_tree: str | None = None  # files that following would not or could not push
     settled: bool = False  # the end of its pull request has been acted on
 
     def is_earlier(self, commit: str) -> bool:
         return commit != self.head and commit in self.commits
+
+
+class OthersCommits(Struct, frozen=True):
+    source: str  # the remote branch
+    number: int
+    commit: str  # that the task's branch moves to
+    tree: str
+    base: str  # the task's from then on, which moves if those commits bring the target with them
 
 
 class OutsideSession(Struct):
@@ -132,6 +141,7 @@ SCRATCH_WORKTREE = Fact("scratch worktree", bool)
 TARGET_UPDATE = Fact("target move", TargetUpdate)  # from before the branch moves until the task has been dealt with
 UNTIDY = Fact("untidy", bool)  # it has landed, and has yet to be put away
 REVIEWING = Fact("reviewing", bool)  # the user asked for a review of it, outside any round
+TAKING_IN = Fact("taking in", OthersCommits)  # its branch is being moved over them
 REHEARSAL = Fact("rehearsal", Task)  # the stand-in task of `init` or `doctor`
 IMPORTING = Fact("importing", Task)  # its files and refs are being put in place, and it is not stored yet
 

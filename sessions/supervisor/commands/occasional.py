@@ -48,6 +48,10 @@ class OccasionalServices:
             from sessions.supervisor.commands.travel.importing import Importer
 
             await Importer(self.core, self.worktrees).recover()
+        if self.core.tasks.store.all(facts.TAKING_IN):
+            from sessions.supervisor.github.taking_in import TakingIn
+
+            await TakingIn(self.core.tasks, self.worktrees).recover()
 
     def resume_watching(self) -> None:
         """A closed task's pull request counts too, since the task may be restored."""

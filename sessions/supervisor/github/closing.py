@@ -70,8 +70,11 @@ class Closer:
         if not await self._is_all_in(task, view):
             raise AgentViewError(_MORE)
         told = Notice(text=f"Pull request #{self.records.pull(task.id).number} was closed, so the task is discarded.")
-        self.records.change(task.id, told, news=True, attention=None)
-        self.records.keep(task.id, settled=True)  # now, since the next supervisor would finish the discard
+        await self.archive.scheduler.halt(task.id)
+        with self.tasks.together():  # from here on, the next supervisor would finish the discard
+            self.records.change(task.id, told, news=True, attention=None)
+            self.records.keep(task.id, settled=True)
+            self.archive.note_discard(task.id)
         await self.archive.discard(task.id)
 
     async def _merged(self, task: Task, view: PullView, merge: str | None) -> None:

@@ -68,14 +68,15 @@ class Publishing:
         task = self.tasks.get(task.id)
         url = task.pull_request.url if task.pull_request and task.in_review else None
         text = " ".join(filter(None, (f"Pushed {to.branch} to {to.remote}.", url, note)))
-        told = Notice(text=text, level="warning" if failed else "info")
-        self.tasks.record(task.id, told, auto_merge=task.auto_merge and not url, held=None if url else task.held)
+        self.tasks.record(task.id, Notice(text=text, level="warning" if failed else "info"))
         return Published(remote=to.remote, branch=to.branch, url=url, note=note, failed=failed)
 
     async def _present(self, task: Task, to: Destination, tree: str, *, follow: bool, draft: bool) -> str | None:
-        if not task.in_review:
-            await self.opener.open(task, to, draft=draft)
+        opened = None if task.in_review else await self.opener.open(task, to, draft=draft)
         with self.tasks.together():
+            if opened:
+                self.opener.adopt(task.id, opened)
+            self.tasks.record(task.id, auto_merge=False, held=None)
             self.opener.pushed(task.id, tree)
             self.records.change(task.id, follow=follow, rounds=0)
         return await self.opener.refresh_text(task.id, to)

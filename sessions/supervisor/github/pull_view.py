@@ -148,3 +148,13 @@ class PullView(Struct, frozen=True, rename="camel"):
         words = set({review.login: review.state for review in trusted if review.state in decisive}.values())
         worst = "CHANGES_REQUESTED" if "CHANGES_REQUESTED" in words else "APPROVED" if "APPROVED" in words else None
         return _DECISIONS.get(self.review_decision or worst, "none")
+
+
+async def is_users(gh: Gh, url: str) -> bool:
+    """Whether the account that `gh` is logged in as opened it. Anyone can open one for a public branch."""
+    viewer = ("graphql", "--raw-field=query=query Viewer { viewer { login } }", "--jq=.data.viewer")
+    try:
+        user = await gh.read(Account, "api", f"--hostname={ApiPlace.of(url).host}", *viewer)
+        return bool(user.login) and (await PullView.of(gh, url)).author == user
+    except GhError:
+        return False

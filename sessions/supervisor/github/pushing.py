@@ -7,19 +7,19 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 from sessions.errors import AgentViewError, NeedsConsentError
-from sessions.events import Notice, Summarised
+from sessions.events import Summarised
 from sessions.store import facts
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.github.access import RemoteAccess
 from sessions.supervisor.github.records import PullRecords
 from sessions.supervisor.github.remotes import Destination, destination
+from sessions.supervisor.github.taking_in import TakingIn
 from sessions.supervisor.merging.messages import commit_message, subject_of
 from sessions.supervisor.worktrees.services import Worktrees
 from sessions.task import Task
 from sessions.text import count, listing, one_line
 from sessions.workspace.git.gateway import Git
 from sessions.workspace.git.repository import HEADS, is_ancestor
-from sessions.workspace.merging import threeway
 from sessions.workspace.merging.markers import marked_files
 from sessions.workspace.merging.presentable import LoggedCommit, presentable
 from sessions.workspace.merging.whole import require_whole_branch
@@ -99,12 +99,7 @@ class Pusher:
         await self.worktrees.preparation.build(task.id)
         if (await self._commit(task.id)).tree != task.tree:
             raise AgentViewError(_CHANGED)
-        async with self.worktrees.git_worker.lock(task.id):
-            base = await self.worktrees.git_worker.run(task.id, lambda worktree: _merge_in(worktree, to, tips))
-            told = Notice(text=f"Merged in {count(len(theirs), 'commit')} that others added to its branch.")
-            self.tasks.record(task.id, told, base=base)
-        await self.worktrees.checkpoints.take(task.id, f"Merged {to.remote}/{to.branch} in")
-        self.records.keep(task.id, vouched_at=time.time())
+        await TakingIn(self.tasks, self.worktrees).merge(task.id, to, tips.branch, tips.target, len(theirs))
         return True
 
     async def _remotely(self, task: Task, activity: str, work: Callable[[str], Awaitable[_T]]) -> _T:
@@ -221,20 +216,3 @@ def _logged_as_ours(worktree: Worktree) -> set[str]:
     """The first release's only record of its commits, if the task has been renamed since. The oldest entry is none."""
     entries = worktree.repository("log", "--walk-reflogs", "--format=%H %gs", worktree.branch_ref, "--").splitlines()
     return {commit for commit, _, why in (entry.partition(" ") for entry in entries[:-1]) if why == "agent-view"}
-
-
-def _merge_in(worktree: Worktree, to: Destination, tips: RemoteTips) -> str:
-    """Returns the task's base, which moves if those commits bring the target with them."""
-    git, task = worktree.git, worktree.task
-    assert tips.branch
-    head, commit = git("rev-parse", "HEAD"), tips.branch
-    if not is_ancestor(git, head, commit):
-        if (merged := threeway.merge(git, head, commit)).conflicts:
-            raise AgentViewError(
-                f"Commits that others added to its branch conflict with its work in {listing(merged.conflicts)}. Run "
-                f"`git pull --no-rebase {to.remote} {to.branch}` in {task.worktree}, then publish it again."
-            )
-        commit = snapshots.commit_as_user(git, merged.tree, [head, commit], f"Merge {to.remote}/{to.branch}")
-    git("merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-verify-signatures", commit)
-    fork = git.attempt("merge-base", commit, tips.target).out.strip() if tips.target else ""
-    return fork if fork and is_ancestor(git, task.base, fork) else task.base

@@ -40,6 +40,10 @@ class Archive:
             await self._put_away(task_id)
             return self.tasks.transition(task_id, transitions.discarded)
 
+    def note_discard(self, task_id: str) -> None:
+        """For a `discard` that is about to begin, and that nobody would ask for again after a crash."""
+        self.tasks.store.put(facts.ARCHIVING, task_id, True)
+
     async def restore(self, task: Task) -> Task:
         with self._noted(task.id):
             if task.tree is not None and not task.landed:
