@@ -4,7 +4,8 @@ import importlib
 import sys
 
 NAMES = (
-    *("steps", "commands", "load", "thousand", "dashboard", "page", "large_repository", "borrowing"),
+    *("steps", "commands", "load", "prompt", "thousand", "dashboard"),
+    *("enter", "history", "page", "large_repository", "borrowing"),
     *("landing", "forecast", "team", "long_task", "compaction", "host", "cluster", "capacity"),
 )
 

@@ -1,59 +1,26 @@
-"""How fast the command line answers, with little history and with a lot."""
+"""How fast the command line answers."""
 
-import contextlib
 import subprocess
 import sys
 
-from msgspec.structs import replace
-
 from benchmarks.figures import Figure
+from benchmarks.history import add_history, cold_start, finding, listing
 from benchmarks.rig import median_ms, rig
-from sessions.store import Store
+
+BARE = [sys.executable, "-c", "import json, sqlite3, socket, subprocess"]
 
 
-def add_history(project, number):
-    """Copies of a task that really ran and was discarded, each with its log and its folder."""
-    task = project.client.discard(project.rest(project.start(project.job("read", 10))).id)
-    events = project.client.events(task.id)
-    project.client.stop_supervisor()
-    with contextlib.closing(Store(project.client.home.database)) as store:
-        for index in range(number):
-            store.save(replace(task, id=f"past{index}", branch=f"agent/past{index}"), events)
-            project.client.home.outputs(f"past{index}").mkdir(parents=True)
-
-
-def listing(project):
-    return lambda: project.cli("list", "--json")
-
-
-def finding(project, text):
-    return lambda: project.cli("find", text)
-
-
-def cold_start(project):
-    return lambda: (project.client.stop_supervisor(), project.cli("list", "--json"))
+def bare():
+    subprocess.run(BARE, check=True)
 
 
 def measure():
-    with rig() as few, rig() as many:
-        add_history(few, 100)
-        add_history(many, 10_000)
-        (first,) = median_ms(finding(many, "lines.txt"), runs=1)
-        starts = median_ms(cold_start(many), cold_start(few), runs=7)
-        bare = [sys.executable, "-c", "import json, sqlite3, socket, subprocess"]
-        long, short, floor = median_ms(listing(many), listing(few), lambda: subprocess.run(bare, check=True))
-        rare, common, least = median_ms(finding(many, "past9999"), finding(many, "e"), finding(few, "past99"))
+    with rig() as project:
+        add_history(project, 100)
+        start, floor_of_start = median_ms(cold_start(project), bare, runs=5)
+        listed, found, floor = median_ms(listing(project), finding(project, "past99"), bare)
     return [
-        Figure("`list --json` / a Python that imports four modules", short, floor, "ms", 4),
-        Figure("`list --json` with 10,000 past tasks / with 100", long, short, "ms", 1.5),
-        Figure("Start with 10,000 past tasks / with 100", *starts, "ms", 1.5),
-        Figure("`find` one of 10,000 past tasks / one of 100", rare, least, "ms", 2),
-        Figure("`find` a letter that all 10,000 have / one of 100", common, least, "ms", 2),
-        Figure(
-            "The first `find`, which starts the supervisor and indexes all 10,000 / one of 100",
-            first,
-            least,
-            "ms",
-            None,
-        ),
+        Figure("`list --json` / a Python that imports four modules", listed, floor, "ms", 1.5),
+        Figure("`find`, as any other command / the same Python", found, floor, "ms", None),
+        Figure("Stop the supervisor, and start it with `list --json` / the same", start, floor_of_start, "ms", None),
     ]

@@ -41,7 +41,7 @@ def streaming():
             eventually(lambda: len(project.arrivals(job)) == 30)
             time.sleep(2)
             ours, bare = cpu_percent(20, [project.supervisor, dashboard.process], [reader])
-    return Figure("CPU for 30 streams, dashboard open / a bare SDK reading them", ours, bare, "%", 1.5)
+    return Figure("CPU for 30 streams, dashboard open / a bare SDK reading them", ours, bare, "%", 1)
 
 
 def in_commands():
@@ -50,7 +50,7 @@ def in_commands():
         with Terminal(project, "sleep") as dashboard:
             time.sleep(3)
             used = megabytes([dashboard.process, project.supervisor, *project.supervisor.children(recursive=True)])
-    return Figure("Memory of all processes, 30 tasks in a command / the budget", used, 150, "MB", 1)
+    return Figure("Memory of all processes, 30 tasks in a command / the budget", used, 80, "MB", 1)
 
 
 def measure():

@@ -1,17 +1,13 @@
-"""What the engine adds to a model request, and to making a worktree."""
+"""What the engine adds to a model request."""
 
 import asyncio
 import statistics
-import time
-import uuid
 from itertools import pairwise
 
 from openai import AsyncOpenAI
 
 from benchmarks.figures import Figure
-from benchmarks.rig import median_ms, rig
-from benchmarks.terminal import Terminal
-from tests.support.project import eventually
+from benchmarks.rig import rig
 
 STEPS = 35  # fewer than would bring a warning for making no progress
 
@@ -36,33 +32,9 @@ def step(project):
         job = project.job("read", STEPS)
         asyncio.run(bare_round_trips(project.model.url, job.prompt))
         bare += gaps_ms(project.arrivals(job))
-    return Figure("A step with `read_file` / a bare SDK round trip", *map(statistics.median, (ours, bare)), "ms", 2)
-
-
-def enter_to_request(project):
-    delays = []
-    with Terminal(project, "bench/") as dashboard:
-        for _ in range(9):
-            job = project.job("finish")
-            for keys in ("n", job.prompt):
-                dashboard.type(keys)
-                time.sleep(0.7)
-            pressed = time.time()
-            dashboard.type("\r")
-            time.sleep(1)
-            delays.append(1000 * (eventually(lambda job=job: project.arrivals(job))[0] - pressed))
-
-    def add_worktree():
-        name = uuid.uuid4().hex
-        project.git("worktree", "add", "--quiet", "-b", name, str(project.folder / name))
-
-    name = "Enter in the dashboard to first request / `git worktree add`"
-    return Figure(name, statistics.median(delays), *median_ms(add_worktree), "ms", 3)
+    return Figure("A step with `read_file` / a bare SDK round trip", *map(statistics.median, (ours, bare)), "ms", 1.25)
 
 
 def measure():
     with rig() as project:
-        figures = [step(project)]
-    with rig() as project:
-        project.commit_modules()
-        return [*figures, enter_to_request(project)]
+        return [step(project)]
