@@ -46,6 +46,7 @@ class Ownership(NamedTuple):
     noted: Collection[Identity]
     sessions: Collection[int]  # in which the commands began; a process in any other has detached
     folders: Collection[Path]  # a socket in one of these serves the task alone
+    foreign: Collection[int] = ()  # the sessions of other shells' running commands, which need not be read
 
 
 class _Seen(NamedTuple):
@@ -99,7 +100,7 @@ def end_leftovers(home: Home) -> list[SharedServer]:
 
 def _find(ours: Ownership, asked: Collection[Identity]) -> tuple[list[psutil.Process], list[SharedServer]]:
     """The processes to end, and the servers to spare."""
-    everyone, known = list(_survey()), {*ours.noted, *asked}
+    everyone, known = list(_survey(passing_over=ours.foreign)), {*ours.noted, *asked}
     found = _with_kin(
         [one for one in everyone if ours.has_mark(one.mark) or Identity.of(one.process) in known], everyone
     )
@@ -124,12 +125,12 @@ def _with_kin(found: list[_Seen], everyone: list[_Seen]) -> list[_Seen]:
         found = kin
 
 
-def _survey(only_session: int | None = None) -> Iterator[_Seen]:
+def _survey(only_session: int | None = None, passing_over: Collection[int] = ()) -> Iterator[_Seen]:
     """The live processes outside our own session."""
-    own_session = os.getsid(0)
+    skipped = {0, os.getsid(0), *passing_over}
     for pid in psutil.pids():
         with contextlib.suppress(psutil.Error, OSError):
-            if (session := os.getsid(pid)) in (0, own_session) or only_session not in (None, session):
+            if (session := os.getsid(pid)) in skipped or only_session not in (None, session):
                 continue
             process = psutil.Process(pid)
             with process.oneshot():

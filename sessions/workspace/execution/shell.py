@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
+from weakref import WeakSet
 
 import psutil
 
@@ -36,6 +37,7 @@ _UNATTENDED = {
 }
 _CANNOT_START = 127
 _MAX_LINE_BYTES = 64_000_000  # of a message from a spawned program
+_leaders: WeakSet[Process] = WeakSet()  # of every shell's commands
 
 
 @dataclass(eq=False)
@@ -186,6 +188,7 @@ class Shell:
         command.process = await asyncio.create_subprocess_exec(
             *argv, cwd=self.folder, env=env, start_new_session=True, **streams
         )
+        _leaders.add(command.process)
         with contextlib.suppress(psutil.Error):  # it may be over already
             self._note(command, Identity.of(psutil.Process(command.process.pid)))
         return command.process
@@ -208,7 +211,9 @@ class Shell:
         marks = {command.mark for command in commands}
         noted = {identity for command in commands for identity in command.noted}
         sessions = {command.process.pid for command in commands if command.process}
-        ours = Ownership(is_ours or marks.__contains__, noted, sessions, (self.folder, self._task_folder))
+        own = {command.process for command in (*commands, *self._commands)}
+        foreign = [leader.pid for leader in _leaders if leader.returncode is None and leader not in own]
+        ours = Ownership(is_ours or marks.__contains__, noted, sessions, (self.folder, self._task_folder), foreign)
         servers = await asyncio.to_thread(processes.end, ours)
         for command in commands:
             if command.process and command.process.stdin:
