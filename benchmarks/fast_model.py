@@ -7,6 +7,7 @@ import asyncio
 import contextlib
 import json
 import re
+import resource
 import time
 from collections import defaultdict
 
@@ -109,6 +110,8 @@ async def serve(reader, writer):
 
 
 async def main():
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 4096) if most >= 0 else 4096, most))  # one for each task
     server = await asyncio.start_server(serve, "127.0.0.1", 0, backlog=1024)
     print(server.sockets[0].getsockname()[1], flush=True)
     await server.serve_forever()
