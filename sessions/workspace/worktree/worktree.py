@@ -4,6 +4,7 @@ import contextlib
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, cast
 
@@ -35,11 +36,11 @@ class Worktree:
     home: Home
     gateway: Git
 
-    @property
+    @cached_property
     def path(self) -> Path:
         return Path(self.task.worktree)
 
-    @property
+    @cached_property
     def checkout(self) -> Path:
         return Path(self.task.repo)
 
@@ -49,11 +50,11 @@ class Worktree:
             return self.path / path.relative_to(self.checkout)
         return path
 
-    @property
+    @cached_property
     def git_dir(self) -> Path:
         return Path(self.task.git_dir)
 
-    @property
+    @cached_property
     def folder(self) -> Path:
         """For our own files about the worktree."""
         return self.home.task_folder(self.task.id)
@@ -75,7 +76,7 @@ class Worktree:
     def saved_ref(self) -> str:
         return saved_ref_of(self.task.id)
 
-    @property
+    @cached_property
     def repository(self) -> Git:
         """Git for refs and objects. It needs no worktree and runs no hooks."""
         return self.gateway.at(self.git_dir).without_hooks().using(GIT_DIR=self.git_dir)
@@ -90,22 +91,30 @@ class Worktree:
     @property
     def git(self) -> Git:
         """Git in the worktree, with no hooks. It is told where the repository is, and so can never find another."""
-        return self.repository.at(self.path).using(GIT_DIR=self.admin or self.git_dir, GIT_WORK_TREE=self.path)
+        places = {"GIT_DIR": str(self.admin or self.git_dir), "GIT_WORK_TREE": str(self.path)}
+        return replace(self.repository, folder=self.path, variables=places)
 
     @property
     def admin(self) -> Path | None:
         """The repository's folder for this worktree, which holds its HEAD and index."""
-        admins, link = self.git_dir / "worktrees", self.path / ".git"
-        # The usual name comes first, since a search costs more with every open task.
-        if _leads_to((usual := admins / self.path.name) / "gitdir", link):
+        usual, link = self._usual_admin, self._link
+        if _leads_to(usual / "gitdir", link):  # first, since a search costs more with every open task
             return usual
-        others = (admins / name for name in names_in(admins) if self.task.id in name)
+        others = (usual.parent / name for name in names_in(usual.parent) if self.task.id in name)
         return next((folder for folder in others if _leads_to(folder / "gitdir", link)), None)
+
+    @cached_property
+    def _link(self) -> Path:
+        return self.path / ".git"
+
+    @cached_property
+    def _usual_admin(self) -> Path:
+        return self.git_dir / "worktrees" / self.path.name
 
     @property
     def intact(self) -> bool:
         admin = self.admin
-        return bool(admin and _leads_to(self.path / ".git", admin) and self.stage != "disposable")
+        return bool(admin and _leads_to(self._link, admin) and self.stage != "disposable")
 
     @property
     def replay(self) -> str | None:
@@ -156,18 +165,19 @@ class Worktree:
 
 
 def points_to(link: Path) -> Path | None:
-    return (named := _named_in(link)) and Path(os.path.realpath(named))
+    named = _named_in(link)
+    return None if named is None else Path(os.path.realpath(link.parent / named))
 
 
 def _leads_to(link: Path, place: Path) -> bool:
     """It is asked at every use of a worktree, and resolving is slow, so the paths are first compared as they are."""
     named = _named_in(link)
-    return named is not None and (named == place or os.path.realpath(named) == os.path.realpath(place))
+    return named == str(place) or (named is not None and points_to(link) == Path(os.path.realpath(place)))
 
 
-def _named_in(link: Path) -> Path | None:
+def _named_in(link: Path) -> str | None:
     try:
         named = link.read_text().removeprefix("gitdir: ").removesuffix("\n")
-        return None if "\0" in named else link.parent / named
+        return None if "\0" in named else named
     except (OSError, ValueError):
         return None

@@ -144,7 +144,7 @@ def _link_programs(worktree: Worktree) -> None:
     shims.mkdir()
     entries = map(Path, worktree.gateway.env.get("PATH", "").split(os.pathsep))
     for folder in (entry for entry in entries if entry.is_absolute() and _is_users(entry, worktree)):
-        for link in filter(Path.is_symlink, folder.iterdir()):
+        for link in [entry for entry in os.scandir(folder) if entry.is_symlink()]:
             target = Path(os.path.realpath(link))
             own = worktree.twin(target)
             if own != target and own.is_file() and not os.path.lexists(shims / link.name):
