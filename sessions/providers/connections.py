@@ -1,10 +1,11 @@
-"""A pool of HTTP connections for each route, and what it means when one cannot connect."""
+"""Pools of HTTP connections for each route, and what it means when one cannot connect."""
 
 import asyncio
 import re
 import ssl
-from contextlib import AbstractAsyncContextManager, suppress
-from functools import lru_cache
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from functools import lru_cache, partial
 from pathlib import Path
 
 import httpcore2
@@ -13,6 +14,7 @@ import socksio
 
 from sessions.providers.catalog import Provider
 from sessions.providers.failures import TransientError, UnavailableError, proxy_advice, redacted
+from sessions.providers.pools import POOL_SIZE, Pools
 from sessions.providers.request import ModelError
 from sessions.providers.route import Route
 from sessions.providers.sockets import Sockets
@@ -32,28 +34,32 @@ class Connections:
     the key elsewhere, and read nothing from the supervisor's environment, which is no task's."""
 
     def __init__(self) -> None:
-        self._pools: dict[tuple[Route, bool, float], httpcore2.AsyncConnectionPool] = {}
+        self._pools: dict[tuple[Route, bool, float], Pools] = {}
         self._making = asyncio.Lock()
 
+    @asynccontextmanager
     async def request(
         self, route: Route, method: str, url: str, headers: httpx2.Headers, body: bytes | None
-    ) -> AbstractAsyncContextManager[httpcore2.Response]:
-        """Entering the result sends it."""
+    ) -> AsyncIterator[httpcore2.Response]:
         address, host = _address(url)
-        pool = await self._pool(route, secure=address.scheme == b"https")
+        pools = await self._pools_for(route, secure=address.scheme == b"https")
         sent = headers.raw if "host" in headers else [(b"Host", host), *headers.raw]
         limits = {"timeout": {"connect": _CONNECT_SECONDS}}
-        return pool.stream(method, address, headers=sent, content=body, extensions=limits)
+        async with (
+            pools.one_with_room() as pool,
+            pool.stream(method, address, headers=sent, content=body, extensions=limits) as response,
+        ):
+            yield response
 
     async def close(self) -> None:
-        for pool in list(self._pools.values()):
-            await pool.aclose()
+        for pools in list(self._pools.values()):
+            await pools.close()
 
-    async def _pool(self, route: Route, *, secure: bool) -> httpcore2.AsyncConnectionPool:
+    async def _pools_for(self, route: Route, *, secure: bool) -> Pools:
         key = route, secure, _modified(route.certificate_file)  # so that mending the file is enough
         if key not in self._pools:
             async with self._making:
-                self._pools[key] = self._pools.get(key) or await asyncio.to_thread(_new_pool, route, secure)
+                self._pools[key] = self._pools.get(key) or await asyncio.to_thread(_new_pools, route, secure)
         return self._pools[key]
 
 
@@ -92,16 +98,18 @@ def _address(url: str) -> tuple[httpcore2.URL, bytes]:
     return address, parts.netloc
 
 
-def _new_pool(route: Route, secure: bool) -> httpcore2.AsyncConnectionPool:
+def _new_pools(route: Route, secure: bool) -> Pools:
     trusted = _trusted(route) if secure or route.proxy.startswith("https:") else None  # it takes megabytes
-    return httpcore2.AsyncConnectionPool(
+    new_pool = partial(
+        httpcore2.AsyncConnectionPool,
         ssl_context=trusted,
         proxy=_proxy(route, trusted) if route.proxy else None,
         max_connections=None,
-        max_keepalive_connections=64,
+        max_keepalive_connections=POOL_SIZE,
         keepalive_expiry=30,
         network_backend=Sockets(),
     )
+    return Pools(new_pool)
 
 
 def _proxy(route: Route, trusted: ssl.SSLContext | None) -> httpcore2.Proxy:

@@ -95,7 +95,7 @@ class Transport:
         method, body, purpose = ("POST", payload.body, payload.purpose) if payload else ("GET", None, "list")
         headers, has_images = _headers(provider, purpose), bool(payload and payload.has_images)
         try:
-            async with await self._connections.request(provider.route, method, url, headers, body) as response:
+            async with self._connections.request(provider.route, method, url, headers, body) as response:
                 if not 200 <= response.status < 300:
                     said, heard = await _body(response), httpx2.Headers(response.headers)
                     raise refusal(provider, response.status, said, heard, has_images=has_images)

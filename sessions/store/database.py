@@ -14,6 +14,7 @@ from sessions.events import Event
 from sessions.store import facts, pieces
 from sessions.store.facts import Fact
 from sessions.store.migrations import MIGRATIONS
+from sessions.store.remedies import remedy_for
 from sessions.task import Task
 
 _T = TypeVar("_T")
@@ -46,8 +47,7 @@ class Store:
                 self._db = sqlite3.connect(path)
                 self._migrate()
         except sqlite3.OperationalError as error:
-            advice = "Free some disk space or mend its permissions."
-            raise AgentViewError(f"Cannot write to {path}: {error}. {advice}") from error
+            raise AgentViewError(f"Cannot write to {path}: {error}. {remedy_for(error) or ''}".strip()) from error
 
     def _migrate(self) -> None:
         (version,) = self._db.execute("PRAGMA user_version").fetchone()
