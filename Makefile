@@ -1,5 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# One more than there are cores, since a test also waits.
+WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
+PYTEST := $(BIN)/pytest -n $(WORKERS) --dist worksteal
 # Tests of reftable and of hooks in config look along PATH for a current git. The rest use the first one.
 GIT_VERSION := 2.56.0
 CURRENT_GIT := $(CURDIR)/.tools/git-$(GIT_VERSION)
@@ -7,23 +10,15 @@ SEAWEEDFS_VERSION := 4.18
 SEAWEEDFS := $(CURDIR)/.tools/seaweedfs-$(SEAWEEDFS_VERSION)
 # Root needs no namespace of users, and sshd cannot drop its privileges in one.
 ONLY_LOOPBACK := unshare $(if $(filter 0,$(shell id -u)),,--map-root-user) --net sh -c 'ip link set lo up && exec "$$@"' -
+NPM_INSTALL := npm install --ignore-scripts --no-package-lock --no-audit --no-fund
 
-.PHONY: run test programs current-git lint counterparts elsewhere real benchmarks screenshots
+.PHONY: run test lint programs counterparts elsewhere real benchmarks screenshots installs current-git seaweedfs
 
 run: .venv/ready
 	$(BIN)/agent-view
 
 test: .venv/ready
-	$(BIN)/pytest -n auto
-
-programs: .venv/ready current-git
-	if command -v npm >/dev/null; then $(MAKE) node_modules/.ready; fi
-	PATH="$$PATH:$(CURRENT_GIT)/bin" $(BIN)/pytest -n auto -m 'programs and not counterparts and not elsewhere and not real'
-
-current-git:
-	if [ ! -x "$(CURRENT_GIT)/bin/git" ] && command -v micromamba >/dev/null; then \
-		micromamba create --quiet -y -p "$(CURRENT_GIT)" -c conda-forge git=$(GIT_VERSION); \
-	fi
+	$(PYTEST)
 
 lint: .venv/ready node_modules/.ready
 	$(BIN)/ruff check .
@@ -33,18 +28,17 @@ lint: .venv/ready node_modules/.ready
 	node_modules/.bin/biome ci --error-on-warnings
 	node_modules/.bin/tsc
 
-counterparts: .venv/ready
-	npm install --prefix tests/counterparts --ignore-scripts --no-package-lock --no-audit --no-fund
-	$(PYTHON) -m venv tests/counterparts/.venv
-	tests/counterparts/.venv/bin/pip install --quiet mcp-server-git==2026.10.19
-	$(ONLY_LOOPBACK) $(BIN)/pytest -n 2 -m counterparts tests/counterparts
+programs: .venv/ready current-git $(if $(shell command -v npm),node_modules/.ready)
+	PATH="$$PATH:$(CURRENT_GIT)/bin" $(PYTEST) -m 'programs and not counterparts and not elsewhere and not real'
 
-elsewhere: .venv/ready
-	[ -x "$(SEAWEEDFS)/bin/weed" ] || micromamba create --quiet -y -p "$(SEAWEEDFS)" -c conda-forge seaweedfs=$(SEAWEEDFS_VERSION)
-	PATH="$$PATH:/usr/sbin:$(SEAWEEDFS)/bin" $(ONLY_LOOPBACK) $(BIN)/pytest -n 2 --dist loadgroup -m elsewhere tests/elsewhere
+counterparts: .venv/ready tests/counterparts/.venv/ready
+	$(ONLY_LOOPBACK) $(PYTEST) -m counterparts tests/counterparts
+
+elsewhere: .venv/ready seaweedfs
+	PATH="$$PATH:/usr/sbin:$(SEAWEEDFS)/bin" $(ONLY_LOOPBACK) $(PYTEST) --dist loadgroup -m elsewhere tests/elsewhere
 
 real: .venv/ready
-	$(BIN)/pytest -n 2 -m real tests/real
+	$(PYTEST) -m real tests/real
 
 benchmarks: .venv/ready
 	$(BIN)/python -m benchmarks
@@ -53,11 +47,28 @@ screenshots: .venv/ready
 	$(BIN)/python screenshots/make.py
 	PYTHONPATH=. $(BIN)/python screenshots/phone.py
 
-node_modules/.ready: package.json
-	npm install --ignore-scripts --no-package-lock --no-audit --no-fund
-	touch $@
+# Each target above installs what it needs. This does it all beforehand.
+installs: .venv/ready node_modules/.ready tests/counterparts/.venv/ready current-git seaweedfs
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
+
+node_modules/.ready: package.json
+	$(NPM_INSTALL)
+	touch $@
+
+tests/counterparts/.venv/ready: tests/counterparts/package.json
+	$(NPM_INSTALL) --prefix tests/counterparts
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet mcp-server-git==2026.10.19
+	touch $@
+
+current-git:
+	if [ ! -x "$(CURRENT_GIT)/bin/git" ] && command -v micromamba >/dev/null; then \
+		micromamba create --quiet -y -p "$(CURRENT_GIT)" -c conda-forge git=$(GIT_VERSION); \
+	fi
+
+seaweedfs: current-git # one micromamba at a time
+	[ -x "$(SEAWEEDFS)/bin/weed" ] || micromamba create --quiet -y -p "$(SEAWEEDFS)" -c conda-forge seaweedfs=$(SEAWEEDFS_VERSION)

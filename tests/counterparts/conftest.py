@@ -24,9 +24,10 @@ def model(request, model):
 
 
 @pytest.fixture(params=AGENTS, ids=lambda kind: kind.name)
-def agent(request, lone):
+def agent(request):
     """A real agent on PATH, which no config names, for a user with no key of their own."""
-    lone.unset_model()
+    project = request.getfixturevalue("lone" if "lone" in request.fixturenames else "project")
+    project.unset_model()
     agent = request.param()
-    agent.set_up(lone)
+    agent.set_up(project)
     return agent

@@ -12,7 +12,7 @@ from tests.support.scripts import Turn
 pytestmark = pytest.mark.counterparts
 
 
-def test_from_dispatch_to_merge(agent, lone):
+def test_from_dispatch_to_merge(agent, project):
     steered, asking = threading.Event(), agent.ours("ask_user", question="Which wood?", options=["Oak", "Ash"])
     task = agent.start(
         [
@@ -26,30 +26,32 @@ def test_from_dispatch_to_merge(agent, lone):
         check="grep oak fence.txt",
     )
 
-    task = lone.rest(task, "needs_input")
+    task = project.rest(task, "needs_input")
     assert (task.pending.kind, task.pending.text) == ("approval", "rm two.txt; echo gone; exit 3")
     assert Path(task.worktree, "two.txt").exists()
-    lone.client.approve(task.id)
+    project.client.approve(task.id)
 
     eventually(lambda: len(agent.script.seen) == 3)
-    assert lone.client.task(task.id).goal.progress == (1, 1)
-    lone.client.continue_(task.id, "Make it tall")
+    assert project.client.task(task.id).goal.progress == (1, 1)
+    project.client.continue_(task.id, "Make it tall")
     steered.set()
 
-    task = lone.rest(task, "needs_input")
+    task = project.rest(task, "needs_input")
     assert (task.pending.kind, task.pending.text, task.pending.options) == ("question", "Which wood?", ("Oak", "Ash"))
     assert all(words in agent.script.seen[-1].text for words in (agent.script.prompt, "Make it tall"))
 
-    lone.kill_supervisor()
+    project.kill_supervisor()
     rest = iter([agent.run("sed -i s/pine/oak/ fence.txt"), agent.finish("A fence of oak"), Turn("Anything else?")])
     agent.go_on(lambda seen: next(rest) if "English oak" in seen.text else Turn("Is anyone there?"))
-    lone.client.continue_(task.id, "English oak")
-    lone.client.approve(lone.rest(task, "needs_input").id)
+    project.client.continue_(task.id, "English oak")
+    project.client.approve(project.rest(task, "needs_input").id)
 
-    task = lone.rest(task)
+    task = project.rest(task)
     assert (task.ready, task.summary) == (True, "A fence of oak")
     assert all(words in agent.script.seen[-1].text for words in (agent.script.prompt, "Make it tall"))
-    assert not [note.text for note in lone.events(task, Notice) if "could not load" in note.text or "acts" in note.text]
+    assert not [
+        note.text for note in project.events(task, Notice) if "could not load" in note.text or "acts" in note.text
+    ]
     log = dict(steps := agent.steps(task))
     removal = log["rm two.txt; echo gone; exit 3"]
     assert (removal.ok, removal.exit_status, removal.text.split()[0]) == (False, 3, "gone")
@@ -57,6 +59,6 @@ def test_from_dispatch_to_merge(agent, lone):
     assert log["sed -i s/pine/oak/ fence.txt"].exit_status == 0
     assert len(steps) == 6, "a call is missing from the log, or is there twice"
 
-    (merged,) = lone.client.merge(task.id)
-    assert (merged.refusal, lone.read("fence.txt"), (lone.repo / "two.txt").exists()) == (None, "oak\n", False)
-    assert "A fence of oak" in lone.git("log", "-1", "--format=%B")
+    (merged,) = project.client.merge(task.id)
+    assert (merged.refusal, project.read("fence.txt"), (project.repo / "two.txt").exists()) == (None, "oak\n", False)
+    assert "A fence of oak" in project.git("log", "-1", "--format=%B")
