@@ -18,8 +18,11 @@ _WORDS = sorted(sys.stdlib_module_names)
 
 
 @contextlib.contextmanager
-def board(*, tasks, streaming, events, diff_lines, files=(1,)):
-    """For each number in `files`, one task asks a question after `events`, with a diff spread over that many files."""
+def board(*, tasks, streaming, events, diff_lines, files=(1,), steps=0):
+    """For each number in `files`, one task asks a question after `events`, with a diff spread over that many files.
+
+    The tasks that fill the board have stopped, each after `steps` of its own.
+    """
     with tempfile.TemporaryDirectory() as folder, contextlib.closing(ModelServer()) as model:
         (home := Path(folder, "home")).mkdir()
         project = Project(Path(folder), home, model)
@@ -28,7 +31,7 @@ def board(*, tasks, streaming, events, diff_lines, files=(1,)):
             asking = [_asking(project, diff_lines, number) for number in files]
             small = project.done(write("small.txt"), finish())
             project.client.stop_supervisor()
-            _seed(project, asking, events, small, tasks - streaming - len(asking) - 1)
+            _seed(project, asking, events, small, tasks - streaming - len(asking) - 1, steps)
             endless = [model.script(Turn("word " * 20_000, pause=0.05)) for _ in range(streaming)]
             for script in endless:
                 project.start(script)
@@ -48,16 +51,20 @@ def _asking(project, lines, files):
     return project.rest(project.start(script), "needs_input")
 
 
-def _seed(project, asking, events, small, copies):
+def _seed(project, asking, events, small, copies, steps):
     """Straight into the store: making these through a model would take longer than the measurements."""
     with contextlib.closing(Store(project.client.home.database)) as store:
         for task in asking:
-            log = enumerate(_steps(task, events // 2), store.last_seq(task.id) + 1)
-            store.save(task, [replace(event, seq=seq) for seq, event in log])
+            _append(store, task, _steps(task, events // 2))
         for n in range(copies):
             title = f"Work on {' '.join(random.Random(n).sample(_WORDS, 4))}"  # or they compress too well
             copy = replace(small, id=f"c{n:03}", title=title, branch=f"copy-{n}", state="stopped", tree=None)
             store.save(copy, store.events(small.id))
+            _append(store, copy, _steps(copy, steps))
+
+
+def _append(store, task, events):
+    store.save(task, [replace(event, seq=seq) for seq, event in enumerate(events, store.last_seq(task.id) + 1)])
 
 
 def _steps(task, number):
