@@ -1,11 +1,10 @@
 """Which tasks have a row of their own, and which lie under their lead."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable
 from pathlib import PurePath
 
 from agent_view import labels, teams
-from agent_view.views import groups
 from sessions.task import Task
 
 
@@ -19,21 +18,29 @@ def counts(task: Task, tasks: teams.Tasks) -> bool:
     return not nested(task, tasks) and not (task.waits_for_parts and task.needs_user and teams.asking(task, tasks))
 
 
-def tally(tasks: teams.Tasks) -> Counter[groups.Group]:
-    counted = (task for task in tasks.values() if counts(task, tasks))
-    return Counter(groups.MERGING if groups.is_merging(task) else groups.group(task) for task in counted)
-
-
 def arrange(tasks: teams.Tasks, text: str, shows: Callable[[Task], bool]) -> tuple[list[Task], dict[str, list[Task]]]:
-    """The tasks with rows of their own, and the parts in sight, by lead. A filter looks inside every team."""
+    """The tasks with rows of their own, and the parts in sight, by lead."""
+    under = parts_in_sight(tasks.values(), tasks, text, shows)
+    return filtered((task for task in tasks.values() if not nested(task, tasks)), tasks, text, under), under
+
+
+def parts_in_sight(
+    leads: Iterable[Task], tasks: teams.Tasks, text: str, shows: Callable[[Task], bool]
+) -> dict[str, list[Task]]:
+    """By lead. A filter looks inside every team."""
     words = text.casefold().split()
     under = defaultdict(list)
-    for lead in tasks.values():
+    for lead in leads:
         for part in teams.parts_of(lead, tasks):
             if not part.pending and (_matches(part, tasks, words) if words else shows(part)):
                 under[lead.id].append(part)
-    own = (task for task in tasks.values() if not nested(task, tasks))
-    return [task for task in own if not words or task.id in under or _matches(task, tasks, words)], dict(under)
+    return dict(under)
+
+
+def filtered(rows: Iterable[Task], tasks: teams.Tasks, text: str, under: Container[str]) -> list[Task]:
+    """Those that match the text, or have a part in sight."""
+    words = text.casefold().split()
+    return [task for task in rows if task.id in under or _matches(task, tasks, words)] if words else list(rows)
 
 
 def _matches(task: Task, tasks: teams.Tasks, words: list[str]) -> bool:

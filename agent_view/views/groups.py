@@ -1,6 +1,7 @@
 """The group that a task belongs in, by what the user should do about it."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import NamedTuple
 
 from agent_view.views.phrases import MUTED
@@ -69,5 +70,5 @@ def rank(task: Task) -> Rank:
 
 def in_order(group: Group, members: Iterable[Task]) -> list[Task]:
     if group is HISTORY:
-        return sorted(members, key=lambda task: -task.changed_at)
-    return sorted(members, key=rank if group is NEEDS_YOU else lambda task: task.created_at)
+        return sorted(members, key=attrgetter("changed_at"), reverse=True)
+    return sorted(members, key=rank if group is NEEDS_YOU else attrgetter("created_at"))

@@ -8,7 +8,6 @@ from agent_view.tui.support import keys
 from agent_view.tui.support.session import Session
 from agent_view.views import resting
 from agent_view.views.phrases import styled
-from sessions.task import Task
 
 _MOST_HINTS = 6  # the palette and the help have the rest
 
@@ -65,8 +64,8 @@ class Footer(Bar):
         several = self._list.landing_several
         wanted = {
             "undo": self._session.undo and not several,
-            "merge_ready": not several and sum(map(_lands_with_all, self._list.tasks.values())) > 1,
-            "next": self._list.has_focus and self._list.next_in_need(),
+            "merge_ready": not several and len(self._list.census.landable) > 1,
+            "next": self._list.has_focus and self._list.another_is_in_need,
         }
         return [name for name, is_wanted in wanted.items() if is_wanted]
 
@@ -79,7 +78,3 @@ class Footer(Bar):
     def _hint(self, name: str) -> Hint:
         key = keys.key_for(name, self._session.remapped)
         return Hint(key, keys.label_for(name, self._list.selected), keys.COMMANDS[name].action)
-
-
-def _lands_with_all(task: Task) -> bool:
-    return task.ready and not (task.merging or task.parent or task.in_review)

@@ -1,6 +1,6 @@
 """The tasks, grouped by what the user should do about them."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
@@ -13,11 +13,13 @@ from agent_view.tui.panes.tasks.painter import SPINS_PER_SECOND, RowPainter
 from agent_view.tui.support.text import wrapped
 from agent_view.tui.widgets.lines import GAP, Block, LineView, block, caption
 from agent_view.views import folding, groups, standing
+from agent_view.views.census import Census
 from agent_view.views.phrases import BLANK, MUTED, styled
 from sessions.task import Task
 
 _FOLD = "(history)"  # the key of the heading that folds
 _SECONDS_BETWEEN_AGES = 20
+_IN_NEED = (groups.NEEDS_YOU, groups.READY, groups.TO_REVIEW)
 
 
 class TaskListView(LineView):
@@ -38,7 +40,8 @@ class TaskListView(LineView):
 
     def __init__(self) -> None:
         super().__init__()
-        self.tasks: dict[str, Task] = {}
+        self.census = Census()
+        self.tasks = self.census.tasks
         self.marks: list[str] = []  # in the order marked
         self.landing_several = False  # then they have a group; a task that merges alone keeps its place
         self.filter = ""
@@ -57,6 +60,8 @@ class TaskListView(LineView):
         self._queue: dict[str, None] = {}  # the merging tasks, in the order that they are to land
         self._attempts: dict[str | None, list[str]] = {}
         self._painter = RowPainter(self)
+        self._plain_rows: dict[str, Block] = {}  # kept until the task changes, or all rows change their height
+        self._plain_rows_are_one = False
 
     @property
     def selected(self) -> Task | None:
@@ -107,15 +112,21 @@ class TaskListView(LineView):
     def update(self, changed: Iterable[Task], *, complete: bool = False) -> None:
         """Take in new versions of tasks. If they are `complete`, all other tasks go."""
         if complete:
-            self.tasks, self._painter, self.loaded = {}, RowPainter(self), True
-        self.tasks.update(news := {task.id: task for task in changed})
+            self.census, self._painter, self._plain_rows, self.loaded = Census(), RowPainter(self), {}, True
+            self.tasks, self._attempts = self.census.tasks, {}
+        news = {task.id: task for task in changed}
+        attempts = len(self.census.attempts)
+        self.census.update(news.values())
+        for key in news:
+            self._plain_rows.pop(key, None)
+        if len(self.census.attempts) != attempts:
+            self._attempts = standing.attempts(self.census.attempts)
         self.marks = [key for key in self.marks if key in self.tasks and not self.tasks[key].closed]
         self._line_up(news.values())
-        self._attempts = standing.attempts(self.tasks)
         if self.selected and not self.selected.closed:
             self._last_open = self.selected.id, self._group(self.selected)
             self._stood[self._last_open[1]] = groups.rank(self.selected)
-        moving = self.landing_several or any(map(groups.in_motion, self.tasks.values()))
+        moving = self.landing_several or self.census.in_motion
         (self._spinner.resume if moving else self._spinner.pause)()
         self.rebuild()
 
@@ -148,9 +159,8 @@ class TaskListView(LineView):
         self.call_next(self.reveal_cursor)
 
     def select(self, task: Task) -> None:
-        self.tasks.setdefault(task.id, task)
         self.cursor = task.id
-        self.update([])
+        self.update([] if task.id in self.tasks else [task])
         self.cursor_moved()
         self.reveal_cursor()
 
@@ -159,13 +169,22 @@ class TaskListView(LineView):
 
         It counts from where the selected task stood in that group, even if an answer has since moved it.
         """
-        others = (self.tasks[key] for key in self.choices if key not in (_FOLD, self.cursor))
-        waiting = [task for task in others if folding.counts(task, self.tasks) and not decided(task)]
-        for group in (groups.NEEDS_YOU, groups.READY, groups.TO_REVIEW):
-            if members := [task for task in waiting if self._group(task) is group]:
+        for group in _IN_NEED:
+            if members := list(self._waiting_in(group, decided)):
+                members.sort(key=lambda task: self._places[task.id])
                 stood = self._stood.get(group)
                 return next((task for task in members if stood and groups.rank(task) >= stood), members[0])
         return None
+
+    @property
+    def another_is_in_need(self) -> bool:
+        return any(any(self._waiting_in(group, lambda _: False)) for group in _IN_NEED)
+
+    def _waiting_in(self, group: groups.Group, decided: Callable[[Task], bool]) -> Iterator[Task]:
+        for key, task in self.census.rows[group].items():
+            listed = key in self._places and key != self.cursor and key not in self.census.uncounted
+            if listed and self._group(task) is group and not decided(task):
+                yield task
 
     def fold(self) -> None:
         self.unfolded = not self.unfolded
@@ -233,12 +252,12 @@ class TaskListView(LineView):
 
     def blocks(self) -> list[Block]:
         blocks: list[Block] = []
-        own, self._under = folding.arrange(self.tasks, self.filter, self._shows_part)
-        for group, members in self._grouped(own).items():
+        if self.one_row != self._plain_rows_are_one:
+            self._plain_rows, self._plain_rows_are_one = {}, self.one_row
+        self._under = folding.parts_in_sight(self.census.leads.values(), self.tasks, self.filter, self._shows_part)
+        for group, (members, number) in self._grouped().items():
             if blocks and not self.one_row:
                 blocks.append(GAP)
-            # Less one that only lingers.
-            number = sum(self._group(task) is group and folding.counts(task, self.tasks) for task in members)
             heading = Content.assemble((group.heading, f"bold {group.tone}"), (f" {number or ''}", MUTED))
             if group is groups.MERGING:
                 blocks += self._painter.batch(heading if number else None, members)
@@ -250,14 +269,22 @@ class TaskListView(LineView):
             else:
                 blocks.append(caption(heading))
             for task in members:
-                tag = self._tag(task)
-                self.longest_title = max(self.longest_title, rows.title_width(task, tag))
-                blocks.append(self._painter.task(task, tag, unfolded=self.is_unfolded(task)))
-                blocks += self._painter.parts(self._under.get(task.id, []))
+                if row := self._plain_rows.get(task.id):
+                    blocks.append(row)
+                else:
+                    blocks += self._rows(task)
         if blocks or not self.loaded:
             return blocks
         nothing = styled("No task matches." if self.filter else "No tasks yet.", MUTED)
         return [caption(BLANK, *wrapped(nothing, self.columns))]
+
+    def _rows(self, task: Task) -> list[Block]:
+        tag = self._tag(task)
+        self.longest_title = max(self.longest_title, rows.title_width(task, tag))
+        row = self._painter.task(task, tag, unfolded=self.is_unfolded(task))
+        if not (task.team or task.group):
+            self._plain_rows[task.id] = row
+        return [row, *self._painter.parts(self._under.get(task.id, []))]
 
     def _shows_part(self, part: Task) -> bool:
         return part.parent in self._unfolded_teams or part.id == self.cursor or part.id in self.marks
@@ -265,15 +292,31 @@ class TaskListView(LineView):
     def _group(self, task: Task) -> groups.Group:
         return groups.MERGING if self.landing_several and groups.is_merging(task) else groups.group(task)
 
-    def _grouped(self, tasks: Iterable[Task]) -> dict[groups.Group, list[Task]]:
-        grouped: dict[groups.Group, list[Task]] = {group: [] for group in groups.GROUPS}
-        lingering, lingers = self._last_open or (None, groups.HISTORY)
-        for task in tasks:
-            grouped[lingers if task.id == lingering else self._group(task)].append(task)
-        grouped = {group: groups.in_order(group, members) for group, members in grouped.items()}
-        places = {key: place for place, key in enumerate(self._queue)}
-        grouped[groups.MERGING].sort(key=lambda task: places.get(task.id, 0))
-        return {group: members for group, members in grouped.items() if members}
+    def _grouped(self) -> dict[groups.Group, tuple[list[Task], int]]:
+        """Each group that shows, with its tasks and the number in its heading."""
+        own = {group: dict(members) for group, members in self.census.rows.items()}
+        moves = {key: self._group(task) for key, task in self.census.merging.items()}
+        lingering, lingers = self._last_open or ("", groups.HISTORY)
+        uncounted = set(self.census.uncounted)
+        if lingering in self.tasks and self._group(self.tasks[lingering]) is not lingers:
+            moves[lingering] = lingers
+            uncounted.add(lingering)
+        for key, group in moves.items():
+            if task := own[groups.group(self.tasks[key])].pop(key, None):
+                own[group][key] = task
+        grouped = {}
+        for group, rows_of_group in own.items():
+            if members := folding.filtered(rows_of_group.values(), self.tasks, self.filter, self._under):
+                number = len(members) - (sum(task.id in uncounted for task in members) if uncounted else 0)
+                grouped[group] = self._in_order(group, members), number
+        return grouped
+
+    def _in_order(self, group: groups.Group, members: list[Task]) -> list[Task]:
+        members = groups.in_order(group, members)
+        if group is groups.MERGING:
+            places = {key: place for place, key in enumerate(self._queue)}
+            members.sort(key=lambda task: places.get(task.id, 0))
+        return members
 
     def _tag(self, task: Task) -> str:
         return standing.tag(task, self._attempts, everywhere=self.everywhere)
