@@ -12,6 +12,10 @@ _T = TypeVar("_T")
 
 async def call(function: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
     """Like `asyncio.to_thread`, but quitting never waits for it: a merge may take minutes, and goes on without us."""
+    return await asyncio.wrap_future(begun(function, *args, **kwargs))
+
+
+def begun(function: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs) -> Future[_T]:
     outcome: Future[_T] = Future()
     outcome.set_running_or_notify_cancel()
 
@@ -22,4 +26,4 @@ async def call(function: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwarg
             outcome.set_exception(error)
 
     threading.Thread(target=run, name="call", daemon=True).start()
-    return await asyncio.wrap_future(outcome)
+    return outcome

@@ -2,7 +2,8 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import NoReturn
 
 from agent_view.blocking import call
@@ -20,9 +21,16 @@ async def feed(
     subscribe: Callable[[], Subscription], deliver: Deliver, lost: Callable[[AgentViewError], None]
 ) -> NoReturn:
     """Deliver updates until cancelled. Whenever the subscription breaks, report that to `lost` and subscribe again."""
+    await feed_from(partial(call, subscribe), deliver, lost)
+
+
+async def feed_from(
+    subscribe: Callable[[], Awaitable[Subscription]], deliver: Deliver, lost: Callable[[AgentViewError], None]
+) -> NoReturn:
+    """The same, for a way to subscribe that does not block."""
     while True:
         try:
-            with await call(subscribe) as subscription:
+            with await subscribe() as subscription:
                 await _relay(subscription, deliver)
         except AgentViewError as error:
             lost(error)

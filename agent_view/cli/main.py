@@ -49,10 +49,19 @@ def _route(words: list[str]) -> None:
 def _open_dashboard() -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise AgentViewError("The dashboard needs a terminal. For scripts, see `agent-view --help`.")
-    gc.set_threshold(200_000)  # drawing makes many small objects, and collecting them often is a large part of its cost
+    gc.disable()  # imports leave no garbage
+    from agent_view.blocking import begun
+
+    client = Client()
+    watching = begun(client.watch)  # a supervisor can start, and answer, while Textual loads
     from agent_view.tui.app import Dashboard
 
-    while Dashboard(Client()).show() == "demo":
+    gc.freeze()
+    gc.set_threshold(30_000)  # drawing makes many small objects, and collecting them often is a large part of its cost
+    gc.enable()
+    outcome = Dashboard(client, watching=watching).show()
+    while outcome == "demo":
         from agent_view.demo.tour import run_demo
 
         run_demo()
+        outcome = Dashboard(Client()).show()

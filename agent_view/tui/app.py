@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from concurrent.futures import Future
 
 from rich.console import RenderableType
 from textual import events, work
@@ -15,7 +16,7 @@ from agent_view.tui.support.serving import PageServing
 from agent_view.tui.support.session import Session
 from agent_view.tui.support.toasts import reported, tell
 from agent_view.views.theme import DARK, LIGHT, THEMES
-from sessions.client import AgentViewError, Client
+from sessions.client import AgentViewError, Client, Subscription
 
 _SIGNS_OF_LIFE = (events.Key, events.MouseDown, events.MouseScrollDown, events.MouseScrollUp, events.AppFocus)
 _DAILY_COST_SECONDS = _HOST_SECONDS = 2
@@ -28,9 +29,11 @@ class Dashboard(App[str]):
     CSS_PATH = "dashboard.tcss"
     ENABLE_COMMAND_PALETTE = False  # Textual's own
 
-    def __init__(self, client: Client, *, banner: str | None = None) -> None:
+    def __init__(
+        self, client: Client, *, banner: str | None = None, watching: Future[Subscription] | None = None
+    ) -> None:
         super().__init__()
-        self.session = Session(client)
+        self.session = Session(client, watching)
         self.typeahead = Typeahead(self, self._route)
         self._banner = banner
         self.page = PageServing(client, banner)
@@ -46,6 +49,12 @@ class Dashboard(App[str]):
         if self._crashed or self.return_code:
             raise AgentViewError("The dashboard crashed. Start it again, and please report the error above.")
         return outcome
+
+    def refresh_css(self, animate: bool = True) -> None:
+        if self.screen_stack:
+            super().refresh_css(animate)
+        else:  # the first theme, for which Textual would parse the styles twice
+            self.stylesheet.set_variables(self.get_css_variables())
 
     def panic(self, *renderables: RenderableType) -> None:
         self._crashed = True  # a fault in the thread that reads keys sets no return code

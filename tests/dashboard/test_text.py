@@ -60,7 +60,7 @@ def test_rows_tell_the_truth_about_each_task():
 
 
 def test_an_unknown_cost_is_never_shown_as_zero():
-    priced, unpriced = (replace(TASK, usage=Usage(9000, 4500, 500, cost)) for cost in (1.5, None))
+    priced, unpriced = (replace(TASK, id=str(it), usage=Usage(9000, 4500, 500, it)) for it in (1.5, None))
     assert labels.usage(unpriced.usage) == "9.5k tokens · 50% cached · cost unknown"
     assert "$" not in picture(totals.totals({"b": unpriced}))
     assert picture(totals.totals({"a": priced, "b": unpriced})) == "\n2 to review\n≥ $1.50\n19k tokens\n50% cached\n"
@@ -102,15 +102,6 @@ def test_a_transcript():
         ▸ Their tool depth 2 · where {"x": 1}    interrupted
         """)
     assert [entry.label for entry in entries if entry.faint] == ["briefing", "compact", "check"]
-
-
-def test_a_log_that_arrives_in_parts_appears_at_once_so_that_no_choice_moves_under_the_pointer():
-    transcript = Transcript()
-    transcript.opens_at = 2
-    transcript.take(log.Notice(text="First", seq=1), watching_the_end=True)
-    assert transcript.entries(TASK) == []
-    transcript.take(log.Notice(text="Second", seq=2), watching_the_end=True)
-    assert [entry.text for entry in transcript.entries(TASK)] == ["First", "Second"]
 
 
 def test_markdown():

@@ -5,17 +5,16 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from textual.content import Content
-from textual.widget import Widget
 
-from agent_view import teams
 from agent_view.tui.support.text import clickable, key_hint, spread
+from agent_view.tui.widgets.canvas import Kept
 from agent_view.views.phrases import BLANK, MUTED, joined, styled
 from sessions.hosts import Host
 from sessions.reports import RepositoryInfo
 from sessions.text import one_line
 
 
-class Bar(Widget):
+class Bar(Kept):
     """Parts at the left and at the right. Those that come last in each are dropped until the rest fit."""
 
     ALLOW_SELECT = False
@@ -90,6 +89,5 @@ def offer_to_init(repository: RepositoryInfo | None, key: str) -> Content:
     return Hint(key, "Set up repository", "app.init").drawn() if repository and not repository.digest else styled("")
 
 
-def unread(tasks: teams.Tasks, key: str) -> Content:
-    number = sum(task.unread for task in tasks.values())
+def unread(number: int, key: str) -> Content:
     return Hint(key, f"Report · {number} unread", "screen.report").drawn() if number else BLANK

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Literal, Protocol, cast
 
 from textual.app import ComposeResult
-from textual.containers import Container, Vertical
 from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
@@ -16,6 +15,7 @@ from agent_view.tui.panes.goal import GoalPane
 from agent_view.tui.support import keys
 from agent_view.tui.support.session import Session
 from agent_view.tui.support.text import badge, clickable, key_hint
+from agent_view.tui.widgets.frames import Clear, Frame
 from agent_view.views import groups
 from agent_view.views.phrases import BLANK, MUTED, diff_figures, styled
 from sessions.task import Task
@@ -29,7 +29,7 @@ class _ShowsTask(Protocol):
     def show(self, task: Task | None) -> None: ...
 
 
-class Detail(Vertical):
+class Detail(Frame):
     def __init__(self, session: Session) -> None:
         super().__init__(id="detail", classes="pane")
         self._session = session
@@ -38,7 +38,7 @@ class Detail(Vertical):
         self.has_goal_tab = False
         self._panes: dict[Tab, Widget] = {"activity": self.activity}
         self._tabs = Bar("tabs", keep_left=len(_TABS))
-        self._body = Container(self.activity, id="body")
+        self._body = Clear(self.activity, id="body")
         self._welcome = Static(id="welcome")
         self._shown: Task | None = None
         self._borrowed: tuple[str, ...] = ()
@@ -98,7 +98,7 @@ class Detail(Vertical):
         title, subtitle = one_line(task.title) if task else "", one_line(" · ".join(filter(None, facts)))
         if task and (lead := teams.lead_of(task, self._tasks)):
             title = one_line(f"{one_line(lead.title, 30)} › {teams.name(task)}")
-        set_titles(self, title, subtitle)
+        self.set_titles(title, subtitle)
 
     def _tab_label(self, tab: Tab) -> Content:
         label = styled(tab.capitalize(), "bold underline $primary" if tab == self.tab else MUTED)
@@ -145,12 +145,3 @@ class Detail(Vertical):
         if problem := self._session.settings.problem:
             lines.append(styled(f"\n{one_line(problem, 400)}", "$warning"))
         return Content("\n").join(lines)
-
-
-def set_titles(pane: Widget, title: str, subtitle: str = "") -> None:
-    """Setting a title redraws the whole pane, so this does it only for a change."""
-    wanted = styled(title), styled(subtitle)
-    if (pane.border_title or "") != wanted[0].markup:
-        pane.border_title = wanted[0]
-    if (pane.border_subtitle or "") != wanted[1].markup:
-        pane.border_subtitle = wanted[1]

@@ -2,22 +2,22 @@
 
 from textual import on
 from textual.app import ComposeResult
-from textual.containers import Container, Vertical
 
 from agent_view import labels
 from agent_view.tui.main import widths
-from agent_view.tui.main.detail import Detail, Tab, set_titles
+from agent_view.tui.main.detail import Detail, Tab
 from agent_view.tui.main.digits import Digits
 from agent_view.tui.panes.goal import GoalPane
 from agent_view.tui.panes.tasks.list import TaskListView
 from agent_view.tui.support.session import Session
+from agent_view.tui.widgets.frames import Clear, Frame
 from agent_view.tui.widgets.search import SearchBar
 
 _SIDE_BY_SIDE_FROM = 100  # columns
 _STACKED_FROM = 16  # lines
 
 
-class Panes(Container):
+class Panes(Clear):
     """Wide: list, detail and Goal. Less wide: the Goal is a tab. Narrow: the list is above, until a tab is entered."""
 
     def __init__(self, session: Session) -> None:
@@ -26,7 +26,7 @@ class Panes(Container):
         self.list = TaskListView()
         self.detail = Detail(session)
         self.digits = Digits()
-        self._tasks = Vertical(self.list, id="tasks", classes="pane")
+        self._tasks = Frame(self.list, id="tasks", classes="pane")
         self._goal = GoalPane(session.client, id="goal").add_class("pane")
         self._filter: SearchBar | None = None
         self._zoomed = False
@@ -66,8 +66,8 @@ class Panes(Container):
         task = self.list.selected
         self.detail.show(task, self.list.tasks)
         self._goal.show(task, self.list.tasks)
-        set_titles(self._goal, f"Goal {labels.progress(task)}".strip() if task else "Goal")
-        set_titles(self._tasks, "Tasks")
+        self._goal.set_titles(f"Goal {labels.progress(task)}".strip() if task else "Goal")
+        self._tasks.set_titles("Tasks")
         if task is None and self._inside:
             self.focus_list()
         self.arrange_panes()

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
-from textual import on, work
+from textual import events, on, work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.message import Message
@@ -27,6 +27,7 @@ from agent_view.tui.support import keys
 from agent_view.tui.support.session import Session
 from agent_view.tui.support.toasts import news, reported, ring, tell
 from agent_view.tui.support.undo import Undoable
+from agent_view.tui.widgets.canvas import Kept
 from agent_view.views import resting, totals
 from agent_view.views.phrases import styled
 from agent_view.views.wording import quoted
@@ -42,7 +43,8 @@ if TYPE_CHECKING:
 _SECONDS_FOR_FIRST_ANSWER = 0.1
 
 
-class MainScreen(Screen[None]):
+class MainScreen(Screen[None], Kept):
+    DEFAULT_CLASSES = "roomy"  # as it nearly always is; a change of class restyles every widget
     AUTO_FOCUS = "TaskListView"
     VERTICAL_BREAKPOINTS = [(0, "tiny"), (9, "roomy")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings()
@@ -83,7 +85,7 @@ class MainScreen(Screen[None]):
 
     @work(exclusive=True, group="watch")
     async def watch_tasks(self) -> None:
-        await feed(partial(self._session.client.watch, everywhere=self.list.everywhere), self._take, self._lost)
+        await feed(partial(self._session.watch, everywhere=self.list.everywhere), self._take, self._lost)
 
     def _take(self, updates: Sequence[Update]) -> None:
         if self.link_is_down:
@@ -116,15 +118,16 @@ class MainScreen(Screen[None]):
         self.answered.set()
 
     def redraw(self) -> None:
+        census = self.list.census
         place = bars.place(self._session.repository, self._session.host, everywhere=self.list.everywhere)
         held = bars.held(self._session.held, keys.key_or_palette("host", self._session.remapped))
         trouble = styled(one_line(self._trouble), "bold $warning") if self._trouble else held
         offer = bars.offer_to_init(self._session.repository, keys.key_or_palette("init", self._session.remapped))
-        unread = bars.unread(self.list.tasks, keys.key_or_palette("report", self._session.remapped))
-        self._header.show([place, trouble, offer, unread], totals.totals(self.list.tasks, self._session.today))
+        unread = bars.unread(len(census.unread), keys.key_or_palette("report", self._session.remapped))
+        self._header.show([place, trouble, offer, unread], totals.totals(census, self._session.today))
         self._landing.display = self.list.landing_several
         call_off = bars.Hint(keys.key_or_palette("call_off", self._session.remapped), "Call off", "screen.call_off")
-        self._landing.show(totals.landing(self.list.tasks.values()), [call_off.drawn()])
+        self._landing.show(totals.landing(census.merging.values()), [call_off.drawn()])
         self._show_selected()
 
     @on(TaskListView.Changed)
@@ -139,7 +142,8 @@ class MainScreen(Screen[None]):
     def _in_sight(self) -> Task | None:
         return self.list.selected if self.is_active and self.app.app_focus and self.panes.detail.display else None
 
-    def on_screen_resume(self) -> None:
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        event.refresh_styles &= self.stack_updates > 0  # at first they are fresh
         self.gaze.follow()
 
     def on_unmount(self) -> None:

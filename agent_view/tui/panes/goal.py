@@ -9,15 +9,15 @@ from typing import ClassVar
 from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Vertical
 from textual.content import Content
 
 from agent_view import labels, teams
 from agent_view.blocking import call
 from agent_view.tui.support.external import edit_text
-from agent_view.tui.support.text import first_lines, led
+from agent_view.tui.support.text import broken, first_lines, led
 from agent_view.tui.support.toasts import reported, tell
 from agent_view.tui.support.undo import Undoable
+from agent_view.tui.widgets.frames import Frame
 from agent_view.tui.widgets.lines import GAP, Block, LineView, block, caption
 from agent_view.views import checklist
 from agent_view.views.checklist import ITEM_TONES, PartLine, part_line
@@ -34,7 +34,7 @@ _MOST_SHOWN = 20_000  # characters
 
 @lru_cache(maxsize=512)  # a lead changes with every step of every part
 def _wrap(text: str, style: str, width: int) -> list[Content]:
-    return styled(printable(text), style).wrap(width)
+    return broken(styled(printable(text), style), width)
 
 
 class GoalView(LineView):
@@ -101,7 +101,7 @@ class GoalView(LineView):
             self.move_cursor(next(iter(self.choices), None))
 
 
-class GoalPane(Vertical):
+class GoalPane(Frame):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("space", "tick", "Tick", tooltip="Tick or untick the item", id="tick"),
         Binding("plus,i", "add", "Add", tooltip="Add an item", id="add_item", priority=True),

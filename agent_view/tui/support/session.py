@@ -1,18 +1,20 @@
 """What the parts of one dashboard share: the client, what it knows of its surroundings, and unsent text."""
 
 import contextlib
+from concurrent.futures import Future
 
 from agent_view.tui.support.draft import TaskDraft
 from agent_view.tui.support.history import History
 from agent_view.tui.support.undo import UndoStack
-from sessions.client import AgentViewError, Client
+from sessions.client import AgentViewError, Client, Subscription
 from sessions.hosts import Host
 from sessions.reports import DailyCost, RepositoryInfo, Settings
 
 
 class Session:
-    def __init__(self, client: Client) -> None:
-        self.client = client
+    def __init__(self, client: Client, watching: Future[Subscription] | None = None) -> None:
+        """`watching` is a call of `Client.watch` that is already under way."""
+        self.client, self._watching = client, watching
         self.settings = Settings(config_file=str(client.home.config_file))  # until the supervisor has answered
         self.repository: RepositoryInfo | None = None
         self.host: Host | None = None
@@ -25,3 +27,7 @@ class Session:
         self.draft = TaskDraft()
         self.replies: dict[str, str] = {}  # drafts, by task
         self.undo = UndoStack()
+
+    def watch(self, *, everywhere: bool) -> Subscription:
+        early, self._watching = self._watching, None
+        return early.result() if early and not everywhere else self.client.watch(everywhere=everywhere)

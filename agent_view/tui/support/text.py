@@ -20,12 +20,19 @@ def spread(left: Content, right: Content, width: int) -> Content:
     return Content.assemble(left.truncate(room, ellipsis=True, pad=True), " ", right)
 
 
+def broken(text: Content, width: int) -> list[Content]:
+    """`Content.wrap`, which is slow even for text that fits."""
+    return [text] if text.cell_length <= width and text.plain.isprintable() else text.wrap(width)
+
+
 def wrapped(text: Content, width: int, lead: Content = BLANK, hang: Content | None = None) -> list[Content]:
     """Lines that fit. The first starts with `lead`, and the others with `hang` or with as many spaces."""
-    return led(text.wrap(max(width - lead.cell_length, 2)), lead, hang)
+    return led(broken(text, max(width - lead.cell_length, 2)), lead, hang)
 
 
 def led(lines: Iterable[Content], lead: Content, hang: Content | None = None) -> list[Content]:
+    if not (lead or hang):
+        return list(lines)
     hang = Content(" " * lead.cell_length) if hang is None else hang
     return [(hang if number else lead) + line for number, line in enumerate(lines)]
 

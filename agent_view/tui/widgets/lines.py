@@ -10,11 +10,11 @@ from textual.binding import Binding, BindingType
 from textual.cache import LRUCache
 from textual.content import Content
 from textual.geometry import Size
-from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.style import Style
 
 from agent_view.tui.support.text import UNREAD_MARK
+from agent_view.tui.widgets.canvas import Canvas, finished
 from agent_view.views.phrases import BLANK, styled
 
 _MARGINS = 3  # the cursor's bar, a space and the scroll bar
@@ -40,7 +40,7 @@ def caption(*lines: Content) -> Block:
 GAP = caption(BLANK)
 
 
-class LineView(ScrollView, can_focus=True):
+class LineView(Canvas, can_focus=True):
     """Subclasses give `blocks`, and call `rebuild` when those change."""
 
     ALLOW_SELECT = False
@@ -53,7 +53,7 @@ class LineView(ScrollView, can_focus=True):
         Binding("home", "first", "To the start", show=False, id="first"),
         Binding("end,G", "last", "To the end", show=False, id="last"),
     ]
-    DEFAULT_CSS = "LineView { overflow: hidden scroll; height: 1fr; background: $background; }"
+    DEFAULT_CSS = "LineView { height: 1fr; background: $background; }"
 
     def __init__(self) -> None:
         super().__init__()
@@ -63,7 +63,6 @@ class LineView(ScrollView, can_focus=True):
         self._tops = [0]  # the first line of each block, and then the height of them all
         self._places: dict[str, int] = {}
         self._strips: LRUCache[Hashable, Strip] = LRUCache(400)
-        self._painted: dict[int, Strip] = {}
 
     def blocks(self) -> list[Block]:
         raise NotImplementedError
@@ -86,19 +85,13 @@ class LineView(ScrollView, can_focus=True):
         self._blocks = self.blocks()
         self._tops = [0, *accumulate(block.height for block in self._blocks)]
         self._places = {block.key: place for place, block in enumerate(self._blocks) if block.selectable}
-        self.virtual_size = Size(self.columns, self._tops[-1])
+        self.extend_to(Size(self.columns, self._tops[-1]))
         self.jump(next((self._top_of(key) + offset for key, offset in held if key in self._places), top))
         self.repaint()
 
     def holds_top(self) -> bool:
         """Whether blocks that arrive above an unscrolled view stay out of sight."""
         return False
-
-    def repaint(self) -> None:
-        """Refresh only the lines that now look different."""
-        for y in range(self.size.height):
-            if self._strip_at(y) is not self._painted.get(y):
-                self.refresh_lines(y + self.scroll_offset.y)
 
     def jump(self, line: float) -> None:
         self.scroll_target_y = self.scroll_y = line
@@ -174,36 +167,43 @@ class LineView(ScrollView, can_focus=True):
         super().notify_style_update()
         self._strips.clear()
 
-    def render_line(self, y: int) -> Strip:
-        self._painted[y] = self._strip_at(y)
-        return self._painted[y]
+    def watch_has_focus(self, _has_focus: bool) -> None:
+        super().watch_has_focus(_has_focus)
+        self.repaint()
 
-    def _strip_at(self, y: int) -> Strip:
-        y += self.scroll_offset.y
-        place, line, chosen, unread = self._place_at(y), BLANK, False, False
-        if place < len(self._blocks):
-            line = self._blocks[place].draw()[y - self._tops[place]]
-            chosen = self._blocks[place].key == self.cursor and (self.has_focus or self.CURSOR_OUTLASTS_FOCUS)
-            unread = self._blocks[place].unread and y == self._tops[place]
-        look = (line.plain, tuple(line.spans), chosen, unread, self.has_focus, self.columns)
+    def picture(self, size: Size) -> list[Strip]:
+        if not size:
+            return []
+        top, focused, width = self.scroll_offset.y, self.has_focus, size.width - 1
+        cursor = self.cursor if focused or self.CURSOR_OUTLASTS_FOCUS else None
+        strips: list[Strip] = []
+        for place in range(self._place_at(top), min(self._place_at(top + size.height - 1) + 1, len(self._blocks))):
+            block, first = self._blocks[place], max(top - self._tops[place], 0)
+            for y, line in enumerate(block.draw()[first : min(block.height, first + size.height - len(strips))], first):
+                strips.append(self._strip(line, width, block.key == cursor, block.unread and not y))
+        return strips + [self._strip(BLANK, width, False, False)] * (size.height - len(strips))
+
+    def _strip(self, line: Content, width: int, chosen: bool, unread: bool) -> Strip:
+        look = (line.plain, tuple(line.spans), width, chosen, unread, chosen and self.has_focus)
         if (strip := self._strips.get(look)) is None:
-            strip = self._strips[look] = self._paint(line, chosen, unread)
+            strip = self._strips[look] = self._paint(line, width, chosen, unread)
         return strip
 
-    def _paint(self, line: Content, chosen: bool, unread: bool) -> Strip:
+    def _paint(self, line: Content, width: int, chosen: bool, unread: bool) -> Strip:
         ground, bar = self.visual_style, Content(" ")
         if chosen:
             ground += Style.parse("on $primary 14%" if self.has_focus else "on $foreground 6%")
             bar = styled("▎", "$primary" if self.has_focus else "$text-muted")
-        whole = ((UNREAD_MARK if unread else bar) + line).truncate(self.columns + _MARGINS - 1, pad=True)
-        return Strip(whole.render_segments(ground), whole.cell_length)
+        whole = ((UNREAD_MARK if unread else bar) + line).truncate(width, pad=True)
+        return finished(self, whole.render_segments(ground), width)
 
     def _cursor_to_edge(self, direction: int) -> None:
         if keys := self._in_view():
             self.move_cursor(keys[-1 if direction > 0 else 0], reveal=False)
 
     def _in_view(self) -> list[str]:
-        first, last = (self._place_at(self.scroll_offset.y + y) for y in (0, max(self.size.height - 1, 0)))
+        top = self.scroll_offset.y
+        first, last = self._place_at(top), self._place_at(top + max(self.size.height - 1, 0))
         return [block.key for block in self._blocks[first : last + 1] if block.selectable]
 
     def _place_at(self, line: int) -> int:

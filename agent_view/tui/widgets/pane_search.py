@@ -27,7 +27,6 @@ SEARCH_KEYS = [
 class PaneSearch(SearchBar):
     """Hidden until it is asked for. The last text is kept, so that the search can go on after it has closed."""
 
-    DEFAULT_CSS = "PaneSearch { display: none; }"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "step(0)", "Go there", priority=True),
         Binding("down", "step(1)", "Next", priority=True),
@@ -47,6 +46,7 @@ class PaneSearch(SearchBar):
 
     def __init__(self, back_to: Widget, remapped: Mapping[str, str]) -> None:
         super().__init__("Text to find; a capital makes case count")
+        self.display = False
         self._back_to, self._remapped = back_to, remapped
         self.pattern: re.Pattern[str] | None = None
         self.current = self._total = 0

@@ -22,15 +22,10 @@ class Transcript:
         self._most = max(wanted, MOST_HELD)
         self.events: list[log.Event] = []  # consecutive
         self.latest = 0  # the last `seq` in the whole log
-        self.opens_at = 0  # nothing shows until the log is read this far, so that it appears in one piece
         self.room = self._most  # for events. Repeats take hardly any of the screen, so they add to it.
         self._stored: list[Entry] | None = None
         self._text = self._reasoning = ""
         self._output: dict[str | None, str] = {}
-
-    @property
-    def opening(self) -> bool:
-        return self.latest < self.opens_at
 
     @property
     def has_earlier(self) -> bool:
@@ -68,8 +63,6 @@ class Transcript:
         self._output.clear()
 
     def entries(self, task: Task) -> list[Entry]:
-        if self.opening:
-            return []
         if self._stored is None:
             self._stored = entries(self.events)
         stored = [self._unfinished(entry, task) if entry.outcome == "open" else entry for entry in self._stored]

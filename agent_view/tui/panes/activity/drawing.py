@@ -34,6 +34,14 @@ def draw(entry: Entry, width: int, *, opened: bool) -> list[Content]:
     return [line.stylize(f"{MUTED} not bold") for line in lines] if entry.faint else lines
 
 
+def likely_height(entry: Entry, width: int) -> int:
+    """A quick guess, good enough for a scroll bar."""
+    if entry.kind == "step":
+        return 1
+    lines = sum(len(line) // width + 1 for line in entry.text[:_MOST_SHOWN].split("\n"))
+    return min(lines, _USER_LINES) if entry.kind in ("user", "letter") else lines
+
+
 def prose(text: str, width: int, *, growing: bool = False) -> list[Content]:
     from agent_view.tui.panes.activity import markdown
 

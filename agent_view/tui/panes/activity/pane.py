@@ -8,20 +8,20 @@ from typing import ClassVar
 from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Vertical
 
 from agent_view.blocking import call
 from agent_view.tui.panes.activity.searching import LogMatch, WholeLog
 from agent_view.tui.panes.activity.view import TranscriptView
 from agent_view.tui.support.matching import nearest
 from agent_view.tui.support.toasts import reported
+from agent_view.tui.widgets.frames import Clear
 from agent_view.tui.widgets.pane_search import SEARCH_KEYS, PaneSearch
 from agent_view.views.log.entries import Entry
 from sessions.client import Client
 from sessions.task import Task
 
 
-class ActivityPane(Vertical):
+class ActivityPane(Clear):
     BINDINGS: ClassVar[list[BindingType]] = [*SEARCH_KEYS, Binding("escape", "close_search", show=False)]
 
     def __init__(self, client: Client, remapped: Mapping[str, str]) -> None:
@@ -35,7 +35,7 @@ class ActivityPane(Vertical):
         self._one_at_a_time = asyncio.Lock()
 
     def compose(self) -> ComposeResult:
-        yield from (self.view, self._search_bar)
+        yield self.view
 
     def show(self, task: Task | None, tasks: Mapping[str, Task]) -> None:
         if (task and task.id) != (self._whole and self._whole.task_id):
@@ -48,7 +48,9 @@ class ActivityPane(Vertical):
             return self._search_bar.display
         return not self._search_bar.has_focus_within
 
-    def action_find(self, direction: int) -> None:
+    async def action_find(self, direction: int) -> None:
+        if not self._search_bar.is_attached:
+            await self.mount(self._search_bar)
         self._origin = self.view.entry
         self._search_bar.find(direction)
 

@@ -1,7 +1,9 @@
 """The transcript on screen: follows its end, and pages through the rest of the log as the user scrolls."""
 
 import asyncio
+import math
 import re
+import time
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import ClassVar
@@ -13,23 +15,24 @@ from textual.content import Content
 from textual.message import Message
 
 from agent_view.blocking import call
-from agent_view.feed import feed
+from agent_view.feed import feed_from
 from agent_view.tui.panes.activity import cards
-from agent_view.tui.panes.activity.drawing import draw
+from agent_view.tui.panes.activity.drawing import draw, likely_height
 from agent_view.tui.panes.activity.searching import LogMatch, highlighted, pinned
 from agent_view.tui.support.toasts import reported, tell
 from agent_view.tui.widgets.lines import GAP, Block, LineView, block, caption
 from agent_view.views import resting
 from agent_view.views.log.entries import Entry
 from agent_view.views.log.transcript import PAGE, Transcript
-from agent_view.views.phrases import MUTED, styled
+from agent_view.views.phrases import BLANK, MUTED, styled
 from sessions.client import Client, Subscription
-from sessions.events import Update
+from sessions.events import TaskChanged, Update
 from sessions.task import Task
 
-_SECONDS_TO_SETTLE = 0.04  # so that a held-down key loads nothing on its way
+_SECONDS_TO_SETTLE = 0.08  # so that a held-down key loads nothing on its way
 _ROOMY_FROM = 20  # lines
 _CARD = "card"
+_PROSE = ("user", "reply", "letter")  # these have a gap above and below
 
 
 class TranscriptView(LineView):
@@ -49,6 +52,7 @@ class TranscriptView(LineView):
         self._client, self._remapped = client, remapped
         self.shown: Task | None = None
         self._tasks: Mapping[str, Task] = {}
+        self._arrived_at = -math.inf  # at the task that is shown
         self._begin()
 
     def _begin(self) -> None:
@@ -58,6 +62,7 @@ class TranscriptView(LineView):
         self._depth = 0  # of the match, in the lines of its entry
         self._following = True
         self._paging = False
+        self._sketched = False  # some entries, out of sight, only have a guess at their height
         self._entries: dict[str, Entry] = {}
         self._choices: dict[str, resting.Choice] = {}
         self._toggled: set[str] = set()
@@ -74,30 +79,35 @@ class TranscriptView(LineView):
         if (before and before.id) != (task and task.id):
             self._begin()
             self.cursor = None
-            self._follow(task)
+            left, self._arrived_at = self._arrived_at, time.monotonic()
+            self._follow(task, in_passing=bool(before) and self._arrived_at - left < _SECONDS_TO_SETTLE)
         if task is not before or (task and task.active):  # what it waits for may have changed
             self.rebuild()
 
     @work(exclusive=True, group="follow")
-    async def _follow(self, task: Task | None) -> None:
+    async def _follow(self, task: Task | None, *, in_passing: bool = False) -> None:
         if task is None:
             return
-        await asyncio.sleep(_SECONDS_TO_SETTLE)
+        if not self.region:
+            await self.wait_for_refresh()  # the first frame does not wait for Markdown to load
+        if in_passing:
+            await asyncio.sleep(_SECONDS_TO_SETTLE)
         transcript = self.transcript
 
-        def subscribe() -> Subscription:
+        async def subscribe() -> Subscription:
             if not transcript.latest:
-                last = self._client.events(task.id, last=1)
-                transcript.opens_at = last[0].seq if last else 0
-                return self._client.follow(task.id, after=max(transcript.opens_at - PAGE, 0))
-            return self._client.follow(task.id, after=transcript.latest)
+                transcript.hold(await call(self._client.events, task.id, last=PAGE))
+                self.rebuild()
+            return await call(self._client.follow, task.id, after=transcript.latest)
 
-        await feed(subscribe, partial(self._take, transcript), lambda _: transcript.forget_stream())
+        await feed_from(subscribe, partial(self._take, transcript), lambda _: transcript.forget_stream())
 
     def _take(self, transcript: Transcript, updates: Sequence[Update]) -> None:
-        for update in updates:
+        news = [update for update in updates if not isinstance(update, TaskChanged)]  # `show` brings those
+        for update in news:
             transcript.take(update, watching_the_end=self._following)
-        self.rebuild()
+        if news:
+            self.rebuild()
 
     def rebuild(self) -> None:
         following = self._following
@@ -124,20 +134,36 @@ class TranscriptView(LineView):
         unfolded = {key for key, entry in self._entries.items() if not self._unfolded.isdisjoint(entry.repeats)}
         self._drawn = {key: drawn for key, drawn in self._drawn.items() if key in self._entries}
         explorers = {entry.parent for entry in self._entries.values()}
+        listed = [
+            (entry, entry.key in unfolded or (entry.key in self._toggled) != (entry.key in explorers))
+            for entry in self._entries.values()
+            if entry.parent not in self._toggled
+            and (not entry.heading or entry.heading in unfolded or entry.key in self._toggled or entry is self.entry)
+        ]
         blocks: list[Block] = [caption(styled("↑ earlier", MUTED))] if self.transcript.has_earlier else []
         prose_before = False
-        for entry in self._entries.values():
-            being_read = entry.key in self._toggled or entry.key == self.cursor
-            if entry.parent in self._toggled or (entry.heading and entry.heading not in unfolded and not being_read):
-                continue
-            prose = entry.kind in ("user", "reply", "letter")
+        for (entry, _), lines in zip(listed, self._lines_of_each(listed), strict=True):
+            prose = entry.kind in _PROSE
             blocks += [GAP] if blocks and (prose or prose_before) else []
-            opened = entry.key in unfolded or (entry.key in self._toggled) != (entry.key in explorers)
-            blocks.append(block(entry.key, self._lines(entry, opened)))
+            blocks.append(block(entry.key, lines))
             prose_before = prose
         ending = [caption(styled("↓ later", MUTED))] if self.transcript.has_later else self._ending(self.shown)
         blocks += [GAP, *ending] if blocks and ending else ending
         return [*blocks, GAP] if self.size.height >= _ROOMY_FROM else blocks
+
+    def _lines_of_each(self, listed: Sequence[tuple[Entry, bool]]) -> list[list[Content]]:
+        """For as long as the user only glances at the end, what lies above the view is not drawn."""
+        glancing = self._following and not self.has_focus
+        room = (self.size.height or self.app.size.height) if glancing else math.inf
+        each, self._sketched = [], False
+        for entry, opened in reversed(listed):
+            if room > 0 or entry.key in self._drawn:
+                each.append(self._lines(entry, opened))
+            else:
+                each.append([BLANK] * likely_height(entry, self.columns))
+                self._sketched = True
+            room -= len(each[-1]) + (entry.kind in _PROSE)
+        return each[::-1]
 
     def _lines(self, entry: Entry, opened: bool) -> list[Content]:
         if opened and entry.output in self._outputs:
@@ -168,10 +194,15 @@ class TranscriptView(LineView):
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
         self._following = new_value >= self.max_scroll_y and not self.transcript.has_later
-        self.call_next(self._page_if_near_an_edge)
+        self.call_next(self._scrolled)
+
+    def _scrolled(self) -> None:
+        if self._sketched and not self._following:
+            self.rebuild()
+        self._page_if_near_an_edge()
 
     def _page_if_near_an_edge(self) -> None:
-        if self._paging or self.transcript.opening or not self.size.height:
+        if self._paging or not self.size.height:
             return
         held = self.transcript.events
         if not self.max_scroll_y and len(held) >= self.transcript.room:
@@ -242,6 +273,9 @@ class TranscriptView(LineView):
         self._following = True
 
     def on_focus(self) -> None:
+        self.has_focus = True  # Textual's own handler comes after this one
+        if self._sketched:
+            self.rebuild()
         if not self.cursor_in_view():
             self.move_cursor(_CARD if _CARD in self.choices else next(reversed(self.choices), None), reveal=False)
 
