@@ -15,6 +15,7 @@ from goals import Goal, Status
 from sessions import hosts, reports
 from sessions.errors import AgentViewError, DisconnectedError, LinkDownError, UnresponsiveError
 from sessions.events import Checkpoint, CheckRan, Event
+from sessions.git_dirs import git_dir_of
 from sessions.home import Home
 from sessions.rpc import calls, host_calls, transport
 from sessions.rpc.call import AnyCall, Call, Caller, StreamCall
@@ -450,7 +451,7 @@ class Client:
 
     def host(self) -> hosts.Host | None:
         """None if its tasks run on this machine. Starts nothing."""
-        git_dir = hosts.git_dir_of(self.folder)
+        git_dir = git_dir_of(self.folder)
         return hosts.read(git_dir) if git_dir else None
 
     def add_host(self, destination: str, path: str | Path | None = None) -> hosts.HostStatus:

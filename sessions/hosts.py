@@ -1,16 +1,15 @@
-"""Which host runs a repository's tasks. Every call asks, so no git is run to find out."""
+"""Which host runs a repository's tasks."""
 
-import os
 import zlib
 from pathlib import Path
 
 import msgspec
 
 from sessions.errors import AgentViewError
+from sessions.git_dirs import HOST_FILE
 from sessions.home import Home
 
 NONE_ADDED = "This repository has no host. Add one with `agent-view host add DESTINATION`."
-_FILE_NAME = "agent-view-host.json"
 
 
 class Host(msgspec.Struct, frozen=True, kw_only=True):
@@ -32,18 +31,6 @@ class HostStatus(Host, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()  # what else is worth knowing
 
 
-def git_dir_of(folder: Path) -> Path | None:
-    """The common git directory of the checkout that holds the folder."""
-    for root in (folder, *folder.parents):
-        git_dir = root / ".git"
-        if os.path.isfile(git_dir):  # noqa: PTH113  (which, unlike Path's, raises nothing)
-            git_dir = root / os.fsdecode(git_dir.read_bytes()).removeprefix("gitdir:").strip()
-        if os.path.lexists(git_dir / "HEAD"):
-            common = git_dir / "commondir"
-            return (git_dir / os.fsdecode(common.read_bytes()).strip() if common.exists() else git_dir).resolve()
-    return None
-
-
 def read(git_dir: Path) -> Host | None:
     return (record := _read(git_dir)) and Host(destination=record.destination, path=record.path)
 
@@ -56,7 +43,7 @@ def original_of(git_dir: Path) -> Path | None:
 
 
 def _read(git_dir: Path) -> _Record | None:
-    file = git_dir / _FILE_NAME
+    file = git_dir / HOST_FILE
     try:
         return msgspec.json.decode(file.read_bytes(), type=_Record)
     except FileNotFoundError:
@@ -66,7 +53,7 @@ def _read(git_dir: Path) -> _Record | None:
 
 
 def write(git_dir: Path, host: Host | None) -> None:
-    file = git_dir / _FILE_NAME
+    file = git_dir / HOST_FILE
     if host is None:
         return file.unlink(missing_ok=True)
     record = _Record(destination=host.destination, path=host.path, git_dir=str(git_dir))

@@ -48,6 +48,6 @@ def test_only_a_transition_replaces_a_state():
 
 
 def test_the_supervisor_starts_without_the_libraries_that_few_commands_need():
-    heavy = {"apprise", "markdown_it", "obstore", "ray"}
+    heavy = {"apprise", "markdown_it", "obstore", "ray", "tomlkit"}
     code = f"import sys, sessions.supervisor.assembly; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -5,8 +5,7 @@ import io
 import os
 import sys
 
-from agent_view.cli.output import print_json, tell
-from sessions.client import AgentViewError, Client
+from sessions.errors import AgentViewError
 
 _LIST_FLAGS = {"--json", "--all", "--everywhere"}
 
@@ -18,14 +17,14 @@ def run(words: list[str]) -> int:
         _route(words)
         sys.stdout.flush()
     except AgentViewError as error:
-        tell(str(error))
+        _tell(str(error))
         return 1
     except KeyboardInterrupt:
         return 130
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries the write again as it exits
         if not isinstance(error, BrokenPipeError):  # as under `| head`
-            tell(f"{error}. Put that right, then try again.")
+            _tell(f"{error}. Put that right, then try again.")
             return 1
     return 0
 
@@ -35,15 +34,41 @@ def _route(words: list[str]) -> None:
     if not words and "_AGENT_VIEW_COMPLETE" not in os.environ:
         _open_dashboard()
     elif words[:1] == ["list"] and "--json" in words and _LIST_FLAGS.issuperset(words[1:]):
-        print_json(Client().tasks(closed="--all" in words, everywhere="--everywhere" in words))
+        _list_as_json(closed="--all" in words, everywhere="--everywhere" in words)
     elif words == ["bridge"]:  # for a link from another machine, and not for people
         os.execv(sys.executable, [sys.executable, "-E", "-P", "-m", "sessions.hosting.bridge"])
     else:
-        from agent_view.cli.app import app
-        from agent_view.cli.host import warning_of_held_branches
+        _run_command(words)
 
-        with warning_of_held_branches(words):
-            app(words, prog_name="agent-view")
+
+def _list_as_json(*, closed: bool, everywhere: bool) -> None:
+    from sessions.rpc.quick_listing import tasks_as_json
+
+    if listing := tasks_as_json(closed=closed, everywhere=everywhere):
+        sys.stdout.buffer.write(listing + b"\n")
+        return
+    from agent_view.cli.output import print_json
+    from sessions.client import Client
+
+    print_json(Client().tasks(closed=closed, everywhere=everywhere))
+
+
+def _run_command(words: list[str]) -> None:
+    gc.disable()  # code lasts as long as the process, so no collection need look at it, even at the exit
+    from agent_view.cli.commands import build
+    from agent_view.cli.host import warning_of_held_branches
+
+    app = build(only=words[0] if words else None)
+    gc.freeze()
+    gc.enable()
+    with warning_of_held_branches(words):
+        app(words, prog_name="agent-view")
+
+
+def _tell(message: str) -> None:
+    from agent_view.cli.output import tell
+
+    tell(message)
 
 
 def _open_dashboard() -> None:
@@ -51,6 +76,7 @@ def _open_dashboard() -> None:
         raise AgentViewError("The dashboard needs a terminal. For scripts, see `agent-view --help`.")
     gc.disable()  # imports leave no garbage
     from agent_view.blocking import begun
+    from sessions.client import Client
 
     client = Client()
     watching = begun(client.watch)  # a supervisor can start, and answer, while Textual loads

@@ -1,23 +1,20 @@
 """What goes over the socket: a greeting, one line of JSON from the client, and lines of JSON in answer."""
 
 import sys
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from sessions.errors import AgentViewError
+from sessions.rpc.reaching import GREETING as GREETING
 from sessions.version import __version__
 
 MAX_REQUEST_BYTES = 16_000_000
-# The first release sends and reads the newline alone. Its clients take the space for part of the JSON that follows.
-GREETING = b"\n "
 HANDOVER_SECONDS = 120  # for which a call waits for the supervisor that can honour it
 SLOW_HANDOVER = (
     "That needs the new supervisor, and the old one is letting its tasks finish their steps. Nothing was done. Try "
     "again later, or cut those steps short with `agent-view supervisor stop`."
 )
-CODE = str(Path(__file__).resolve().parents[2])  # the folder that holds this install's packages
 
 
 class Request(msgspec.Struct, kw_only=True):

@@ -2,11 +2,12 @@
 
 from sessions import hosts
 from sessions.errors import AgentViewError, DisconnectedError
+from sessions.git_dirs import git_dir_of
 from sessions.home import Home
 from sessions.rpc import reaching
 from sessions.rpc.call import AnyCall, Caller
-from sessions.rpc.messages import CODE, Request
-from sessions.rpc.reaching import Greeted
+from sessions.rpc.messages import Request
+from sessions.rpc.reaching import CODE, Greeted
 
 
 class Peer:
@@ -41,7 +42,7 @@ class LinkPeer(Peer):
 
 
 def peer_of(home: Home, caller: Caller, *, adding_host: bool = False) -> Peer:
-    git_dir = hosts.git_dir_of(caller.folder)
+    git_dir = git_dir_of(caller.folder)
     if git_dir and (adding_host or hosts.read(git_dir)):
         return LinkPeer(hosts.link_home(home, git_dir), caller)
     if adding_host:

@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from sessions.errors import AgentViewError, UnresponsiveError
 from sessions.home import Home
-from sessions.rpc.messages import GREETING
 
 if TYPE_CHECKING:
     import subprocess
 
+# The first release sends and reads the newline alone. Its clients take the space for part of the JSON that follows.
+GREETING = b"\n "
+CODE = str(Path(__file__).resolve().parents[2])  # the folder that holds this install's packages
 ALREADY_RUNNING = 75  # the exit status of a supervisor that found the lock taken
 PATIENCE_SECONDS = 15  # for a greeting
 _START_SECONDS = 60

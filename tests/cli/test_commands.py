@@ -1,10 +1,13 @@
 import json
 import subprocess
+import sys
 import threading
 from pathlib import Path
 
+import msgspec
 import pytest
 
+from sessions.task import Task
 from tests.support.project import COMMAND
 from tests.support.scripts import Turn, ask, finish, shell, use, write
 
@@ -23,6 +26,14 @@ def test_the_main_job(project):
     assert project.read("one.txt") == "uno\n"
     assert json.loads(project.cli("list", "--json").stdout) == []
     assert "merged" in project.cli("list", "--all").stdout
+
+
+def test_a_listing_is_the_clients_without_loading_the_client(project):
+    project.client.discard(project.done(finish("Café \N{SNOWMAN}")).id)
+    program = "import sys, agent_view.cli.main as m; m.run(sys.argv[1:]); sys.exit('msgspec' in sys.modules)"
+    command = [sys.executable, "-c", program, "list", "--json", "--all"]
+    printed = subprocess.check_output(command, cwd=project.repo, env=project.env)
+    assert msgspec.json.decode(printed, type=list[Task]) == project.client.tasks(closed=True) != []
 
 
 def test_wait_gives_124_at_its_time_out_and_1_for_a_stopped_task(project):

@@ -18,7 +18,7 @@ from sessions.hosting import errands
 from sessions.hosting.bridge.checkout import CheckoutErrand, HostsCheckout
 from sessions.hosting.bridge.preparing import prepare
 from sessions.rpc import reaching
-from sessions.rpc.messages import CODE
+from sessions.rpc.reaching import CODE
 from sessions.text import encodable
 from sessions.version import __version__
 

@@ -9,9 +9,9 @@ from sessions.hosting import errands
 from sessions.hosting.link import complaints
 from sessions.hosting.link.tunnel import Tunnel
 from sessions.rpc.call import AnyCall, Call
-from sessions.rpc.messages import GREETING, Request
+from sessions.rpc.messages import Request
 from sessions.rpc.peer import Peer
-from sessions.rpc.reaching import PATIENCE_SECONDS, Greeted
+from sessions.rpc.reaching import GREETING, PATIENCE_SECONDS, Greeted
 from sessions.rpc.subscription import ask
 
 _T = TypeVar("_T")

@@ -25,6 +25,7 @@ class Queries:
         self._tasks, self._home, self._repositories, self._standing = tasks, home, repositories, standing
         self._under_way: dict[str, list[Delta]] = {}  # for clients that join in the middle of a reply
         tasks.listen(self._track_pieces)
+        tasks.listen_to_deltas(self._track_pieces)
 
     @calls.ListTasks.handler
     async def tasks(self, call: calls.ListTasks, caller: Caller) -> list[Task]:

@@ -44,6 +44,7 @@ class TaskRegistry:
         self._closed: dict[str, Task] = {}  # the latest few; a team's are read at each of its changes
         self._held_back: list[tuple[Task, Event | Delta | TaskChanged]] | None = None
         self._listeners: defaultdict[str | None, list[TaskListener]] = defaultdict(list)
+        self._delta_listeners: list[TaskListener] = []
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     def get(self, task_id: str) -> Task:
@@ -131,10 +132,16 @@ class TaskRegistry:
             self.record(task_id, Notice(text=text, level="warning"))
 
     def emit(self, task_id: str, delta: Delta) -> None:
-        self._tell(self.get(task_id), delta)
+        task = self.get(task_id)
+        for listener in (*self._delta_listeners, *self._listeners.get(task_id, ())):
+            listener(task, delta)
+
+    def listen_to_deltas(self, listener: TaskListener) -> None:
+        """Of every task. They come by the hundred a second, so `listen` gives them only for a task that it names."""
+        self._delta_listeners.append(listener)
 
     def listen(self, listener: TaskListener, task_id: str | None = None) -> None:
-        """Hear of one task's events, deltas and changes, or of every task's, for as long as the supervisor runs."""
+        """Hear of one task's events and changes, or of every task's, for as long as the supervisor runs."""
         self._listeners[task_id].append(listener)
 
     @contextlib.contextmanager

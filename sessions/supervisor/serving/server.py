@@ -13,8 +13,8 @@ from sessions.errors import AgentViewError
 from sessions.home import Home
 from sessions.rpc import first_release
 from sessions.rpc.call import AnyCall, Caller, StreamCall
-from sessions.rpc.messages import GREETING, HANDOVER_SECONDS, MAX_REQUEST_BYTES, SLOW_HANDOVER, Request, Response
-from sessions.rpc.reaching import require_own_folder
+from sessions.rpc.messages import HANDOVER_SECONDS, MAX_REQUEST_BYTES, SLOW_HANDOVER, Request, Response
+from sessions.rpc.reaching import GREETING, require_own_folder
 from sessions.store import Store
 from sessions.supervisor.commands.unread import UnreadMarks
 from sessions.supervisor.core.faults import describe

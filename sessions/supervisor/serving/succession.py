@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sessions.rpc import calls
-from sessions.rpc.messages import CODE, Request
+from sessions.rpc.messages import Request
+from sessions.rpc.reaching import CODE
 from sessions.version import __version__
 
 _POLLED = {kind.method() for kind in (calls.ListTasks, calls.GetTask, calls.GetEvents, calls.GetDiff)}
