@@ -1,11 +1,11 @@
 """The scripted model. Its next turn depends on the conversation alone, so stopping, rewinding and forking all work."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from agent_view.demo.improvising import ever_after, own_task
+from agent_view.demo.reviewing import review
 from agent_view.demo.script import Heard, Opening, ScriptedCall, Turn, Turns, turn
 from agent_view.demo.stories import STORIES
 from agent_view.demo.stories.planned import explore
@@ -17,13 +17,14 @@ _SUPERVISOR = (
     *("That reply had no", "You keep making", "Neither the files"),
 )
 _INTERRUPTED = ("Interrupted while", "Not run:")
-_REVIEW_NOTE = "A real reviewer would say here what is wrong. I am scripted, so I let it pass."
 _CARRYING_ON = "I have your message. A real model would change course now, but I am **scripted**, so I carry on."
 
 
 def next_turn(request: dict[str, Any], purpose: str) -> Turn:
     if purpose == "review":
-        return _review(request["messages"][1]["content"])
+        return review(request["messages"][1]["content"])
+    if purpose == "trial":
+        return turn("", ScriptedCall("ready", {"word": "yes"}))
     if purpose != "step":
         return turn("")  # the engine has its own titles, summaries and approaches to fall back on
     _system, first, *rest = request["messages"]
@@ -37,13 +38,6 @@ def next_turn(request: dict[str, Any], purpose: str) -> Turn:
     if [start, *exchanges][-1].said and not upcoming.answers:
         return replace(upcoming, text=f"{_CARRYING_ON}\n\n{upcoming.text}".strip())
     return upcoming
-
-
-def _review(dossier: str) -> Turn:
-    """One note that does not block, on the first line that was added."""
-    added = re.search(r"^\+\+\+ b/(.+)\n(?:(?!diff ).*\n)*? *(\d+) \+", dossier, re.MULTILINE)
-    note = {"path": added[1] if added else "", "line": int(added[2]) if added else 0, "text": _REVIEW_NOTE}
-    return turn("", ScriptedCall("submit_review", {"findings": [{**note, "blocking": False}]}))
 
 
 def _life(opening: Opening) -> Turns[None]:

@@ -30,6 +30,7 @@ def staged_demo(stories: Sequence[Story] = STORIES, *, pace: float = 1.0) -> Ite
         _create_repository(client.folder, client.env)
         _configure(client.home.config_file, url)
         try:
+            client.trust()
             _dispatch(client, stories)
             yield client
         finally:

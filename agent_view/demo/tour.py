@@ -29,9 +29,9 @@ def run_demo(serve: Callable[[Client, str], None] | None = None) -> None:
         if serve:
             serve(client, BANNER)
         else:
-            from agent_view.tui.app import Dashboard
+            from agent_view.demo.guide import GuidedDashboard
 
-            dashboard = Dashboard(client, banner=BANNER)
+            dashboard = GuidedDashboard(client, banner=BANNER)
             stage.callback(dashboard.page.stop)  # first, or a browser's next call would start the supervisor again
             dashboard.show()
         _on_ending(lambda _: None)  # it is being cleared away already

@@ -106,7 +106,7 @@ LOGIN = Story(
 )
 PRICE_LIST = Story(
     "Raise the mug's price to $16",
-    Options(items=("Change the catalogue", "Rebuild the price list"), permissions="ask"),
+    Options(items=("Change the catalogue", "Rebuild the price list"), check="", permissions="ask"),
     _price_list,
 )
 REPORT = Story("Speed up the spend report", Options(check=CHECK), _report)

@@ -1,12 +1,13 @@
-"""Two tasks that each pass alone, and change the same line of the cart."""
+"""Two tasks that each pass alone, and change the same line of the cart. The first has a reviewer."""
 
-from agent_view.demo.script import CHECK, Opening, Story, Turns, edit, goal, read, shell, turn, write
+from agent_view.demo.script import CHECK, Opening, Story, Turns, edit, finish, goal, read, shell, turn, write
 from sessions.task import Options
 
 _CART = "shop/cart.py"
 _SUBTOTAL = "        amount = self.subtotal()\n"
 _LINES = "    lines: dict = field(default_factory=dict)\n"
 _IMPORT = "from shop.catalogue import price_of\n"
+OVERSIGHT = "PERCENT_OFF.get(code, 0)"  # which the reviewer finds
 
 
 def _discounts(_: Opening) -> Turns[str]:
@@ -23,7 +24,7 @@ def _discounts(_: Opening) -> Turns[str]:
 
             def discount(code, cents):
                 """Rounded down, and nothing for a code that we never gave out."""
-                return cents * PERCENT_OFF.get(code.strip().upper(), 0) // 100
+                return cents * PERCENT_OFF.get(code, 0) // 100
             ''',
         ),
         goal(done=[1], doing=2),
@@ -47,7 +48,7 @@ def _discounts(_: Opening) -> Turns[str]:
 
             class DiscountTest(TestCase):
                 def test_takes_a_share_off(self):
-                    self.assertEqual(Cart({"kettle": 1}, " welcome").total(), 5310)
+                    self.assertEqual(Cart({"kettle": 1}, "WELCOME").total(), 5310)
 
                 def test_ignores_a_made_up_code(self):
                     self.assertEqual(Cart({"kettle": 1}, "FREE").total(), 5900)
@@ -56,7 +57,14 @@ def _discounts(_: Opening) -> Turns[str]:
         shell(CHECK),
         goal(done=[3]),
     )
-    return "A cart takes a discount code. Unknown codes change nothing."
+    summary = "A cart takes a discount code. Unknown codes change nothing."
+    yield turn("", finish(summary))
+    yield turn(
+        "The tests passed, but the reviewer is right: people type codes by hand.",
+        edit("shop/discounts.py", OVERSIGHT, "PERCENT_OFF.get(code.strip().upper(), 0)"),
+        edit("tests/test_discounts.py", '"WELCOME"', '" welcome"'),
+    )
+    return summary
 
 
 def _shipping(_: Opening) -> Turns[str]:
@@ -101,7 +109,7 @@ def _shipping(_: Opening) -> Turns[str]:
 
 DISCOUNTS = Story(
     "Accept discount codes",
-    Options(items=("Define the codes", "Apply one to the cart", "Test both ways"), check=CHECK),
+    Options(items=("Define the codes", "Apply one to the cart", "Test both ways"), check=CHECK, review=True),
     _discounts,
 )
 SHIPPING = Story(

@@ -69,7 +69,7 @@ def _export(_: Opening) -> Turns[str]:
         write("tests/test_export.py", _EXPORT_TESTS),
         goal(done=[2], skip=[3], reason="The shop has no way to send mail yet."),
     )
-    yield turn("That should be everything.", finish("Orders can be exported as CSV."))
+    yield turn("That should be everything.", finish("Orders export as CSV."))
     yield turn(
         """
         I spoke too soon, and the check caught it: a comma in a customer's name splits the column.
