@@ -87,8 +87,8 @@ async def narrow(shoot: Shoot) -> None:
 
 async def light(shoot: Shoot) -> None:
     shoot.app.theme = LIGHT.name
-    await shoot.select(stories.EXPORT)
-    await shoot.take("light", "The light theme", once="too soon")
+    await shoot.select(stories.DISCOUNTS)
+    await shoot.take("light", "Proven and reviewed work, in the light theme", once="rest of its change")
 
 
 async def shoot_all(client: Client) -> None:

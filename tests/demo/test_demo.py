@@ -81,6 +81,7 @@ def test_the_plan_follows_explorers_and_survives_being_sent_back(client):
 
 def test_the_conflict_is_forecast_and_can_be_resolved(client):
     first, second = tasks_of(client, DISCOUNTS) + tasks_of(client, SHIPPING)
+    assert (first.review_rounds, first.review_blocks, len(first.review)) == (1, False, 1)
     eventually(lambda: second.id in [conflict.other for conflict in client.task(first.id).conflicts])
     assert [result.refusal for result in client.merge(first.id, second.id, resolve=True)] == [None, None]
     cart = (client.folder / "shop/cart.py").read_text()

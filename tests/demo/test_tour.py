@@ -27,7 +27,7 @@ def test_the_command_shows_the_tour_and_clears_it_away(tmp_path, ending):
     reader = threading.Thread(target=read_into, args=(screen, terminal), daemon=True)
     reader.start()
     try:
-        eventually(lambda: b"the model is scripted" in screen and b"Fix the login" in screen)
+        eventually(lambda: b"the model is scripted" in screen and b"1/6" in screen and b"Fix the login" in screen)
         (home,) = tmp_path.glob("*/home")
         supervisor = Client(tmp_path, {"AGENT_VIEW_HOME": str(home)}).supervisor_pid()
         os.write(terminal, b"q") if ending == "quit" else demo.send_signal(signal.SIGHUP)
