@@ -31,7 +31,7 @@ class Shoot:
         await self.pilot.pause()
 
     async def sees(self, text: str) -> None:
-        deadline = time.monotonic() + 30
+        deadline = time.monotonic() + 90
         while text not in picture(self.app, ""):
             if time.monotonic() > deadline:
                 sys.exit(f"The dashboard never showed {text!r}.")
@@ -50,6 +50,8 @@ class Shoot:
 async def wide(shoot: Shoot) -> None:
     press = shoot.pilot.press
     await shoot.select(stories.LOGIN)
+    await shoot.sees("proven, reviewed")
+    await shoot.pilot.pause(1.5)  # which marks the task as read
     await shoot.take("dashboard", "Tasks, an agent's activity and its Goal", once="Keep it as an alias")
 
     await shoot.select(stories.SQLITE)

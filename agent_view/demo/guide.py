@@ -8,7 +8,10 @@ from typing import NamedTuple
 from textual.content import Content
 
 from agent_view.demo.script import Story
-from agent_view.demo.stories import DISCOUNTS, GIFT_CARDS, LOGIN, SEARCH, SHIPPING
+from agent_view.demo.stories.asking import LOGIN
+from agent_view.demo.stories.attempts import SEARCH
+from agent_view.demo.stories.conflicting import DISCOUNTS, SHIPPING
+from agent_view.demo.stories.team import GIFT_CARDS
 from agent_view.tui.app import Dashboard
 from agent_view.tui.main.bars import Bar
 from sessions.task import Task
