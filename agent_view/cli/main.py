@@ -1,5 +1,6 @@
 """Runs a command line, and turns whatever goes wrong into a message and an exit status."""
 
+import atexit
 import gc
 import io
 import os
@@ -54,15 +55,13 @@ def _list_as_json(*, closed: bool, everywhere: bool) -> None:
 
 
 def _run_command(words: list[str]) -> None:
-    gc.disable()  # code lasts as long as the process, so no collection need look at it, even at the exit
+    gc.set_threshold(100_000)  # most commands end before there is garbage worth looking for
+    atexit.register(gc.freeze)  # nor is there any point in looking on the way out
     from agent_view.cli.commands import build
     from agent_view.cli.host import warning_of_held_branches
 
-    app = build(only=words[0] if words else None)
-    gc.freeze()
-    gc.enable()
     with warning_of_held_branches(words):
-        app(words, prog_name="agent-view")
+        build(only=words[0] if words else None)(words, prog_name="agent-view")
 
 
 def _tell(message: str) -> None:
