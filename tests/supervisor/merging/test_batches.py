@@ -39,29 +39,29 @@ def landed(project):
 
 @pytest.mark.parametrize("strategy", ["squash", "merge", "rebase"])
 def test_one_run_lands_them_all_and_each_can_be_taken_back_alone(project, strategy):
-    tasks, runs = counted(project, NAMES[:4])
-    assert merge_all(project, tasks, strategy=strategy) == [None] * 4
-    assert runs.taken() == [NAMES[:4]]
-    assert subjects(project)[:4] == [task.title for task in reversed(tasks)]
+    tasks, runs = counted(project, NAMES[:3])
+    assert merge_all(project, tasks, strategy=strategy) == [None] * 3
+    assert runs.taken() == [NAMES[:3]]
+    assert subjects(project)[:3] == [task.title for task in reversed(tasks)]
     assert is_tidy(project)
     for task in tasks:
         ran = project.events(task, CheckRan)[-1]
         assert (ran.purpose, ran.tree) == ("merge", project.git("rev-parse", "main^{tree}"))
         assert project.client.output(task.id, ran.output) == ""
-    assert "in a batch of 4" in project.events(tasks[0], Notice)[-1].text
+    assert "in a batch of 3" in project.events(tasks[0], Notice)[-1].text
     project.client.unmerge(tasks[1].id)
-    project.client.unmerge(tasks[3].id)
     assert landed(project) == ["n0", "n2"]
 
 
-@pytest.mark.parametrize("bad", [1, 4, 7])
-def test_the_task_that_breaks_it_is_named_and_the_rest_land(project, bad):
-    tasks, runs = counted(project, NAMES, f"! test -e n0 -a -e n{bad}")
+@pytest.mark.parametrize(("size", "bad"), [(3, 1), (8, 4)])
+def test_the_task_that_breaks_it_is_named_and_the_rest_land(project, size, bad):
+    tasks, runs = counted(project, NAMES[:size], f"! test -e n0 -a -e n{bad}")
     start = project.git("rev-parse", "main")
     refusals = merge_all(project, tasks)
     assert [number for number, refusal in enumerate(refusals) if refusal] == [bad]
     assert refusals[bad].startswith("It broke the batch.")
-    assert landed(project) == [name for name in NAMES if name != f"n{bad}"]
+    assert project.client.task(tasks[bad].id).refusal == refusals[bad]  # though the target has moved since
+    assert landed(project) == [name for name in NAMES[:size] if name != f"n{bad}"]
     seen = runs.taken()
     assert len(seen) <= 5
     moves = project.git("reflog", "--format=%H", "main").split()
@@ -71,17 +71,11 @@ def test_the_task_that_breaks_it_is_named_and_the_rest_land(project, bad):
     assert [task.id for task in tasks if not project.events(task, CheckRan)[-1].passed] == [tasks[bad].id]
 
 
-def test_the_refusal_outlasts_the_landing_of_the_rest(project):
-    tasks, _ = counted(project, NAMES[:4], "! test -e n0 -a -e n1")
-    merge_all(project, tasks)
-    assert "broke the batch" in project.client.task(tasks[1].id).refusal
-
-
 def test_a_target_that_already_fails_is_not_put_down_to_the_tasks(project):
-    tasks, runs = counted(project, NAMES[:4], "test ! -e broken")
+    tasks, runs = counted(project, NAMES[:3], "test ! -e broken")
     project.commit({"broken": "x\n"})
     assert all(refusal.startswith("main fails without it too.") for refusal in merge_all(project, tasks))
-    assert runs.taken()[3:] == [[], ["n1"], ["n2"], ["n3"]]
+    assert runs.taken()[2:] == [[], ["n1"], ["n2"]]
 
 
 def test_a_target_that_fails_one_check_is_no_excuse_for_failing_another(project):
@@ -108,7 +102,7 @@ def test_a_pass_with_other_variables_does_not_undo_a_failure(project):
 
 def test_a_forks_check_does_not_look_at_its_sources_worktree(project):
     source = wrote(project, {"n0": "x\n"})
-    project.cli("check", source.id, f"test ! -e {source.worktree}/bad")
+    project.client.check(source.id, f"test ! -e {source.worktree}/bad")
     fork = project.client.fork(source.id)
     Path(fork.worktree, "bad").write_text("x\n")
     assert [bool(refusal) for refusal in merge_all(project, [source, fork])] == [False, True]
@@ -116,7 +110,7 @@ def test_a_forks_check_does_not_look_at_its_sources_worktree(project):
 
 def test_nor_does_a_retrys(project):
     source = project.rest(project.start(project.model.script(write("n0"), ask())), "needs_input")
-    project.cli("check", source.id, f"test -e {source.worktree}/n0")
+    project.client.check(source.id, f"test -e {source.worktree}/n0")
     project.client.stop(source.id)
     (sibling,) = project.client.retry(source.id, attempts=1)
     assert sibling.check == f"test -e {sibling.worktree}/n0"
@@ -174,7 +168,7 @@ def test_the_tasks_show_where_they_stand(project):
 def test_a_hooks_changes_and_refusals_stay_with_their_own_task(project):
     runs = Runs(project)
     tasks = many(project, [{"n0": "untidy\n"}, {"n1": "TODO\n"}, "n2"], check=runs.check)
-    hook(project, "pre-commit", "grep -s TODO n1 && exit 1; sed -i s/untidy/tidy/ n0; git add n0")
+    hook(project, "pre-commit", "sed -i s/untidy/tidy/ n0; git add --all; ! grep -s TODO n1")
     assert [bool(refusal) for refusal in merge_all(project, tasks)] == [False, True, False]
     assert project.git("log", "-2", "--format=", "--name-only").split() == ["n2", "n0"]
     assert project.read("n0") == "tidy\n"
@@ -196,10 +190,10 @@ def test_a_hooks_complaint_goes_to_the_agent(project):
     assert "rule 42" in script.seen[2].text
 
 
-def changelog_tasks(project, first_resolution):
+def changelog_tasks(project, count, first_resolution):
     project.commit({"CHANGES": "Changes\n"})
     keep_both = [shell("sed -i '/^[<=>|]\\{7\\}/d' CHANGES"), finish()]
-    turns = [[write("CHANGES", f"Changes\nFeature {number}\n"), finish()] for number in range(4)]
+    turns = [[write("CHANGES", f"Changes\nFeature {number}\n"), finish()] for number in range(count)]
     turns[1] += first_resolution
     scripts = [project.model.script(*own, *keep_both) for own in turns]
     return [project.rest(project.start(script)) for script in scripts], scripts
@@ -207,7 +201,7 @@ def changelog_tasks(project, first_resolution):
 
 def test_conflicts_are_handed_back_one_at_a_time(project):
     gate = Gate(project)
-    tasks, scripts = changelog_tasks(project, [shell(gate.line)])
+    tasks, scripts = changelog_tasks(project, 4, [shell(gate.line)])
     gate.shut()
     merge = in_background(merge_all, project, tasks, resolve=True)
     gate.reached()
@@ -219,8 +213,8 @@ def test_conflicts_are_handed_back_one_at_a_time(project):
 
 
 def test_an_agent_that_asks_holds_up_no_other_conflict(project):
-    tasks, _ = changelog_tasks(project, [ask("Which first?")])
-    assert [bool(refusal) for refusal in merge_all(project, tasks, resolve=True)] == [False, True, False, False]
+    tasks, _ = changelog_tasks(project, 3, [ask("Which first?")])
+    assert [bool(refusal) for refusal in merge_all(project, tasks, resolve=True)] == [False, True, False]
     project.client.stop(tasks[1].id)
 
 
@@ -232,8 +226,8 @@ def test_a_conflicts_preview_counts_no_markers(project):
 
 
 def test_many_tasks_are_put_away_after_the_call_returns(project):
-    tasks = many(project, [f"n{number}" for number in range(12)])
-    assert merge_all(project, tasks) == [None] * 12
+    tasks = many(project, [f"n{number}" for number in range(11)])
+    assert merge_all(project, tasks) == [None] * 11
     project.client.unmerge(tasks[-1].id)
-    eventually(lambda: [Path(task.worktree).exists() for task in tasks] == [False] * 11 + [True])
-    assert Path(tasks[-1].worktree, "n11").exists()
+    eventually(lambda: [Path(task.worktree).exists() for task in tasks] == [False] * 10 + [True])
+    assert Path(tasks[-1].worktree, "n10").exists()

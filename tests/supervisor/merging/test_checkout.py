@@ -23,10 +23,9 @@ UNUSUAL = {
 }
 
 
-@pytest.mark.parametrize("config", [{}, UNUSUAL], ids=["plain", "unusual"])
-def test_uncommitted_work_survives_and_stays_out_of_the_commit(project, config):
+def test_uncommitted_work_survives_and_stays_out_of_the_commit_whatever_the_config(project):
     project.commit({"three.txt": "three\n"})
-    for name, value in config.items():
+    for name, value in UNUSUAL.items():
         project.git("config", name, value)
     task = wrote(project, {"one.txt": "agent\n"})
     project.commit({"later.txt": "later\n"})
@@ -42,25 +41,24 @@ def test_uncommitted_work_survives_and_stays_out_of_the_commit(project, config):
     assert (subjects(project)[0], project.git("stash", "list")) == (task.title, "")
 
 
-@pytest.mark.parametrize(
-    ("theirs", "mine", "then"),
-    [
-        ("one.txt", "one.txt", ()),
-        ("one.txt", "one.txt", ("add", "one.txt")),
-        ("one.txt", "one.txt", ("update-index", "--assume-unchanged", "one.txt")),
-        ("new.txt", "new.txt", ()),
-        ("deep/new.txt", "deep", ()),
-        ("deep", "deep/mine.txt", ()),
-    ],
-)
-def test_an_overlap_is_refused_by_name(project, theirs, mine, then):
-    task = wrote(project, {theirs: "agent\n"})
-    project.write({mine: "mine\n"})
-    if then:
-        project.git(*then)
+def test_each_kind_of_overlap_is_refused_by_name(project):
+    project.commit(dict.fromkeys(["edited", "staged"], "old\n"))
+    same = ["edited", "staged", "untracked"]
+    task = wrote(project, dict.fromkeys([*same, "plain/new.txt", "folder"], "agent\n"))
+    mine = [*same, "plain", "folder/mine.txt"]
+    project.write(dict.fromkeys(mine, "mine\n"))
+    project.git("add", "staged")
     result = refused(project, task)
-    assert mine in result.refusal
+    assert f": {', '.join(sorted(mine))}. Commit it" in result.refusal
     assert not result.resolvable
+
+
+def test_an_edit_that_git_was_told_to_overlook_is_refused_by_name(project):
+    task = wrote(project, {"one.txt": "agent\n"})
+    project.write({"one.txt": "mine\n"})
+    project.git("update-index", "--assume-unchanged", "one.txt")
+    result = refused(project, task)
+    assert ("one.txt" in result.refusal, result.resolvable) == (True, False)
 
 
 def test_an_ignored_file_is_never_overwritten(project):
@@ -77,15 +75,16 @@ def test_files_may_become_folders_and_the_reverse(project):
     assert (project.read("one.txt/inner"), project.read("folder")) == ("a\n", "b\n")
 
 
-@pytest.mark.parametrize("operation", ["merge", "rebase", "cherry-pick"])
-def test_a_checkout_in_the_middle_of_something_is_refused(project, operation):
+def test_a_checkout_in_the_middle_of_something_is_refused(project):
     task = wrote(project, {"new.txt": "agent\n"})
     project.git("switch", "--quiet", "--create", "side")
     project.commit({"one.txt": "side\n"})
     project.git("switch", "--quiet", "main")
     project.commit({"one.txt": "main\n"})
-    subprocess.run(["git", operation, "side"], cwd=project.repo, env=project.env, capture_output=True)
-    assert f"middle of a {operation}" in refused(project, task).refusal
+    for operation in ("merge", "rebase", "cherry-pick"):
+        subprocess.run(["git", operation, "side"], cwd=project.repo, env=project.env, capture_output=True)
+        assert f"middle of a {operation}" in refused(project, task).refusal
+        project.git(operation, "--abort")
 
 
 def test_a_held_index_is_left_to_its_holder(project):

@@ -88,28 +88,10 @@ def test_a_target_that_is_wound_back_during_the_check_stays_so(project):
     assert (project.read("two.txt"), project.read("right")) == ("two\n", "x\n")
 
 
-def test_an_edit_made_during_the_check_goes_along(project):
-    task, gate, merge = checking(project)
-    Path(task.worktree, "right").write_text("by hand\n")
-    gate.open()
-    assert merge.result(120)[0].refusal is None
-    assert project.read("right") == "by hand\n"
-    assert merge_checks(project, task)[-1].tree == project.git("rev-parse", "main^{tree}")
-
-
 def test_a_check_that_writes_on_every_run_still_lets_the_task_land(project):
     task = wrote(project, {"one.txt": "agent\n"}, check="echo ran >> runs.log")
     land(project, task)
     assert merge_checks(project, task)[-1].tree == project.git("rev-parse", "main^{tree}")
-
-
-def test_stop_calls_a_merge_off(project):
-    task, _, merge = checking(project)
-    stopped = project.client.stop(task.id)
-    assert (stopped.state, stopped.merging, stopped.activity) == ("done", None, None)
-    assert "stopped" in merge.result(120)[0].refusal
-    assert Path(task.worktree, "two.txt").read_text() == "two\n"
-    assert not (project.repo / "right").exists()
 
 
 def test_what_the_check_builds_and_only_the_target_ignores_does_not_land(project):

@@ -45,64 +45,26 @@ def held_up(gate, call, *args, **options):
     return gate.reached()
 
 
-@pytest.mark.parametrize("place", ["check", "pre-commit", "post-commit", "post-merge"])
-def test_killed_in_a_check_or_a_hook(lone, place):
-    gate = Gate(lone)
-    task = wrote(lone, FILES, check=gate.line if place == "check" else None)
-    lone.commit({"two.txt": "later\n"})
-    hook(lone, place, gate.line)
-    held_up(gate, lone.client.merge, task.id)
-    lone.kill_supervisor()
-    gate.open()
-    lands_once(lone, task)
-    assert (lone.read("two.txt"), lone.git("status", "--porcelain")) == ("later\n", "")
-    assert lone.client.task(task.id).diff.files == len(FILES)
-    assert lone.client.task(task.id).activity is None
-
-
-def test_the_task_gets_its_own_files_back(lone):
-    gate = Gate(lone)
-    task = wrote(lone, FILES, check=f"{gate.line}; test ! -e theirs")
-    own = files_in(task.worktree)
-    lone.commit({"theirs": "x\n", "two.txt": "later\n"})
-    held_up(gate, lone.client.merge, task.id)
-    lone.kill_supervisor()
-    gate.open()
-    eventually(lambda: not lone.client.task(task.id).merging)
-    assert files_in(task.worktree) == own
-
-
-@pytest.mark.parametrize("git_too", [False, True], ids=["git lives", "git dies"])
-def test_killed_while_git_updates_the_checkout(lone, git_too):
-    gate, task = Gate(lone), wrote(lone, FILES)
-    slow_checkout(lone, gate)
-    lone.write({"two.txt": "mine\n"})
-    git = held_up(gate, lone.client.merge, task.id)
-    assert (lone.repo / "a.txt").exists()
-    lone.kill_supervisor()
-    if git_too:
-        os.kill(git, signal.SIGKILL)
-    gate.open()
-    lands_once(lone, task)
-    assert {name: lone.read(name) for name in FILES} == FILES
-    assert lone.git("status", "--porcelain") == " M two.txt"
-
-
 @pytest.mark.parametrize("place", ["check", "post-commit", "move", "move, with git", "post-merge"])
 def test_a_batch_that_is_killed_lands_each_task_once(lone, place):
     gate = Gate(lone)
-    tasks = many(lone, ["a.txt", "m.slow", "z.txt"], check=gate.line if place == "check" else None)
+    tasks = many(lone, [FILES, "z.txt"], check=gate.line if place == "check" else None)
+    lone.commit({"later.txt": "later\n"})
+    lone.write({"two.txt": "mine\n"})
     slow_checkout(lone, gate) if place.startswith("move") else hook(lone, place, gate.line)
     git = held_up(gate, merge_all, lone, tasks)
+    assert (lone.repo / "a.txt").exists() == (place not in ("check", "post-commit"))
     lone.kill_supervisor()
     if place == "move, with git":
         os.kill(git, signal.SIGKILL)
     gate.open()
     for task in tasks:
         lands_once(lone, task)
-        landed = lone.client.task(task.id).landed
-        assert lone.git("log", "--format=%s", f"{landed.before}..{landed.after}") == task.title
-    assert lone.git("status", "--porcelain") == ""
+        now = lone.client.task(task.id)
+        assert lone.git("log", "--format=%s", f"{now.landed.before}..{now.landed.after}") == task.title
+        assert (now.diff.files, now.activity) == (task.diff.files, None)
+    assert {name: lone.read(name) for name in FILES} == FILES
+    assert (lone.read("later.txt"), lone.git("status", "--porcelain")) == ("later\n", " M two.txt")
 
 
 def test_an_edit_made_after_the_crash_is_kept(lone):

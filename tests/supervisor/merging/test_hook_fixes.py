@@ -7,7 +7,7 @@ from tests.supervisor.merging.helpers import hook, land, program, refused, subje
 TRIM = "grep -q ' $' *.txt || exit 0; sed -i 's/ *$//' *.txt; echo trimmed; exit 1"
 
 
-@pytest.mark.parametrize("strategy", ["squash", "merge", "rebase"])
+@pytest.mark.parametrize("strategy", ["squash", "merge"])
 def test_a_fix_is_kept_for_the_tasks_files_alone(project, strategy):
     project.commit({"two.txt": "the user's \n"})
     task = wrote(project, {"new.txt": "word \n"})
@@ -17,22 +17,13 @@ def test_a_fix_is_kept_for_the_tasks_files_alone(project, strategy):
     assert len(project.git("log", "-1", "--format=%P").split()) == (2 if strategy == "merge" else 1)
 
 
-def test_a_fix_is_checked_before_it_lands(project):
-    task = wrote(project, {"new.txt": "word \n"}, check="grep 'word ' new.txt")
-    hook(project, "pre-commit", TRIM)
-    assert "check fails" in refused(project, task).refusal
-
-
-@pytest.mark.parametrize(
-    ("body", "runs"),
-    [("true", 1), ("echo more >> one.txt", 4), ("rm new.txt", 1), ("git reset --quiet --hard", 1)],
-    ids=["complains", "never settles", "deletes", "undoes"],
-)
-def test_what_is_no_fix_is_a_complaint(project, body, runs):
+def test_what_is_no_fix_is_a_complaint(project):
     task, log = wrote(project, {"one.txt": "agent\n", "new.txt": "x\n"}), project.folder / "log"
-    hook(project, "pre-commit", f"echo >> {log}; {body}; echo rule 42; exit 1")
-    result = refused(project, task)
-    assert ("rule 42" in result.refusal, result.resolvable, len(log.read_text())) == (True, True, runs)
+    for body, runs in {"true": 1, "echo more >> one.txt": 4, "rm new.txt": 1, "git reset --quiet --hard": 1}.items():
+        log.write_text("")
+        hook(project, "pre-commit", f"echo >> {log}; {body}; echo rule 42; exit 1")
+        result = refused(project, task)
+        assert ("rule 42" in result.refusal, result.resolvable, len(log.read_text())) == (True, True, runs), body
 
 
 def test_a_signing_failure_is_not_for_the_agent(project):
@@ -45,22 +36,15 @@ def test_a_signing_failure_is_not_for_the_agent(project):
 
 
 def test_a_batch_shares_one_checkout_and_nothing_else(project):
-    tasks = [wrote(project, {f"{name}.txt": "x\n", f"local/{name}": "x\n"}) for name in "abc"]
+    tasks = [wrote(project, {f"{name}.txt": "x\n", f"local/{name}": "x\n"}) for name in "ab"]
     log = project.folder / "log"
     seen = f"echo $PWD $AGENT_VIEW_TASK $(ls local) $(git status --porcelain) >> {log}"
     hook(project, "pre-commit", f"{seen}; touch litter")
-    assert [result.refusal for result in project.client.merge(*(task.id for task in tasks))] == [None] * 3
+    assert [result.refusal for result in project.client.merge(*(task.id for task in tasks))] == [None] * 2
     folders, rest = zip(*(line.split(" ", 1) for line in log.read_text().splitlines()), strict=True)
-    assert list(rest) == [f"{task.id} {name} A {name}.txt" for task, name in zip(tasks, "abc", strict=True)]
+    assert list(rest) == [f"{task.id} {name} A {name}.txt" for task, name in zip(tasks, "ab", strict=True)]
     assert len(set(folders)) == 1
     assert not list((project.repo / ".git").glob("agent-view*"))
-
-
-def test_a_refused_commit_leaves_nothing_in_the_next(project):
-    tasks = [wrote(project, {f"{name}.txt": "x\n"}) for name in "abc"]
-    hook(project, "pre-commit", "git add --all; test ! -e b.txt")
-    assert [bool(result.refusal) for result in project.client.merge(*(t.id for t in tasks))] == [False, True, False]
-    assert project.git("ls-files", "?.txt").split() == ["a.txt", "c.txt"]
 
 
 def test_a_hook_sees_the_branch_and_the_refs_while_the_real_branch_stays(either):

@@ -21,11 +21,11 @@ from tests.support.programs import needs
 from tests.support.project import is_running
 
 
-@pytest.mark.parametrize("strategy", ["squash", "merge", "rebase"])
-def test_a_hook_sees_the_change_and_can_refuse_it(project, strategy):
+def test_a_hook_sees_the_change_and_can_refuse_it(project):
     task = wrote(project, {"one.txt": "TODO\n"})
     hook(project, "pre-commit", "git diff --cached --name-only | xargs grep -H TODO && exit 1; exit 0")
-    assert "one.txt:TODO" in refused(project, task, strategy=strategy).refusal
+    for strategy in ("squash", "merge", "rebase"):
+        assert "one.txt:TODO" in refused(project, task, strategy=strategy).refusal, strategy
 
 
 def test_a_merge_commit_runs_its_own_hook(project):

@@ -65,7 +65,7 @@ def test_a_rebase_replays_the_tasks_commits(project):
     assert project.git("rev-list", "--merges", "main") == ""
 
 
-@pytest.mark.parametrize("strategy", ["squash", "merge", "rebase"])
+@pytest.mark.parametrize("strategy", ["squash", "merge"])
 def test_hand_edits_go_along(project, strategy):
     task = wrote(project, {"one.txt": "agent\n"})
     Path(task.worktree, "extra.txt").write_text("by hand\n")

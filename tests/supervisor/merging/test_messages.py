@@ -2,6 +2,9 @@
 
 import pytest
 
+from goals import Goal
+from sessions.summaries import with_summary
+from sessions.task import Task
 from tests.support.scripts import finish, write
 
 
@@ -50,9 +53,10 @@ REWORDED = (
         ("Added a retry option to the client", "Added a timeout option to the client", [0, 1]),
     ],
 )
-def test_what_is_said_again_is_said_once(project, first, second, kept):
-    task = follow_up(project, project.done(write("a.txt"), finish(first), finish(second)))
-    assert [" ".join(part.split()) for part in body(project, task)] == [(first, second)[place] for place in kept]
+def test_what_is_said_again_is_said_once(first, second, kept):
+    places = dict.fromkeys(("repo", "git_dir", "worktree", "branch", "target", "base"), "")
+    _, account = with_summary(Task(id="t1", title="Gate", goal=Goal("Gate"), summaries=(first,), **places), second)
+    assert list(account.summaries) == [(first, second)[place] for place in kept]
 
 
 def test_a_rewound_round_is_left_out_until_the_rewind_is_undone(project):

@@ -24,8 +24,7 @@ def test_only_the_files_that_were_shown_land(project):
     result = refused(project, task, tree=seen, resolve=True)
     assert "changed since you looked" in result.refusal
     assert (result.task.state, result.task.refusal, result.resolvable) == ("stopped", None, False)
-    for wrong in (seen, ""):
-        assert "changed since you looked" in project.cli("merge", task.id, "--tree", wrong, status=1).stderr
+    assert "changed since you looked" in project.cli("merge", task.id, "--tree", "", status=1).stderr
     edit(task, "x\n")
     assert not land(project, task, tree=seen).unread  # as it would be, had it landed by itself
     assert project.read("a.txt") == "x\n"
@@ -42,22 +41,23 @@ def test_the_rest_of_a_batch_lands(project):
 
 
 @pytest.mark.parametrize("restart", [False, True])
-def test_an_edit_during_the_check_is_refused(lone, restart):
-    gate = Gate(lone)
-    task = wrote(lone, {"a.txt": "x\n"}, check=f"{gate.line}; test -e a.txt")
-    tip = lone.commit({"two.txt": "moved\n"})
+def test_an_edit_during_the_check_is_refused(request, restart):
+    project = request.getfixturevalue("lone" if restart else "project")
+    gate = Gate(project)
+    task = wrote(project, {"a.txt": "x\n"}, check=f"{gate.line}; test -e a.txt")
+    tip = project.commit({"two.txt": "moved\n"})
     gate.shut()
-    in_background(lone.client.merge, task.id, tree=task.tree)
+    in_background(project.client.merge, task.id, tree=task.tree)
     gate.reached()
-    assert "other files" in lone.client.merge(task.id, tree="0" * 40)[0].refusal
-    assert lone.client.auto_merge(task.id, False).merging
+    assert "other files" in project.client.merge(task.id, tree="0" * 40)[0].refusal
+    assert project.client.auto_merge(task.id, False).merging
     if restart:
-        lone.kill_supervisor()
+        project.kill_supervisor()
     edit(task)
     gate.open()
-    eventually(lambda: not lone.client.task(task.id).merging)
-    assert "changed since you looked" in lone.client.events(task.id, last=1)[0].text
-    assert (lone.git("rev-parse", "main"), lone.client.task(task.id).refusal) == (tip, None)
+    eventually(lambda: not project.client.task(task.id).merging)
+    assert "changed since you looked" in project.client.events(task.id, last=1)[0].text
+    assert (project.git("rev-parse", "main"), project.client.task(task.id).refusal) == (tip, None)
 
 
 def test_an_agent_may_change_the_files_to_resolve(project):

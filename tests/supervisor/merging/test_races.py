@@ -54,7 +54,16 @@ def add_other_branch(project):
 
 
 leaving = pytest.mark.parametrize(
-    ("how", "branch"), [("-c side", "side"), ("other", "other"), ("--detach", ""), ("--orphan empty", "empty")]
+    ("either", "how", "branch"),
+    [
+        ("project", "-c side", "side"),
+        ("project", "other", "other"),
+        ("project", "--detach", ""),
+        ("project", "--orphan empty", "empty"),
+        ("reftable", "-c side", "side"),
+        ("reftable", "other", "other"),
+    ],
+    indirect=["either"],
 )
 
 

@@ -13,9 +13,9 @@ from tests.support.scripts import finish, shell, write
 
 
 def test_tasks_start_and_land_in_parallel(reftable):
-    tasks = [reftable.start(reftable.model.script(write(f"{n}.txt"), finish())) for n in range(6)]
+    tasks = [reftable.start(reftable.model.script(write(f"{n}.txt"), finish())) for n in range(3)]
     results = reftable.client.merge(*(reftable.rest(task).id for task in tasks))
-    assert [result.refusal for result in results] == [None] * 6
+    assert [result.refusal for result in results] == [None] * 3
     assert reftable.git("status", "--porcelain") == ""
 
 

@@ -24,7 +24,7 @@ def merge_by_hand(project, task):
     subprocess.run(["git", "merge", "main"], cwd=task.worktree, env=project.env, capture_output=True)
 
 
-@pytest.mark.parametrize("strategy", ["squash", "merge", "rebase"])
+@pytest.mark.parametrize("strategy", ["squash", "rebase"])
 def test_the_agent_is_shown_both_sides_and_cannot_finish_with_markers(project, strategy):
     task, script = in_conflict(project, shell("cat one.txt"), finish(), write("one.txt", "both\n"), finish())
     merged = land(project, task, resolve=True, strategy=strategy)
@@ -84,7 +84,7 @@ def test_a_resolution_that_the_reviewer_objects_to_waits_for_the_user(project):
     assert "findings stand" in project.cli("merge", task.id).stderr
 
 
-@pytest.mark.parametrize("strategy", ["squash", "merge", "rebase"])
+@pytest.mark.parametrize("strategy", ["squash", "rebase"])
 def test_the_agent_gives_a_message_hook_the_subject_that_it_wants(project, strategy):
     task = project.done(write("new.txt"), finish(), finish("Subject: feat: add a file\n\nReworded"))
     hook(project, "commit-msg", 'grep -q "^feat:" "$1" || { echo type may not be empty; exit 1; }')

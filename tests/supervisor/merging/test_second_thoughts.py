@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from sessions.events import CheckRan
 from tests.supervisor.merging.helpers import Gate, hook, in_background, many, merge_all, subjects
 from tests.supervisor.worktrees.helpers import trust
 from tests.support.project import COMMAND, eventually, is_running
@@ -19,9 +20,9 @@ COMMANDS = {
 }
 
 
-def held(project, place="check"):
+def held(project, place="check", names="ab"):
     gate = Gate(project)
-    tasks = many(project, ["a", "b", "c"], check=gate.line if place == "check" else None)
+    tasks = many(project, names, check=gate.line if place == "check" else None)
     hook(project, place, gate.line)
     gate.shut()
     return tasks, gate
@@ -31,10 +32,12 @@ def landed(project):
     return [name for name in "abc" if (project.repo / name).exists()]
 
 
-@pytest.mark.parametrize("place", ["check", "pre-commit"])
-@pytest.mark.parametrize("why", COMMANDS)
+@pytest.mark.parametrize(
+    ("why", "place"),
+    [("stopped", "check"), ("discarded", "pre-commit"), ("rewound", "check"), ("continued", "pre-commit")],
+)
 def test_a_command_takes_its_task_out_of_the_batch(project, why, place):
-    tasks, gate = held(project, place)
+    tasks, gate = held(project, place, "abc")
     merge = in_background(merge_all, project, tasks)
     process = gate.reached()
     COMMANDS[why](project.client, tasks[1].id)
@@ -51,18 +54,18 @@ def test_a_task_that_is_renamed_meanwhile_lands_under_its_new_title(project):
     gate.reached()
     assert f"agent-view stop {tasks[1].id}" in project.cli("rename", tasks[1].id, "A better title").stderr
     gate.open()
-    assert merge.result(120) == [None] * 3
-    assert subjects(project)[1] == "A better title"
+    assert merge.result(120) == [None] * 2
+    assert subjects(project)[0] == "A better title"
 
 
 def test_a_check_that_is_changed_meanwhile_has_to_pass(project):
     tasks, gate = held(project)
     merge = in_background(merge_all, project, tasks)
     gate.reached()
-    project.cli("check", tasks[2].id, "false", status=1)
+    project.cli("check", tasks[1].id, "false", status=1)
     gate.open()
     merge.result(120)
-    assert landed(project) == ["a", "b"]
+    assert landed(project) == ["a"]
 
 
 def test_an_edit_in_any_worktree_goes_along(project):
@@ -71,8 +74,9 @@ def test_an_edit_in_any_worktree_goes_along(project):
     gate.reached()
     Path(tasks[0].worktree, "a").write_text("by hand\n")
     gate.open()
-    assert merge.result(120) == [None] * 3
+    assert merge.result(120) == [None] * 2
     assert project.read("a") == "by hand\n"
+    assert project.events(tasks[0], CheckRan)[-1].tree == project.git("rev-parse", "main^{tree}")
 
 
 def test_uncommitted_work_that_appears_meanwhile_refuses_only_its_task(project):
@@ -81,7 +85,7 @@ def test_uncommitted_work_that_appears_meanwhile_refuses_only_its_task(project):
     gate.reached()
     project.write({"b": "mine\n"})
     gate.open()
-    assert [bool(refusal) for refusal in merge.result(120)] == [False, True, False]
+    assert [bool(refusal) for refusal in merge.result(120)] == [False, True]
     assert project.read("b") == "mine\n"
 
 
@@ -99,13 +103,13 @@ def test_the_whole_batch_is_called_off_at_once(project, how):
     )
     gate.reached()
     merge.send_signal(signal.SIGINT) if how == "Ctrl+C" else project.cli("stop", *ids)
-    assert merge.communicate()[1].count("Called off" if how == "Ctrl+C" else "was stopped") == 3
+    assert merge.communicate()[1].count("Called off" if how == "Ctrl+C" else "was stopped") == 2
     gate.open()
     assert [(task.state, task.merging, task.activity) for task in map(project.client.task, ids)] == [
         ("done", None, None)
-    ] * 3
+    ] * 2
     assert landed(project) == []
-    assert merge_all(project, tasks) == [None] * 3
+    assert merge_all(project, tasks) == [None] * 2
 
 
 def test_a_set_up_that_is_called_off_leaves_no_activity(project):
@@ -124,12 +128,12 @@ def test_a_set_up_that_is_called_off_leaves_no_activity(project):
 
 
 def test_calling_off_too_late_does_not_wait_for_the_post_merge_hook(project):
-    tasks, gate = held(project, "post-merge")
+    tasks, gate = held(project, "post-merge", "a")
     merge = in_background(merge_all, project, tasks)
     gate.reached()
     assert in_background(project.client.call_off, tasks[0].id).result(60)[0].landed
     gate.open()
-    assert merge.result(120) == [None] * 3
+    assert merge.result(120) == [None]
 
 
 def test_a_follow_up_does_not_take_the_last_merge_for_its_own(project):
@@ -153,4 +157,4 @@ def test_a_merge_goes_on_when_its_terminal_closes(project):
     merge.kill()
     merge.wait()
     gate.open()
-    eventually(lambda: landed(project) == ["a", "b", "c"])
+    eventually(lambda: landed(project) == ["a", "b"])

@@ -9,10 +9,10 @@ from tests.supervisor.merging.helpers import land, picture, subjects, wrote
 from tests.supervisor.worktrees.helpers import read
 from tests.support.scripts import ask, finish, write
 
-each_strategy = pytest.mark.parametrize("strategy", ["squash", "merge", "rebase"])
+either_shape = pytest.mark.parametrize("strategy", ["squash", "merge"])  # a rebase is taken back as a squash is
 
 
-@each_strategy
+@either_shape
 def test_the_latest_merge_goes_without_a_trace(project, strategy):
     task = wrote(project, {"one.txt": "agent\n", "new.txt": "x\n", ".env": "kept\n"})
     project.write({"two.txt": "staged\n", "mine.txt": "untracked\n"})
@@ -25,7 +25,7 @@ def test_the_latest_merge_goes_without_a_trace(project, strategy):
     assert Path(task.worktree, ".env").read_text() == "kept\n"
 
 
-@each_strategy
+@either_shape
 def test_later_commits_are_kept_and_the_task_can_land_again(project, strategy):
     task = wrote(project, {"one.txt": "agent\n"})
     land(project, task, strategy=strategy)
