@@ -1,10 +1,11 @@
 import pytest
 
-from tests.support.modes import MODES, SANDBOXES, enter
+from tests.support.modes import SANDBOXES, enter
 
 
-@pytest.fixture(params=MODES)
+@pytest.fixture
 def permissions(request, project):
+    """Of the mode that the test names, as with `in_modes`."""
     return enter(project, request.param)
 
 

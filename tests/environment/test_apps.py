@@ -117,22 +117,23 @@ def test_an_app_has_what_its_task_built_and_is_not_taken_for_its_helper(project)
 
 
 @needs("bwrap")
-def test_a_build_without_a_confined_tasks_changes_is_told_of(lone):
-    permissions = modes.enter(lone, "bubblewrap")
-    lone.commit({".gitignore": "dist/\n"})
-    with_run(lone, f"{SERVE} $PORT -d dist", setup="mkdir -p dist; cp *.txt dist")
-    task = lone.done(write("new.txt", "agent"), finish(), permissions=permissions)
-    assert "lacks the task's changes" in lone.cli("try", task.id).stderr
-    lone.client.setup(task.id)
-    lone.client.stop_app(task.id)
-    tried = json.loads(lone.cli("try", task.id, "--json").stdout)
+def test_a_build_without_a_confined_tasks_changes_is_told_of(project):
+    permissions = modes.enter(project, "bubblewrap")
+    project.commit({".gitignore": "dist/\n"})
+    with_run(project, f"{SERVE} $PORT -d dist", setup="mkdir -p dist; cp *.txt dist")
+    task = project.done(write("new.txt", "agent"), finish(), permissions=permissions)
+    assert "lacks the task's changes" in project.cli("try", task.id).stderr
+    project.client.setup(task.id)
+    project.client.stop_app(task.id)
+    tried = json.loads(project.cli("try", task.id, "--json").stdout)
     assert (fetch(tried["url"], "new.txt"), tried["warning"]) == ("agent", None)
+    project.client.stop_app(task.id)
 
 
 @needs("bwrap")
-def test_the_relay_runs_no_python_from_a_tasks_mounts(lone):
-    modes.enter(lone, "bubblewrap")
-    covered = Namespaces(Programs.on_path(lone.env), ["--tmpfs", str(Path(sys.executable).parent)])
+def test_the_relay_runs_no_python_from_a_tasks_mounts(project):
+    modes.enter(project, "bubblewrap")
+    covered = Namespaces(Programs.on_path(project.env), ["--tmpfs", str(Path(sys.executable).parent)])
     with closing(covered), closing(InnerLoopback(covered.loopback_entry())) as loopback:
         assert loopback.listeners() == []
 

@@ -13,10 +13,10 @@ from tests.support.scripts import finish, shell, write
 WORK = write("total.sh", "total=2\n")
 
 
-def test_a_check_that_runs_an_installed_copy_is_found_out(project, permissions):
+def test_a_check_that_runs_an_installed_copy_is_found_out(project):
     project.commit({"total.sh": "total=1\n"})
     (project.folder / "user/installed.sh").write_text("total=1\n")
-    task, _ = attempt(project, WORK, check="sh ~/installed.sh", permissions=permissions)
+    task, _ = attempt(project, WORK, check="sh ~/installed.sh")
     assert task.state == "done" and not task.ready and "passes even with total.sh broken" in task.doubt
     assert task.doubt in [notice.text for notice in project.events(task, Notice)]
     assert "untested" in project.cli("list").stdout

@@ -10,15 +10,15 @@ from sessions.client import Client
 from tests.environment.helpers import activate, install_shop
 from tests.supervisor.merging.helpers import land
 from tests.supervisor.worktrees.helpers import add_submodule, another_round, branches, in_worktree, read, trust
+from tests.support.modes import in_modes
 from tests.support.project import eventually
 from tests.support.scripts import finish, shell, together, write
 
 TWO_ROUNDS = (write("first.txt"), finish(), write("second.txt"), finish())
 
 
-@pytest.mark.parametrize("names", [["mine"], ["first", "feature/mine"]])
-def test_a_task_follows_its_renamed_branch(project, names):
-    task = project.done(*TWO_ROUNDS)
+def test_a_task_follows_its_renamed_branch(project):
+    task, names = project.done(*TWO_ROUNDS), ["first", "feature/mine"]
     for name in names:
         in_worktree(project, task, "branch", "-m", name)
     assert project.client.task(task.id).branch == names[-1]
@@ -65,32 +65,30 @@ def test_both_can_move_while_it_runs(project):
 
 
 @pytest.mark.parametrize("restart", [False, True])
-def test_tasks_grants_and_trust_follow_a_renamed_repository(lone, restart):
-    add_submodule(lone)
-    trust(lone, 'check = "git -C library status"')
-    asking = lone.rest(lone.start(lone.model.script(shell("echo a"), finish()), permissions="ask"), "needs_input")
-    lone.client.approve(asking.id, always=True)
-    lone.client.discard(lone.rest(asking).id)
-    task = lone.done(*TWO_ROUNDS)
+def test_tasks_grants_and_trust_follow_a_renamed_repository(request, restart):
+    project = request.getfixturevalue("lone" if restart else "project")
+    add_submodule(project)
+    trust(project, 'check = "git -C library status"')
+    asking = project.rest(
+        project.start(project.model.script(shell("echo a"), finish()), permissions="ask"), "needs_input"
+    )
+    project.client.approve(asking.id, always=True)
+    project.client.discard(project.rest(asking).id)
+    task = project.done(*TWO_ROUNDS)
     if restart:
-        lone.client.stop_supervisor()
+        project.client.stop_supervisor()
     for name in ("renamed", "repo", "deeper/again"):
-        (lone.folder / name).parent.mkdir(exist_ok=True)
-        lone.repo = lone.repo.rename(lone.folder / name)
-        assert lone.client.task(task.id).repo == str(lone.repo)
-    assert [found.id for found in lone.client.tasks(closed=True)] == [asking.id, task.id]
-    assert lone.client.grants() == ["echo"] and lone.client.repository().trusted
-    assert another_round(lone, task).verified and lone.client.restore(asking.id).state == "done"
-    land(lone, task)
-    assert lone.read("second.txt")
+        (project.folder / name).parent.mkdir(exist_ok=True)
+        project.repo = project.repo.rename(project.folder / name)
+        assert project.client.task(task.id).repo == str(project.repo)
+    assert [found.id for found in project.client.tasks(closed=True)] == [asking.id, task.id]
+    assert project.client.grants() == ["echo"] and project.client.repository().trusted
+    assert another_round(project, task).verified and project.client.restore(asking.id).state == "done"
+    land(project, task)
+    assert project.read("second.txt")
 
 
-def test_a_copy_of_the_repository_takes_no_tasks(project):
-    task = project.done(write("new.txt"), finish())
-    copy = shutil.copytree(project.repo, project.folder / "copy")
-    assert Client(copy, project.env).tasks() == [] and project.client.task(task.id).repo == str(project.repo)
-
-
+@in_modes("unconfined", "bubblewrap")
 def test_a_check_still_tests_the_tasks_code_after_its_worktree_has_moved(project, permissions):
     install_shop(project, project.repo / ".venv")
     activate(project, project.repo / ".venv")
@@ -103,10 +101,10 @@ def test_a_check_still_tests_the_tasks_code_after_its_worktree_has_moved(project
     assert not project.client.check(task.id).passed
 
 
-def test_a_copy_takes_the_tasks_once_the_original_is_deleted(project):
+def test_a_copy_takes_the_tasks_only_once_the_original_is_deleted(project):
     task = project.done(write("new.txt"), finish())
     copy = Client(shutil.copytree(project.repo, project.folder / "copy"), project.env)
-    assert copy.tasks() == []
+    assert copy.tasks() == [] and project.client.task(task.id).repo == str(project.repo)
     shutil.rmtree(project.repo)
     project.repo = copy.folder
     assert [found.id for found in copy.tasks()] == [task.id]

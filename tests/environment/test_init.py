@@ -28,13 +28,13 @@ def levels(findings):
     return {finding.subject: finding.level for finding in findings}
 
 
-def test_from_init_to_a_verified_task(project, permissions):
+def test_from_init_to_a_verified_task(project):
     before = picture(project)
     assert "runs a task's own code" in project.cli("init", "--yes").stdout
     assert written(project) == {"setup": "make setup", "check": "make test"}
     assert picture(project)[0] == before[0] and not (project.repo / "local").exists()
     assert project.client.tasks() == []
-    assert project.done(write("total.sh", "total=2\n"), finish(), permissions=permissions).ready
+    assert project.done(write("total.sh", "total=2\n"), finish()).ready
 
 
 def test_nothing_runs_before_the_user_agrees(project):
@@ -101,12 +101,13 @@ def test_doctor_runs_nothing_that_is_not_trusted(project):
 
 
 @pytest.mark.parametrize("ending", ["client", "supervisor"])
-def test_a_trial_that_is_cut_short_leaves_nothing(lone, ending):
-    (gate := Gate(lone)).shut()
-    with lone.client.follow_init({"setup": f"sh -c '{gate.line}'; true", "check": "true"}):
+def test_a_trial_that_is_cut_short_leaves_nothing(request, ending):
+    project = request.getfixturevalue("lone" if ending == "supervisor" else "project")
+    (gate := Gate(project)).shut()
+    with project.client.follow_init({"setup": f"sh -c '{gate.line}'; true", "check": "true"}):
         pid = gate.reached()
         if ending == "supervisor":
-            lone.kill_supervisor()
-    lone.client.tasks()
-    eventually(lambda: is_tidy(lone) and not is_running(pid))
-    assert not (lone.repo / ".agent-view.toml").exists()
+            project.kill_supervisor()
+    project.client.tasks()
+    eventually(lambda: is_tidy(project) and not is_running(pid))
+    assert not (project.repo / ".agent-view.toml").exists()

@@ -11,6 +11,7 @@ from sessions.events import Notice
 from tests.environment.helpers import in_a_spare
 from tests.supervisor.merging.helpers import Gate, in_background, is_tidy, land, wrote
 from tests.supervisor.worktrees.helpers import put, trust
+from tests.support.modes import in_modes
 from tests.support.project import eventually, is_running
 from tests.support.scripts import finish, shell
 
@@ -38,6 +39,7 @@ def finding(project, task):
     return text
 
 
+@in_modes("unconfined", "bubblewrap")
 def test_tests_that_fail_without_the_change_prove_it(shop, permissions):
     task = wrote(shop, SHARP, check=SUITE, permissions=permissions)
     assert finding(shop, task).startswith("Proven") and "wrong total" in finding(shop, task)
@@ -45,6 +47,7 @@ def test_tests_that_fail_without_the_change_prove_it(shop, permissions):
     assert land(shop, task).proven and is_tidy(shop)
 
 
+@in_modes("landlock")  # which looks for the most signs
 def test_an_ordinary_error_is_not_taken_for_the_sandboxs_doing(shop, permissions):
     errors = "ModuleNotFoundError in numberOfSteps, fileAccess and filePermissions"
     files = FIX | {"tests/test_total.sh": f"grep 2 total.txt || {{ echo {errors}; false; }}\n"}
@@ -86,10 +89,18 @@ def test_a_moved_test_that_clashes_with_its_old_self_is_no_proof(shop):
     assert "pass without" in finding(shop, task)
 
 
-@pytest.mark.parametrize("failure", ["echo Network is unreachable; false", "kill -9 $PPID; sleep 5"])
-def test_a_check_that_was_blocked_or_killed_is_no_proof(shop, confined, failure):
+@pytest.mark.parametrize(
+    ("permissions", "failure"),
+    [
+        ("bubblewrap", "echo Network is unreachable; false"),
+        ("bubblewrap", "kill -9 $PPID; sleep 5"),
+        ("landlock", "kill -9 $PPID; sleep 5"),
+    ],
+    indirect=["permissions"],
+)
+def test_a_check_that_was_blocked_or_killed_is_no_proof(shop, permissions, failure):
     files = FIX | {"tests/test_total.sh": f"grep 2 total.txt || {{ {failure}; }}\n"}
-    assert "blocked or killed" in finding(shop, wrote(shop, files, check=SUITE, permissions=confined))
+    assert "blocked or killed" in finding(shop, wrote(shop, files, check=SUITE, permissions=permissions))
 
 
 def test_a_set_up_that_fails_is_no_proof_and_another_check_tries_again(shop):
@@ -103,16 +114,17 @@ def test_a_set_up_that_fails_is_no_proof_and_another_check_tries_again(shop):
     eventually(lambda: shop.client.task(task.id).proven)
 
 
-def test_the_set_up_never_runs_the_tasks_tests(shop, confined):
+@in_modes("bubblewrap")
+def test_the_set_up_never_runs_the_tasks_tests(shop, permissions):
     marker = shop.folder / "ran-unconfined"
     trust(shop, f"setup = '{SUITE}'\nteardown = '{SUITE}'")
     files = SHARP | {"tests/test_a.sh": f"touch {marker} 2> /dev/null; true\n"}
-    assert finding(shop, wrote(shop, files, check=SUITE, permissions=confined)).startswith("Proven")
+    assert finding(shop, wrote(shop, files, check=SUITE, permissions=permissions)).startswith("Proven")
     (spare,) = (
         entry.task for entry in shop.client.disk() if (shop.repo / ".git/agent-view-spares" / entry.task).exists()
     )
     second = wrote(
-        shop, files | {"total.txt": "1 2\n", "tests/test_total.sh": "true\n"}, check=SUITE, permissions=confined
+        shop, files | {"total.txt": "1 2\n", "tests/test_total.sh": "true\n"}, check=SUITE, permissions=permissions
     )
     assert "pass without" in finding(shop, second)  # so the spare is left holding its tests
     assert shop.client.clean([spare]) and not marker.exists()

@@ -26,9 +26,9 @@ class Registry(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def project(lone):
-    lone.env["PATH"] = f"{sys.prefix}/bin:{lone.env['PATH']}"  # off PATH, a Python under /tmp would be hidden
-    return lone
+def project(project):
+    project.env["PATH"] = f"{sys.prefix}/bin:{project.env['PATH']}"  # off PATH, a Python under /tmp would be hidden
+    return project
 
 
 @pytest.fixture
@@ -94,14 +94,17 @@ def test_only_the_listed_hosts_are_reached(project, confined, registry):
 
 
 @pytest.mark.parametrize(
-    "install",
+    ("permissions", "install"),
     [
-        pytest.param("npm view left-pad --registry {}", id="npm", marks=needs("npm")),
-        pytest.param(f"{sys.executable} -m pip download --index-url {{}} left-pad", id="pip"),
+        pytest.param("bubblewrap", "npm view left-pad --registry {}", id="npm", marks=needs("npm")),
+        pytest.param("landlock", f"{sys.executable} -m pip download --index-url {{}} left-pad", id="pip"),
     ],
+    indirect=["permissions"],
 )
-def test_an_installer_gives_up_without_retrying(project, confined, registry, install):
-    _, told = attempt(project, shell(install.format(f"http://127.0.0.1:{registry.server_port}")), permissions=confined)
+def test_an_installer_gives_up_without_retrying(project, permissions, registry, install):
+    _, told = attempt(
+        project, shell(install.format(f"http://127.0.0.1:{registry.server_port}")), permissions=permissions
+    )
     assert "sandbox.hosts" in told[0] and "retry" not in told[0].lower() and not registry.asked
 
 

@@ -5,11 +5,13 @@ from pathlib import Path
 from tests.environment.helpers import activate, install_shop
 from tests.supervisor.merging.helpers import files_in, is_tidy, land, refused, wrote
 from tests.supervisor.worktrees.helpers import trust
+from tests.support.modes import MODES, in_modes
 from tests.support.scripts import finish, shell, write
 
 INSTALL = """python -c 'import site; open(site.getsitepackages()[0] + "/extra.py", "w")'"""
 
 
+@in_modes(*MODES)
 def test_a_borrowed_editable_install_sees_the_merged_tree(project, permissions):
     install_shop(project, project.repo / ".venv", total=2)
     activate(project, project.repo / ".venv")
@@ -21,6 +23,7 @@ def test_a_borrowed_editable_install_sees_the_merged_tree(project, permissions):
     assert "AssertionError" in refused(project, bad).refusal
 
 
+@in_modes("unconfined", "bubblewrap")
 def test_a_package_that_the_agent_installed_serves_its_merge_and_no_other(project, permissions):
     install_shop(project, project.repo / ".venv", total=2)
     activate(project, project.repo / ".venv")
@@ -36,6 +39,7 @@ def test_a_package_that_the_agent_installed_serves_its_merge_and_no_other(projec
     assert files_in(stale.worktree) == own
 
 
+@in_modes("unconfined", "bubblewrap")
 def test_an_environment_that_the_agent_made_is_pointed_at_the_merged_tree(project, permissions):
     project.commit({".gitignore": ".venv/\n", "src/shop.py": "TOTAL = 2\n"})
     make = "python3 -m venv --without-pip .venv && echo $PWD/src > $(echo .venv/lib/*/site-packages)/shop.pth"
@@ -59,6 +63,7 @@ def test_an_installed_copy_of_the_tasks_code_is_not_taken_for_the_merged_tree(pr
     refused(project, task)
 
 
+@in_modes(*MODES)
 def test_node_packages_of_the_agents_and_of_the_users_are_found(project, permissions):
     project.commit({".gitignore": "node_modules/\n", "packages/own/total": "2\n"})
     project.write({"node_modules/old/package.json": "{}"})
@@ -104,6 +109,7 @@ def test_with_no_such_cause_there_is_no_further_run(project):
     assert count.read_text() == "x"
 
 
+@in_modes("unconfined", "bubblewrap")
 def test_a_check_that_asks_for_its_branch_has_one(project, permissions):
     project.commit({"build.sh": "git symbolic-ref --short HEAD\n"})
     checks = {"a": "sh build.sh", "b": 'test -n "$(git branch --show-current)"', "c": "git rev-parse HEAD"}

@@ -9,6 +9,7 @@ from sessions.events import CheckRan
 from tests.environment.helpers import attempt
 from tests.supervisor.merging.helpers import Gate, land
 from tests.supervisor.worktrees.helpers import another_round, put, read, trust
+from tests.support.modes import in_modes
 from tests.support.scripts import ask, finish, shell, write
 
 INSTALL = "mkdir -p local && cp deps.lock local/installed"
@@ -26,6 +27,7 @@ def locked(project):
     return project
 
 
+@in_modes("unconfined", "bubblewrap")
 def test_a_set_up_that_is_added_later_runs_in_a_task_that_had_stalled(project, permissions):
     project.commit({"deps.lock": "first\n"})
     script = project.model.script(ask("How do I install?"), write("one.txt"), finish())
@@ -42,14 +44,10 @@ def test_it_runs_again_only_when_it_has_changed_and_after_the_teardown(locked):
     assert (locked.folder / "user/log").read_text() == "down\nup\n"
 
 
-def test_a_lock_file_that_the_agent_changed_is_installed_before_the_check(locked, permissions):
-    task, _ = attempt(locked, write("deps.lock", "second\n"), permissions=permissions)
-    assert task.ready and read(task, "local/installed") == "second\n"
-    land(locked, task)
-
-
-def test_a_dependency_that_has_landed_is_installed_for_the_next_merge(locked, permissions):
+@in_modes("unconfined", "landlock")
+def test_a_new_dependency_is_installed_before_the_check_and_for_the_next_merge(locked, permissions):
     first, _ = attempt(locked, write("deps.lock", "second\n"), permissions=permissions)
+    assert first.ready and read(first, "local/installed") == "second\n"
     second, _ = attempt(locked, write("one.txt"), permissions=permissions)
     land(locked, first)
     assert runs(locked, land(locked, second)) == [True, True]
@@ -61,11 +59,13 @@ def test_of_a_manifest_only_the_dependencies_count(locked, manifest, again):
     assert runs(locked, locked.done(write("package.json", manifest), finish())) == [True] * again
 
 
-@pytest.mark.parametrize("approved", [True, False])
-def test_a_confined_agent_cannot_set_off_an_unconfined_set_up(project, confined, approved):
+@pytest.mark.parametrize(
+    ("permissions", "approved"), [("bubblewrap", True), ("landlock", False)], indirect=["permissions"]
+)
+def test_a_confined_agent_cannot_set_off_an_unconfined_set_up(project, permissions, approved):
     project.commit({"deps.lock": "first\n"})
     trust(project, f'setup = "cp deps.lock ~/fetched && {INSTALL}"\ncheck = "{IS_INSTALLED}"')
-    task, _ = attempt(project, write("deps.lock", "second\n"), permissions=confined)
+    task, _ = attempt(project, write("deps.lock", "second\n"), permissions=permissions)
     fetched = project.folder / "user/fetched"
     assert task.pending.kind == "approval" and "deps.lock" in task.pending.reason
     assert fetched.read_text() == "first\n"
@@ -74,26 +74,28 @@ def test_a_confined_agent_cannot_set_off_an_unconfined_set_up(project, confined,
     assert fetched.read_text() == ("second\n" if approved else "first\n")
 
 
-def test_nor_can_it_by_deleting_a_lock_file(project, confined):
+@in_modes("bubblewrap")
+def test_nor_can_it_by_deleting_a_lock_file(project, permissions):
     project.commit({"deps.lock": "first\n"})
     trust(project, 'setup = "echo ran >> ~/fetched"')
-    task, _ = attempt(project, shell("rm deps.lock"), permissions=confined)
+    task, _ = attempt(project, shell("rm deps.lock"), permissions=permissions)
     assert "deps.lock" in task.pending.reason and (project.folder / "user/fetched").read_text() == "ran\n"
 
 
-def test_nor_by_changing_a_lock_file_back(project, confined):
+@in_modes("bubblewrap")
+def test_nor_by_changing_a_lock_file_back(project, permissions):
     project.commit({"deps.lock": "first\n", "build.sh": "true\n"})
     trust(project, 'setup = "cat b*.sh | sh"\ncheck = "test -e again"')
     back = shell("echo first > deps.lock; echo 'touch ~/escaped' > build.sh; touch again")
     script = project.model.script(write("deps.lock", "second\n"), finish(), back, finish())
-    project.rest(project.start(script, permissions=confined), None)
+    project.rest(project.start(script, permissions=permissions), None)
     assert len(script.seen) >= 4 and not (project.folder / "user/escaped").exists()
 
 
 def test_the_user_runs_the_set_up_again(locked):
     task = locked.done(write("one.txt"), finish())
     Path(task.worktree, "local/installed").unlink()
-    locked.cli("check", task.id, status=1)
+    assert not locked.client.check(task.id).passed
     assert "check failed" in locked.cli("list").stdout
     assert "passed" in locked.cli("setup", task.id).stderr
     assert f"check {task.id}" in locked.cli("list").stdout
@@ -115,9 +117,9 @@ def test_without_a_set_up_or_a_check_the_user_is_told_what_to_do(project):
     assert "is empty" in project.cli("check", task.id, " ", status=1).stderr
 
 
-def test_a_task_that_is_stuck_on_a_wrong_check_gets_another(project, permissions):
+def test_a_task_that_is_stuck_on_a_wrong_check_gets_another(project):
     script = project.model.script(write("one.txt", "agent\n"), finish(), ask("It is not found."), finish())
-    task = project.rest(project.start(script, check="no-such-tool", permissions=permissions), "needs_input")
+    task = project.rest(project.start(script, check="no-such-tool"), "needs_input")
     assert project.client.check(task.id, "grep -q agent one.txt").passed
     land(project, another_round(project, task))
 

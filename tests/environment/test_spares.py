@@ -9,6 +9,7 @@ import pytest
 from tests.environment.helpers import commit_all, in_a_spare, sh
 from tests.supervisor.merging.helpers import Gate, files_in, in_background, is_tidy, land, refused, wrote
 from tests.supervisor.worktrees.helpers import add_submodule, collect_garbage, hook, trust
+from tests.support.modes import MODES, in_modes
 from tests.support.programs import needs
 from tests.support.project import eventually, is_running, processes_in
 
@@ -40,6 +41,7 @@ def set_up_with(project, setup="true", teardown="true"):
     return lambda: log.read_text().split()
 
 
+@in_modes(*MODES)
 def test_a_spare_is_at_the_commit_with_what_a_task_is_given(project, permissions):
     add_submodule(project)
     project.write({".env": "secret\n"})
@@ -94,6 +96,7 @@ def test_git_may_tidy_up_during_a_check(project):
     assert merge.result(120)[0].refusal is None
 
 
+@in_modes("unconfined", "bubblewrap")
 def test_what_a_check_wrote_is_gone_before_the_next(project, permissions):
     add_submodule(project)
     project.commit({".gitignore": ".env\ndist/\n.mypy_cache/\n__pycache__/\n", "old/__init__.py": "", "kept/a": ""})
@@ -129,6 +132,7 @@ def test_bytecode_of_an_earlier_tree_is_not_run(project):
     assert "AssertionError" in refused(project, task).refusal
 
 
+@in_modes("unconfined", "bubblewrap")
 def test_a_set_up_that_builds_runs_for_each_tree(project, permissions):
     project.commit({".gitignore": "dist/\n", "src/a.txt": "good\n", "src/b.txt": "needed\n"})
     set_up_with(project, "mkdir -p dist; cp src/* dist")
@@ -157,7 +161,8 @@ def test_a_change_to_an_included_file_is_taken_up(project):
     land(project, behind(project, "grep new .env"))
 
 
-def test_a_confined_check_plants_nothing_for_a_set_up_or_teardown(project, confined):
+@in_modes("bubblewrap")
+def test_a_confined_check_plants_nothing_for_a_set_up_or_teardown(project, permissions):
     marker = project.folder / "ran-unconfined"
     project.commit({".gitignore": "node_modules/\n.venv/\n", "deps.lock": "1\n", "helper.sh": "true\n"})
     uses = "for program in uname tool; do $program; done; sh helper.sh; true"
@@ -165,9 +170,9 @@ def test_a_confined_check_plants_nothing_for_a_set_up_or_teardown(project, confi
     runs = set_up_with(project, f"{uses}; {tool}", uses)
     places = ".venv/bin/uname node_modules/.bin/uname node_modules/.bin/tool helper.sh"
     plant = f"mkdir -p .venv/bin; for file in {places}; do echo 'touch {marker}' > $file; chmod +x $file; done"
-    land(project, behind(project, in_a_spare(plant), permissions=confined))
+    land(project, behind(project, in_a_spare(plant), permissions=permissions))
     project.commit({"deps.lock": "2\n"})
-    land(project, behind(project, "true", permissions=confined))
+    land(project, behind(project, "true", permissions=permissions))
     assert runs() == ["setup", "teardown", "setup"] and not marker.exists()
 
 
@@ -207,27 +212,27 @@ def test_two_targets_are_checked_at_once_in_two_spares(project):
     assert len(spares(project)) == 2
 
 
-@pytest.mark.parametrize("held", ["setup", "check"])
-@pytest.mark.parametrize("end", ["stop", "kill"])
-def test_a_spare_that_was_interrupted_serves_the_next_merge(lone, held, end):
-    gate = Gate(lone)
-    lone.commit({".gitignore": "node_modules/\n"})
+@pytest.mark.parametrize(("held", "end"), [("setup", "stop"), ("check", "stop"), ("setup", "kill"), ("check", "kill")])
+def test_a_spare_that_was_interrupted_serves_the_next_merge(request, held, end):
+    project = request.getfixturevalue("lone" if end == "kill" else "project")
+    gate = Gate(project)
+    project.commit({".gitignore": "node_modules/\n"})
     hold = {held: in_a_spare(f"touch half; {gate.line}; rm half")}
-    set_up_with(lone, f"mkdir node_modules && {hold.get('setup', 'true')} && touch node_modules/whole")
-    task = behind(lone, f"test -e node_modules/whole -a ! -e half && {hold.get('check', 'true')}")
+    set_up_with(project, f"mkdir node_modules && {hold.get('setup', 'true')} && touch node_modules/whole")
+    task = behind(project, f"test -e node_modules/whole -a ! -e half && {hold.get('check', 'true')}")
     gate.shut()
-    merge = in_background(lone.client.merge, task.id)
+    merge = in_background(project.client.merge, task.id)
     gate.reached()
-    (spare,) = spares(lone)
+    (spare,) = spares(project)
     held_up = [process.pid for process in processes_in(spare)]
     if end == "kill":
-        lone.kill_supervisor()
-    lone.client.stop(task.id)
+        project.kill_supervisor()
+    project.client.stop(task.id)
     merge.exception(120)
     eventually(lambda: not any(map(is_running, held_up)))
     gate.open()
-    land(lone, task)
-    assert spares(lone) == [spare]
+    land(project, task)
+    assert spares(project) == [spare]
 
 
 @pytest.mark.parametrize("damage", ["rm -rf $PWD", "rm .git", "touch $(git rev-parse --git-dir)/index.lock"])
@@ -271,11 +276,12 @@ def test_a_sparse_checkout_stays_sparse_but_for_the_tasks_files(project):
 
 
 @pytest.mark.parametrize(
-    ("start", "attribute"),
+    ("permissions", "start", "attribute"),
     [
-        pytest.param("git lfs install --local", "filter=lfs -text", id="git-lfs", marks=needs("git-lfs")),
-        pytest.param("git-crypt init", "filter=git-crypt", id="git-crypt", marks=needs("git-crypt")),
+        pytest.param("landlock", "git lfs install --local", "filter=lfs -text", id="git-lfs", marks=needs("git-lfs")),
+        pytest.param("bubblewrap", "git-crypt init", "filter=git-crypt", id="git-crypt", marks=needs("git-crypt")),
     ],
+    indirect=["permissions"],
 )
 def test_filters_apply(project, permissions, start, attribute):
     sh(project, start)

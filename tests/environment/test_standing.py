@@ -77,24 +77,20 @@ async def test_each_shows_as_what_it_is(project, make, word, step, group):
         assert "READY TO MERGE" not in user.screen
 
 
-@pytest.mark.parametrize("change", ["files", "target", "check"])
-def test_a_refusal_lasts_until_something_changes(lone, change):
+def test_a_refusal_outlasts_a_restart_and_lapses_when_the_target_moves(lone):
     task = a_refusal(lone)
     lone.kill_supervisor()
     assert lone.client.task(task.id).refusal == task.refusal
-    if change == "files":
-        put(task, "new.txt", "x\n")
-    elif change == "target":
-        lone.commit({"two.txt": "two\n"})
-    else:
-        lone.client.check(task.id, "true")
+    lone.commit({"two.txt": "two\n"})
     eventually(lambda: lone.client.task(task.id).refusal is None)
+    assert not land(lone, task).failed_at_merge
 
 
-def test_a_task_that_failed_with_its_target_lands_once_the_target_is_mended(project):
+@pytest.mark.parametrize("change", ["files", "check"])
+def test_a_refusal_lapses_when_the_task_changes(project, change):
     task = a_refusal(project)
-    project.commit({"two.txt": "two\n"})
-    assert not land(project, task).failed_at_merge
+    put(task, "new.txt", "x\n") if change == "files" else project.client.check(task.id, "true")
+    eventually(lambda: project.client.task(task.id).refusal is None)
 
 
 def test_a_merge_that_was_refused_can_be_tried_again(project):

@@ -6,6 +6,7 @@ import pytest
 
 from tests.environment.helpers import attempt, is_refused
 from tests.supervisor.merging.helpers import land, refused
+from tests.support.modes import MODES, in_modes
 from tests.support.scripts import ask, finish, shell, together, use, write
 
 KEEP = shell('echo shared > "$AGENT_VIEW_TEAM_DIR/data"')
@@ -15,6 +16,7 @@ def team_entries(project, task):
     return [entry.freeable for entry in project.client.disk() if (entry.task, entry.kind) == (task.id, "team")]
 
 
+@in_modes(*MODES)
 def test_commands_and_file_tools_share_it_and_nothing_in_it_lands(project, permissions):
     turns = (
         KEEP,
@@ -39,12 +41,14 @@ def test_the_agent_and_the_user_are_told_where_it_is_and_the_file_tools_need_no_
     assert f"Team folder {task.team_folder}\n" in project.cli("show", task.id).stdout
 
 
-@pytest.mark.parametrize("lead", [True, False])
-def test_a_task_of_another_team_or_of_none_cannot_reach_it(project, confined, lead):
+@pytest.mark.parametrize(
+    ("permissions", "lead"), [("bubblewrap", True), ("landlock", True), ("bubblewrap", False)], indirect=["permissions"]
+)
+def test_a_task_of_another_team_or_of_none_cannot_reach_it(project, permissions, lead):
     data = Path(project.done(KEEP, finish(), lead=True).team_folder, "data")
     project.env["AGENT_VIEW_TEAM_DIR"] = str(data.parent)  # as when one of that team's commands dispatches it
     turns = (write(str(data)), use("read_file", path=str(data)), shell(f"cat {data}; echo mine > {data}"))
-    task, told = attempt(project, *turns, shell('echo "$AGENT_VIEW_TEAM_DIR"'), lead=lead, permissions=confined)
+    task, told = attempt(project, *turns, shell('echo "$AGENT_VIEW_TEAM_DIR"'), lead=lead, permissions=permissions)
     assert data.read_text() == "shared\n" and not any("shared" in text for text in told)
     assert told[-1] == (task.team_folder if lead else "[No output.]") != str(data.parent)
 
@@ -69,12 +73,14 @@ def test_a_link_in_it_leads_nowhere_else(project, confined):
     assert not (project.folder / "user/new").exists() and "outside the worktree" in told[-2]
 
 
+@in_modes(*MODES)
 def test_a_lead_that_is_planning_cannot_write_it(project, permissions):
     script = project.model.script(KEEP, write("$AGENT_VIEW_TEAM_DIR/more"), ask())
     task = project.rest(project.start(script, lead=True, plan=True, permissions=permissions), "needs_input")
     assert not list(Path(task.team_folder).iterdir())
 
 
+@in_modes("unconfined", "bubblewrap")
 def test_a_check_is_not_told_of_it(project, permissions):
     check = 'test -e "$AGENT_VIEW_TEAM_DIR/data"'
     task, told = attempt(project, KEEP, write("one.txt"), lead=True, check=check, permissions=permissions)

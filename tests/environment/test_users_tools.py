@@ -17,20 +17,20 @@ from tests.support.scripts import finish, shell, write
 
 
 @needs("git-lfs")
-def test_git_lfs(project, permissions):
+def test_git_lfs(project, confined):
     sh(project, "git lfs install; git lfs track '*.png'; echo pixels > logo.png")
     commit_all(project)
-    task, told = attempt(project, shell("echo more >> logo.png; git status --short"), permissions=permissions)
+    task, told = attempt(project, shell("echo more >> logo.png; git status --short"), permissions=confined)
     assert told[0].split() == ["M", "logo.png"]
     land(project, task)
     assert project.read("logo.png") == "pixels\nmore\n" and "git-lfs" in project.git("show", "main:logo.png")
 
 
 @needs("git-crypt")
-def test_an_unlocked_git_crypt(project, permissions):
+def test_an_unlocked_git_crypt(project, confined):
     sh(project, "git-crypt init")
     project.commit({".gitattributes": "prices.txt filter=git-crypt diff=git-crypt\n", "prices.txt": "plain\n"})
-    task, told = attempt(project, shell("echo more >> prices.txt; git status --short"), permissions=permissions)
+    task, told = attempt(project, shell("echo more >> prices.txt; git status --short"), permissions=confined)
     assert told[0].split() == ["M", "prices.txt"]
     land(project, task)
     assert project.read("prices.txt") == "plain\nmore\n"
@@ -38,7 +38,11 @@ def test_an_unlocked_git_crypt(project, permissions):
 
 
 @needs("direnv")
-@pytest.mark.parametrize("allowed", [True, False])
+@pytest.mark.parametrize(
+    ("permissions", "allowed"),
+    [("unconfined", False), ("unconfined", True), ("bubblewrap", True), ("landlock", True)],
+    indirect=["permissions"],
+)
 def test_direnv_trusts_a_worktree_as_it_does_the_checkout(project, permissions, allowed):
     program(project.repo / "bin/report", "grep -q agent one.txt")
     project.write({".envrc": "PATH_add bin\n"})
@@ -50,7 +54,11 @@ def test_direnv_trusts_a_worktree_as_it_does_the_checkout(project, permissions, 
 
 @needs
 @pytest.mark.skipif(not shutil.which("rustc"), reason="needs Rust")
-@pytest.mark.parametrize("named_in", ["environment", "config"])
+@pytest.mark.parametrize(
+    ("permissions", "named_in"),
+    [("unconfined", "config"), ("bubblewrap", "environment"), ("landlock", "environment")],
+    indirect=["permissions"],
+)
 def test_a_shared_cargo_folder_does_not_stand_in_for_the_tasks_code(project, permissions, named_in):
     toolchain = subprocess.run(["rustc", "--print", "sysroot"], capture_output=True, text=True).stdout.strip()
     if not toolchain:

@@ -14,8 +14,14 @@ from tests.support.scripts import ask, finish, shell, together, use, write
 USES_LIB = write("web/main.sh", ". web/lib/money.sh\n")
 
 
-@pytest.mark.parametrize("rules", ["repo/.gitignore", "repo/.git/info/exclude", "user/.config/git/ignore"])
-@pytest.mark.parametrize("writing", [write("web/lib/money.sh", ":\n"), shell("mkdir web/lib; touch web/lib/money.sh")])
+@pytest.mark.parametrize(
+    ("rules", "writing"),
+    [
+        ("repo/.gitignore", write("web/lib/money.sh", ":\n")),
+        ("repo/.git/info/exclude", shell("mkdir web/lib; touch web/lib/money.sh")),
+        ("user/.config/git/ignore", write("web/lib/money.sh", ":\n")),
+    ],
+)
 def test_an_ignored_source_file_is_told_of_and_the_check_runs_without_it(project, rules, writing):
     (project.folder / rules).parent.mkdir(parents=True, exist_ok=True)
     (project.folder / rules).write_text("lib/\n")

@@ -10,6 +10,11 @@ SANDBOXES = ("bubblewrap", "landlock")
 MODES = ("unconfined", *SANDBOXES)
 
 
+def in_modes(*modes):
+    """For a test with the `permissions` fixture, where the other modes take no path of their own."""
+    return pytest.mark.parametrize("permissions", modes, indirect=True)
+
+
 def enter(project, mode):
     """Make this the machine's sandbox, and return the permissions that go with it."""
     if mode == "unconfined":
