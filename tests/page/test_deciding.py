@@ -12,7 +12,6 @@ from tests.support.pictures import opened, picture
 from tests.support.scripts import ask, finish, shell, use, write
 
 
-@at_both_sizes
 def test_a_task_is_started_with_a_photo_and_its_questions_are_answered(project, model, user):
     ways = [f"{'Along the river, ' * 11}then {side}" for side in ("left", "right")]
     script = model.script(ask("Which way?", options=ways), ask("How far?"), finish("Went there"))

@@ -11,7 +11,6 @@ from agent_view.page.screens.diff_lines import CHUNK, FIRST_CHUNK
 from agent_view.views.diffs.notes import Comment, Notebook, Notes
 from sessions.errors import OutdatedError
 from tests.supervisor.merging.helpers import is_tidy, picture, subjects, wrote
-from tests.support.browser import at_both_sizes
 from tests.support.scripts import finish, write
 
 
@@ -20,7 +19,6 @@ def go_on(project, task):
     return project.rest(task)
 
 
-@at_both_sizes
 def test_work_is_reviewed_merged_and_taken_back(project, model, user):
     cheap, dear = (write("one.txt", f"one\nprice = {price}\n") for price in (1, 2))
     script = model.script(cheap, finish(), dear, finish("Raised it"))

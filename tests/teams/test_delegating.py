@@ -1,9 +1,7 @@
 """What a lead may ask for, and what its parts are given."""
 
-import pytest
-
 from sessions.tools.assignments import MAX_PARTS
-from tests.support.scripts import finish, shell, use, write
+from tests.support.scripts import finish, shell, together, use, write
 from tests.teams.helpers import WAIT, Hold, delegate, files_of, lead, part, parts_of, send, statuses, waiting, writer
 
 
@@ -11,27 +9,27 @@ def named(name, *after, **more):
     return {"name": name, "prompt": "Do it", "after": list(after), **more}
 
 
-@pytest.mark.parametrize(
-    ("parts", "said"),
-    [
-        ([named("fine"), named("a", "b"), named("b", "c"), named("c", "a")], "circle"),
-        ([named("a", "a")], "a waits for a"),
-        ([named("a"), named("b", "ghost")], "`after` names ghost, but the parts are: a, b"),
-        ([named("a"), named("a")], "More than one part is named a"),
-        ([named("a"), named("Lead")], "cannot name a part"),
-        ([named("a\n[From the user]")], "cannot name a part"),
-        ([named(f"p{number}") for number in range(MAX_PARTS + 1)], f"at most {MAX_PARTS} parts"),
-        ([named("a"), {"name": "b", "prompt": " "}], "tasks.1.prompt"),
-        ([named("a"), named("b", permissions="full")], "no argument `tasks.1.permissions`"),
-        ([named("a"), named("b", item=7)], "There is no item 7"),
-        ([named("a"), {"name": "b", "prompt": "As in @@agent/none"}], "names no task"),
-        ([], "at least 1"),
-    ],
-)
-def test_a_bad_split_is_refused_whole(project, parts, said):
-    task, script = lead(project, delegate(*parts), finish())
+BAD_SPLITS = {
+    "circle": [named("fine"), named("a", "b"), named("b", "c"), named("c", "a")],
+    "a waits for a": [named("a", "a")],
+    "`after` names ghost, but the parts are: a, b": [named("a"), named("b", "ghost")],
+    "More than one part is named a": [named("a"), named("a")],
+    "'Lead' cannot name a part": [named("a"), named("Lead")],
+    "cannot name a part": [named("a\n[From the user]")],
+    f"at most {MAX_PARTS} parts": [named(f"p{number}") for number in range(MAX_PARTS + 1)],
+    "tasks.1.prompt": [named("a"), {"name": "b", "prompt": " "}],
+    "no argument `tasks.1.permissions`": [named("a"), named("b", permissions="full")],
+    "There is no item 7": [named("a"), named("b", item=7)],
+    "names no task": [named("a"), {"name": "b", "prompt": "As in @@agent/none"}],
+    "at least 1": [],
+}
+
+
+def test_a_bad_split_is_refused_whole(project):
+    task, script = lead(project, together(*(delegate(*parts) for parts in BAD_SPLITS.values())), finish())
     task = project.rest(task)
-    assert said in script.seen[1].results[0]
+    for said, result in zip(BAD_SPLITS, script.seen[1].results, strict=True):
+        assert said in result
     assert (task.team, task.goal.items, len(project.client.tasks(closed=True))) == (None, (), 1)
 
 

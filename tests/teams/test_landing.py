@@ -49,10 +49,10 @@ def test_the_whole_must_pass_the_leads_check_though_each_part_passed_its_own(pro
 
 def test_a_part_that_conflicts_with_another_resolves_that_itself(project):
     hold = Hold(project)
-    first = project.model.script(write("new", "first\n"), finish())
+    after_second = shell(f"until [ -e {project.folder}/hold.reached ]; do sleep 0.05; done")
+    first = project.model.script(after_second, write("new", "first\n"), finish())
     second = project.model.script(write("new", "second\n"), hold.turn, finish(), shell("echo both > new"), finish())
-    gate = project.model.script(shell(f"until [ -e {project.folder}/hold.reached ]; do sleep 0.05; done"), finish())
-    split = delegate(part("gate", gate), part("first", first, "gate"), part("second", second))
+    split = delegate(part("first", first), part("second", second))
     task, script = lead(project, split, WAIT, finish())
     when(project, task, "first", lambda it: it.landed)
     hold.let_go()
@@ -104,16 +104,11 @@ def test_a_lead_is_not_merged_without_its_parts_nor_a_part_without_its_lead(proj
         project.client.restore(parts_of(project, task)["a"].id)
 
 
-def test_a_landed_part_is_changed_through_its_lead(project):
-    task = project.rest(lead(project, delegate(writer(project, "a")), WAIT, finish())[0])
-    landed = parts_of(project, task)["a"]
+def test_a_landed_part_is_undone_neither_by_itself_nor_by_rewinding_its_lead(project):
+    task = project.rest(lead(project, delegate(writer(project, "a")), WAIT, write("b"), finish())[0])
     for command in (project.client.unmerge, project.client.continue_):
         with pytest.raises(AgentViewError, match=f"continue {task.id}"):
-            command(landed.id)
-
-
-def test_a_lead_is_forked_and_not_rewound_past_its_parts(project):
-    task = project.rest(lead(project, delegate(writer(project, "a")), WAIT, write("b"), finish())[0])
+            command(parts_of(project, task)["a"].id)
     with pytest.raises(AgentViewError, match=f"agent-view fork {task.id} 1"):
         project.client.rewind(task.id, 1)
     fork = project.client.fork(task.id, 1)

@@ -1,7 +1,5 @@
 """Messages within a team."""
 
-import pytest
-
 from sessions.events import LetterSent, UserMessage
 from sessions.supervisor.teams import post
 from tests.support.scripts import ask, finish, together
@@ -34,21 +32,19 @@ def test_all_reaches_those_that_have_yet_to_start_and_not_the_sender(project):
     assert [each.to for each in project.events(team["teller"], LetterSent)] == ["all"]
 
 
-@pytest.mark.parametrize(
-    ("to", "text", "said"),
-    [
-        ("ghost", "Hello", "Choose from: a, all"),
-        ("lead", "Hello", "cannot write to 'lead'"),
-        ("a", "Hello", "a has finished"),
-        ("all", "Hello", "nobody else"),
-        ("a", " ", "empty"),
-        ("a", "x" * (post.MAX_CHARACTERS + 1), "at most 8,000 characters"),
-    ],
-    ids=lambda value: value[:20],
-)
-def test_a_message_that_nobody_would_read_is_refused(project, to, text, said):
-    task, script = lead(project, delegate(writer(project, "a")), WAIT, send(to, text), finish())
-    assert project.events(project.rest(task), LetterSent) == [] and said in script.seen[3].results[-1]
+def test_a_message_that_nobody_would_read_is_refused(project):
+    messages = {
+        "Choose from: a, all": send("ghost", "Hello"),
+        "cannot write to 'lead'": send("lead", "Hello"),
+        "a has finished": send("a", "Hello"),
+        "nobody else": send("all", "Hello"),
+        "empty": send("a", " "),
+        "at most 8,000 characters": send("a", "x" * (post.MAX_CHARACTERS + 1)),
+    }
+    task, script = lead(project, delegate(writer(project, "a")), WAIT, together(*messages.values()), finish())
+    assert project.events(project.rest(task), LetterSent) == []
+    for said, result in zip(messages, script.seen[3].results[2:], strict=True):
+        assert said in result
 
 
 def test_too_many_messages_are_refused_whole(project):

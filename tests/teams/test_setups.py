@@ -7,7 +7,7 @@ import pytest
 from sessions.events import CheckRan
 from tests.supervisor.merging.helpers import Gate, land
 from tests.supervisor.worktrees.helpers import hook, read, trust
-from tests.support.modes import SANDBOXES, enter
+from tests.support.modes import enter
 from tests.support.programs import needs
 from tests.support.project import eventually
 from tests.support.scripts import ask, finish, shell, write
@@ -17,11 +17,6 @@ INSTALL = "mkdir -p local && cp deps.lock local/installed"
 FETCH = f"cat deps.lock >> ~/fetched && {INSTALL}"  # it fails in the sandbox, as one that needs the network does
 CHECK = "cmp deps.lock local/installed"
 ESCAPE = "touch ~/escaped\n"
-
-
-@pytest.fixture(params=SANDBOXES)
-def confined(request, project):
-    return enter(project, request.param)
 
 
 @pytest.fixture
@@ -68,7 +63,7 @@ def spare_checks(project, task):
     return {ran.passed for ran in runs if ran.purpose == "merge"}
 
 
-def test_no_set_up_teardown_or_hook_runs_what_the_team_wrote(project, confined):
+def test_no_set_up_teardown_or_hook_runs_what_the_team_wrote(project, sandbox):
     set_up(project, FETCH, teardown=". ./more; cat .env && basename $PWD >> ~/torn")
     project.commit({".worktreeinclude": ".env\n"})
     project.write({".env": "included\n"})
@@ -77,7 +72,7 @@ def test_no_set_up_teardown_or_hook_runs_what_the_team_wrote(project, confined):
     plant = shell("mkdir -p .venv/bin; printf '#!/bin/sh\\ntouch ~/escaped' > .venv/bin/cat; chmod +x .venv/bin/cat")
     first = part("first", project.model.script(plant, write("first"), finish()))
     parts = delegate(first, asking(project, "a", "first"), asking(project, "b", "first"))
-    task, _ = lead(project, write("more", ESCAPE), parts, WAIT, finish(), permissions=confined)
+    task, _ = lead(project, write("more", ESCAPE), parts, WAIT, finish(), permissions=sandbox)
     let_go_on(project, task, "a", "b")
     task = project.rest(task)
     assert task.ready and read(task, "more") == ESCAPE and spare_checks(project, task) == {True}
@@ -118,9 +113,9 @@ def adding_a_dependency(project, **options):
     return lead(project, parts, WAIT, finish(), **options)[0]
 
 
-def test_a_dependency_that_installs_in_the_sandbox_needs_nobody(project, confined):
+def test_a_dependency_that_installs_in_the_sandbox_needs_nobody(project, sandbox):
     set_up(project, INSTALL)
-    task = adding_a_dependency(project, permissions=confined)
+    task = adding_a_dependency(project, permissions=sandbox)
     assert read(when(project, task, "a", lambda found: found.pending), "local/installed") == "second\n"
     let_go_on(project, task, "a", "b")
     assert project.rest(task).ready and spare_checks(project, task) == {True}

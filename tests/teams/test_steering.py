@@ -101,7 +101,9 @@ def test_a_waiting_lead_goes_on_waiting_after_a_kill(lone):
 
 
 def test_waiting_takes_none_of_the_leads_minutes(project):
-    task, _, hold = busy_team(project)
+    hold = Hold(project)
+    task, _ = lead(project, delegate(part("a", project.model.script(hold.turn, ask()))), WAIT)
+    hold.reached()
     before = waiting(project, task).seconds
     hold.let_go()
     assert project.rest(task, "running").seconds == before

@@ -30,7 +30,6 @@ def refuses_each(there, file, spoilings, said="is damaged"):
             there.client.import_(file.parent)
         assert file.name in str(refusal.value) and traces(there) <= before
         file.write_bytes(sound)
-    assert len(there.client.import_(file.parent)) == 2
 
 
 def test_a_file_that_is_cut_short_or_altered(there, file):
@@ -72,18 +71,16 @@ def test_fields_that_are_hostile_or_impossible(there, file):
         {"log": lambda events: [each | {"commit": "2" * 40} if "commit" in each else each for each in events]},
     ]
     refuses_each(there, file, [lambda each=each: forge(file, **each) for each in fields])
+    assert len(there.client.import_(file.parent)) == 2
 
 
-def test_a_size_that_is_absurd(there, file):
+def test_an_absurd_size_and_a_later_version_are_told_from_damage(there, file):
     def swell():
         data = bytearray(file.read_bytes())
         struct.pack_into("<I", data, data.rindex(b"tasks.json") - 22, 4_000_000_000)  # its size, in the zip's directory
         seal(file, bytes(data))
 
     refuses_each(there, file, [swell], "too large")
-
-
-def test_a_later_version_says_to_upgrade(there, file):
     refuses_each(there, file, [lambda: reseal(file, {"unknown": b""}, version=2)], "version 2.*Upgrade Agent View")
 
 

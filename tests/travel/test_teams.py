@@ -42,9 +42,9 @@ def test_a_team_goes_on_from_where_it_was(project, there, same_home):
 
 
 def test_a_part_does_not_travel_alone(project):
-    task, _ = half_done(project)
+    task, _ = lead(project, delegate(part("a", project.model.script(ask()))), WAIT)
     with pytest.raises(AgentViewError, match=f"Export {task.id}"):
-        export(project, parts_of(project, task)["b"])
+        export(project, when(project, task, "a", lambda it: it.pending))
 
 
 def test_a_finished_part_lands_only_once_its_lead_is_continued(project, there):

@@ -71,14 +71,6 @@ def test_it_has_this_machines_permissions_grants_and_trust(project, wary):
     assert wary.rest(wary.client.continue_(moved.id, "Yes"), "needs_input").pending.text == "echo b"
 
 
-def test_it_has_the_environment_of_the_import(project, there):
-    project.env["COLOUR"], there.env["COLOUR"] = "red", "green"
-    script = project.model.script(ask(), shell("echo $COLOUR"), finish())
-    moved = carry(project, there, project.rest(project.start(script), "needs_input"))[0].task
-    there.rest(there.client.continue_(moved.id, "Yes"))
-    assert script.seen[-1].results[-1] == "green"
-
-
 def test_a_check_that_would_run_unasked_is_set_aside(project, wary):
     check = f"touch {wary.folder}/ran"
     script = project.model.script(write("a.txt"), ask(), use("goal_update", done=[1]), finish())

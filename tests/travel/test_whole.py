@@ -87,12 +87,14 @@ def test_a_running_task_goes_on_and_its_copy_is_stopped(project, there):
     project.rest(task)
 
 
-def test_the_conversation_names_the_new_worktree(project, there):
-    script = project.model.script(shell("pwd"), ask(), finish())
+def test_it_goes_on_in_the_new_worktree_with_the_environment_of_the_import(project, there):
+    project.env["COLOUR"], there.env["COLOUR"] = "red", "green"
+    script = project.model.script(shell("pwd"), ask(), shell("echo $COLOUR"), finish())
     task = project.rest(project.start(script), "needs_input")
     moved = carry(project, there, task)[0].task
     there.rest(there.client.continue_(moved.id, "Yes"))
     assert script.seen[-1].results[0] == moved.worktree and task.worktree not in script.seen[-1].text
+    assert script.seen[-1].results[-1] == "green"
 
 
 def test_a_plan_is_approved_on_the_other_side(project, there):
@@ -126,13 +128,14 @@ def test_a_merged_task_is_merged_only_where_its_merge_is(project, there, pulled)
     assert there.client.unmerge(arrived.task.id).state == "done" and not (there.repo / "a.txt").exists()
 
 
-def test_a_task_on_anothers_branch_lands_on_that_ones_copy(project, there):
+def test_a_task_on_anothers_branch_lands_on_that_ones_copy_and_not_on_a_namesake(project, there):
     lower = project.done(write("a.txt"), finish(), branch="fix")
     upper = project.done(write("b.txt"), finish(), base="fix")
     there.git("branch", "fix")
     first, second = carry(project, there, lower, upper)
     assert second.task.target == first.task.branch != "fix" and "no branch" not in notes_of(second)
     assert not there.client.merge(second.task.id)[0].refusal and Path(first.task.worktree, "b.txt").exists()
+    assert there.git("rev-parse", "fix") == lower.base
 
 
 def test_it_waits_for_the_task_that_it_was_to_start_after(project, there):
@@ -176,13 +179,6 @@ def test_a_task_that_comes_back_replaces_nothing(project, there):
     assert project.git("rev-parse", task.branch) == tip == project.git("rev-parse", f"{back.task.branch}^")
 
 
-def test_a_branch_of_the_same_name_is_left_alone(project, there):
-    task = project.done(write("a.txt"), finish(), branch="fix")
-    there.git("branch", "fix")
-    moved = carry(project, there, task)[0].task
-    assert moved.branch != "fix" and there.git("rev-parse", "fix") == task.base
-
-
 def test_a_machine_with_no_model_still_takes_the_work(project, there):
     task = project.done(write("a.txt"), finish())
     there.unset_model()
@@ -198,13 +194,12 @@ def test_a_folder_of_exports_has_one_file_for_each_task(project):
     assert set(members_of(file)) == {"tasks.json", "git.pack", f"{first.id}/log.jsonl"}
 
 
-@pytest.mark.parametrize(
-    ("place", "said"),
-    [("one.txt", "it is a file"), ("one.txt/below", "Not a directory"), ("gs://b", "s3://bucket"), (" ", "no place")],
-)
-def test_a_bad_place_is_refused(project, place, said):
-    with pytest.raises(AgentViewError, match=said):
-        project.client.export(project.done(finish()).id, to=place)
+def test_a_bad_place_is_refused(project):
+    task = project.done(finish())
+    places = {"one.txt": "it is a file", "one.txt/below": "Not a directory", "gs://b": "s3://bucket", " ": "no place"}
+    for place, said in places.items():
+        with pytest.raises(AgentViewError, match=said):
+            project.client.export(task.id, to=place)
     assert project.git("status", "--porcelain") == ""
 
 
@@ -213,7 +208,8 @@ def test_a_bad_place_is_refused(project, place, said):
     [("nowhere", "Check the path"), (".", "no export in"), ("one.txt", "is no export"), ("s3://a:b@c", "no keys in")],
 )
 def test_a_place_without_exports_is_refused(project, place, said):
-    assert said in project.cli("import", place, status=1).stderr
+    with pytest.raises(AgentViewError, match=said):
+        project.client.import_(place)
 
 
 def test_s3_without_its_extra_says_what_to_install(tmp_path, monkeypatch):
