@@ -2,18 +2,22 @@
 
 import contextlib
 import itertools
+import random
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hypothesis import HealthCheck, Phase, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import Bundle, RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
+import pytest
 
 from sessions.errors import AgentViewError
 from tests.supervisor.merging.helpers import files_in, picture, wrote
-from tests.support.project import Project
 
-paths = st.sampled_from(["one.txt", "two.txt", "new.txt", "deep/a.txt", "deep/b.txt"])
+PATHS = ["one.txt", "two.txt", "new.txt", "deep/a.txt", "deep/b.txt", "deep/er/c.txt", "other/d.txt", "e.txt"]
+
+
+def checkout_of(project):
+    """Less the list of worktrees: to keep a task's commits, a merge commits its edits even if it is then refused."""
+    (*listings, _), files = picture(project)
+    return listings, files
 
 
 @dataclass
@@ -23,97 +27,86 @@ class Work:
     state: str = "done"
 
 
-class History(RuleBasedStateMachine):
-    tasks = Bundle("tasks")
-
-    def __init__(self, project):
-        super().__init__()
-        self.project, self.client = project, project.client
+class History:
+    def __init__(self, project, chance):
+        self.project, self.client, self.chance = project, project.client, chance
         self.texts = (f"text {number}\n" for number in itertools.count())
         self.works, self.commits = [], []
         self.uncommitted, self.staged = {}, {}
 
-    @initialize(target=tasks, path=paths)
-    def begin(self, path):
-        return self.dispatch(path, checked=True)
+    def pick(self, state):
+        """If there is none in that state, any, so that the step is refused."""
+        return self.chance.choice([work for work in self.works if work.state == state] or self.works)
 
-    @rule(target=tasks, path=paths, checked=st.booleans())
-    def dispatch(self, path, checked):
-        written = {path: next(self.texts)}
-        self.works.append(Work(wrote(self.project, written, check="true" if checked else None).id, written))
-        return self.works[-1]
+    def dispatch(self):
+        written, check = {self.chance.choice(PATHS): next(self.texts)}, self.chance.choice(["true", None])
+        self.works.append(Work(wrote(self.project, written, check=check).id, written))
 
-    @rule(work=tasks, path=paths | st.just(".env"))
-    def edit(self, work, path):
+    def edit(self):
+        work, path = self.pick("done"), self.chance.choice([*PATHS, ".env"])
         if work.state == "done":
             file = Path(self.client.task(work.id).worktree, path)
             file.parent.mkdir(exist_ok=True)
             work.written[path] = next(self.texts)
             file.write_text(work.written[path])
 
-    @rule(path=paths)
-    def commit_on_the_target(self, path):
+    def commit_on_the_target(self):
+        path = self.chance.choice(PATHS)
         self.commits.append(self.project.commit({path: next(self.texts)}))
         self.uncommitted.pop(path, None)
         self.staged.pop(path, None)
 
-    @rule(path=paths, stage=st.booleans())
-    def dirty_the_checkout(self, path, stage):
+    def dirty_the_checkout(self):
+        path, stage = self.chance.choice(PATHS), self.chance.choice([False, True])
         self.uncommitted[path] = next(self.texts)
         self.project.write({path: self.uncommitted[path]})
         if stage:
             self.project.git("add", path)
             self.staged[path] = self.uncommitted[path]
 
-    @rule(work=tasks, strategy=st.sampled_from(["squash", "merge", "rebase"]))
-    def merge(self, work, strategy):
-        before = picture(self.project)
+    def merge(self):
+        work, strategy = self.pick("done"), self.chance.choice(["squash", "merge", "rebase"])
+        before = checkout_of(self.project)
         (result,) = self.client.merge(work.id, strategy=strategy)
         if result.refusal:
             assert work.state != "done" or "conflicts with" in result.refusal or "uncommitted" in result.refusal
-            assert picture(self.project) == before
+            assert checkout_of(self.project) == before
         else:
             work.state = "merged"
             assert all(self.project.read(path) == text for path, text in work.written.items() if path != ".env")
 
-    @rule(work=tasks)
-    def unmerge(self, work):
-        with self.changing(work, "done"):
+    def unmerge(self):
+        with self.changing(work := self.pick("merged"), "done"):
             self.client.unmerge(work.id)
             assert not {text.encode() for text in work.written.values()} & set(files_in(self.project.repo).values())
 
-    @rule(work=tasks)
-    def discard(self, work):
-        with self.changing(work, "discarded"):
+    def discard(self):
+        with self.changing(work := self.pick("done"), "discarded"):
             self.client.discard(work.id)
 
-    @rule(work=tasks)
-    def restore(self, work):
-        with self.changing(work, "done"):
+    def restore(self):
+        with self.changing(work := self.pick("discarded"), "done"):
             self.client.restore(work.id)
 
     @contextlib.contextmanager
     def changing(self, work, state):
-        before = picture(self.project)
+        before = checkout_of(self.project)
         try:
             yield
         except AgentViewError:
-            assert picture(self.project) == before
+            assert checkout_of(self.project) == before
         else:
             work.state = state
 
-    @invariant()
     def the_users_uncommitted_files_are_as_they_left_them(self):
         assert {path: self.project.read(path) for path in self.uncommitted} == self.uncommitted
         assert {path: self.project.git("show", f":{path}") + "\n" for path in self.staged} == self.staged
         status = self.project.git("status", "--porcelain", "--untracked-files=all", "--ignored")
         assert {line[3:] for line in status.splitlines()} == set(self.uncommitted)
 
-    @invariant()
     def the_users_commits_are_all_there(self):
         assert set(self.commits) <= set(self.project.git("rev-list", "main").split())
 
-    @invariant()
     def open_tasks_have_all_their_files(self):
         for work in self.works:
             task = self.client.task(work.id)
@@ -121,11 +114,12 @@ class History(RuleBasedStateMachine):
             if work.state == "done":
                 assert {path: Path(task.worktree, path).read_text() for path in work.written} == work.written
 
-    def teardown(self):
+    def nothing_is_lost(self):
         """Even after git has dropped all that it may, what closed tasks wrote can be had back."""
         for work in self.works:
             if work.state == "done":
-                self.discard(work)
+                self.client.discard(work.id)
+                work.state = "discarded"
         self.project.git("reflog", "expire", "--expire=now", "--all")
         self.project.git("gc", "--quiet", "--prune=now")
         for work in self.works:
@@ -138,13 +132,15 @@ class History(RuleBasedStateMachine):
             self.client.discard(task.id)
 
 
-def test_any_history(project):
-    numbers = itertools.count()
-
-    def new_history():
-        folder = project.folder / f"history-{next(numbers)}"
-        folder.mkdir()
-        return History(Project(folder, project.home, project.model))
-
-    quick = settings(max_examples=8, stateful_step_count=20, phases=[Phase.generate], suppress_health_check=HealthCheck)
-    run_state_machine_as_test(new_history, settings=quick)
+@pytest.mark.parametrize("seed", range(2))
+def test_a_history_with_every_kind_of_step(project, seed):
+    history = History(project, chance := random.Random(seed))
+    steps = [history.dispatch, history.discard, history.restore]
+    steps += [history.edit, history.commit_on_the_target, history.dirty_the_checkout] * 2
+    steps += [history.merge] * 5 + [history.unmerge] * 3
+    for step in (history.dispatch, history.dispatch, *chance.sample(steps, len(steps))):
+        step()
+        history.the_users_uncommitted_files_are_as_they_left_them()
+        history.the_users_commits_are_all_there()
+        history.open_tasks_have_all_their_files()
+    history.nothing_is_lost()
