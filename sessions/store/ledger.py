@@ -2,7 +2,7 @@
 
 import datetime
 import time
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from sessions.reports import Spending
 from sessions.store.database import Store
@@ -16,11 +16,18 @@ def midnight(day: datetime.date) -> float:
     return datetime.datetime.combine(day, datetime.time.min).timestamp()
 
 
-@dataclass(frozen=True)
+class _Subtotal(NamedTuple):
+    start: float = 0  # of its day
+    version: int = 0  # of the database, which changes when another program writes to it
+    last_row: int = 0
+    spent: Spending = Spending()
+
+
 class Ledger:
     """A task's entries are its own, so a part's are not in its lead's as well."""
 
-    store: Store
+    def __init__(self, store: Store) -> None:
+        self.store, self._subtotal = store, _Subtotal()
 
     def enter(self, before: Task, after: Task) -> None:
         then, now = before.usage, after.usage
@@ -33,11 +40,18 @@ class Ledger:
                 db.execute("INSERT INTO spending VALUES (?, ?, ?, ?)", (time.time(), after.id, tokens, cost))
 
     def today(self) -> Spending:
-        """By every task, of every repository."""
+        """By every task, of every repository. Under a daily limit each step asks, so only new entries are read."""
         with self.store.transaction() as db:
-            query = f"SELECT {_SUMS} FROM spending WHERE at >= ?"
-            cost, tokens, unpriced = db.execute(query, (midnight(datetime.date.today()),)).fetchone()
-        return Spending(cost, tokens, bool(unpriced))
+            start, (version,) = midnight(datetime.date.today()), db.execute("PRAGMA data_version").fetchone()
+            known = self._subtotal if self._subtotal[:2] == (start, version) else _Subtotal(start, version)
+            # A plus keeps SQLite from searching by that column.
+            which = "rowid > ?1 AND +at >= ?2" if known.last_row else "+rowid > ?1 AND at >= ?2"
+            query = f"SELECT {_SUMS}, max(rowid) FROM spending WHERE {which}"
+            cost, tokens, unpriced, last_row = db.execute(query, (known.last_row, start)).fetchone()
+            spent = known.spent + Spending(cost, tokens, bool(unpriced))
+            if last_row and not db.in_transaction:  # whose entries may yet be taken back
+                self._subtotal = _Subtotal(start, version, last_row, spent)
+        return spent
 
     def since(self, start: float, git_dir: str | None = None) -> dict[tuple[datetime.date, str], Spending]:
         """By local day and task, the earliest day first."""
