@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import threading
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
@@ -18,12 +19,14 @@ from sessions.workspace.worktree.locks import claimed
 from sessions.workspace.worktree.worktree import Worktree
 
 _T = TypeVar("_T")
+_THREADS_FOR_A_REPOSITORY = 24  # fewer than there are, so that no command queues behind the work of a thousand tasks
 
 
 class GitWorker:
     def __init__(self, tasks: TaskRegistry, home: Home, environments: Environments) -> None:
         self.tasks, self._home, self.environments = tasks, home, environments
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._threads = defaultdict[str, asyncio.Semaphore](lambda: asyncio.Semaphore(_THREADS_FOR_A_REPOSITORY))
 
     def lock(self, task_id: str) -> asyncio.Lock:
         """Held from reading a task's files until what was found is recorded, so that records keep their order."""
@@ -38,16 +41,17 @@ class GitWorker:
 
     async def run_on(self, task: Task, work: Callable[[Worktree], _T]) -> _T:
         """When this is cancelled, it ends the git command under way and waits for the thread to let go."""
-        cancel = threading.Event()
-        worktree = self.worktree(task, cancel)
-        running = asyncio.get_running_loop().run_in_executor(None, _alone, worktree, work)
-        try:
-            return await asyncio.shield(running)
-        except asyncio.CancelledError:
-            cancel.set()
-            with contextlib.suppress(Exception):
-                await running
-            raise
+        async with self._threads[task.git_dir]:
+            cancel = threading.Event()
+            worktree = self.worktree(task, cancel)
+            running = asyncio.get_running_loop().run_in_executor(None, _alone, worktree, work)
+            try:
+                return await asyncio.shield(running)
+            except asyncio.CancelledError:
+                cancel.set()
+                with contextlib.suppress(Exception):
+                    await running
+                raise
 
 
 def _alone(worktree: Worktree, work: Callable[[Worktree], _T]) -> _T:
