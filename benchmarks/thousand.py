@@ -21,10 +21,10 @@ class Cost(NamedTuple):
 def all_to_done(project, count):
     """The model answers no task until every one has asked. Returns the most that ran at once."""
     running, done, most = set(), set(), 0
-    with project.client.watch() as updates, ThreadPoolExecutor(1) as dispatcher:
+    with project.client.watch() as updates, ThreadPoolExecutor(4) as clients:
         changes = iter(updates)
         next(changes)  # the list as it stands
-        dispatched = dispatcher.map(project.start, [project.job("work", count) for _ in range(count)])
+        dispatched = clients.map(project.start, [project.job("work", count) for _ in range(count)])
         for task in (change.task for change in changes):
             assert task.active or task.state == "done", task
             (running.add if task.state == "running" else running.discard)(task.id)
@@ -40,6 +40,7 @@ def all_to_done(project, count):
 def cost_of(count):
     with rig() as project, Terminal(project, "bench/") as dashboard, ThreadPoolExecutor(1) as beside:
         project.env["AGENT_VIEW_MAX_RUNNING"] = str(count)
+        project.configure("[providers.openai]\nfirst_token_seconds = 3600")  # the first task waits for the last
         project.client.discard(project.client.tasks()[0].id)
         project.await_quiet()
         supervisor, screen = project.supervisor, dashboard.process
