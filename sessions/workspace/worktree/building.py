@@ -98,10 +98,11 @@ def _check_out(worktree: Worktree, head: str, tree: str, first: str | None) -> l
     # From the user's checkout, so that its hooks and its sparse-checkout patterns apply as they would by hand.
     checkout = worktree.users_git
     keys = git_crypt.keys(worktree)
-    add = ("worktree", "add", "--quiet", *(["--no-checkout"] if keys or first else []), task.worktree, task.branch)
+    # The branch has just been claimed. Without `--force`, git would look for it in every worktree once more.
+    options = ("--quiet", "--force", *(["--no-checkout"] if keys or first else []))
     try:
         with one_at_a_time(worktree):
-            checkout.using("checkout.workers=0")(*add)
+            checkout.using("checkout.workers=0")("worktree", "add", *options, task.worktree, task.branch)
         if keys:
             git_crypt.share(keys, worktree.gateway.at(worktree.path))
         if keys or first:

@@ -6,7 +6,7 @@ from pathlib import Path
 from sessions.errors import AgentViewError
 from sessions.workspace.git.gateway import SUBMODULE_MODE, Git
 from sessions.workspace.git.repository import checked_out_at
-from sessions.workspace.worktree import holds, hooks, snapshots, submodules, trash
+from sessions.workspace.worktree import heads, holds, hooks, snapshots, submodules, trash
 from sessions.workspace.worktree.locks import clear_stale_locks, one_at_a_time
 from sessions.workspace.worktree.worktree import Worktree
 
@@ -56,7 +56,8 @@ def remove_branch(worktree: Worktree) -> None:
     owned, tip = git.resolve(worktree.owner_ref, worktree.branch_ref)
     if owned:
         clear_stale_locks(worktree)
-        unused = tip and not checked_out_at(git, worktree.task.branch)
+        in_use = heads.may_be_on(worktree.git_dir, worktree.branch_ref) and checked_out_at(git, worktree.task.branch)
+        unused = tip and not in_use
         deletions = f"delete {worktree.branch_ref} {tip}\n" if unused else ""
         git.using("core.packedRefsTimeout=10000")(
             "update-ref", "--stdin", stdin=f"{deletions}delete {worktree.owner_ref}\n"

@@ -14,6 +14,7 @@ from sessions.spelling import names_in
 from sessions.task import Task
 from sessions.workspace.git.gateway import Git
 from sessions.workspace.git.repository import HEADS, checked_out_at
+from sessions.workspace.worktree import heads
 from sessions.workspace.worktree.provided import Provided
 
 # Kept in a file, so that work which was cut short can be taken up again.
@@ -126,9 +127,15 @@ class Worktree:
         """It may be gone, or a fresh clone may stand in its place."""
         return self.git_dir.is_dir() and all(self.repository.resolve(*object_ids))
 
+    def branch_elsewhere(self) -> Path | None:
+        """Any other worktree that has the task's branch checked out."""
+        if not heads.may_be_on(self.git_dir, self.branch_ref, besides=self.admin):
+            return None
+        return checked_out_at(self.repository, self.task.branch, besides=self.path)
+
     def require_branch_free(self) -> None:
         """Moving a branch would leave the files of any other worktree that is on it behind."""
-        if place := checked_out_at(self.repository, self.task.branch, besides=self.path):
+        if place := self.branch_elsewhere():
             branch = self.task.branch
             raise AgentViewError(f"The task's branch {branch} is checked out in {place}. Switch branches there first.")
 
