@@ -1,7 +1,5 @@
 """Reads a reply of Chat Completions, which each server streams in its own way."""
 
-from typing import Any
-
 from sessions.providers.prices import Tokens
 from sessions.providers.reply_builder import CallBuilder, Json, ReplyBuilder, StreamError, id_text, token_count
 
@@ -47,11 +45,22 @@ class ChatBuilder(ReplyBuilder):
         for part in content if isinstance(content, list) else [{"type": "text", "text": content}]:
             self._read_part(part)
         for detail in delta.get("reasoning_details") or []:
-            _add_detail(self._native.setdefault("message", {}).setdefault("reasoning_details", []), detail)
+            self._add_detail(detail)
         if extra := delta.get("extra_content"):
             self._native.setdefault("message", {})["extra_content"] = extra
         for piece in delta.get("tool_calls") or []:
             self._read_call(piece)
+
+    def _add_detail(self, detail: Json) -> None:
+        """OpenRouter streams each block of reasoning in pieces, and wants it back whole."""
+        details = self._native.setdefault("message", {}).setdefault("reasoning_details", [])
+        last = details[-1] if details else {}
+        key = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(detail.get("type", ""))
+        if key and (last.get("type"), last.get("index")) == (detail["type"], detail.get("index")):
+            self.grow(last, key, detail.get(key) or "")
+            last.update({name: value for name, value in detail.items() if value})
+        else:
+            details.append(detail)
 
     def _read_part(self, part: Json) -> None:
         """Mistral sends content as a list of parts, with thinking among them."""
@@ -86,14 +95,3 @@ def _starts_another(call: CallBuilder, name: str, arguments: object, index: int 
     if name != call.name:
         return index is None or any(call.arguments)
     return bool(arguments) and "".join(call.arguments[-3:]).rstrip().endswith("}") and not call.finished().problem
-
-
-def _add_detail(details: list[Json], detail: dict[str, Any]) -> None:
-    """OpenRouter streams each block of reasoning in pieces, and wants it back whole."""
-    last = details[-1] if details else {}
-    key = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(detail.get("type", ""))
-    if key and (last.get("type"), last.get("index")) == (detail["type"], detail.get("index")):
-        text = (last.get(key) or "") + (detail.get(key) or "")
-        last.update({name: value for name, value in detail.items() if value}, **{key: text})
-    else:
-        details.append(detail)

@@ -149,10 +149,10 @@ class MessagesBuilder(ReplyBuilder):
                 self.add_arguments(self._calls[index], delta["partial_json"])
             case "text_delta":
                 self.say("text", delta["text"])
-                block["text"] = block.get("text", "") + delta["text"]
+                self.grow(block, "text", delta["text"])
             case "thinking_delta":
                 self.say("reasoning", delta["thinking"])
-                block["thinking"] = block.get("thinking", "") + delta["thinking"]
+                self.grow(block, "thinking", delta["thinking"])
             case "signature_delta":
                 block["signature"] = self.counted(delta["signature"])
 

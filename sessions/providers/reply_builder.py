@@ -70,6 +70,7 @@ class ReplyBuilder:
         self.size = 0  # characters so far; keep-alives add none
         self.heartbeats = 0  # signs of work that bring no characters
         self._fresh: list[Delta] = []
+        self._growing: dict[tuple[int, str], tuple[Json, list[str]]] = {}
 
     @property
     def progress(self) -> int:
@@ -95,6 +96,8 @@ class ReplyBuilder:
         text, reasoning = storable(["".join(self.said["text"]), "".join(self.said["reasoning"])])
         ids = {call.id: call.server_id for call in self.calls if call.server_id and calls}
         try:
+            for (_, key), (part, pieces) in self._growing.items():
+                part[key] = "".join(pieces)
             native = storable(self.native() | ({"ids": ids} if ids else {})) if calls or text.strip() else None
         except (TypeError, ValueError) as error:
             raise GarbledError from error
@@ -129,6 +132,10 @@ class ReplyBuilder:
         if text := self.counted(piece):
             self.said[kind].append(text)
             self._fresh.append(Delta(kind=kind, text=storable(text)))
+
+    def grow(self, part: Json, key: str, piece: str) -> None:
+        """Adds to a text that `native` gives. It is joined at the end, or each piece would copy all before it."""
+        self._growing.setdefault((id(part), key), (part, [part.get(key) or ""]))[1].append(piece)
 
     def new_call(self, name: object, server_id: object = None) -> CallBuilder:
         self.calls.append(CallBuilder(self.counted(name), server_id=id_text(server_id)))
