@@ -15,6 +15,8 @@ def revise(current: Goal, shown: Goal, edited: str) -> Goal:
     # Both sides pass through the reader, so that whatever it tidies is not mistaken for an edit.
     ungrouped = replace(shown, items=tuple(replace(item, group="") for item in shown.items))
     before, after = (read_goal(text, as_written=True) for text in (write_goal(ungrouped), edited))
+    if len(before.items) != len(shown.items):
+        raise GoalError("The Goal that was edited is not one that a task can have. Get the task, and edit its Goal.")
     originals = [
         replace(read, id=item.id, group=item.group) for read, item in zip(before.items, shown.items, strict=True)
     ]

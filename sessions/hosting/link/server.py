@@ -16,6 +16,7 @@ from sessions.home import Home
 from sessions.hosting.link.keeper import Keeper
 from sessions.rpc import host_calls
 from sessions.rpc.call import AnyCall, Call, Caller, StreamCall
+from sessions.rpc.limits import require_within_limits
 from sessions.rpc.messages import GREETING, MAX_REQUEST_BYTES, Request, Response
 from sessions.rpc.reaching import require_own_folder
 from sessions.supervisor.core.handlers import read_call
@@ -81,6 +82,8 @@ class LinkServer:
         try:
             kind = _OWN_CALLS.get(request.method)
             call = msgspec.convert(request.params, kind) if kind else read_call(request)
+            if kind:
+                require_within_limits(call)
         except AgentViewError:
             self._make_way_if_due(request, client, asks_for_more=True)
             raise

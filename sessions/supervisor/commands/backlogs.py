@@ -18,7 +18,7 @@ from sessions.supervisor.commands.dispatch import Commission, Dispatcher, Vetted
 from sessions.supervisor.core.naming import title_for
 from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.worktrees.repositories import Repositories
-from sessions.task import Options, Task, within_limit
+from sessions.task import Options, Task
 from sessions.text import as_displayed
 
 _HAD = {"discarded": "started and discarded", "merged": "already merged"}
@@ -38,7 +38,7 @@ class Backlogs:
         require_attempts(call.options.attempts)
         checkout = await self._repositories.checkout(caller)
         source = _as_named_in(checkout.root, call.file)
-        entries = await asyncio.to_thread(read_backlog, as_displayed(plain(within_limit(call.text, "The backlog"))))
+        entries = await asyncio.to_thread(read_backlog, as_displayed(plain(call.text)))
         if not entries:
             raise AgentViewError(
                 f"{source or 'The list'} has no items. Write each on its own line, as in: - [ ] Fix it"

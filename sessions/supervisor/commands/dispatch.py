@@ -25,7 +25,7 @@ from sessions.supervisor.running.scheduler import Scheduler
 from sessions.supervisor.worktrees import base_failures
 from sessions.supervisor.worktrees.placement import Placement
 from sessions.supervisor.worktrees.services import Worktrees
-from sessions.task import MAX_ATTEMPTS, Issue, Limits, Options, Task, within_limit
+from sessions.task import MAX_ATTEMPTS, Issue, Limits, Options, Task
 
 
 class Commission(NamedTuple):
@@ -52,7 +52,7 @@ class Dispatcher:
 
     @calls.Dispatch.handler
     async def dispatch(self, call: calls.Dispatch, caller: Caller) -> list[Task]:
-        if not within_limit(call.prompt, "The prompt").strip():
+        if not call.prompt.strip():
             raise AgentViewError('The prompt is empty. Say what to do, as in: agent-view run "Fix the login redirect"')
         require_attempts(call.options.attempts)
         goal = await asyncio.to_thread(with_checklist, Goal(call.prompt.strip()), call.options)
@@ -144,7 +144,7 @@ def require_attempts(attempts: int) -> None:
 
 def with_checklist(goal: Goal, options: Options) -> Goal:
     if options.checklist is not None:
-        read = read_goal(within_limit(options.checklist, "The checklist"))
+        read = read_goal(options.checklist)
         if not read.items:
             raise AgentViewError(
                 "The checklist has no items. Write each on its own line, as in: - [ ] Add a test. "
@@ -153,7 +153,7 @@ def with_checklist(goal: Goal, options: Options) -> Goal:
         notes = "\n\n".join(filter(None, (goal.notes, read.objective, read.notes)))
         goal = replace(goal.extend(read.items), notes=notes)
     for text in options.items:
-        goal = goal.add(within_limit(text, "An item"))
+        goal = goal.add(text)
     return goal
 
 

@@ -17,7 +17,7 @@ from sessions.supervisor.github.gh import Gh
 from sessions.supervisor.github.issue_goal import goal_for, title_of
 from sessions.supervisor.github.issues import FiledIssue
 from sessions.supervisor.worktrees.repositories import Repositories
-from sessions.task import Issue, Task, within_limit
+from sessions.task import Issue, Task
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,6 @@ class IssueCommands:
         if call.options.branch is not None and len(call.issues) != 1:
             raise AgentViewError("Several tasks cannot share one branch. Leave out --branch; each gets its own.")
         require_attempts(call.options.attempts)
-        within_limit(call.prompt, "The prompt")
         checkout = await self.repositories.checkout(caller)
         gh = Gh(checkout.root, caller.env)
         found = await (issues.named(gh, call.issues) if call.issues else issues.labelled(gh, call.labels))

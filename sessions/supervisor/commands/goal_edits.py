@@ -20,14 +20,14 @@ class GoalEdits:
     @calls.AddItem.handler
     async def add_item(self, call: calls.AddItem, caller: Caller) -> Task:
         task = self.tasks.find(call.task)
-        return self._save(task, task.goal.add(within_limit(call.text, "An item"), check=call.check))
+        return self._save(task, task.goal.add(call.text, check=call.check))
 
     @calls.ChangeItem.handler
     async def change_item(self, call: calls.ChangeItem, caller: Caller) -> Task:
         task = self.tasks.find(call.task)
         goal = task.goal
         if call.text is not None:
-            goal = goal.reword(call.item, within_limit(call.text, "An item"))
+            goal = goal.reword(call.item, call.text)
         if call.check is not None:
             goal = goal.set_check(call.item, call.check)
         if call.status is not None:
@@ -44,7 +44,7 @@ class GoalEdits:
     @calls.SetNotes.handler
     async def set_notes(self, call: calls.SetNotes, caller: Caller) -> Task:
         task = self.tasks.find(call.task)
-        return self._save(task, replace(task.goal, notes=within_limit(call.notes, "The text of the notes").strip()))
+        return self._save(task, replace(task.goal, notes=call.notes.strip()))
 
     @calls.AddNote.handler
     async def add_note(self, call: calls.AddNote, caller: Caller) -> Task:
@@ -56,7 +56,7 @@ class GoalEdits:
     @calls.ReviseGoal.handler
     async def revise_goal(self, call: calls.ReviseGoal, caller: Caller) -> Task:
         task = self.tasks.find(call.task)
-        return self._save(task, revise(task.goal, call.shown, within_limit(call.edited, "The Goal")))
+        return self._save(task, revise(task.goal, call.shown, call.edited))
 
     def _save(self, task: Task, goal: Goal) -> Task:
         if goal == task.goal:

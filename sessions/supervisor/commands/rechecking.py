@@ -16,7 +16,7 @@ from sessions.rpc.call import Caller
 from sessions.supervisor.core.services import Core
 from sessions.supervisor.worktrees.checkpoints import BY_HAND
 from sessions.supervisor.worktrees.services import Worktrees
-from sessions.task import Task, within_limit
+from sessions.task import Task
 from sessions.text import one_line
 
 _T = TypeVar("_T")
@@ -32,7 +32,7 @@ class Rechecking:
     async def check(self, call: calls.RunCheck, caller: Caller) -> CheckRan:
         task = self.core.tasks.find(call.task)
         lifecycle.require(task, "change_check")
-        if call.command is not None and not within_limit(call.command, "The check").strip():
+        if call.command is not None and not call.command.strip():
             raise AgentViewError('The check is empty. Give a command, as in: agent-view check ID "make test"')
         wanted = (call.command or "").strip() or task.check or (await self.worktrees.repositories.commands(task)).check
         if not wanted:

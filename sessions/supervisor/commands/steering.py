@@ -26,7 +26,7 @@ from sessions.supervisor.core.services import Core
 from sessions.supervisor.merging.queue import MergeQueue
 from sessions.supervisor.running.scheduler import Scheduler
 from sessions.supervisor.worktrees.services import Worktrees
-from sessions.task import NOTHING_PENDING, Attachment, Pending, Task, within_limit
+from sessions.task import NOTHING_PENDING, Attachment, Pending, Task
 from sessions.text import listing, one_line
 
 
@@ -41,7 +41,7 @@ class Steering:
 
     @calls.Continue.handler
     async def continue_(self, call: calls.Continue, caller: Caller) -> Task:
-        message = within_limit(call.message, "The message").strip()
+        message = call.message.strip()
         attached = await asyncio.to_thread(attaching.read_all, call.attach, caller) if call.attach else []
         if attached and not message:
             message = f"See the attached {listing([copy.attachment.name for copy in attached])}."
@@ -73,9 +73,7 @@ class Steering:
         async with self._holding(call, caller, "decide") as task:
             asked = task.pending
             assert asked
-            text, steps = (
-                read_plan(within_limit(call.plan, "The plan")) if call.plan and asked.kind == "plan" else ("", [])
-            )
+            text, steps = read_plan(call.plan) if call.plan and asked.kind == "plan" else ("", [])
             if text and not steps:
                 raise AgentViewError("The plan has no steps. List them under '## Steps', as in: - [ ] Add a test")
             if call.always and not asked.grant:
@@ -87,7 +85,7 @@ class Steering:
 
     @calls.Deny.handler
     async def deny(self, call: calls.Deny, caller: Caller) -> Task:
-        reason = within_limit(call.reason, "The reason").strip()
+        reason = call.reason.strip()
         mentioned = await self._mentioned(call.task, reason)
         async with self._holding(call, caller, "decide") as task:
             asked = task.pending

@@ -9,6 +9,7 @@ import msgspec
 from sessions.errors import AgentViewError
 from sessions.rpc import calls
 from sessions.rpc.call import HANDLED, AnyCall, Call, Caller, StreamCall
+from sessions.rpc.limits import require_within_limits
 from sessions.rpc.messages import Request
 from sessions.text import one_line
 
@@ -66,9 +67,10 @@ def read_call(request: Request) -> AnyCall:
     try:
         call = msgspec.convert(request.params, _DECLARED[request.method])
     except msgspec.ValidationError as error:
-        raise AgentViewError(f"Wrong arguments for {request.method}: {error}") from error
+        raise AgentViewError(f"Wrong arguments for {request.method}: {one_line(str(error))}") from error
     if unknown := ", ".join(_unknown(request.params, call)):
         raise UnknownCallError(f"Wrong arguments for {request.method}: it takes no {one_line(unknown)}")
+    require_within_limits(call)
     return call
 
 

@@ -35,7 +35,7 @@ from sessions.supervisor.merging.unmerger import Unmerger
 from sessions.supervisor.merging.wording import ResolvableRefusal
 from sessions.supervisor.running.archive import Archive
 from sessions.supervisor.worktrees.services import Worktrees
-from sessions.task import MergeOrder, Task, within_limit
+from sessions.task import MergeOrder, Task
 from sessions.text import printable
 
 _FEW = 10  # a call for no more tasks than this returns only when they have been put away too
@@ -60,7 +60,7 @@ class MergeQueue:
         tasks = [self._tasks.find(name) for name in call.tasks]
         if len(trees := call.trees or (None,) * len(tasks)) != len(tasks):
             raise AgentViewError("A tree stands for one task's files. Give one for each task, or merge one at a time.")
-        text = printable(within_limit(call.message or "", "The message")).strip() or None
+        text = printable(call.message or "").strip() or None
         how = MergeOrder(
             into=call.into or "", strategy=call.strategy, message=text, resolve=call.resolve, one_by_one=call.one_by_one
         )

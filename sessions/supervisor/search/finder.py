@@ -36,7 +36,7 @@ class Finder:
         terms = matching.terms_of(call.text, root)
         await self._catch_up(git_dir)
         found = []
-        for task_id in self._index.matching(terms, git_dir, min(call.limit, 2**62)):
+        for task_id in self._index.matching(terms, git_dir, call.limit):
             record = self._record(task_id)
             if matches := matching.reasons(record.passages(self._index.footprint(task_id)), terms):
                 found.append(FoundTask(task=record.task, matches=matches))

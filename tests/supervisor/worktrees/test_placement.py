@@ -47,7 +47,7 @@ def test_bad_bases_and_branches_leave_nothing(project):
     for base in ("nowhere", "--all", "", "main\nmain", "HEAD:one.txt", "main..main"):
         with pytest.raises(AgentViewError, match="no branch, tag or commit"):
             dispatch_from(project, project.repo, base=base)
-    for branch in ("-x", "a..b", "a b", "HEAD", "", "refs/heads/x", "x" * 300, "a\0b"):
+    for branch in ("-x", "a..b", "a b", "HEAD", "", "refs/heads/x", "x" * 300):
         with pytest.raises(AgentViewError, match="cannot be a branch's name"):
             dispatch_from(project, project.repo, branch=branch)
     for branch in ("main", "main/more", "fix"):
