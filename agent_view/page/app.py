@@ -29,6 +29,7 @@ from sessions.client import AgentViewError, Client
 _STATIC = Path(__file__).parent / "static"
 _MAX_BODY_BYTES = MAX_UPLOAD_BYTES * 3 // 2  # files travel as base64
 _COMPRESSED = [Middleware(GZipMiddleware, compresslevel=5)]
+_UNREADABLE = (msgspec.DecodeError, UnicodeError, RecursionError, ClientDisconnect)
 _T = TypeVar("_T")
 
 
@@ -78,7 +79,7 @@ def api(client: Client, banner: str | None = None) -> ASGIApp:
         Route("/actions/{key}", settle, methods=["POST"]),
         Route("/read/{task}", mark_read, methods=["PUT"]),
     ]
-    refusals = dict.fromkeys((AgentViewError, msgspec.DecodeError, UnicodeError, ClientDisconnect), _refusal)
+    refusals = dict.fromkeys((AgentViewError, *_UNREADABLE), _refusal)
     return Starlette(routes=routes, middleware=_COMPRESSED, exception_handlers=refusals, max_body_size=_MAX_BODY_BYTES)
 
 

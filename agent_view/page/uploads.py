@@ -7,6 +7,8 @@ from pathlib import Path, PurePath
 
 from msgspec import Struct
 
+from sessions.errors import AgentViewError
+from sessions.task import MAX_ATTACHMENTS
 from sessions.text import one_line
 
 MAX_UPLOAD_BYTES = 40_000_000  # with one message
@@ -21,6 +23,8 @@ class Upload(Struct, frozen=True):
 @contextlib.contextmanager
 def on_disk(uploads: Sequence[Upload]) -> Iterator[tuple[str, ...]]:
     """Their paths. Each has a folder of its own, since a phone calls every photo "image.jpg"."""
+    if len(uploads) > MAX_ATTACHMENTS:
+        raise AgentViewError(f"At most {MAX_ATTACHMENTS} files can be attached at once. Send the rest afterwards.")
     with tempfile.TemporaryDirectory(prefix="agent-view-upload-") as scratch:
         paths = [Path(scratch, str(number), _name(upload)) for number, upload in enumerate(uploads)]
         for path, upload in zip(paths, uploads, strict=True):

@@ -17,6 +17,7 @@ from sessions.rpc.peer import Peer
 
 _MAX_RESENDS = 3
 _CHUNK_BYTES = 1 << 18
+_ERRORS = {name: kind for name, kind in vars(errors).items() if name.endswith("Error")}
 _responses = msgspec.json.Decoder(Response)
 
 
@@ -97,10 +98,18 @@ def _read(link: socket.socket, peer: Peer, deadline: float) -> Iterator[Response
             if b"\n" not in chunk:
                 continue
             *lines, unread = unread.split(b"\n")
-            for response in map(_responses.decode, lines):
-                if response.error is not None:
-                    raise getattr(errors, response.error_type, AgentViewError)(response.error)
-                yield response
+            yield from map(_response, lines)
+
+
+def _response(line: bytearray) -> Response:
+    try:
+        response = _responses.decode(line)
+    except (ValueError, RecursionError, msgspec.DecodeError) as error:
+        advice = "Run `agent-view supervisor stop`, then try again."
+        raise AgentViewError(f"The supervisor's answer could not be read: {error}. {advice}") from None
+    if response.error is not None:
+        raise _ERRORS.get(response.error_type, AgentViewError)(response.error)
+    return response
 
 
 def _receive(link: socket.socket, peer: Peer, deadline: float) -> bytes:

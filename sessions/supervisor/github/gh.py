@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import signal
-from asyncio.subprocess import PIPE
+from asyncio.subprocess import PIPE, Process
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +23,7 @@ Trouble = Literal["missing", "log-in", "limit", "offline", "refused"]
 
 COLLABORATORS = frozenset({"OWNER", "MEMBER", "COLLABORATOR"})  # values of `authorAssociation`
 _TIMEOUT_SECONDS = 60
+_MAX_BYTES = 100_000_000  # of an answer, of which a check's log is the longest
 _NOT_LOGGED_IN = 4  # an exit status
 # These would colour or lay out what it prints.
 _DROPPED = REPOSITORY_VARIABLES | {"CLICOLOR_FORCE", "GH_FORCE_TTY", "GH_DEBUG", "DEBUG"}
@@ -65,7 +66,7 @@ class Gh:
             program, *args, cwd=self.folder, env=env, stdin=PIPE, stdout=PIPE, stderr=PIPE, start_new_session=True
         )
         try:
-            out, err = await asyncio.wait_for(process.communicate(stdin.encode(errors="replace")), _TIMEOUT_SECONDS)
+            out, err = await asyncio.wait_for(_exchange(process, stdin), _TIMEOUT_SECONDS)
         except TimeoutError:
             raise GhError("offline", f"No answer came in {_TIMEOUT_SECONDS} seconds.") from None
         finally:
@@ -81,8 +82,25 @@ class Gh:
         """Its output, which is JSON."""
         try:
             return msgspec.json.decode(await self(*args), type=shape)
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, RecursionError) as error:
             raise GhError("refused", f"Its answer could not be read: {error}") from None
+
+
+async def _exchange(process: Process, stdin: str) -> tuple[bytes, bytes]:
+    assert process.stdin and process.stdout and process.stderr
+    process.stdin.write(stdin.encode(errors="replace"))
+    process.stdin.close()
+    out, err = await asyncio.gather(_whole(process.stdout), _whole(process.stderr))
+    await process.wait()
+    return out, err
+
+
+async def _whole(stream: asyncio.StreamReader) -> bytes:
+    try:
+        await stream.readexactly(_MAX_BYTES + 1)
+    except asyncio.IncompleteReadError as ended:
+        return ended.partial
+    raise GhError("refused", f"Its answer is over the limit of {_MAX_BYTES // 10**6} MB.")
 
 
 def _trouble(said: str) -> Trouble:

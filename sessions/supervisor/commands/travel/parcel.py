@@ -119,6 +119,8 @@ def _require_fit(members: list[zipfile.ZipInfo], folder: Path) -> None:
     for member in members:
         if not (_MEMBER.fullmatch(member.filename) and is_plain_path(member.filename)):
             raise UnsoundError(f"no export has a file named {member.filename!r}")
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or member.header_offset < 0:
+            raise UnsoundError(f"{member.filename} is not placed or compressed as in an export")
     if (size := sum(member.file_size for member in members)) > shutil.disk_usage(folder).free:
         raise AgentViewError(f"There is no room for {size // 10**6:,} MB in {folder}. Free some, then import again.")
 

@@ -10,10 +10,12 @@ from sessions.events import Checkpoint, CheckRan, Event, ToolResult, UserMessage
 from sessions.supervisor.commands.travel.contents import LFS, CarriedTask, Unpacked
 from sessions.supervisor.core.naming import ID_PATTERN
 from sessions.task import Attachment
+from sessions.tools.assignments import MAX_PARTS
 
 _OBJECT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 _A_YEAR = 366 * 86_400  # seconds by which another machine's clock may be ahead
 _HUGE = 10**15
+_MAX_PATH_BYTES = 2000
 
 
 class UnsoundError(Exception):
@@ -23,6 +25,7 @@ class UnsoundError(Exception):
 def vet(parcel: Unpacked) -> None:
     tasks = parcel.manifest.tasks
     _require(bool(tasks) and all(ID_PATTERN.fullmatch(task.id) for task in tasks), "a task's id is not one")
+    _require(len(tasks) <= MAX_PARTS + 1, f"it has more than a lead and {MAX_PARTS} parts")
     _require(len({task.id for task in tasks}) == len(tasks), "it has a task twice")
     _require(all(map(_OBJECT_ID.fullmatch, parcel.manifest.needs)), "a commit's id is not one")
     lead, *parts = tasks
@@ -38,7 +41,7 @@ def vet(parcel: Unpacked) -> None:
 
 def is_plain_path(path: str) -> bool:
     """It is relative, and stays below where it starts."""
-    return all(
+    return len(path.encode()) <= _MAX_PATH_BYTES and all(
         name not in ("", ".", "..") and "\0" not in name and len(name.encode()) < 256 for name in path.split("/")
     )
 
