@@ -2,23 +2,18 @@
 
 from collections.abc import Sequence
 
+from goals import plain_yaml
 from goals.blocks import front_matter_length
 from goals.goal import Status
 
-_LONGEST = 50_000  # characters; YAML is slow to read
 _STATUSES: dict[str, Status] = {"in_progress": "doing", "completed": "done", "cancelled": "skipped"}
 
 
 def todos(lines: Sequence[str]) -> list[tuple[str, Status]]:
     matter = lines[1 : max(front_matter_length(lines) - 1, 0)]
-    if "todos:" not in matter or len(text := "\n".join(matter)) > _LONGEST:
+    if "todos:" not in matter:
         return []
-    import yaml  # few files need it
-
-    try:
-        document = yaml.load(text, yaml.BaseLoader)  # it makes only strings, lists and dictionaries
-    except (yaml.YAMLError, RecursionError):
-        return []
+    document = plain_yaml.load("\n".join(matter))
     listed = document.get("todos", ()) if isinstance(document, dict) else ()
     fields = ((todo.get("content"), todo.get("status")) for todo in listed if isinstance(todo, dict))
     return [

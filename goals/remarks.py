@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+from goals.folding import normalised
 from goals.goal import Status
 from goals.headings import meaning_of, says_done
 
@@ -118,9 +119,9 @@ def unnumbered(text: str) -> str:
 
 def essence(text: str) -> str:
     """What stays the same when an item is re-wrapped, emphasised or marked. "C++" is still not "C#"."""
-    text = _PROGRESS.sub("", unicodedata.normalize("NFKC", bare(text)).casefold())
-    kept = (letter for letter in re.sub(r"[\s*_~`\ufe0f]", "", text) if unicodedata.category(letter) != "So")
-    return "".join(kept).rstrip(".:;,!")
+    text = _PROGRESS.sub("", normalised(bare(text)).casefold())
+    signs = {ord(letter): None for letter in set(text) if unicodedata.category(letter) == "So"}
+    return re.sub(r"[\s*_~`\ufe0f]", "", text).translate(signs).rstrip(".:;,!")
 
 
 def _words(heading: str) -> str:

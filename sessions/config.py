@@ -1,7 +1,8 @@
 """`config.toml` and the environment variables that override it."""
 
+import os
 import re
-import tomllib
+import stat
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -18,12 +19,14 @@ from pydantic import (
     ValidationError,
 )
 
+from sessions import toml
 from sessions.config_mistakes import complaint
 from sessions.errors import AgentViewError
 from sessions.home import Home
 from sessions.public_url import public_url
 from sessions.reports import ServeSettings
 from sessions.task import Limits, Permissions
+from sessions.text import one_line
 
 Api = Literal["chat", "responses", "messages"]
 
@@ -234,7 +237,10 @@ def load_config(home: Home, env: Mapping[str, str]) -> Config:
 
 def read_config(path: Path) -> str:
     try:
-        if path.stat().st_size > _MAX_BYTES:
+        status = path.stat()
+        if not (stat.S_ISREG(status.st_mode) or path.samefile(os.devnull)):  # reading a pipe might never end
+            raise ConfigError(f"Cannot read {path}: it is no ordinary file. Move it away.")
+        if status.st_size > _MAX_BYTES:
             raise ConfigError(f"{path} is over 1 MB, which is too large for a config file.")
         return path.read_text(encoding="utf-8-sig")
     except FileNotFoundError:
@@ -248,14 +254,16 @@ def read_config(path: Path) -> str:
 @lru_cache(maxsize=32)
 def parse_config(text: str, path: Path, overrides: tuple[tuple[str, str], ...] = ()) -> Config:
     try:
-        return Config.model_validate(tomllib.loads(text) | {_OVERRIDES[name]: value for name, value in overrides})
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ConfigError(f"{path} is not valid TOML: {error}.") from None
+        written = toml.loads(text)
+    except ValueError as error:
+        raise ConfigError(f"{path} is not valid TOML: {one_line(str(error))}.") from None
+    try:
+        return Config.model_validate(written | {_OVERRIDES[name]: value for name, value in overrides})
     except ValidationError as error:
         # A misspelt setting comes first, since it is often why another one is missing.
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         variables = {_OVERRIDES[name]: name for name, _ in overrides}
-        setting = ".".join(map(str, fault["loc"]))
+        setting = one_line(".".join(map(str, fault["loc"])))
         place = variables.get(setting) or f"In {path}, `{setting}`"
         raise ConfigError(f"{place} {complaint(fault, Config)}") from None
 

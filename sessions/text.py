@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 _SEQUENCES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]P^_X][^\x07\x1b\n]*(?:\x07|\x1b\\)|\r(?=\n)")
 _SHORT_SEQUENCES = re.compile(r"\x1b[ -/]*[0-~]?|[^\n\x08]?\x08|[\x07\x0e\x0f]")
+_COLOUR = re.compile(r"\x1b\[[0-9;:]*m")
 # Controls other than tab and newline, lone surrogates, and the marks that reorder text on screen.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 
@@ -18,6 +19,11 @@ def as_displayed(output: str) -> str:
     """What a terminal would be left showing: no colours, and only the last state of a progress bar."""
     text = _SHORT_SEQUENCES.sub("", _SEQUENCES.sub("", output))
     return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
+
+
+def uncoloured(text: str) -> str:
+    """For a file that was saved from a terminal, where a colour's code would hide a heading or a field."""
+    return _COLOUR.sub("", text)
 
 
 def spelled_out(text: str) -> str:

@@ -5,6 +5,7 @@ from typing import BinaryIO
 
 from sessions.errors import AgentViewError
 from sessions.task import MAX_TEXT_BYTES
+from sessions.text import uncoloured
 
 
 def read_file(path: Path) -> str:
@@ -22,4 +23,4 @@ def read_text(source: BinaryIO, name: str) -> str:
 
     if (decoded := decode(data)).binary:
         raise AgentViewError(f"{name} is not text. Save it as plain text or Markdown, and try again.")
-    return decoded.text
+    return uncoloured(decoded.text)

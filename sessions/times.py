@@ -20,6 +20,7 @@ _UNITS = {
 _LENGTH = r"(\d+(?:\.\d+)?) ?([a-z]+) ?"
 _CLOCK = re.compile(r"(?:(.*?) )??(?:at )?(\d\d?)(?::(\d\d)(?::(\d\d))?)? ?([ap]m)?")
 _TIMESTAMP = re.compile(r"\d{9,}(\.\d+)?")  # longer than a date without dashes
+_MAX_CHARACTERS = 500
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
@@ -37,6 +38,8 @@ def moment_of(given: str | float, now: float | None = None) -> float:
 
 
 def _read(text: str, now: float) -> float:
+    if len(text) > _MAX_CHARACTERS:
+        raise ValueError(text)
     if text == "now" or _TIMESTAMP.fullmatch(text):
         return now if text == "now" else float(text)
     today = date.fromtimestamp(now)

@@ -2,8 +2,8 @@
 
 import difflib
 import re
-import unicodedata
 
+from goals.folding import normalised
 from sessions.text import head_and_tail
 
 _CONTEXT = 3
@@ -55,7 +55,7 @@ def nearest(old: str, text: str) -> str:
 
 def _hidden_in(passage: str, old: str) -> str:
     """Names a difference that cannot be seen, such as a tab, a no-break space or a decomposed accent."""
-    found, wanted = (unicodedata.normalize("NFKC", text).split() for text in (passage, old))
+    found, wanted = (normalised(text).split() for text in (passage, old))
     pairs = zip(passage.split("\n"), old.strip("\n").split("\n"), strict=False)
     line = next((line for line, other in pairs if line != other), None) if found == wanted else None
     return "" if line is None else f"\n[It differs only in spaces or Unicode form, first here: {line[:200]!a}]"

@@ -1,11 +1,12 @@
 """Markdown from GitHub, only as far as its page shows it."""
 
 import re
+from collections import Counter
 
+from sessions.code_spans import replace_code
 from sessions.text import printable
 
 UNSEEN = re.compile("[\u200b\u2060-\u2064\ufeff\U000e0000-\U000e01ef]")
-_CODE_SPAN = re.compile(r"\\.|(?<!`)(`++).+?(?<!`)\1(?!`)", re.DOTALL)
 
 
 def visible(markdown: str) -> str:
@@ -19,9 +20,9 @@ def visible(markdown: str) -> str:
         if token.map and token.type in ("fence", "code_block", "paragraph_open", "heading_open"):
             block = "\n".join(lines[slice(*token.map)])
             masked[slice(*token.map)] = (_masked_prose(block) if token.nesting else _inert(block)).split("\n")
-    folded = text.upper()
+    uses = Counter(re.findall(r"\[([^\[\]]*+)\]", text.upper()))
     for label, definition in found.get("references", {}).items():
-        for number in range(*definition["map"]) if folded.count(f"[{label}]") < 2 else ():
+        for number in range(*definition["map"]) if uses[label] < 2 else ():
             lines[number] = masked[number] = ""
     return re.sub(r"\n\s*\n\s*\n", "\n\n", _without_comments("\n".join(lines), "\n".join(masked))).strip("\n").rstrip()
 
@@ -36,7 +37,7 @@ def _without_comments(text: str, masked: str) -> str:
 
 def _masked_prose(block: str) -> str:
     """Here a comment that is never closed is shown as text."""
-    closed, end, rest = _CODE_SPAN.sub(lambda code: _inert(code[0]), block).rpartition("-->")
+    closed, end, rest = replace_code(block, _inert).rpartition("-->")
     return closed + end + _inert(rest)
 
 

@@ -19,7 +19,7 @@ import msgspec
 from sessions.reports import Finding
 from sessions.text import as_displayed
 
-_URL = re.compile(r"\w+://\S+")
+_URL = re.compile(r"\b\w++://\S+")
 _OUTPUT_BYTES = 100_000
 
 

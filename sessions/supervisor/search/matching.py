@@ -1,11 +1,11 @@
 """How what the user typed is compared with a task's passages. No character of it is an operator."""
 
 import re
-import unicodedata
 from bisect import bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from goals.folding import normalised
 from sessions.errors import AgentViewError
 from sessions.reports import Match, MatchKind
 from sessions.store.search_index import IndexEntry, Term
@@ -66,7 +66,7 @@ def _comparable(passage: Findable) -> str:
 
 
 def _folded(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return " ".join(normalised(text).casefold().split())
 
 
 def _excerpt(text: str, term: Term) -> str:

@@ -2,12 +2,12 @@
 
 import asyncio
 import hashlib
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
+from sessions import toml
 from sessions.errors import AgentViewError, NotTrustedError
 from sessions.reports import McpServer, RepositoryInfo
 from sessions.rpc import calls
@@ -30,6 +30,10 @@ class ProjectCommands(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     check: str | None = None
     run: str | None = None
     teardown: str | None = None
+
+    def __post_init__(self) -> None:
+        if any("\0" in text for text in self.given.values()):
+            raise ValueError("A command has a NUL character")
 
     @property
     def given(self) -> dict[str, str]:
@@ -137,14 +141,16 @@ class Repositories:
 
 
 def _read(path: Path) -> tuple[ProjectCommands, str]:
-    if not path.is_file():
+    if not path.exists():
         return ProjectCommands(), ""
+    if not path.is_file():
+        raise AgentViewError(f"{path} is no ordinary file. Move it away.")
     if path.stat().st_size > _MAX_FILE_BYTES:
         raise AgentViewError(f"{path} is over {_MAX_FILE_BYTES // 1000} kB. Move long commands into scripts.")
     content = path.read_bytes()
     try:
-        commands = msgspec.convert(tomllib.loads(content.decode("utf-8-sig")), ProjectCommands)
-    except (ValueError, msgspec.ValidationError, RecursionError) as error:
+        commands = msgspec.convert(toml.loads(content.decode("utf-8-sig")), ProjectCommands)
+    except (ValueError, msgspec.ValidationError) as error:
         raise AgentViewError(
             f"{path} cannot be used: {one_line(str(error))}. "
             'It takes setup, check, run and teardown, as in: check = "make"'

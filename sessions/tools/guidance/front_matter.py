@@ -3,6 +3,10 @@
 import re
 import textwrap
 from dataclasses import dataclass
+from typing import Any
+
+from goals import plain_yaml
+from sessions.tools.guidance.sources import PassedOverError
 
 _BLOCK = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 _KEY = re.compile(r"^([A-Za-z][\w-]*)[ \t]*:", re.MULTILINE)
@@ -22,8 +26,11 @@ class FrontMatter:
         _, *parts = _KEY.split(textwrap.dedent(block[1]))
         if not parts and block[1].strip():  # prose between two horizontal rules
             return cls({}, text)
-        entries = zip(map(str.lower, parts[::2]), parts[1::2], strict=True)
-        return cls({key: _values(value) for key, value in entries if key in _WANTED}, text[block.end() :])
+        entries = dict(zip(map(str.lower, parts[::2]), parts[1::2], strict=True))
+        wanted = {key: value for key, value in entries.items() if key in _WANTED}
+        if sum(map(len, wanted.values())) > plain_yaml.MAX_CHARACTERS:
+            raise PassedOverError(f"has over {plain_yaml.MAX_CHARACTERS:,} characters of front matter. Shorten it.")
+        return cls({key: _values(value) for key, value in wanted.items()}, text[block.end() :])
 
     def text(self, key: str) -> str:
         return " ".join(" ".join(self.fields.get(key, ())).split())
@@ -40,12 +47,8 @@ class FrontMatter:
 
 
 def _values(written: str) -> list[str]:
-    import yaml
-
-    try:
-        value = yaml.load(f"key: {written}", yaml.BaseLoader)["key"]
-    except (yaml.YAMLError, RecursionError):
-        value = None
+    document = plain_yaml.load(f"key: {written}")
+    value: Any = document["key"] if isinstance(document, dict) else None
     values = value if isinstance(value, list) else [value]
     if not all(isinstance(each, str) for each in values):
         values = [line.strip().removeprefix("- ") for line in written.splitlines() if not line.strip().startswith("#")]

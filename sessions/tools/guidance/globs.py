@@ -4,15 +4,20 @@ import re
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
+from sessions.tools.guidance.sources import PassedOverError
+
 _BETWEEN_COMMAS = re.compile(r"(?:\{(?:[^{}]|\{[^{}]*\})*\}|[^,])+")
 _CHOICE = re.compile(r"\{([^{}]*)\}")
 _MAX_PATTERNS = 1000
+_MAX_CHARACTERS = 1000  # of one
 
 
 def split(values: Iterable[str]) -> tuple[str, ...]:
     """Cursor writes several on one line. Brackets and quotes are left on a list that was not YAML."""
     bare = (value[1:-1] if value.startswith("[") and value.endswith("]") else value for value in map(str.strip, values))
-    patterns = (each.strip().strip("\"'") for value in bare for each in _BETWEEN_COMMAS.findall(value))
+    patterns = [each.strip().strip("\"'") for value in bare for each in _BETWEEN_COMMAS.findall(value)]
+    if any(len(pattern) > _MAX_CHARACTERS for pattern in patterns):
+        raise PassedOverError(f"has a pattern of over {_MAX_CHARACTERS:,} characters. Write several shorter ones.")
     return tuple(pattern for pattern in patterns if pattern not in ("", "[", "]"))
 
 

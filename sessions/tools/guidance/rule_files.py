@@ -13,6 +13,7 @@ from sessions.tools.guidance.sources import MARKDOWN, Omission, PassedOverError,
 MAX_HOPS = 5
 _MAX_DEPTH = 5  # of folders within a folder of rules, which a link can make endless
 _MAX_ENTRIES = 1000
+_MAX_IMPORTS = 1000  # that are looked for, in all of a folder's rules
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class RuleFinder:
         self, files: SourceFiles, folder: str | None, home: Path | None, inherited: Sequence[RuleFile]
     ) -> None:
         self._files, self._folder, self._home, self._inherited = files, folder, home, inherited
-        self._entries_left = _MAX_ENTRIES
+        self._entries_left, self._imports_left = _MAX_ENTRIES, _MAX_IMPORTS
         self._names: dict[Path, str] = {}  # the first by which each file was reached
         self.rules: list[RuleFile] = []
         self.notes: list[Omission] = []
@@ -107,7 +108,7 @@ class RuleFinder:
             markdown = not rule.importer or rule.file.real.suffix.lower() in (*MARKDOWN, ".txt", "")
             text, wanted = imports.parse(rule.text) if markdown else (rule.text.strip(), [])
             found = False
-            for written in wanted:
+            for written in self._as_many_as_fit(wanted, rule):
                 with self._noting(f"@{written} in {rule.file.name}"):
                     file = self._imported(written, rule.file, path)
                     found |= bool(file)
@@ -121,6 +122,14 @@ class RuleFinder:
                         waiting.append((imported, file.real, hops + 1))
             if text and not (found and imports.only_imports(text)):
                 self._keep(replace(rule, text=text))
+
+    def _as_many_as_fit(self, wanted: list[str], importer: RuleFile) -> list[str]:
+        if len(wanted) > self._imports_left:
+            why = f"has imports that were not followed: the rules have over {_MAX_IMPORTS:,}."
+            self.notes.append(Omission(importer.file.name, why))
+        fitting = wanted[: self._imports_left]
+        self._imports_left -= len(fitting)
+        return fitting
 
     def _imported(self, written: str, importer: SourceFile, path: Path) -> SourceFile | None:
         if written.startswith("~/") and self._home:

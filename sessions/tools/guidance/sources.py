@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sessions.decoding import decode
 from sessions.spelling import names_in
+from sessions.text import uncoloured
 from sessions.tools.guidance.watch import ChangeDetector
 from sessions.tools.opening import read_start
 from sessions.tools.tool import ToolError
@@ -153,7 +154,7 @@ def read(file: SourceFile) -> str:
         raise PassedOverError(f"is over {_MAX_BYTES // 10**6} MB. Split it up.")
     if (decoded := decode(data)).binary:
         raise PassedOverError("is not text: it has a NUL byte.")
-    return decoded.text
+    return uncoloured(decoded.text)
 
 
 def _real(path: Path) -> Path:

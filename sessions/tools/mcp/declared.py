@@ -3,14 +3,13 @@
 import hashlib
 import json
 import shlex
-import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from sessions import jsonc
+from sessions import jsonc, toml
 from sessions.decoding import decode
 from sessions.text import one_line
 from sessions.tools.guidance.sources import Omission, PassedOverError
@@ -19,6 +18,7 @@ from sessions.tools.mcp.entries import CODEX_FILE, FILES, server_of
 
 _CLAUDE_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
 _MAX_BYTES = 1_000_000
+_MAX_SERVERS = 100  # in one file
 
 
 @dataclass
@@ -77,6 +77,8 @@ def _entries(document: dict[str, Any], file: str) -> dict[str, Any]:
         raise PassedOverError(f'has no "{key}". Put its servers under that key.')
     if not isinstance(entries := document.get(key) or {}, dict):
         raise PassedOverError(f'should have each server by its name under "{key}".')
+    if len(entries) > _MAX_SERVERS:
+        raise PassedOverError(f"has over {_MAX_SERVERS} servers. Take out those that are not needed.")
     return entries
 
 
@@ -97,7 +99,7 @@ def _document(path: Path) -> dict[str, Any]:
         if path.stat().st_size > _MAX_BYTES:
             raise PassedOverError("is over 1 MB, which is too large for such a file.")
         text = decode(path.read_bytes()).text
-        document = tomllib.loads(text) if path.suffix == ".toml" else jsonc.loads(text)
+        document = toml.loads(text) if path.suffix == ".toml" else jsonc.loads(text)
         msgspec.json.encode(document)  # `\ud800` is JSON, but cannot be sent to a client
     except OSError as error:
         raise PassedOverError(f"cannot be read: {error.strerror}.") from error

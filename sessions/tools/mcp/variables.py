@@ -10,7 +10,10 @@ from sessions.tools.mcp.config import ServerConfig
 from sessions.tools.mcp.declared import DeclaredServers
 from sessions.tools.mcp.entries import CODEX_FILE, GEMINI_FILE
 
-_VARIABLE = re.compile(r"\$\{(?:env:)?(?P<name>\w+|/|input:[^}]*)(?::-(?P<default>[^}]*))?\}|\$(?P<bare>[A-Za-z_]\w*)")
+_VARIABLE = re.compile(
+    r"\$\{(?:env:)?(?P<name>\w+|/|input:[^}]*+)(?::-(?P<default>[^}]*+))?(?:\}|(?P<unclosed>\Z))"
+    r"|\$(?P<bare>[A-Za-z_]\w*)"
+)
 _SHORTEST_SECRET = 8
 
 
@@ -54,7 +57,7 @@ class _Filler:
         return _VARIABLE.sub(self._value, text)
 
     def _value(self, found: re.Match[str]) -> str:
-        if found["bare"] and self._server.file != GEMINI_FILE:
+        if found["unclosed"] is not None or (found["bare"] and self._server.file != GEMINI_FILE):
             return found[0]
         if (name := found["name"] or found["bare"]) in self._places:
             return self._places[name]

@@ -5,11 +5,11 @@ import hashlib
 import json
 import posixpath
 import re
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from sessions import toml
 from sessions.workspace.execution.borrowing import conda, loans
 from sessions.workspace.execution.environment import setup_environment
 from sessions.workspace.git import diffs
@@ -102,9 +102,10 @@ def digest(worktree: Worktree, command: str) -> str:
 def _what_matters(file: Path) -> bytes:
     """Of a manifest, only its dependencies: a new version number or lint rule calls for no install."""
     content = file.read_bytes()
-    if parse := {"pyproject.toml": tomllib.loads, "package.json": json.loads}.get(file.name):
+    if file.name in ("pyproject.toml", "package.json"):
         with contextlib.suppress(ValueError, RecursionError):
-            return repr(_dependencies(parse(content.decode("utf-8-sig")))).encode()
+            text = content.decode("utf-8-sig")
+            return repr(_dependencies(toml.loads(text) if file.suffix == ".toml" else json.loads(text))).encode()
     return content
 
 

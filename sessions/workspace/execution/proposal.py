@@ -4,11 +4,11 @@ import json
 import re
 import shlex
 import shutil
-import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from sessions import toml
 from sessions.errors import AgentViewError
 from sessions.text import one_line
 from sessions.workspace.execution.environment import active_environment, is_conda_active
@@ -80,7 +80,7 @@ def _python(project: _Project) -> _Guess:
     requirements = sorted(filter(_REQUIREMENTS.fullmatch, project.files))
     if not (requirements or project.files & {"pyproject.toml", "setup.py", "manage.py"}):
         return _Guess()
-    manifest = project.data("pyproject.toml", tomllib.loads)
+    manifest = project.data("pyproject.toml", toml.loads)
     groups = _with_pytest(_at(manifest, "dependency-groups"))
     extras = _with_pytest(_at(manifest, "project", "optional-dependencies"))
     prefix, setup = "", None
@@ -160,7 +160,7 @@ def _rust(project: _Project) -> _Guess:
     if "Cargo.toml" not in project.files:
         return _Guess()
     fetch = "cargo fetch --locked" if "Cargo.lock" in project.files else "cargo fetch"
-    every = " --workspace" if "workspace" in project.data("Cargo.toml", tomllib.loads) else ""
+    every = " --workspace" if "workspace" in project.data("Cargo.toml", toml.loads) else ""
     return _Guess(fetch, f"cargo test{every}", "cargo run" if "src/main.rs" in project.files else None)
 
 

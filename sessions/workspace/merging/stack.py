@@ -119,5 +119,6 @@ def _layer(candidate: Candidate, plan: Plan) -> Layer:
 def _commit(git: Git, draft: CommitDraft, parent: str) -> str:
     parents = [word for commit in (parent, draft.second_parent) if commit for word in ("-p", commit)]
     # As `git commit --cleanup=whitespace` has it
-    message = re.sub(r"\n{3,}", "\n\n", re.sub(r"[ \t\r]+$", "", draft.message, flags=re.MULTILINE)).strip("\n")
+    lines = (line.rstrip(" \t\r") for line in draft.message.split("\n"))
+    message = re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip("\n")
     return git("commit-tree", "--no-gpg-sign", *parents, draft.tree, stdin=f"{message}\n", env=draft.authorship)

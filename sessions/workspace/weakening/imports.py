@@ -3,8 +3,9 @@
 import re
 
 _STATEMENT = re.compile(
-    r"""^(?:import\s+(?P<es>[\w$*{},\s]+?)\s*from\s*["'](?P<es_from>[^"'\n]+)["']"""
-    r"""|(?:const|let|var) +(?P<js>[\w${}:,\s]+?)= *require\(["'](?P<js_from>[^"'\n]+)["']\)"""
+    r"""^(?:import\s++(?P<es>(?:(?!^import\b)[\w$*{},\s])+?)(?<!\s)\s*+from\s*["'](?P<es_from>[^"'\n]+)["']"""
+    r"""|(?:const|let|var) ++(?P<js>(?:(?!^(?:const|let|var) )[\w${}:,\s])++)"""
+    r"""= *require\(["'](?P<js_from>[^"'\n]+)["']\)"""
     r"|[ \t]*use (?P<rs_from>(?:\w+::)+)(?P<rs>\w+|\{[\w:,\s]+\})"
     r"""|import (?P<go>(?:[\w.]+ )?"[^"\n]+"(?!;)|\([^()]*\)));?[ \t]*$""",
     re.MULTILINE,
@@ -18,7 +19,7 @@ def split(path: str, text: str) -> tuple[dict[str, str], str]:
     def take(statement: re.Match[str]) -> str:
         kind = next(kind for kind in ("es", "js", "rs", "go") if statement[kind])
         if kind == "go":
-            items = re.findall(r'(?m)^[\s(]*((?:[\w.]+ +)?"[^"]+")', statement[kind])
+            items = re.findall(r'(?m)^[ \t(]*+((?:[\w.]+ +)?"[^"]+")', statement[kind])
             names = {item: re.findall(r"[\w.]+", item)[-1 if item[0] == '"' else 0] for item in items}
             if not path.endswith(".go"):
                 return statement[0]

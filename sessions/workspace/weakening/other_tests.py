@@ -31,7 +31,8 @@ _GO_ASSERTION = re.compile(r"^\t+if (?!.* = ).*\{\n\t+t\.(Error|Fatal)f?\(.*\)\n
 _CLOSER = re.compile(r"[\])};, ]*|end|[\])]+\(.*")
 _COMMENT = re.compile(r"(//|#)(?![!\[]| *\+build|go:| *@| *(es|ts)lint).*")
 _QUOTED = re.compile(r"""\\.|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])*'|`[^`\n]*`|\s//.*""")
-_BLOCK_COMMENT = re.compile(r"^[ \t]*/\*((?!\*/).)*\*/$", re.MULTILINE | re.DOTALL)
+_BLOCK_COMMENT = re.compile(r"^[ \t]*/\*((?!\*/|\n[ \t]*/\*).)*+\*/$", re.MULTILINE | re.DOTALL)
+_BRACKET = re.compile(r"[\[\](){}]|/\*|\*/|^[^\S\n]*+(?:end$|def )|\bdo(?: \|.*\|)?$", re.MULTILINE)
 _ALTERED = "removed or altered a line of a test"
 
 
@@ -127,7 +128,7 @@ def _is_new(found: re.Match[str], old: str) -> bool:
 
 def _balanced(code: list[str]) -> bool:
     text, depth = _QUOTED.sub("", "\n".join(code)), 0
-    for bracket in re.findall(r"[\[\](){}]|/\*|\*/|^\s*end$|\bdo(?: \|.*\|)?$|^\s*def ", text, re.MULTILINE):
+    for bracket in _BRACKET.findall(text):
         depth += -1 if bracket.strip() in ("]", ")", "}", "*/", "end") else 1
         if depth < 0:
             return False

@@ -63,7 +63,7 @@ class CheckReach:
         return path not in self.files and (any(matches) or path.startswith(tuple(self._folders)))
 
     def _follow(self, script: str, *, direct: bool = False, of_a_test: bool = False) -> None:
-        script = re.sub(r"(?m)^\s*#.*|\\\n", " ", script)
+        script = re.sub(r"(?m)^[^\S\n]*+#.*|\\\n", " ", script)
         self.text += f"\n{script}"
         # A path that starts with a variable is known by its end.
         script = re.sub(r"""(\$\((?:[^()\n]|\([^()\n]*\))*\)|\$\{[^}\n]*\}|\$\w+)"?/""", "./", script)

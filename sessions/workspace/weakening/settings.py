@@ -2,8 +2,9 @@
 
 import json
 import re
-import tomllib
 from typing import Any
+
+from sessions import toml
 
 _TOOLS = (
     "jest|vitest|vite|karma|playwright|cypress|wdio|ava|mocha|nyc|c8|babel|swc|eslint|stylelint|prettier|oxlint|"
@@ -54,7 +55,7 @@ def same_checks(path: str, old: str, new: str) -> bool:
         return _VERSION.sub(r"\1", old) == _VERSION.sub(r"\1", new)
     try:
         before, after = (
-            json.loads(text or "{}") if name.endswith(".json") else tomllib.loads(text) for text in (old, new)
+            json.loads(text or "{}") if name.endswith(".json") else toml.loads(text) for text in (old, new)
         )
     except (ValueError, RecursionError):
         return False

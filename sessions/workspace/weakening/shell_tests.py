@@ -43,7 +43,7 @@ def _fits_between(above: list[str], added: list[str], below: list[str]) -> bool:
     code = [line for line in below if not line.startswith("#")]
     if not code:
         return _fits_at_the_end(above, added, below)
-    in_a_text = re.search("<<|[\"']", _WORD.sub("", re.sub(r"(?m)^\s*#.*", "", old)))
+    in_a_text = re.search("<<|[\"']", _WORD.sub("", re.sub(r"(?m)^[^\S\n]*+#.*", "", old)))
     if old.endswith(("\\", "|", "&")) or in_a_text or below[0].startswith("#!") or _FOLLOWS_ON.search(code[0]):
         return False
     return all(_ASSERTION.fullmatch(_WORD.sub("x", line)) for line in added)

@@ -107,7 +107,8 @@ def place(env: Mapping[str, str], variable: str, in_home: str) -> Path:
 def read_settings(path: Path) -> dict[str, Any]:
     """A file that is broken is for the agent to complain of."""
     with contextlib.suppress(OSError):
-        return parse_settings(decode(path.read_bytes()).text)
+        if path.is_file():  # reading a pipe might never end
+            return parse_settings(decode(path.read_bytes()).text)
     return {}
 
 
