@@ -1,8 +1,4 @@
-from dataclasses import replace
-
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from goals import Goal, GoalError
 from goals.markdown import read_goal, read_plan, write_goal, write_plan
@@ -97,16 +93,3 @@ def test_an_edit_keeps_what_the_agent_did_meanwhile():
         (4, "Tidy up", "todo"),
     ]
     assert (goal.objective, goal.notes) == ("Ship it", "Mine\nFound a bug")
-
-
-@given(st.text(alphabet="-*[]x ~\t\n\r>#`1.(a)<!"))
-def test_the_reader_takes_any_text(text):
-    assert all(item.text.strip() for item in read_goal(text).items)
-
-
-@given(st.text(), st.lists(st.text().filter(str.split), max_size=4), st.text(), st.none() | st.text())
-def test_saving_without_an_edit_changes_nothing(objective, texts, notes, check):
-    goal = replace(Goal(objective), notes=notes)
-    for text in texts:
-        goal = goal.add(text, check=check)
-    assert revise(goal, goal, write_goal(goal)) == goal

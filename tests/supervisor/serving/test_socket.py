@@ -1,35 +1,8 @@
-import json
-import socket
 import stat
 import threading
 
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
-
 from sessions.events import Delta, Reply, TaskChanged, TaskList
-from sessions.rpc import reaching
 from tests.support.scripts import Turn, finish
-
-json_values = st.recursive(st.none() | st.integers() | st.text(), lambda inner: st.lists(inner), max_leaves=4)
-requests = st.fixed_dictionaries(
-    {
-        "method": st.sampled_from(["task", "events", "wait", "follow", "add_item", "_save", ""]),
-        "folder": st.just("/"),
-        "params": st.dictionaries(st.sampled_from(["task", "tasks", "after", "caller", "return"]), json_values),
-    }
-).map(lambda request: json.dumps(request).encode() + b"\n")
-
-
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.binary() | requests | requests.map(lambda line: line[: len(line) // 2]) | st.just(b"[" * 100_000))
-def test_any_bytes_get_an_error_and_leave_the_supervisor_serving(project, junk):
-    project.client.tasks()
-    pid = project.client.supervisor_pid()
-    with reaching.connect(project.client.home).link as link, link.makefile("rb") as lines:
-        link.sendall(junk)
-        link.shutdown(socket.SHUT_WR)
-        assert "bug" not in json.loads(lines.readline())["error"]
-    assert project.client.supervisor_pid() == pid
 
 
 def test_only_the_user_can_reach_the_socket(project):

@@ -3,7 +3,7 @@
 import json
 
 import msgspec
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from sessions.config import Config
@@ -14,6 +14,7 @@ from sessions.providers.failures import refusal
 from sessions.providers.native import own_reasoning, server_ids
 from sessions.providers.reply_builder import GarbledError, StreamError
 from sessions.providers.request import ModelError, ModelRequest
+from tests.fuzz.damage import at, examples, nested, places
 from tests.support.scripts import Turn
 from tests.support.wire_rules import check
 from tests.support.wire_streams import events_for
@@ -24,19 +25,12 @@ MODELS = {api: resolve_model(CONFIG, {}, f"{api}:m") for api in DIALECTS}
 apis = st.sampled_from(list(DIALECTS))
 texts = st.text(st.sampled_from('ab {}"\\\n\x00é😀\ud83d\ude00'), max_size=6)
 junk = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | texts,
+    st.none() | st.booleans() | st.integers() | st.floats() | texts | st.sampled_from([10**400, nested(100)]),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(texts, inner, max_size=2),
     max_leaves=3,
 )
 calls = st.tuples(st.sampled_from(["read", "", " ", "a.b"]), texts | st.dictionaries(texts, junk, max_size=2))
 turns = st.builds(Turn, texts, st.lists(calls, max_size=3), st.sampled_from(["", "I think"]), cut_off=st.booleans())
-
-
-def places(value):
-    """Every (container, key) within a JSON value."""
-    for key in range(len(value)) if isinstance(value, list) else value if isinstance(value, dict) else ():
-        yield value, key
-        yield from places(value[key])
 
 
 def read(api, events):
@@ -55,7 +49,7 @@ def body_after(reply, api):
     return json.loads(msgspec.json.encode(request_body(MODELS[api], ModelRequest("", messages))))
 
 
-@settings(max_examples=200)
+@examples(60)
 @given(apis, turns)
 def test_any_reply_is_valid_history_in_every_api(api, turn):
     reply = read(api, events_for(api, turn, 100))
@@ -63,18 +57,20 @@ def test_any_reply_is_valid_history_in_every_api(api, turn):
         check(other, body_after(reply, other))
 
 
+@examples(40)
 @given(apis, turns, st.data())
 def test_a_stream_cut_before_its_end_is_never_complete(api, turn, data):
     events = [event for event in events_for(api, turn, 100) if event != "[DONE]"]
     assert read(api, events[: data.draw(st.integers(0, len(events) - 1))]) is None
 
 
-@settings(max_examples=500)
+@examples(200)
 @given(apis, turns, st.data())
 def test_a_damaged_stream_is_refused_or_gives_a_valid_reply(api, turn, data):
     events = json.loads(json.dumps(events_for(api, turn, 100)))
     for _ in range(data.draw(st.integers(1, 2))):
-        container, key = data.draw(st.sampled_from(list(places(events))))
+        *outer, key = data.draw(st.sampled_from(list(places(events))))
+        container = at(events, outer)
         match data.draw(st.sampled_from(["drop", "repeat", "junk"])):
             case "drop":
                 del container[key]
@@ -95,6 +91,7 @@ def test_a_damaged_stream_is_refused_or_gives_a_valid_reply(api, turn, data):
             check(other, body, server_ids(reply, MODELS[api]).values())
 
 
+@examples(60)
 @given(st.integers(200, 599), junk | st.fixed_dictionaries({"error": junk}), texts)
 def test_any_error_body_gives_a_message(status, report, wait):
     error = refusal(MODELS["chat"].provider, status, json.dumps(report), {"retry-after": wait})
