@@ -6,7 +6,7 @@ import sys
 NAMES = (
     *("steps", "commands", "load", "prompt", "thousand", "dashboard"),
     *("enter", "history", "page", "large_repository", "borrowing"),
-    *("landing", "forecast", "team", "long_task", "compaction", "host", "cluster", "capacity"),
+    *("landing", "forecast", "team", "long_task", "compaction", "host", "cluster", "capacity", "readers"),
 )
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
