@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from sessions.client import AgentViewError, Client, Options
 from sessions.rpc import reaching
-from sessions.rpc.messages import CODE, GREETING
+from sessions.rpc.reaching import CODE, GREETING
 from tests.fuzz.damage import examples, replaced, some_of, spliced, spoilings
 from tests.support.scripts import finish, write
 
