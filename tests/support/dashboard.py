@@ -2,12 +2,15 @@
 
 import asyncio
 import contextlib
+import itertools
 import threading
 import time
 from unittest import mock
 
 from textual import events
+from textual.widgets import Input, TextArea
 
+from agent_view import feed
 from agent_view.tui.app import Dashboard
 from agent_view.tui.main import reading
 from agent_view.tui.support import toasts
@@ -15,12 +18,20 @@ from agent_view.tui.support import toasts
 _AN_HOUR = 3600
 
 
+def _is_letter(key):
+    return len(key) == 1 and key.isalnum()
+
+
 class User:
     def __init__(self, pilot):
         self.pilot, self.app = pilot, pilot.app
 
     async def press(self, *keys):
-        await self.pilot.press(*keys)
+        for key, following in itertools.pairwise([*keys, ""]):
+            if _is_letter(key) and _is_letter(following) and isinstance(self.app.focused, Input | TextArea):
+                self.app.post_message(events.Key(key, key))  # within a word, without Pilot's rest of 40 ms
+            else:
+                await self.pilot.press(key)
         await asyncio.wait_for(self.app.typeahead.held.join(), 60)
         await self.pilot.pause()
 
@@ -39,10 +50,10 @@ class User:
         return self.app.main.list.cursor
 
     async def until(self, condition, seconds=60):
-        deadline = time.monotonic() + seconds
+        deadline, rest = time.monotonic() + seconds, 0.005
         while not (value := condition()):
             assert time.monotonic() < deadline, f"the condition never held on this screen:\n{self.screen}"
-            await asyncio.sleep(0.05)
+            await asyncio.sleep(rest := min(2 * rest, 0.05))
         return value
 
     async def sees(self, *texts):
@@ -78,7 +89,7 @@ def timeless():
 @contextlib.asynccontextmanager
 async def dashboard(project, size=(160, 45)):
     earlier = set(threading.enumerate())
-    with timeless():
+    with timeless(), mock.patch.object(feed, "_SECONDS_BETWEEN_BATCHES", 0.03):
         async with Dashboard(project.client).run_test(size=size) as pilot:
             user = User(pilot)
             await user.until(lambda: user.app.main.list.loaded)
