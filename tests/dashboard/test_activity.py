@@ -44,6 +44,14 @@ async def test_a_reply_shows_while_it_streams(project):
         await user.sees("word word word")
 
 
+async def test_what_lay_above_the_view_shows_when_it_is_scrolled_to_without_the_focus(project):
+    project.done(Turn("The **first** thing", calls=write("a.txt").calls), Turn("- more\n" * 60, calls=finish().calls))
+    async with dashboard(project) as user:
+        await user.sees("• more", "Did the work")
+        user.app.main.panes.detail.activity.view.scroll_home(animate=False)
+        await user.sees("The first thing")
+
+
 async def test_a_search_finds_what_only_the_saved_output_has(project):
     project.done(shell("seq -f 'a/(%g)' 30000"), finish())
     async with dashboard(project, (80, 24)) as user:
