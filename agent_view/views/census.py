@@ -28,6 +28,7 @@ class Census:
         self.merging = Subset(lambda task: task.merging)
         self.in_motion = Subset(groups.in_motion)
         self.leads = Subset(lambda task: task.team)
+        self.parts = Subset(lambda task: task.parent)
         self.attempts = Subset(lambda task: task.group)
         self.landable = Subset(lambda task: task.ready and not (task.merging or task.parent or task.in_review))
         self.unpriced = Subset(lambda task: task.usage.cost is None and task.usage.input_tokens)
@@ -56,7 +57,7 @@ class Census:
         return counted
 
     def spent(self) -> Usage:
-        each = self._spent.values()
+        each = [*self._spent.values(), *(part.spent for part in self.parts.values() if part.parent not in self.tasks)]
         costs = [usage.cost for usage in each if usage.cost is not None]
         return Usage(
             sum(usage.input_tokens for usage in each),
@@ -80,4 +81,4 @@ class Census:
                 members[task.id] = task
             else:
                 members.pop(task.id, None)
-        self._spent[task.id] = Usage() if task.parent in self.tasks else task.spent
+        self._spent[task.id] = Usage() if task.parent else task.spent  # a lead's includes its parts'

@@ -272,10 +272,12 @@ class TranscriptView(LineView):
         super().action_last()
         self._following = True
 
-    def on_focus(self) -> None:
-        self.has_focus = True  # Textual's own handler comes after this one
+    def watch_has_focus(self, _has_focus: bool) -> None:
+        super().watch_has_focus(_has_focus)
         if self._sketched:
             self.rebuild()
+
+    def on_focus(self) -> None:
         if not self.cursor_in_view():
             self.move_cursor(_CARD if _CARD in self.choices else next(reversed(self.choices), None), reveal=False)
 

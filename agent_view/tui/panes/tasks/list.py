@@ -9,6 +9,7 @@ from textual.message import Message
 
 from agent_view import teams
 from agent_view.tui.panes.tasks import rows
+from agent_view.tui.panes.tasks.landing_queue import LandingQueue
 from agent_view.tui.panes.tasks.painter import SPINS_PER_SECOND, RowPainter
 from agent_view.tui.support.text import wrapped
 from agent_view.tui.widgets.lines import GAP, Block, LineView, block, caption
@@ -43,7 +44,6 @@ class TaskListView(LineView):
         self.census = Census()
         self.tasks = self.census.tasks
         self.marks: list[str] = []  # in the order marked
-        self.landing_several = False  # then they have a group; a task that merges alone keeps its place
         self.filter = ""
         self.unfolded = False  # the history
         self._unfolded_teams: set[str] = set()  # by lead
@@ -52,12 +52,10 @@ class TaskListView(LineView):
         self.loaded = False
         self.stacked = False  # above the task, where lines are scarce
         self.longest_title = 0  # it only grows, so that the panes stay put as tasks are filtered, folded and closed
-        self._stood: dict[
-            groups.Group, groups.Rank
-        ] = {}  # where the selected task has been since the cursor came to it
+        self._stood: dict[groups.Group, groups.Rank] = {}  # the selected task, since the cursor came to it
         # A selected task that closes keeps its place until the cursor leaves it.
         self._last_open: tuple[str, groups.Group] | None = None
-        self._queue: dict[str, None] = {}  # the merging tasks, in the order that they are to land
+        self._queue = LandingQueue()
         self._attempts: dict[str | None, list[str]] = {}
         self._painter = RowPainter(self)
         self._plain_rows: dict[str, Block] = {}  # kept until the task changes, or all rows change their height
@@ -66,6 +64,10 @@ class TaskListView(LineView):
     @property
     def selected(self) -> Task | None:
         return self.tasks.get(self.cursor or "")
+
+    @property
+    def landing_several(self) -> bool:
+        return self._queue.several
 
     @property
     def selected_lead(self) -> Task | None:
@@ -122,28 +124,13 @@ class TaskListView(LineView):
         if len(self.census.attempts) != attempts:
             self._attempts = standing.attempts(self.census.attempts)
         self.marks = [key for key in self.marks if key in self.tasks and not self.tasks[key].closed]
-        self._line_up(news.values())
+        self._queue.update(news.values(), self.tasks, self._last_open[0] if self._last_open else None)
         if self.selected and not self.selected.closed:
             self._last_open = self.selected.id, self._group(self.selected)
             self._stood[self._last_open[1]] = groups.rank(self.selected)
         moving = self.landing_several or self.census.in_motion
         (self._spinner.resume if moving else self._spinner.pause)()
         self.rebuild()
-
-    def _line_up(self, changed: Iterable[Task]) -> None:
-        """Orders arrive as they were given. A batch, once all of it is known, goes before those that it left out."""
-        self._queue.update(dict.fromkeys(task.id for task in changed if task.merging and not task.parent))
-        lingering = self._last_open and self._last_open[0]
-        self._queue = {
-            key: None
-            for key in self._queue
-            if (task := self.tasks.get(key)) and (task.merging or (task.closed and key == lingering))
-        }
-        places = {key: place for key in self._queue if (place := self.tasks[key].batch)}
-        if any(place.size == len(places) for place in places.values()):
-            self._queue = dict.fromkeys(sorted(places, key=lambda key: places[key].number)) | self._queue
-        waiting = sum(self.tasks[key].merging is not None for key in self._queue)
-        self.landing_several = waiting > (0 if self.landing_several else 1)
 
     def rebuild(self) -> None:
         watched, longest = self.cursor_in_view(), self.longest_title
@@ -308,15 +295,9 @@ class TaskListView(LineView):
         for group, rows_of_group in own.items():
             if members := folding.filtered(rows_of_group.values(), self.tasks, self.filter, self._under):
                 number = len(members) - (sum(task.id in uncounted for task in members) if uncounted else 0)
-                grouped[group] = self._in_order(group, members), number
+                members = groups.in_order(group, members)
+                grouped[group] = self._queue.in_order(members) if group is groups.MERGING else members, number
         return grouped
-
-    def _in_order(self, group: groups.Group, members: list[Task]) -> list[Task]:
-        members = groups.in_order(group, members)
-        if group is groups.MERGING:
-            places = {key: place for place, key in enumerate(self._queue)}
-            members.sort(key=lambda task: places.get(task.id, 0))
-        return members
 
     def _tag(self, task: Task) -> str:
         return standing.tag(task, self._attempts, everywhere=self.everywhere)
