@@ -62,7 +62,7 @@ def test_a_storm_loses_nothing_and_repeats_nothing(lone, request):
         witness.close()
     watching.result()
 
-    tasks = lone.client.tasks(closed=True)
+    witness.note(tasks := lone.client.tasks(closed=True))
     audit.assert_nothing_was_lost_or_repeated(stage, tasks)
     audit.assert_main_was_always_true(stage)
     audit.assert_no_green_was_wrong(stage, witness)

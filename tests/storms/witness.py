@@ -17,16 +17,13 @@ class Witness:
         while not self._closed:
             with contextlib.suppress(DisconnectedError), self.client.watch(history=0) as self._watching:
                 for update in () if self._closed else self._watching:
-                    for task in update.tasks if isinstance(update, TaskList) else [update.task]:
-                        self._note(task)
+                    self.note(update.tasks if isinstance(update, TaskList) else [update.task])
 
     def close(self):
         self._closed = True
         if self._watching:
             self._watching.close()
 
-    def _note(self, task):
-        if task.verified:
-            self.verified.add(task.tree)
-        if task.reviewed or (task.ready and task.reviewer):
-            self.reviewed.add(task.tree)
+    def note(self, tasks):
+        self.verified |= {task.tree for task in tasks if task.verified}
+        self.reviewed |= {task.tree for task in tasks if task.reviewed or (task.ready and task.reviewer)}

@@ -29,9 +29,6 @@ class User:
                 return
             self.rounds_in_the_storm += 1
 
-    def round(self, number):
-        raise NotImplementedError
-
     def writer(self, ending="txt", content=None):
         """A script that adds one file, and that by chance tries to finish while it is broken."""
         content = content or self.chance.choice(("sound", "sound", BROKEN))
