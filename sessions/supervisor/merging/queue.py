@@ -249,6 +249,8 @@ class MergeQueue:
     def _refuse(self, task_id: str, fault: Exception, *, lasting: bool = False) -> MergeResult:
         """A `lasting` refusal is about the work, and not about the moment at which the user asked."""
         refusal, resolvable, task = describe(fault), isinstance(fault, ResolvableRefusal), self._tasks.get(task_id)
+        if task.state == "merged" and not lasting:  # as when the answer to an earlier call was lost
+            return MergeResult(task=task, refusal=refusal)
         changes = Changes(merging=None, activity=task.activity if task.active else None)
         if lasting and not (task.closed or task.active):
             changes |= Changes(refusal=refusal, resolvable=resolvable)

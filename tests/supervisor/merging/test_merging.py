@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from sessions.client import Client
+from sessions.events import Notice
 from tests.supervisor.merging.helpers import in_background, is_tidy, land, picture, refused, subjects, wrote
 from tests.support.project import eventually
 from tests.support.scripts import ask, finish, shell, use, write
@@ -131,6 +132,7 @@ def test_two_clients_land_a_task_once(project):
     assert {result.task.state for call in calls for result in call.result(120)} == {"merged"}
     assert subjects(project).count(task.title) == 1
     assert "already merged" in refused(project, task).refusal
+    assert project.events(task, Notice)[-1].text.startswith("Merged into")
 
 
 def test_the_queue_keeps_its_order_and_goes_on_past_a_refusal(project):
