@@ -6,7 +6,6 @@ from typing import Any
 import msgspec
 
 from sessions.errors import AgentViewError
-from sessions.rpc.reaching import GREETING as GREETING
 from sessions.version import __version__
 
 MAX_REQUEST_BYTES = 16_000_000

@@ -86,17 +86,22 @@ class Store:
     def save(self, task: Task, events: Sequence[Event]) -> Task:
         """The row and its new events, in one transaction. Returns the task as it will be read."""
         row, stored = _checked(task, _tasks)
-        bodies = [_checked(event, _events)[0] for event in events]
         with self.transaction() as db:
             columns = task.id, task.git_dir, task.branch, task.closed, task.changed_at, pieces.shortened(db, row, task)
             if not db.execute(_SAVE_BODY, columns).rowcount:
                 db.execute(_SAVE_ROW, columns)
-            db.execute("DELETE FROM indexed WHERE task = ?", (task.id,))
-            for event, body in zip(events, bodies, strict=True):
-                entry = (task.id, event.seq, event.__struct_config__.tag, pieces.shortened(db, body, event))
-                db.execute("INSERT INTO events VALUES (?, ?, ?, ?)", entry)
-                self._last_seqs[task.id] = max(event.seq, self.last_seq(task.id))
+            self.append(task.id, events)
         return task if task == stored else stored
+
+    def append(self, task_id: str, events: Sequence[Event]) -> None:
+        """New events of a task whose row stays as it is."""
+        bodies = [_checked(event, _events)[0] for event in events]
+        with self.transaction() as db:
+            db.execute("DELETE FROM indexed WHERE task = ?", (task_id,))
+            for event, body in zip(events, bodies, strict=True):
+                entry = (task_id, event.seq, event.__struct_config__.tag, pieces.shortened(db, body, event))
+                db.execute("INSERT INTO events VALUES (?, ?, ?, ?)", entry)
+                self._last_seqs[task_id] = max(event.seq, self.last_seq(task_id))
 
     def task(self, task_id: str) -> Task | None:
         return next(iter(self._select("id = ?", task_id)), None)

@@ -17,8 +17,8 @@ from sessions.hosting.link.keeper import Keeper
 from sessions.rpc import host_calls
 from sessions.rpc.call import AnyCall, Call, Caller, StreamCall
 from sessions.rpc.limits import require_within_limits
-from sessions.rpc.messages import GREETING, MAX_REQUEST_BYTES, Request, Response
-from sessions.rpc.reaching import require_own_folder
+from sessions.rpc.messages import MAX_REQUEST_BYTES, Request, Response
+from sessions.rpc.reaching import GREETING, require_own_folder
 from sessions.supervisor.core.handlers import read_call
 from sessions.supervisor.serving.succession import Succession
 

@@ -178,10 +178,14 @@ class TaskRegistry:
     def _save(self, task: Task, events: Sequence[Event], before: Task | None = None) -> Task:
         first, now = self.store.last_seq(task.id) + 1, time.time()
         stamped = [replace(event, seq=seq, at=event.at or now) for seq, event in enumerate(events, first)]
-        with self.store.transaction():
-            task = self.store.save(task, stamped)
-            if before and task.usage != before.usage:
-                self.ledger.enter(before, task)
+        if before and task == before:
+            task = before
+            self.store.append(task.id, stamped)
+        else:
+            with self.store.transaction():
+                task = self.store.save(task, stamped)
+                if before and task.usage != before.usage:
+                    self.ledger.enter(before, task)
         self._keep(task)
         for event in stamped:
             self._tell(task, event)
