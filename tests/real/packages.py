@@ -13,7 +13,6 @@ from tests.environment.helpers import activate, commit_all, sh
 _IGNORED = ".venv/\nnode_modules/\n__pycache__/\n*.egg-info/\n.pytest_cache/\n"
 _FOR_REGISTRIES = ("PIP_", "UV_", "NPM_", "SSL_", "REQUESTS_", "NODE_EXTRA_", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 _PYTHONS = Path(sys.executable).resolve().parent  # a version manager's shim would not work from a scratch home
-TOOLS = ("uv==0.13.15", "poetry==2.5.3")
 
 
 @dataclass(frozen=True)
@@ -24,16 +23,17 @@ class Package:
     fault: str  # a line that, at the end of that file, leaves it loadable but wrong
     registry: str = "pypi"
     active: bool = False  # the developer has activated `.venv`
+    tool: str | None = None  # what `install` needs from PyPI, with its version
 
     @property
     def improvement(self):
         return "const ANSWER = 42" if self.registry == "npm" else "ANSWER = 42"
 
 
-def check_out(project, package, tools):
+def check_out(project, package, install_tool):
     """Make the project's repository that package's, with its dependencies installed."""
     project.env |= {name: value for name, value in os.environ.items() if name.upper().startswith(_FOR_REGISTRIES)}
-    folders = [_PYTHONS, *([] if package.active else [tools]), project.env["PATH"]]
+    folders = [_PYTHONS, *([install_tool(package.tool)] if package.tool else []), project.env["PATH"]]
     project.env["PATH"] = os.pathsep.join(map(str, folders))
     project.env["TMPDIR"] = str(project.folder / "user")  # or its pytest would tidy the folders of this one
     (download := project.folder / "download").mkdir()

@@ -1,14 +1,15 @@
 """From `init` to a merge on real packages: good work is verified and lands, and broken work is refused."""
 
+import functools
 import subprocess
 import sys
 
 import pytest
 
 from tests.environment.helpers import attempt, is_refused
-from tests.real.packages import TOOLS, Package, check_out
+from tests.real.packages import Package, check_out
 from tests.supervisor.merging.helpers import land, refused
-from tests.support.modes import MODES, enter
+from tests.support.modes import enter
 from tests.support.scripts import shell
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(1200)]
@@ -23,27 +24,51 @@ PACKAGES = {
         "uv add --quiet --dev pytest freezegun",
         "src/itsdangerous/encoding.py",
         "base64_decode = want_bytes",
+        tool="uv==0.13.15",
     ),
-    "Poetry": Package("tomlkit==0.15.3", "poetry install --quiet", "tomlkit/api.py", "dumps = repr"),
+    "Poetry": Package(
+        "tomlkit==0.15.3",
+        "poetry remove --quiet --lock pytest-cov pyyaml pre-commit mypy sphinx furo && poetry install --quiet",
+        "tomlkit/api.py",
+        "dumps = repr",
+        tool="poetry==2.5.3",
+    ),
     "npm": Package(
         "fast-uri@4.2.4", "npm install --no-package-lock", "index.js", "module.exports.equal = () => true", "npm"
     ),
 }
+# `init` tries the check in the sandbox, so an unconfined case covers bubblewrap too. What pip installs is borrowed in
+# the same way with Landlock as with no sandbox, and each sandbox has its own way to lend the cache that Poetry uses.
+CASES = [
+    ("Poetry", "bubblewrap"),
+    ("Poetry", "landlock"),
+    ("uv", "unconfined"),
+    ("uv", "landlock"),
+    ("pip with a .pth file", "bubblewrap"),
+    ("pip with a finder", "landlock"),
+    ("npm", "unconfined"),
+]
 
 
 @pytest.fixture(scope="session")
-def tools(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tools")
-    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    subprocess.run([folder / "bin/pip", "install", "--quiet", *TOOLS], check=True)
-    return folder / "bin"
+def install_tool(tmp_path_factory):
+    """Returns the folder for PATH."""
+
+    @functools.cache
+    def install(tool):
+        folder = tmp_path_factory.mktemp("tool")
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+        pip = [sys.executable, "-m", "pip", "--python", folder / "bin/python"]
+        subprocess.run([*pip, "install", "--quiet", tool], check=True)
+        return folder / "bin"
+
+    return install
 
 
-@pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("package", PACKAGES.values(), ids=PACKAGES)
-def test_good_work_lands_and_broken_work_does_not(project, tools, package, mode):
-    permissions = enter(project, mode)
-    check_out(project, package, tools)
+@pytest.mark.parametrize(("kind", "mode"), CASES)
+def test_good_work_lands_and_broken_work_does_not(project, install_tool, kind, mode):
+    package, permissions = PACKAGES[kind], enter(project, mode)
+    check_out(project, package, install_tool)
     assert "runs a task's own code" in project.cli("init", "--yes").stdout
 
     def adding(line):
