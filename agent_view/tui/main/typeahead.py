@@ -36,8 +36,12 @@ class Typeahead:
                     async with asyncio.timeout(_SECONDS_FOR_A_KEY):
                         await self._settled()
             last_typed = event.time
-            self._app.call_next(self._route, event)
+            self._app.call_next(self._deliver, event)
             self.held.task_done()
+
+    async def _deliver(self, event: Typed) -> None:
+        if self._app.screen_stack:  # a key behind `q` finds none
+            await self._route(event)
 
     def _way_up(self) -> Sequence[MessagePump]:
         """From the focus to the app, which has no screen once it is closing."""

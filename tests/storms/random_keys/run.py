@@ -66,7 +66,7 @@ class Run:
 
     def _note(self, where, what):
         print(f"{where}: {what}", file=self._journal, flush=True)
-        faulthandler.dump_traceback_later(_SECONDS_UNTIL_HUNG, exit=True)
+        faulthandler.dump_traceback_later(_SECONDS_UNTIL_HUNG, exit=True, file=sys.__stderr__)
 
     def _is_open(self, app):
         return app.is_running and not (app.was_quit or app._exception)
