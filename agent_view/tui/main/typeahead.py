@@ -34,7 +34,7 @@ class Typeahead:
             if event.time - last_typed < _SECONDS_IN_AN_INSTANT:
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(_SECONDS_FOR_A_KEY):
-                        await self._settled()
+                        await self.settled()
             last_typed = event.time
             self._app.call_next(self._deliver, event)
             self.held.task_done()
@@ -47,15 +47,15 @@ class Typeahead:
         """From the focus to the app, which has no screen once it is closing."""
         return (self._app.focused or self._app.screen).ancestors_with_self if self._app.screen_stack else []
 
-    async def _settled(self) -> None:
+    async def settled(self) -> None:
         """Follow the last key through each queue on its way up."""
-        await _caught_up(self._app)
+        await caught_up(self._app)
         for _ in range(_PASSES):
             for node in self._way_up():
-                await _caught_up(node)
+                await caught_up(node)
 
 
-async def _caught_up(node: MessagePump) -> None:
+async def caught_up(node: MessagePump) -> None:
     reached = asyncio.Event()
     if node.call_later(reached.set):
         while node.is_attached and not reached.is_set():  # a widget that is removed drops its messages

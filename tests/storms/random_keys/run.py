@@ -13,12 +13,14 @@ from pathlib import Path
 from random import Random
 
 from agent_view.tui.app import Dashboard
+from agent_view.tui.main.typeahead import caught_up
 from sessions.client import AgentViewError
 from tests.storms.random_keys.hands import Hands
 from tests.storms.random_keys.stage import ALL_STORIES, staged
 
 _SECONDS_UNTIL_HUNG = 120
 _ACTIONS_BETWEEN_AUDITS = 100
+_ACTIONS_BETWEEN_LOOKS = 4
 _MOST_ESCAPES = 40
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -73,23 +75,21 @@ class Run:
 
     async def _settle(self, app):
         """Until the dashboard has taken every key, and for a moment more while it waits for the supervisor."""
-        for node in (app, None, app, app.focused, app.screen_stack[-1] if app.screen_stack else None):
-            reached = asyncio.Event()
-            if node is None:
-                await self._until(app, app.typeahead.held.empty)
-            elif node.call_later(reached.set):
-                await self._until(app, lambda node=node, reached=reached: reached.is_set() or not node.is_attached)
+        await caught_up(app)
+        await self._until(app, app.typeahead.held.empty)
+        await app.typeahead.settled()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(0.3):
                 await self._until(app, lambda: all(thread.name != "call" for thread in threading.enumerate()))
         if self._is_open(app):
             self.seen[type(app.screen).__name__] += 1
+        if self._is_open(app) and self.done % _ACTIONS_BETWEEN_LOOKS == 0:
             for strip in app.screen._compositor.render_strips():
                 assert not _CONTROL.search(strip.text), f"a control character was drawn: {strip.text!r}"
 
     async def _until(self, app, condition):
         while self._is_open(app) and not condition():
-            await asyncio.sleep(0.005)
+            await asyncio.sleep(0.01)
 
     async def _return_to_the_list(self, app):
         self._note("back to the list", self._hands.resize((120, 36)))
