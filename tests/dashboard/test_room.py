@@ -36,6 +36,8 @@ async def test_titles_are_whole_at_each_width_and_the_panes_stay_put(project):
     async with dashboard(project) as user:
         for columns in (80, 120, 160, 220):
             await user.pilot.resize_terminal(columns, 30)
+            await user.until(lambda columns=columns: user.app.main.panes.size.width == columns)
+            await user.pilot.pause()
             await user.sees(f"✓ {TITLE[:40] if columns < 160 else TITLE}")
             place = user.app.main.list.region
             await user.press("j", "k", "slash", *"work")

@@ -57,6 +57,15 @@ async def test_the_palette_runs_the_typed_command_once(project, two, keys, monke
         assert runs == [1]
 
 
+async def test_a_paste_brings_no_escape_sequence_into_a_field(project):
+    async with dashboard(project) as user:
+        await user.press("colon")
+        await user.paste("di\x1b[2Jsk\x07")
+        user.app.copy_to_clipboard("\x1b[2J!")
+        await user.press("ctrl+v")
+        assert user.app.focused.value == "disk␇!"
+
+
 @pytest.mark.parametrize(
     ("make", "keys", "answer"),
     [

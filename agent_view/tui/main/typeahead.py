@@ -6,12 +6,15 @@ Textual sends each key to whatever has the focus when it arrives, though the key
 import asyncio
 import contextlib
 import math
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, NoReturn
 
 from textual import events
 from textual.app import App
 from textual.message_pump import MessagePump
+
+from sessions.text import printable
 
 # A key bubbles up to its binding, the action's message bubbles up, and so does the message that that one causes.
 _PASSES = 3
@@ -40,7 +43,9 @@ class Typeahead:
             self.held.task_done()
 
     async def _deliver(self, event: Typed) -> None:
-        if self._app.screen_stack:  # a key behind `q` finds none
+        if isinstance(event, events.Paste):  # a field would send its escape sequences to the terminal
+            event.text = printable(re.sub("\r\n?", "\n", event.text))
+        if self._app.screen_stack:  # none is left once the app is closing
             await self._route(event)
 
     def _way_up(self) -> Sequence[MessagePump]:

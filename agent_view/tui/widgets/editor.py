@@ -37,9 +37,6 @@ class _Area(TextBox):
             event.stop()
             event.prevent_default()
 
-    def on_paste(self, event: events.Paste) -> None:
-        event.text = printable(re.sub("\r\n?", "\n", event.text))
-
 
 class Editor(Vertical):
     BINDINGS: ClassVar[list[BindingType]] = [
