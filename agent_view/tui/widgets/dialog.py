@@ -167,6 +167,7 @@ class Prompt(Dialog[str | None]):
         super().__init__(title, about=about)
         self._lines = lines
         self._editor = Editor(printable(value))
+        self._frame.can_focus = False  # or a click beside the field would leave the keys nowhere to go
 
     def body(self) -> ComposeResult:
         yield self._editor
@@ -200,7 +201,7 @@ class Pick(Dialog[str | None]):
         self.choices, self._any_text = choices, any_text
         self._matches: list[str] = []
         self._list = OptionList(classes="gap")
-        self._list.can_focus = False
+        self._list.can_focus = self._frame.can_focus = False
 
     def body(self) -> ComposeResult:
         yield Input(placeholder=self.PLACEHOLDER if self.choices else "Type a name")

@@ -51,6 +51,15 @@ async def test_a_prompt_keeps_every_pasted_line(opened):
         assert await user.answer() == "ab\nc\njk"
 
 
+async def test_a_long_paste_can_be_undone(opened):
+    async with opened(Prompt("Say", "a")) as user:
+        await user.sees("Save")
+        user.app.post_message(events.Paste("line\n" * 300))
+        await user.until(lambda: user.app.focused.show_vertical_scrollbar)
+        await user.press("ctrl+z", "enter")
+        assert await user.answer() == "a"
+
+
 async def test_the_merge_preview_shows_what_lands_and_takes_changes(project, opened):
     project.git("branch", "release")
     task = project.done(write("a.txt"), use("goal_update", skip=[1], reason="No time"), finish(), items=("Polish",))
