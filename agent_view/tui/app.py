@@ -17,6 +17,7 @@ from agent_view.tui.support.session import Session
 from agent_view.tui.support.toasts import reported, tell
 from agent_view.views.theme import DARK, LIGHT, THEMES
 from sessions.client import AgentViewError, Client, Subscription
+from sessions.text import printable
 
 _SIGNS_OF_LIFE = (events.Key, events.MouseDown, events.MouseScrollDown, events.MouseScrollUp, events.AppFocus)
 _DAILY_COST_SECONDS = _HOST_SECONDS = 2
@@ -59,6 +60,11 @@ class Dashboard(App[str]):
     def panic(self, *renderables: RenderableType) -> None:
         self._crashed = True  # a fault in the thread that reads keys sets no return code
         super().panic(*renderables)
+
+    @property
+    def clipboard(self) -> str:
+        """What Ctrl+V puts in a field. It may have been copied from a model's output."""
+        return printable(super().clipboard)
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, Typed) and not event.is_forwarded:
