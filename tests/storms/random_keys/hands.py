@@ -17,11 +17,29 @@ _WORDS = ["a", "cart", "true", "false", "scripted", "main", "0", "2", "-1", "1e9
 _PLACES = ["out", "../out", "~/out", "/", "/nowhere/out", "~nobody-here/", "README.md", "shop"]
 _PASTES = [ODD, "", " \n", "\0", "- [ ] one\n  - two\n- [ ] [/x]\n", "a\r\nb\r", "x" * 5000, "line\n" * 300, *_PLACES]
 _SIZES = [(80, 24), (140, 40), (100, 30), (220, 60), (60, 15), (40, 12), (20, 5), (3, 50), (150, 2), (1, 1)]
+_WAYS_IN = [  # to places that single keys would seldom reach
+    "n ctrl+o",
+    "n a ctrl+o tab tab tab tab",
+    "n minus space a ctrl+j minus space b ctrl+l",
+    "c ctrl+o",
+    "d j j j",
+    "d right_curly_bracket j enter a enter",
+    "d v slash a enter",
+    "a slash a enter",
+    "g plus a enter",
+    "g j",
+    "t j",
+    "C enter",
+    "space space m",
+    "equals_sign",
+    "A",
+]
 _WEIGHTS = {
     "bound_key": 30,
     "common_key": 26,
     "any_key": 10,
-    "command": 10,
+    "command": 6,
+    "way_in": 5,
     "text": 6,
     "paste": 4,
     "click": 6,
@@ -65,10 +83,17 @@ class Hands:
     def command(self):
         self._commands = self._commands or self._random.sample(list(COMMANDS.values()), len(COMMANDS))
         label = self._commands.pop().label
-        self.press(*["escape"] * (len(self.app.screen_stack) - 1), "ctrl+p")
+        self._close_dialogs()
+        self.press("ctrl+p")
         self.app.post_message(events.Paste(label))
         self.press("enter")
         return label
+
+    def way_in(self):
+        down, keys = self._random.randrange(18), self._random.choice(_WAYS_IN)
+        self._close_dialogs()
+        self.press("escape", "escape", "home", *["down"] * down, *keys.split())
+        return down, keys
 
     def text(self):
         text = self._random.choice(_WORDS + _PLACES)
@@ -107,6 +132,9 @@ class Hands:
     def look_away(self):
         for event in (events.AppBlur(), events.AppFocus()):
             self.app.post_message(event)
+
+    def _close_dialogs(self):
+        self.press(*["escape"] * (len(self.app.screen_stack) - 1))
 
     def _place(self):
         """Often on the footer, where each hint is a button."""

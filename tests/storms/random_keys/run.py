@@ -75,9 +75,9 @@ class Run:
 
     async def _settle(self, app):
         """Until the dashboard has taken every key, and for a moment more while it waits for the supervisor."""
-        await caught_up(app)
-        await self._until(app, app.typeahead.held.empty)
-        await app.typeahead.settled()
+        taken = asyncio.create_task(_keys_taken(app))
+        await self._until(app, taken.done)
+        taken.cancel()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(0.3):
                 await self._until(app, lambda: all(thread.name != "call" for thread in threading.enumerate()))
@@ -104,6 +104,12 @@ class Run:
         self._stage.audit()
         with contextlib.suppress(AgentViewError):  # a model that does not exist may have been chosen
             self._stage.start(self._random.choice(ALL_STORIES))
+
+
+async def _keys_taken(app):
+    await caught_up(app)
+    await app.typeahead.held.join()
+    await app.typeahead.settled()
 
 
 def main(seed, actions):
