@@ -1,7 +1,9 @@
 """Sockets for the HTTP library. Its own stop and start listening around every read, which is costly for a stream."""
 
 import asyncio
+import os
 import select
+import socket
 import ssl
 from typing import Any
 
@@ -20,13 +22,24 @@ class Sockets(httpcore2.AsyncNetworkBackend):
     ) -> httpcore2.AsyncNetworkStream:
         try:
             async with asyncio.timeout(timeout):
-                wire = _Wire(*await asyncio.open_connection(host, port, happy_eyeballs_delay=_NEXT_ADDRESS_SECONDS))
+                plain = _Socket(*await asyncio.open_connection(host, port, happy_eyeballs_delay=_NEXT_ADDRESS_SECONDS))
         except (OSError, UnicodeError) as error:
-            raise httpcore2.ConnectError(error) from error
-        return _Channel(wire, wire)
+            raise httpcore2.ConnectError(_why(error)) from error
+        return _Channel(plain, plain)
 
 
-class _Wire(ByteStream):
+def _why(error: BaseException) -> str:
+    """Without the numbers and the tuples that asyncio puts in its messages."""
+    if isinstance(error, TimeoutError):
+        return "Timed out"
+    if not isinstance(error, OSError) or isinstance(error, ssl.SSLError):
+        return str(error)
+    if not error.errno:
+        return "None of its addresses answers"
+    return str(error.strerror) if isinstance(error, socket.gaierror) else os.strerror(error.errno)
+
+
+class _Socket(ByteStream):
     """TLS is AnyIO's, on top of this, since asyncio's takes a quarter of a megabyte for each connection."""
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -58,8 +71,8 @@ class _Wire(ByteStream):
 class _Channel(httpcore2.AsyncNetworkStream):
     """Reading and writing have no time limit here, since each exchange has one as a whole."""
 
-    def __init__(self, wire: _Wire, stream: ByteStream) -> None:
-        self._wire, self._stream = wire, stream
+    def __init__(self, plain: _Socket, stream: ByteStream) -> None:
+        self._plain, self._stream = plain, stream
 
     async def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
         try:
@@ -67,7 +80,7 @@ class _Channel(httpcore2.AsyncNetworkStream):
         except anyio.EndOfStream:
             return b""
         except _BREAKS as error:
-            raise httpcore2.ReadError(error) from error
+            raise httpcore2.ReadError(_why(error)) from error
 
     async def write(self, buffer: bytes, timeout: float | None = None) -> None:
         try:
@@ -77,7 +90,7 @@ class _Channel(httpcore2.AsyncNetworkStream):
             raise httpcore2.WriteError(error) from error
 
     async def aclose(self) -> None:
-        await self._wire.aclose()
+        await self._plain.aclose()
 
     async def start_tls(
         self, ssl_context: ssl.SSLContext, server_hostname: str | None = None, timeout: float | None = None
@@ -94,11 +107,11 @@ class _Channel(httpcore2.AsyncNetworkStream):
         except BaseException as error:
             await self.aclose()
             if isinstance(error, _BREAKS):
-                raise httpcore2.ConnectError(error) from error
+                raise httpcore2.ConnectError(_why(error)) from error
             raise
-        return _Channel(self._wire, secured)
+        return _Channel(self._plain, secured)
 
     def get_extra_info(self, info: str) -> Any:
         if info == "ssl_object":
             return self._stream.extra(TLSAttribute.ssl_object, None)
-        return self._wire.has_ended() if info == "is_readable" else None
+        return self._plain.has_ended() if info == "is_readable" else None
