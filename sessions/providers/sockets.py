@@ -1,6 +1,7 @@
 """Sockets for the HTTP library. Its own stop and start listening around every read, which is costly for a stream."""
 
 import asyncio
+import contextlib
 import os
 import select
 import socket
@@ -73,8 +74,11 @@ class _Channel(httpcore2.AsyncNetworkStream):
 
     def __init__(self, plain: _Socket, stream: ByteStream) -> None:
         self._plain, self._stream = plain, stream
+        self._unsent: list[bytes] = []
 
     async def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
+        if self._unsent:
+            await self._flush()
         try:
             return await self._stream.receive(max_bytes)
         except anyio.EndOfStream:
@@ -83,11 +87,13 @@ class _Channel(httpcore2.AsyncNetworkStream):
             raise httpcore2.ReadError(_why(error)) from error
 
     async def write(self, buffer: bytes, timeout: float | None = None) -> None:
-        try:
-            if buffer:
-                await self._stream.send(buffer)
-        except _BREAKS as error:
-            raise httpcore2.WriteError(error) from error
+        """It is sent once the answer is asked for, so that a request's head and body leave together."""
+        self._unsent.append(buffer)
+
+    async def _flush(self) -> None:
+        request, self._unsent = b"".join(self._unsent), []
+        with contextlib.suppress(*_BREAKS):  # a server that hung up early may still have said why
+            await self._stream.send(request)
 
     async def aclose(self) -> None:
         await self._plain.aclose()
