@@ -8,12 +8,17 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from agent_view.views.diffs.patch import read_patch
+from goals import Goal
 from sessions.code_spans import replace_code
 from sessions.errors import AgentViewError
 from sessions.reports import FileChange, Patch
+from sessions.store import Store
+from sessions.supervisor.core.mentions import attachments_for
+from sessions.supervisor.core.registry import TaskRegistry
 from sessions.supervisor.github.issue_goal import goal_for
 from sessions.supervisor.github.issues import FiledIssue
 from sessions.supervisor.search.matching import Findable, reasons, terms_of
+from sessions.task import Task
 from sessions.times import moment_of
 from tests.fuzz.damage import examples, spliced
 
@@ -41,6 +46,20 @@ def test_a_search_finds_its_own_words(text):
 def test_code_spans_are_those_of_the_plain_pattern(text):
     plainly = re.sub(r"(?s)\\.|(?<!`)(`++).+?(?<!`)\1(?!`)", lambda code: f"<{code[0]}>", text)
     assert replace_code(text, lambda code: f"<{code}>") == plainly
+
+
+@examples(60)
+@given(spliced(["See @@k222, and `@@k222`.\n```\n@@k2 = 1\n```\n"], [*"@`~\n\0 k2./é>", "@@", "@@agent/", "@@k22"]))
+def test_a_mention_names_a_task_or_is_refused(tmp_path, text):
+    place = dict.fromkeys(("repo", "git_dir", "worktree", "target", "base"), "")
+    with contextlib.closing(Store(tmp_path / "tasks.db")) as store:
+        store.save(Task(id="k222", title="Work", goal=Goal("Work"), branch="agent/work-k222", **place), [])
+        try:
+            found = [each.task for each in attachments_for(TaskRegistry(store), text)]
+        except AgentViewError as error:
+            assert "names no task" in str(error)
+        else:
+            assert not found or (found == ["k222"] and "@@k2" in text)
 
 
 ISSUE = "It fails.\n\n- [ ] Fix `a<b`\n\n| a |\n| - |\n| [b][c] |\n\n```\nx\n```\n\n[c]: /d\n"
