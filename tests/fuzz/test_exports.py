@@ -10,7 +10,7 @@ import pytest
 from sessions.errors import AgentViewError
 from sessions.supervisor.commands.travel import parcel
 from tests.formats.stored import HERE
-from tests.fuzz.damage import FUZZ, replaced, some_of, spoilings
+from tests.fuzz.damage import FUZZ, nested, replaced, some_of, spoilings
 from tests.support.travel import members_of, reseal, seal, traces
 
 STORED = HERE / "exports-v1"
@@ -67,9 +67,11 @@ def alterations(members):
         return field or path, f"{odd!r:.30}"
 
     cases = {kind(path, odd): (path, odd) for path, odd in spoilings(records) if len(path) > 1}
-    for path, odd in some_of(list(cases.values()), 6):
+    for path, odd in some_of(list(cases.values()), 4):
         yield f"{path} {odd!r:.20}", members | written(replaced(records, path, odd))
-    for number in range(FUZZ + 1):
+    arguments = next(path for path, _ in cases.values() if path[-1] == "arguments")
+    yield "deep arguments", members | written(replaced(records, arguments, {"a": nested(600)}))
+    for number in range(FUZZ):
         yield f"pack {number}", members | {"git.pack": flipped(pack, chance, range(len(pack)))}
 
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 
 from goals.goal import MAX_ITEMS
-from sessions.events import Checkpoint, CheckRan, Event, ToolResult, UserMessage
+from sessions.events import Checkpoint, CheckRan, Event, Reply, ToolResult, UserMessage
 from sessions.supervisor.commands.travel.contents import LFS, CarriedTask, Unpacked
 from sessions.supervisor.core.naming import ID_PATTERN
 from sessions.task import Attachment
@@ -15,7 +15,8 @@ from sessions.tools.assignments import MAX_PARTS
 _OBJECT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 _A_YEAR = 366 * 86_400  # seconds by which another machine's clock may be ahead
 _HUGE = 10**15
-_MAX_PATH_BYTES = 2000
+_MAX_PATH_BYTES = 1000
+_MAX_DEPTH = 100  # of what a model gave, which is walked by recursion
 
 
 class UnsoundError(Exception):
@@ -56,6 +57,8 @@ def _vet_task(task: CarriedTask, log: list[Event]) -> None:
     names = _saved_files(task, log)
     _require(all(is_plain_path(name) and "/" not in name for name in names), f"a saved file {of} lies elsewhere")
     _require(not task.folder or is_plain_path(task.folder), f"the folder {of} lies outside its repository")
+    given = ([it.native, *(call.arguments for call in it.calls)] for it in log if isinstance(it, Reply))
+    _require(all(_is_shallow(each, _MAX_DEPTH) for each in given), f"a reply {of} is nested too deeply")
     places = (task.repo, task.worktree, task.task_folder)
     _require(all(place.startswith("/") for place in places), f"a path {of} is not absolute")
     _require(task.id not in task.depends_on and len(task.goal.items) <= MAX_ITEMS, f"the Goal {of} is impossible")
@@ -65,6 +68,11 @@ def _vet_task(task: CarriedTask, log: list[Event]) -> None:
     figures = (task.steps, task.seconds, usage.input_tokens, usage.output_tokens, usage.cached_tokens, usage.cost or 0)
     sound = all(0 <= figure < _HUGE for figure in figures) and min(limits.steps, limits.cost, limits.minutes) > 0
     _require(sound, f"a figure {of} is impossible")
+
+
+def _is_shallow(value: object, levels: int) -> bool:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return levels > 0 and all(_is_shallow(each, levels - 1) for each in inner)
 
 
 def _object_ids(task: CarriedTask, log: list[Event]) -> Iterator[str]:
