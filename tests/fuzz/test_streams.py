@@ -25,7 +25,7 @@ MODELS = {api: resolve_model(CONFIG, {}, f"{api}:m") for api in DIALECTS}
 apis = st.sampled_from(list(DIALECTS))
 texts = st.text(st.sampled_from('ab {}"\\\n\x00é😀\ud83d\ude00'), max_size=6)
 junk = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | texts | st.sampled_from([10**400, nested(100)]),
+    st.none() | st.booleans() | st.integers() | st.floats() | texts | st.just(10**400) | st.just(100).map(nested),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(texts, inner, max_size=2),
     max_leaves=3,
 )
