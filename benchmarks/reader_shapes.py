@@ -115,20 +115,20 @@ def _in_items(piece, after='""'):
     return run_of(piece, opening, after + "]}}}")
 
 
-def _export(log):
-    members, archive = members_of(_EXPORT) | {"ckdt/log.jsonl": log}, io.BytesIO()
-    with zipfile.ZipFile(archive, "w") as zipped, tempfile.TemporaryDirectory() as folder:
-        for name, data in members.items():
-            zipped.writestr(name, data)
-        zipped.close()
-        return parcel.unpack(archive, "it", Path(folder, "out"))
+def _export(archive):
+    with tempfile.TemporaryDirectory() as folder:
+        return parcel.unpack(io.BytesIO(archive), "it", Path(folder, "out"))
 
 
 def _log(text_size):
     def make(size):
         text = "a" * min(text_size, size)
         events = [UserMessage(seq=seq + 1, at=1, text=text) for seq in range(size // (len(text) + 60) or 1)]
-        return msgspec.json.Encoder().encode_lines(events)
+        members = members_of(_EXPORT) | {"ckdt/log.jsonl": msgspec.json.Encoder().encode_lines(events)}
+        with zipfile.ZipFile(archive := io.BytesIO(), "w") as zipped:
+            for name, data in members.items():
+                zipped.writestr(name, data)
+        return archive.getvalue()
 
     return make
 
