@@ -12,6 +12,7 @@ from tests.support.project import COMMAND
 
 PRESSES, SECONDS_BETWEEN_PRESSES = 40, 0.25
 STARTS = 25
+BUSY_FROM = 0.04  # of a core
 TITLE = "Work on"
 BARE_APP = """
 from textual.app import App
@@ -40,7 +41,10 @@ def _spent_on(terminal, keys):
 
 def _milliseconds_a_press(terminal, way_there, keys):
     """Less what the dashboard spends in the same time with no key pressed."""
-    _spent_on(terminal, [way_there, *[""] * 12])
+    _spent_on(terminal, [way_there, *[""] * 8])
+    for _ in range(30):  # a large diff goes on being coloured for a while
+        if _spent_on(terminal, [""] * 4) < BUSY_FROM:
+            break
     pressed = _spent_on(terminal, (keys * PRESSES)[:PRESSES])
     return 1000 * (pressed - _spent_on(terminal, [""] * PRESSES)) / PRESSES
 
