@@ -1,13 +1,16 @@
 """The one-line bars: the header with its totals, the tabs, and the footer."""
 
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from pathlib import PurePath
 from typing import NamedTuple
 
 from textual.content import Content
+from textual.geometry import Region
+from textual.strip import Strip
 
 from agent_view.tui.support.text import clickable, key_hint, spread
-from agent_view.tui.widgets.canvas import Kept
+from agent_view.tui.widgets.canvas import Kept, finished
 from agent_view.views.phrases import BLANK, MUTED, joined, styled
 from sessions.hosts import Host
 from sessions.reports import RepositoryInfo
@@ -18,7 +21,7 @@ class Bar(Kept):
     """Parts at the left and at the right. Those that come last in each are dropped until the rest fit."""
 
     ALLOW_SELECT = False
-    DEFAULT_CSS = "Bar { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: clip; }"
+    DEFAULT_CSS = "Bar { height: 1; padding: 0 1; }"
 
     def __init__(
         self, id: str, *, between: tuple[str, str] = ("  ", "  "), keep_left: int = 1, keep_right: int = 0
@@ -33,11 +36,17 @@ class Bar(Kept):
         if _looks(*before) != _looks(left, right):
             self.refresh()
 
+    def lines(self, crop: Region) -> list[Strip]:
+        width = self.region.width
+        line = self.render().pad_left(1).truncate(width, pad=True)
+        return [finished(self, line.render_segments(self.visual_style), width).crop(crop.x, crop.right)]
+
     def render(self) -> Content:
+        width = self.size.width
         left, right = ([part for part in side if part] for side in self._sides)
         while True:
             start, end = joined(left, self._between[0]), joined(right, self._between[1])
-            if start.cell_length + end.cell_length + 2 <= self.size.width:
+            if start.cell_length + end.cell_length + 2 <= width:
                 break
             if len(left) > self._keep_left:
                 left.pop()
@@ -45,7 +54,7 @@ class Bar(Kept):
                 right.pop()
             else:
                 break
-        return spread(start, end, self.size.width)
+        return spread(start, end, width)
 
 
 def _looks(left: Sequence[Content], right: Sequence[Content]) -> object:
@@ -58,7 +67,12 @@ class Hint(NamedTuple):
     action: str
 
     def drawn(self) -> Content:
-        return clickable(key_hint(self.key, self.label), self.action)
+        return _drawn(self)
+
+
+@lru_cache(maxsize=256)
+def _drawn(hint: Hint) -> Content:
+    return clickable(key_hint(hint.key, hint.label), hint.action)
 
 
 def place(repository: RepositoryInfo | None, host: Host | None, *, everywhere: bool) -> Content:

@@ -1,6 +1,7 @@
 """Laying out styled text. Strings from outside pass through `printable` or `one_line` first, and are never markup."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from textual.content import Content
 from textual.style import Style
@@ -61,4 +62,9 @@ def key_hint(key: str, label: str, style: str = MUTED) -> Content:
 
 
 def clickable(text: Content, action: str) -> Content:
-    return text.stylize(Style.from_meta({"@click": action}))
+    return text.stylize(_on_click(action))
+
+
+@lru_cache(maxsize=256)
+def _on_click(action: str) -> Style:
+    return Style.from_meta({"@click": action})
