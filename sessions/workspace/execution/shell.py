@@ -10,7 +10,7 @@ import time
 from asyncio.subprocess import DEVNULL, PIPE, Process
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import IO, Any
 from weakref import WeakSet
@@ -36,6 +36,7 @@ _UNATTENDED = {
     "PYTHONUNBUFFERED": "1",
 }
 _CANNOT_START = 127
+_STARTS_AT_ONCE = 8
 _MAX_LINE_BYTES = 64_000_000  # of a message from a spawned program
 _leaders: WeakSet[Process] = WeakSet()  # of every shell's commands
 
@@ -185,9 +186,10 @@ class Shell:
 
     async def _start(self, command: _Launched, argv: Sequence[str], env: Mapping[str, str], **streams: Any) -> Process:
         env = {**env, processes.MARK: command.mark}
-        command.process = await asyncio.create_subprocess_exec(
-            *argv, cwd=self.folder, env=env, start_new_session=True, **streams
-        )
+        async with _turns_to_start(asyncio.get_running_loop()):
+            command.process = await asyncio.create_subprocess_exec(
+                *argv, cwd=self.folder, env=env, start_new_session=True, **streams
+            )
         _leaders.add(command.process)
         with contextlib.suppress(psutil.Error):  # it may be over already
             self._note(command, Identity.of(psutil.Process(command.process.pid)))
@@ -230,6 +232,12 @@ class Shell:
             command.output.close()
         for identity in command.noted:
             (self._notes / identity.note).unlink(missing_ok=True)
+
+
+@lru_cache(maxsize=1)
+def _turns_to_start(_: asyncio.AbstractEventLoop) -> asyncio.Semaphore:
+    """Starting a process blocks the loop, and a thousand in a row would keep every client from its greeting."""
+    return asyncio.Semaphore(_STARTS_AT_ONCE)
 
 
 def at_low_priority(command: str) -> list[str]:
