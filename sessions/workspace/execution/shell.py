@@ -150,7 +150,12 @@ class Shell:
     ) -> Process:
         streams = {"stdin": PIPE, "stdout": PIPE, "stderr": stderr}
         env = {**self.env, **(env or {})}
-        return await self._start(self._register(None), argv, env, limit=_MAX_LINE_BYTES, **streams)
+        command = self._register(None)
+        try:
+            return await self._start(command, argv, env, limit=_MAX_LINE_BYTES, **streams)
+        except asyncio.CancelledError:
+            await self._end([command])
+            raise
 
     @contextlib.asynccontextmanager
     async def marked(self) -> AsyncIterator[dict[str, str]]:
@@ -185,11 +190,20 @@ class Shell:
         return command
 
     async def _start(self, command: _Launched, argv: Sequence[str], env: Mapping[str, str], **streams: Any) -> Process:
-        env = {**env, processes.MARK: command.mark}
+        """A start is seen through even if this is cancelled, or nothing would tell its session from any other."""
         async with _turns_to_start(asyncio.get_running_loop()):
-            command.process = await asyncio.create_subprocess_exec(
-                *argv, cwd=self.folder, env=env, start_new_session=True, **streams
-            )
+            starting = asyncio.create_task(self._launch(command, argv, env, **streams))
+            try:
+                return await asyncio.shield(starting)
+            except asyncio.CancelledError:
+                await asyncio.gather(starting, return_exceptions=True)
+                raise
+
+    async def _launch(self, command: _Launched, argv: Sequence[str], env: Mapping[str, str], **streams: Any) -> Process:
+        env = {**env, processes.MARK: command.mark}
+        command.process = await asyncio.create_subprocess_exec(
+            *argv, cwd=self.folder, env=env, start_new_session=True, **streams
+        )
         _leaders.add(command.process)
         with contextlib.suppress(psutil.Error):  # it may be over already
             self._note(command, Identity.of(psutil.Process(command.process.pid)))

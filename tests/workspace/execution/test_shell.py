@@ -82,6 +82,18 @@ async def test_cancelling_ends_the_command(job, how):
     assert not is_running(pid)
 
 
+async def test_cancelling_ends_a_command_that_is_only_just_starting(job):
+    file, others = job.worktree / "pid", set(psutil.Process().children())
+    running = asyncio.create_task(job.sh(f"{ESCAPES['with no environment']}\nsleep 300"))
+    while set(psutil.Process().children()) <= others:
+        await asyncio.sleep(0)
+    pid = int(eventually(lambda: file.exists() and file.read_text()))  # which holds the loop where it is
+    running.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await running
+    assert not is_running(pid)
+
+
 async def test_a_time_out_ends_that_command_alone(job):
     assert (await job.sh(SLEEPER, timeout=0.01, background=True)).running
     server = await sleeper(job)
