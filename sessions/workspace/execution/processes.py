@@ -23,6 +23,7 @@ NOTES = ".running"  # beside the tasks' folders: a file for each noted process, 
 CONFINED = "-confined"  # ends the mark of a command in the sandbox
 
 _GRACE = 1.0  # seconds between asking and forcing
+_EXEC_SECONDS = 0.5
 _PATIENCE = 10.0  # a process stuck in the kernel ends when it can
 
 
@@ -141,7 +142,12 @@ def _survey(only_session: int | None = None, passing_over: Collection[int] = ())
 
 
 def _environment_of(process: psutil.Process) -> dict[str, str]:
-    try:
-        return process.environ()
-    except psutil.AccessDenied:
-        return {}
+    """In the middle of an `exec`, a process shows neither an environment nor arguments, so that is waited out."""
+    deadline = time.monotonic() + _EXEC_SECONDS
+    with contextlib.suppress(psutil.AccessDenied):
+        while not (env := process.environ()) and time.monotonic() < deadline:
+            if process.cmdline() and not process.environ() and process.cmdline():  # it truly has none
+                break
+            time.sleep(0.001)
+        return env
+    return {}
