@@ -144,7 +144,7 @@ def _survey(only_session: int | None = None, passing_over: Collection[int] = ())
 def _environment_of(process: psutil.Process) -> dict[str, str]:
     """In the middle of an `exec`, a process shows neither an environment nor arguments, so that is waited out."""
     deadline = time.monotonic() + _EXEC_SECONDS
-    with contextlib.suppress(psutil.AccessDenied):
+    with contextlib.suppress(psutil.AccessDenied, psutil.NoSuchProcess):  # one that is exiting still holds its ports
         while not (env := process.environ()) and time.monotonic() < deadline:
             if process.cmdline() and not process.environ() and process.cmdline():  # it truly has none
                 break
