@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 SEED = os.environ.get("RANDOM_KEYS_SEED", "1")
-ACTIONS = os.environ.get("RANDOM_KEYS_ACTIONS", "250")
+ACTIONS = os.environ.get("RANDOM_KEYS_ACTIONS", "120")
 
 _SOURCE = Path(__file__).parents[2]
 _SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/etc")

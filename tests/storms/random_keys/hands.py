@@ -90,10 +90,11 @@ class Hands:
         return label
 
     def way_in(self):
-        down, keys = self._random.randrange(18), self._random.choice(_WAYS_IN)
+        steps, keys = self._random.randrange(8), self._random.choice(_WAYS_IN)
+        start, step = self._random.choice([("home", "down"), ("end", "up"), ("pagedown", "up")])
         self._close_dialogs()
-        self.press("escape", "escape", "home", *["down"] * down, *keys.split())
-        return down, keys
+        self.press("escape", "escape", start, *[step] * steps, *keys.split())
+        return start, steps, keys
 
     def text(self):
         text = self._random.choice(_WORDS + _PLACES)

@@ -12,7 +12,9 @@ from agent_view.demo.improvising import own_task
 from agent_view.demo.script import Story, ask, edit, plan, shell, turn, until_approved, write
 from agent_view.demo.stories import STORIES
 from sessions.client import Options
+from tests.support.model_server import ModelServer
 from tests.support.project import eventually
+from tests.support.scripts import Turn
 
 ODD = "[/x] [b]list[int] \\[ $accent {0} 漢字 👩‍👩‍👧 e\u0301\u0301 \u202eשלום \u200b\x1b[2J\x07\t`a` **b"
 _MINE = {"README.md": "My edit, not yet committed\n", "mine.txt": "My new file\n"}
@@ -71,6 +73,11 @@ class Stage:
     def start(self, story):
         self.client.dispatch(story.prompt, story.options)
 
+    def start_one_that_fails(self, server):
+        with self.client.home.config_file.open("a") as config:
+            config.write(f'\n[providers.refusing]\nbase_url = "{server.url}"\n')
+        self.client.run(server.script(Turn(status=400, error=ODD)).prompt, Options(models=("refusing:any",)))
+
     def fill(self):
         self.git("init", "--bare", "../origin")
         self.git("remote", "add", "origin", "../origin")
@@ -81,7 +88,7 @@ class Stage:
         self.git("commit", "--message", "Get in a task's way")
         for name, text in _MINE.items():
             (self.client.folder / name).write_text(text)
-        eventually(lambda: {"done", "needs_input"} <= {task.state for task in self.client.tasks()}, 240)
+        eventually(lambda: {"done", "needs_input", "failed"} <= {task.state for task in self.client.tasks()}, 240)
 
     def audit(self):
         for name, text in _MINE.items():
@@ -99,8 +106,10 @@ def staged():
     with (
         mock.patch.object(stage, "_environment", lambda scratch: usual(scratch) | harmless),
         mock.patch.object(model, "STORIES", ALL_STORIES),
+        contextlib.closing(ModelServer()) as server,
         stage.staged_demo(pace=0.1) as client,
     ):
         filled = Stage(client)
+        filled.start_one_that_fails(server)
         filled.fill()
         yield filled
