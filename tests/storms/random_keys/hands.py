@@ -32,7 +32,10 @@ _WAYS_IN = [  # to places that single keys would seldom reach
     "C enter",
     "space space m",
     "equals_sign",
-    "A",
+    "A y",
+    "m y",
+    "x y",
+    "t j enter y",
 ]
 _WEIGHTS = {
     "bound_key": 30,

@@ -119,7 +119,7 @@ def main(seed, actions):
         while run.done < actions:
             asyncio.run(run.sit_down(actions))
         stage.audit()
-        states = collections.Counter(task.state for task in stage.client.tasks())
+        states = collections.Counter(task.state for task in stage.client.tasks(closed=True))
         print(f"Seed {seed}, {actions} actions.\nScreens: {dict(run.seen)}\nTasks at the end: {dict(states)}")
 
 
