@@ -78,7 +78,8 @@ def test_a_confined_team_is_stopped_and_continued(agent, project):
     back.set()
     project.client.continue_(task.id)
 
-    assert (project.rest(task).diff.files, outside.exists(), len(agent.script.seen)) == (1, False, 4)
+    task = project.rest(task)
+    assert (task.diff.files, outside.exists(), len(agent.script.seen)) == (1, False, 4)
     assert "> Posts set" in agent.script.seen[-1].text and Path(task.team_folder, "data").read_text() == "x\n"
 
 
