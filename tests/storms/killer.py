@@ -5,7 +5,7 @@ import time
 
 import psutil
 
-# It lives on average so many times as long as it took to start, so that as much work gets through on any machine.
+# In seconds or, if it took longer than one to start, in multiples of that, so that work gets through on any machine.
 _MEAN_LIFE, _LONGEST_LIFE = 2, 8
 _MOMENTS = ("start-up", *["recovery"] * 2, *["work"] * 7)
 
@@ -36,12 +36,12 @@ class Killer:
             opened = time.monotonic()
             self.start_up = opened - began
             if moment == "recovery":
-                self.calm.wait(self.chance.uniform(0, self.recovery))
+                self.calm.wait(self.chance.uniform(0, self.recovery / 2))  # the rest went by until it answered
             else:
                 self.when(self.client.supervisor_pid)
                 self.recovery = time.monotonic() - opened
                 life = min(self.chance.expovariate(1 / _MEAN_LIFE), _LONGEST_LIFE)
-                self.calm.wait(life * (self.start_up + self.recovery))
+                self.calm.wait(life * max(self.start_up + self.recovery, 1))
         phase = "work" if self.client.supervisor_pid() else "recovery" if self.has_opened_its_store(process) else None
         process.kill()
         self.stage.count(f"kills in {phase or 'start-up'}")
