@@ -21,7 +21,7 @@ from sessions.providers.sockets import Sockets
 
 CONNECTION_ERRORS = (
     *(httpcore2.NetworkError, httpcore2.ProtocolError, httpcore2.ProxyError, httpcore2.TimeoutException),
-    *(httpcore2.UnsupportedProtocol, httpx2.InvalidURL, ssl.SSLError, socksio.SOCKSError),
+    *(httpcore2.UnsupportedProtocol, httpx2.InvalidURL, httpx2.DecodingError, ssl.SSLError, socksio.SOCKSError),
 )
 
 _CONNECT_SECONDS = 20  # the other limits are the transport's

@@ -14,6 +14,7 @@ from anyio.abc import ByteStream
 from anyio.streams.tls import TLSAttribute, TLSStream
 
 _NEXT_ADDRESS_SECONDS = 0.25  # a host's IPv6 address may lead nowhere
+_UNREAD_BYTES = 1 << 17  # beyond which the server is made to wait
 _BREAKS = (OSError, anyio.BrokenResourceError, anyio.EndOfStream)
 
 
@@ -21,9 +22,10 @@ class Sockets(httpcore2.AsyncNetworkBackend):
     async def connect_tcp(
         self, host: str, port: int, timeout: float | None = None, local_address: Any = None, socket_options: Any = None
     ) -> httpcore2.AsyncNetworkStream:
+        loop = asyncio.get_running_loop()
         try:
             async with asyncio.timeout(timeout):
-                plain = _Socket(*await asyncio.open_connection(host, port, happy_eyeballs_delay=_NEXT_ADDRESS_SECONDS))
+                _, plain = await loop.create_connection(_Socket, host, port, happy_eyeballs_delay=_NEXT_ADDRESS_SECONDS)
         except (OSError, UnicodeError) as error:
             raise httpcore2.ConnectError(_why(error)) from error
         return _Channel(plain, plain)
@@ -40,32 +42,57 @@ def _why(error: BaseException) -> str:
     return str(error.strerror) if isinstance(error, socket.gaierror) else os.strerror(error.errno)
 
 
-class _Socket(ByteStream):
-    """TLS is AnyIO's, on top of this, since asyncio's takes a quarter of a megabyte for each connection."""
+class _Socket(asyncio.Protocol, ByteStream):
+    """Not asyncio's stream, which hides what is unread, and drops it at a reset.
 
-    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._reader, self._writer = reader, writer
+    TLS is AnyIO's, on top of this, since asyncio's takes a quarter of a megabyte for each connection."""
+
+    def __init__(self) -> None:
+        self._unread, self._news = bytearray(), asyncio.Event()
+        self._end: Exception | None = None
+
+    def connection_made(self, transport: Any) -> None:
+        self._transport: asyncio.Transport = transport
+
+    def data_received(self, data: bytes) -> None:
+        self._unread += data
+        self._news.set()
+        if len(self._unread) > _UNREAD_BYTES:
+            self._transport.pause_reading()
+
+    def eof_received(self) -> None:
+        self.connection_lost(None)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._end = self._end or exc or anyio.EndOfStream()
+        self._news.set()
 
     async def receive(self, max_bytes: int = 65536) -> bytes:
-        if data := await self._reader.read(max_bytes):
-            return data
-        raise anyio.EndOfStream
+        while not self._unread:
+            if self._end:
+                raise self._end
+            self._transport.resume_reading()
+            self._news.clear()
+            await self._news.wait()
+        data = bytes(self._unread[:max_bytes])
+        del self._unread[:max_bytes]
+        return data
 
     async def send(self, item: bytes) -> None:
-        self._writer.write(item)
-        await self._writer.drain()
+        """Without waiting, since a server may refuse a request before it has read it all."""
+        self._transport.write(item)
 
     async def send_eof(self) -> None:
-        self._writer.write_eof()
+        self._transport.write_eof()
 
     async def aclose(self) -> None:
-        self._writer.transport.abort()
+        self._transport.abort()
 
     def has_ended(self) -> bool:
-        """Asked of an idle connection, which is readable only once the server has hung up."""
-        if self._writer.is_closing():
+        """Asked of an idle connection, on which anything that the server says is a farewell."""
+        if self._unread or self._transport.is_closing():
             return True
-        (poll := select.poll()).register(self._writer.get_extra_info("socket"), select.POLLIN)
+        (poll := select.poll()).register(self._transport.get_extra_info("socket"), select.POLLIN)
         return bool(poll.poll(0))
 
 

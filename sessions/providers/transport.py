@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
 
@@ -116,10 +116,17 @@ def _headers(provider: Provider, purpose: str) -> httpx2.Headers:
     return httpx2.Headers(list({name.lower(): (name, value) for name, value in given}.values()))  # the last one wins
 
 
+def _chunks(response: httpcore2.Response) -> AsyncGenerator[bytes, None]:
+    """Some gateways compress, whatever they are asked."""
+    if any(name.lower() == b"content-encoding" for name, _ in response.headers):
+        return httpx2.Response(response.status, headers=response.headers, content=response.aiter_stream()).aiter_bytes()
+    return response.aiter_stream()
+
+
 async def _body(response: httpcore2.Response) -> str:
     """As far as the limit."""
     body = bytearray()
-    async with aclosing(response.aiter_stream()) as chunks:
+    async with aclosing(_chunks(response)) as chunks:
         async for chunk in chunks:
             body += chunk
             if len(body) > _MAX_LINE_BYTES:
@@ -137,7 +144,7 @@ async def _read(
     if any(name.lower() == b"content-type" and value.startswith(b"text/html") for name, value in response.headers):
         raise ModelError(f"{provider.label} answered with a web page. Check the address: it often ends in /v1.")
     clock, unread, stray = asyncio.get_running_loop().time, bytearray(), b""
-    async with aclosing(response.aiter_stream()) as chunks:
+    async with aclosing(_chunks(response)) as chunks:
         async for chunk in chunks:
             unread += chunk
             # Split as bytes: as text, a line would also end at U+2028, which JSON allows inside a string.

@@ -1,6 +1,7 @@
 """A server that keeps its connections open, as real ones do."""
 
 import asyncio
+import gzip
 import re
 import socket
 import ssl
@@ -10,22 +11,26 @@ import subprocess
 import pytest
 
 from sessions.providers.request import ModelError
+from sessions.providers.sockets import Sockets
 
 EVENTS = b'data: {"choices": [{"delta": {"content": "Hi"}, "finish_reason": "stop"}]}\n\ndata: [DONE]\n\n'
 
 
+def answer(body, status=b"200 OK", encoding=b"identity"):
+    return b"HTTP/1.1 %s\r\nContent-Encoding: %s\r\nContent-Length: %d\r\n\r\n%s" % (status, encoding, len(body), body)
+
+
 class KeepingServer:
     def __init__(self):
-        self.connections, self.resets_midway = [], False
+        self.connections, self.answer, self.resets = [], answer(EVENTS), False
 
     async def serve(self, reader, writer):
         self.connections.append(writer)
         while head := await next_head(reader):
             await reader.readexactly(int(re.search(rb"Content-Length: (\d+)", head)[1]))
-            writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % len(EVENTS))
-            if self.resets_midway:
+            writer.write(self.answer)
+            if self.resets:
                 return reset(writer)
-            writer.write(EVENTS)
         return writer.close()
 
 
@@ -39,6 +44,12 @@ async def next_head(reader):
 def reset(writer):
     writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
     writer.transport.abort()
+
+
+async def turns_of_the_loop():
+    """Enough for it to take in what has reached its sockets."""
+    for _ in range(5):
+        await asyncio.sleep(0)
 
 
 @pytest.fixture(params=["http", "https"])
@@ -66,6 +77,40 @@ async def test_a_connection_is_used_again_until_the_server_hangs_up(chat, server
 
 
 async def test_a_connection_that_is_reset_in_a_reply_is_a_failure_to_connect(chat, server):
-    server.resets_midway = True
+    server.answer, server.resets = server.answer.removesuffix(EVENTS), True
+    with pytest.raises(ModelError, match=r"The connection to .+ failed"):
+        await chat.ask(attempts=1)
+
+
+async def test_what_a_server_says_on_an_idle_connection_answers_no_request(chat, server):
+    """Some say that it has timed out, or end its TLS, and then wait for the client to hang up."""
+    await chat.ask(attempts=1)
+    server.connections[0].write(answer(b"", b"408 Request Timeout"))
+    await turns_of_the_loop()
+    assert (await chat.ask(attempts=1)).text == "Hi" and len(server.connections) == 2
+
+
+async def test_what_came_before_a_reset_is_read():
+    async def serve(reader, writer):
+        await reader.read(1)
+        writer.write(b"Too large")
+        reset(writer)
+
+    async with await asyncio.start_server(serve, "127.0.0.1", 0) as listener:
+        channel = await Sockets().connect_tcp(*listener.sockets[0].getsockname())
+        await channel.write(b"?")
+        assert await channel.read(3) == b"Too"
+        await turns_of_the_loop()
+        assert await channel.read(100) == b" large"
+        await channel.aclose()
+
+
+async def test_a_server_may_compress_though_it_was_asked_not_to(chat, server):
+    server.answer = answer(gzip.compress(EVENTS), encoding=b"gzip")
+    assert (await chat.ask(attempts=1)).text == "Hi"
+    server.answer = answer(gzip.compress(b'{"error": {"message": "No such tool"}}'), b"400 Bad Request", b"gzip")
+    with pytest.raises(ModelError, match="No such tool"):
+        await chat.ask(attempts=1)
+    server.answer = answer(EVENTS, encoding=b"gzip")
     with pytest.raises(ModelError, match=r"The connection to .+ failed"):
         await chat.ask(attempts=1)
