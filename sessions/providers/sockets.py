@@ -28,7 +28,7 @@ class Sockets(httpcore2.AsyncNetworkBackend):
                 _, plain = await loop.create_connection(_Socket, host, port, happy_eyeballs_delay=_NEXT_ADDRESS_SECONDS)
         except (OSError, UnicodeError) as error:
             raise httpcore2.ConnectError(_why(error)) from error
-        return _Channel(plain, plain)
+        return _Channel(plain)
 
 
 def _why(error: BaseException) -> str:
@@ -61,7 +61,7 @@ class _Socket(asyncio.Protocol, ByteStream):
             self._transport.pause_reading()
 
     def eof_received(self) -> None:
-        self.connection_lost(None)
+        self.abort()  # or asyncio would first try to send the rest
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._end = self._end or exc or anyio.EndOfStream()
@@ -86,6 +86,9 @@ class _Socket(asyncio.Protocol, ByteStream):
         self._transport.write_eof()
 
     async def aclose(self) -> None:
+        self.abort()
+
+    def abort(self) -> None:
         self._transport.abort()
 
     def has_ended(self) -> bool:
@@ -99,9 +102,15 @@ class _Socket(asyncio.Protocol, ByteStream):
 class _Channel(httpcore2.AsyncNetworkStream):
     """Reading and writing have no time limit here, since each exchange has one as a whole."""
 
-    def __init__(self, plain: _Socket, stream: ByteStream) -> None:
-        self._plain, self._stream = plain, stream
+    def __init__(self, plain: _Socket) -> None:
+        self._plain, self._loop = plain, asyncio.get_running_loop()
+        self._stream: ByteStream = plain
         self._unsent: list[bytes] = []
+
+    def __del__(self) -> None:
+        """The library drops a channel unclosed when its talk with a SOCKS proxy is cut short."""
+        with contextlib.suppress(RuntimeError):  # the loop has closed
+            self._loop.call_soon_threadsafe(self._plain.abort)
 
     async def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
         if self._unsent:
@@ -130,7 +139,7 @@ class _Channel(httpcore2.AsyncNetworkStream):
     ) -> httpcore2.AsyncNetworkStream:
         try:
             async with asyncio.timeout(timeout):
-                secured = await TLSStream.wrap(
+                self._stream = await TLSStream.wrap(
                     self._stream,
                     server_side=False,
                     hostname=server_hostname,
@@ -142,7 +151,7 @@ class _Channel(httpcore2.AsyncNetworkStream):
             if isinstance(error, _BREAKS):
                 raise httpcore2.ConnectError(_why(error)) from error
             raise
-        return _Channel(self._plain, secured)
+        return self
 
     def get_extra_info(self, info: str) -> Any:
         if info == "ssl_object":

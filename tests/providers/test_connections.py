@@ -1,6 +1,7 @@
 """A server that keeps its connections open, as real ones do."""
 
 import asyncio
+import gc
 import gzip
 import re
 import socket
@@ -114,3 +115,20 @@ async def test_a_server_may_compress_though_it_was_asked_not_to(chat, server):
     server.answer = answer(EVENTS, encoding=b"gzip")
     with pytest.raises(ModelError, match=r"The connection to .+ failed"):
         await chat.ask(attempts=1)
+
+
+async def test_a_request_that_is_given_up_hangs_up_on_a_silent_proxy(chat):
+    greeted = asyncio.Queue()
+    async with await asyncio.start_server(lambda *ends: greeted.put_nowait(ends), "127.0.0.1", 0) as listener:
+        proxy = f"socks5://127.0.0.1:{listener.sockets[0].getsockname()[1]}"
+        chat.connect(base_url="http://model.test/v1", env={"ALL_PROXY": proxy})
+        asking = asyncio.create_task(chat.ask(attempts=1))
+        reader, writer = await greeted.get()
+        await reader.readexactly(3)
+        asking.cancel()
+        await asyncio.wait([asking])
+        del asking
+        await turns_of_the_loop()
+        gc.collect()
+        assert await asyncio.wait_for(reader.read(), 10) == b""
+        writer.close()
