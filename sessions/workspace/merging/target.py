@@ -15,6 +15,7 @@ from sessions.workspace.git.refs import clear_table_lock, has_reftable
 from sessions.workspace.git.repository import checked_out_at, is_ancestor
 from sessions.workspace.merging import files, guard
 from sessions.workspace.merging.threeway import tip_of
+from sessions.workspace.worktree.heads import detour_from
 from sessions.workspace.worktree.locks import git_runs_in
 from sessions.workspace.worktree.worktree import Worktree
 
@@ -27,8 +28,6 @@ _OPERATIONS = {
     "sequencer": "cherry-pick or revert",
 }
 _IN_REFTABLE = ("CHERRY_PICK_HEAD", "REVERT_HEAD")
-# While these run HEAD is detached, and the file names the branch that it will return to.
-_DETOURS = {"rebase-merge/head-name": "rebase", "rebase-apply/head-name": "rebase", "BISECT_START": "bisect"}
 _LOCK_WAITS = (0.1, 0.3, 1.0)  # an editor's `git status` holds the index for a moment
 _SWITCH_SECONDS = 5
 _CLOCK_SLACK = 2  # seconds by which a file system may round times down
@@ -176,7 +175,7 @@ class Target:
             return os.fstat(file.fileno()).st_ctime_ns
 
     def _require_idle(self, checkout: Git | None) -> None:
-        if operation := self._detour() or (checkout and operation_in(checkout)):
+        if operation := detour_from(self._git_dir, self.branch) or (checkout and operation_in(checkout)):
             raise AgentViewError(
                 f"The checkout of {self.branch} is in the middle of a {operation}. Finish or abort it, then try again."
             )
@@ -200,14 +199,6 @@ class Target:
 
     def _admin_folders(self) -> list[Path]:
         return [self._git_dir, *self._git_dir.glob("worktrees/*")]
-
-    def _detour(self) -> str | None:
-        for folder in self._admin_folders():
-            for name, operation in _DETOURS.items():
-                file = folder / name
-                if file.is_file() and file.read_text(errors="replace").strip() in (self._ref, self.branch):
-                    return operation
-        return None
 
 
 def operation_in(git: Git) -> str | None:

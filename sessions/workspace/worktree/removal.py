@@ -51,13 +51,12 @@ def delete_files(worktree: Worktree) -> None:
 
 
 def remove_branch(worktree: Worktree) -> None:
-    """Only if it is ours. One that the user has checked out becomes theirs."""
+    """Only if it is ours. One that the user has checked out, or is rebasing, becomes theirs."""
     git = worktree.repository
     owned, tip = git.resolve(worktree.owner_ref, worktree.branch_ref)
     if owned:
         clear_stale_locks(worktree)
-        in_use = heads.may_be_on(worktree.git_dir, worktree.branch_ref) and checked_out_at(git, worktree.task.branch)
-        unused = tip and not in_use
+        unused = tip and not _is_branch_in_use(worktree)
         deletions = f"delete {worktree.branch_ref} {tip}\n" if unused else ""
         git.using("core.packedRefsTimeout=10000")(
             "update-ref", "--stdin", stdin=f"{deletions}delete {worktree.owner_ref}\n"
@@ -96,6 +95,13 @@ def leftovers(worktree: Worktree, saved_tree: str) -> tuple[list[str], list[str]
 def _require_free(worktree: Worktree) -> None:
     if hold := holds.on(worktree):
         raise AgentViewError(hold)
+
+
+def _is_branch_in_use(worktree: Worktree) -> bool:
+    git_dir, branch = worktree.git_dir, worktree.task.branch
+    if not heads.may_be_on(git_dir, worktree.branch_ref):
+        return False
+    return bool(checked_out_at(worktree.repository, branch) or heads.detour_from(git_dir, branch))
 
 
 def _unsaved(git: Git, modules: list[Path]) -> list[str]:

@@ -127,17 +127,18 @@ class Worktree:
         """It may be gone, or a fresh clone may stand in its place."""
         return self.git_dir.is_dir() and all(self.repository.resolve(*object_ids))
 
-    def branch_elsewhere(self) -> Path | None:
-        """Any other worktree that has the task's branch checked out."""
-        if not heads.may_be_on(self.git_dir, self.branch_ref, besides=self.admin):
-            return None
-        return checked_out_at(self.repository, self.task.branch, besides=self.path)
-
     def require_branch_free(self) -> None:
-        """Moving a branch would leave the files of any other worktree that is on it behind."""
-        if place := self.branch_elsewhere():
-            branch = self.task.branch
+        """Moving a branch would leave the files of any other worktree that is on it behind, or break its rebase."""
+        branch, admin = self.task.branch, self.admin
+        if not heads.may_be_on(self.git_dir, self.branch_ref, besides=admin):
+            return
+        if place := checked_out_at(self.repository, branch, besides=self.path):
             raise AgentViewError(f"The task's branch {branch} is checked out in {place}. Switch branches there first.")
+        if operation := heads.detour_from(self.git_dir, branch, besides=admin):
+            raise AgentViewError(
+                f"The task's branch {branch} is in the middle of a {operation} in another worktree. "
+                "Finish or abort that first."
+            )
 
     def ignored_among(self, paths: Iterable[str]) -> list[str]:
         if not (listed := "".join(f"./{path}\0" for path in paths)):

@@ -171,6 +171,18 @@ def test_commits_made_to_the_branch_elsewhere_are_kept(project):
     assert read(another_round(project, task), "work.txt") == "improved\n"
 
 
+def test_a_branch_that_the_user_is_rebasing_is_left_alone(project):
+    task = project.done(write("work.txt"), finish())
+    project.git("worktree", "remove", task.worktree)
+    project.git("-c", "sequence.editor=echo break >>", "rebase", "--interactive", "main", task.branch)
+    project.commit({"work.txt": "improved\n"})
+    project.client.continue_(task.id, "More")
+    assert "middle of a rebase" in project.rest(task, "failed").error
+    project.client.discard(task.id)
+    project.git("rebase", "--continue")
+    assert project.git("show", f"{task.branch}:work.txt") == "improved"
+
+
 def test_a_task_that_waits_for_another_starts_from_its_merge(project):
     first = project.done(write("first.txt"), finish())
     second = project.start(project.model.script(write("second.txt"), finish()), after=first.id)
