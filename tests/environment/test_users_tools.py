@@ -29,6 +29,7 @@ def test_git_lfs(project, confined):
 @needs("git-crypt")
 def test_an_unlocked_git_crypt(project, confined):
     sh(project, "git-crypt init")
+    sh(project, "mv .git/config .git/filters; git config include.path filters")  # as if they were set globally
     project.commit({".gitattributes": "prices.txt filter=git-crypt diff=git-crypt\n", "prices.txt": "plain\n"})
     task, told = attempt(project, shell("echo more >> prices.txt; git status --short"), permissions=confined)
     assert told[0].split() == ["M", "prices.txt"]

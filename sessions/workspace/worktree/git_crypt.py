@@ -9,10 +9,9 @@ from sessions.workspace.worktree.worktree import Worktree
 
 def keys(worktree: Worktree) -> Path | None:
     """Their folder, if the user has unlocked the repository."""
-    config = worktree.git_dir / "config"
-    if not (config.is_file() and b"git-crypt" in config.read_bytes()):  # which spares a look into every worktree
-        return None
-    folders = (worktree.git_dir / "git-crypt", *worktree.git_dir.glob("worktrees/*/git-crypt"))
+    folders, config = [worktree.git_dir / "git-crypt"], worktree.git_dir / "config"
+    if config.is_file() and b"git-crypt" in config.read_bytes():  # only then is it worth a look into every worktree
+        folders += worktree.git_dir.glob("worktrees/*/git-crypt")
     return next((folder for folder in folders if (folder / "keys").is_dir() and not folder.is_symlink()), None)
 
 
