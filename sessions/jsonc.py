@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 # What is never closed is taken to its end, or it would be searched again from each later opening.
-_STRING = r'("(?:[^"\\\n]|\\.)*+"?)'
+_STRING = r'("(?>(?:[^"\\\n]++|\\.)*)"?)'
 _COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?\*/|(/\*.*)", re.DOTALL)
 _LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[]}}])")
 

@@ -5,7 +5,7 @@ import tomllib
 from typing import Any
 
 _MAX_PARTS = 50  # of a dotted key. The parser's time and memory grow with their square.
-_PART = r"""[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'"""
+_PART = r"""[\w-]++|"(?>(?:[^"\\\n]++|\\.)*)"|'[^'\n]*+'"""
 _LONG_KEY = re.compile(rf"(?:\.[ \t]*+(?:{_PART})[ \t]*+){{{_MAX_PARTS}}}")
 
 

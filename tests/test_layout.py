@@ -47,6 +47,12 @@ def test_only_a_transition_replaces_a_state():
     assert places == ["sessions/lifecycle/transitions.py"]
 
 
+def test_no_pattern_repeats_a_group_possessively():
+    """Debian 12's Python 3.11.2 matches `(?:…)*+` wrongly. `(?>(?:…)*)` means the same, and works there."""
+    texts = [(path, node.value) for path, node in nodes(ast.Constant) if isinstance(node.value, str | bytes)]
+    assert [path for path, text in texts if re.search(r"(?<!\\)\)([*+?]|\{[\d,]+\})\+", repr(text))] == []
+
+
 def test_the_supervisor_starts_without_the_libraries_that_few_commands_need():
     heavy = {"apprise", "markdown_it", "obstore", "ray", "tomlkit"}
     code = f"import sys, sessions.supervisor.assembly; print({heavy} & set(sys.modules))"

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import PurePath
 
 # Only words and quotes: nothing that chains, redirects, substitutes or expands a variable.
-_PLAIN = re.compile(r"""(?:[\w@%+=:,./*?~^\[\] \t-]|'[^']*'|"[^"$`\\]*")*+""")
+_PLAIN = re.compile(r"""(?>(?:[\w@%+=:,./*?~^\[\] \t-]++|'[^']*'|"[^"$`\\]*")*)""")
 _NAME = re.compile(r"\w[\w:./-]*")
 
 # Each of these runs other commands, destroys, or sends data away, so every use is worth a look.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sessions.code_spans import replace_code
 
 # Not after a letter or a slash, as in an e-mail address or a URL. A space in a path is written `\ `.
-_IMPORT = re.compile(r"(?<![A-Za-z0-9_@/.\\+=-])@((?:\\ |[^\s`\"'<>()\[\]{}|*,;@，。、；：（）])++)")
+_IMPORT = re.compile(r"(?<![A-Za-z0-9_@/.\\+=-])@((?>(?:\\ |[^\s`\"'<>()\[\]{}|*,;@，。、；：（）])+))")
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 _SURELY_A_FILE = re.compile(r"(\.\.?|~)/.+|.+\.(md|mdc|markdown|txt|rst)", re.IGNORECASE)
 MAX_SEARCHED = 100_000  # characters, of which the model is given fewer. Markdown is slow to parse.

@@ -4,7 +4,7 @@ import re
 
 _STATEMENT = re.compile(
     r"""^(?:import\s++(?P<es>(?:(?!^import\b)[\w$*{},\s])+?)(?<!\s)\s*+from\s*["'](?P<es_from>[^"'\n]+)["']"""
-    r"""|(?:const|let|var) ++(?P<js>(?:(?!^(?:const|let|var) )[\w${}:,\s])++)"""
+    r"""|(?:const|let|var) ++(?P<js>(?>(?:(?!^(?:const|let|var) )[\w${}:,\s])+))"""
     r"""= *require\(["'](?P<js_from>[^"'\n]+)["']\)"""
     r"|[ \t]*use (?P<rs_from>(?:\w+::)+)(?P<rs>\w+|\{[\w:,\s]+\})"
     r"""|import (?P<go>(?:[\w.]+ )?"[^"\n]+"(?!;)|\([^()]*\)));?[ \t]*$""",

@@ -31,7 +31,7 @@ _GO_ASSERTION = re.compile(r"^\t+if (?!.* = ).*\{\n\t+t\.(Error|Fatal)f?\(.*\)\n
 _CLOSER = re.compile(r"[\])};, ]*|end|[\])]+\(.*")
 _COMMENT = re.compile(r"(//|#)(?![!\[]| *\+build|go:| *@| *(es|ts)lint).*")
 _QUOTED = re.compile(r"""\\.|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])*'|`[^`\n]*`|\s//.*""")
-_BLOCK_COMMENT = re.compile(r"^[ \t]*/\*((?!\*/|\n[ \t]*/\*).)*+\*/$", re.MULTILINE | re.DOTALL)
+_BLOCK_COMMENT = re.compile(r"^[ \t]*/\*(?>(?:(?!\*/|\n[ \t]*/\*).)*)\*/$", re.MULTILINE | re.DOTALL)
 _BRACKET = re.compile(r"[\[\](){}]|/\*|\*/|^[^\S\n]*+(?:end$|def )|\bdo(?: \|.*\|)?$", re.MULTILINE)
 _ALTERED = "removed or altered a line of a test"
 
