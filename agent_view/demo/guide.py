@@ -17,7 +17,7 @@ from agent_view.tui.main.bars import Bar
 from sessions.task import Task
 
 
-class _Step(NamedTuple):
+class _Lesson(NamedTuple):
     hint: str  # with its number, it fits 80 columns
     story: Story
     is_over: Callable[[Task], bool]
@@ -32,12 +32,12 @@ def _closed(task: Task) -> bool:
 
 
 _STEPS = (
-    _Step("When “Fix the login” asks, press [b].[/] until you are on it, then [b]1[/] to answer.", LOGIN, _at_rest),
-    _Step("“Add gift cards” is a team. Answer its part, and press [b]→[/] on the lead.", GIFT_CARDS, _at_rest),
-    _Step("“Accept discount…” is proven and reviewed. Read it with [b]d[/]; merge with [b]m[/].", DISCOUNTS, _closed),
-    _Step("“Charge shipping” now conflicts. Press [b]M[/] on it to resolve that and land.", SHIPPING, _closed),
-    _Step("Press [b]A[/] to land all that is ready as one batch, with one run of the check.", GIFT_CARDS, _closed),
-    _Step("Press [b]=[/] on “Make search…” to compare attempts. One cheated; merge another.", SEARCH, _closed),
+    _Lesson("When “Fix the login” asks, press [b].[/] until you are on it, then [b]1[/] to answer.", LOGIN, _at_rest),
+    _Lesson("“Add gift cards” is a team. Answer its part, and press [b]→[/] on the lead.", GIFT_CARDS, _at_rest),
+    _Lesson("“Accept discount…” is proven and reviewed. Read it with [b]d[/]; merge with [b]m[/].", DISCOUNTS, _closed),
+    _Lesson("“Charge shipping” now conflicts. Press [b]M[/] on it to resolve that and land.", SHIPPING, _closed),
+    _Lesson("Press [b]A[/] to land all that is ready as one batch, with one run of the check.", GIFT_CARDS, _closed),
+    _Lesson("Press [b]=[/] on “Make search…” to compare attempts. One cheated; merge another.", SEARCH, _closed),
 )
 _END = "That is the tour. [b]u[/] undoes, [b]n[/] starts a task, [b]:[/] finds any command, and [b]q[/] quits."
 

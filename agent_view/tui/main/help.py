@@ -14,7 +14,7 @@ from agent_view.tui.support.text import key_hint
 from agent_view.tui.widgets.dialog import Dialog
 from agent_view.views.phrases import BLANK, MUTED, styled
 
-Entry = tuple[str, str]  # the keys, and what they do
+_KeyHelp = tuple[str, str]  # the keys, and what they do
 
 _DAILY = {
     "new": "Start a task",
@@ -63,7 +63,7 @@ class HelpScreen(Dialog[None]):
 class Section(Widget):
     """As many columns as fit, or else lines that are filled like a paragraph's."""
 
-    def __init__(self, heading: str, entries: list[Entry], *, in_columns: bool = False) -> None:
+    def __init__(self, heading: str, entries: list[_KeyHelp], *, in_columns: bool = False) -> None:
         super().__init__()
         self._heading, self._entries, self._in_columns = styled(heading.upper(), f"bold {MUTED}"), entries, in_columns
 
@@ -79,7 +79,7 @@ class Section(Widget):
         return Content("\n").join(_filled([self._heading, *(key_hint(*entry, "") for entry in self._entries)], width))
 
 
-def _columns(entries: list[Entry], width: int) -> list[Content]:
+def _columns(entries: list[_KeyHelp], width: int) -> list[Content]:
     for across in (3, 2, 1):
         down = -(-len(entries) // across)
         columns = [_column(entries[start : start + down]) for start in range(0, len(entries), down)]
@@ -89,7 +89,7 @@ def _columns(entries: list[Entry], width: int) -> list[Content]:
     return [between.join(column[row] for column in columns if row < len(column)).rstrip() for row in range(down)]
 
 
-def _column(entries: list[Entry]) -> list[Content]:
+def _column(entries: list[_KeyHelp]) -> list[Content]:
     key_width, text_width = (max(map(len, side)) for side in zip(*entries, strict=True))
     return [key_hint(key.ljust(key_width), text.ljust(text_width), "") for key, text in entries]
 
@@ -104,7 +104,7 @@ def _filled(parts: list[Content], width: int) -> Iterator[Content]:
     yield line
 
 
-def _pane_keys(screen: Screen[None]) -> list[Entry]:
+def _pane_keys(screen: Screen[None]) -> list[_KeyHelp]:
     found: dict[str, list[str]] = {}
     for key, (node, binding, _, _) in screen.active_bindings.items():
         obvious = binding.action.startswith(("scroll_", "page_")) or binding.id in _AS_EVERYWHERE

@@ -9,7 +9,7 @@ from sessions.workspace.worktree import snapshots
 from sessions.workspace.worktree.worktree import Worktree
 
 
-class Kept(NamedTuple):
+class Pruned(NamedTuple):
     commit: str
     tree: str
     freed: int  # bytes
@@ -22,7 +22,7 @@ def size(worktree: Worktree) -> int:
     return int(worktree.repository("rev-list", "--disk-usage", *_earlier(worktree, _real_commits(worktree))))
 
 
-def forget(worktree: Worktree) -> Kept:
+def forget(worktree: Worktree) -> Pruned:
     """Keep the latest snapshot, and every commit that the task's branch or HEAD was ever seen at.
 
     Of what that lets go, loose objects are deleted now, and packed ones by git's next `gc`.
@@ -39,7 +39,7 @@ def forget(worktree: Worktree) -> Kept:
             if found.st_mtime <= began:  # git renews the time of an object that it is about to use again
                 file.unlink()
                 freed += found.st_size
-    return Kept(commit, tree, freed)
+    return Pruned(commit, tree, freed)
 
 
 def _real_commits(worktree: Worktree) -> list[str]:
