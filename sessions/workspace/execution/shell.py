@@ -48,6 +48,7 @@ class _Launched:
     process: Process | None = None
     noted: list[Identity] = field(default_factory=list)
     in_background: str | None = None  # its text, until its end has been reported
+    doomed: bool = False  # it is being ended, perhaps before its turn to start has come
 
 
 class Shell:
@@ -200,6 +201,8 @@ class Shell:
                 raise
 
     async def _launch(self, command: _Launched, argv: Sequence[str], env: Mapping[str, str], **streams: Any) -> Process:
+        if command.doomed:
+            raise OSError("its task's commands were being ended")
         env = {**env, processes.MARK: command.mark}
         command.process = await asyncio.create_subprocess_exec(
             *argv, cwd=self.folder, env=env, start_new_session=True, **streams
@@ -224,6 +227,8 @@ class Shell:
             self._forget(command)
 
     async def _end(self, commands: Sequence[_Launched], is_ours: Callable[[str], bool] | None = None) -> None:
+        for command in commands:
+            command.doomed = True
         marks = {command.mark for command in commands}
         noted = {identity for command in commands for identity in command.noted}
         sessions = {command.process.pid for command in commands if command.process}

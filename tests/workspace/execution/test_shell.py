@@ -94,6 +94,13 @@ async def test_cancelling_ends_a_command_that_is_only_just_starting(job):
     assert not is_running(pid)
 
 
+async def test_closing_calls_off_the_programs_that_wait_to_start(job):
+    spawning = asyncio.gather(*(job.shell.spawn(["sleep", "300"]) for _ in range(40)), return_exceptions=True)
+    await asyncio.sleep(0)
+    await job.shell.close()
+    assert not any(is_running(each.pid) for each in await spawning if not isinstance(each, OSError))
+
+
 async def test_a_time_out_ends_that_command_alone(job):
     assert (await job.sh(SLEEPER, timeout=0.01, background=True)).running
     server = await sleeper(job)
