@@ -12,7 +12,7 @@ SEAWEEDFS := $(CURDIR)/.tools/seaweedfs-$(SEAWEEDFS_VERSION)
 ONLY_LOOPBACK := unshare $(if $(filter 0,$(shell id -u)),,--map-root-user) --net sh -c 'ip link set lo up && exec "$$@"' -
 NPM_INSTALL := npm install --ignore-scripts --no-package-lock --no-audit --no-fund
 
-.PHONY: run test lint programs counterparts elsewhere real benchmarks screenshots installs current-git seaweedfs
+.PHONY: run test lint programs storms counterparts elsewhere real benchmarks screenshots installs current-git seaweedfs
 
 run: .venv/ready
 	$(BIN)/agent-view
@@ -29,7 +29,10 @@ lint: .venv/ready node_modules/.ready
 	node_modules/.bin/tsc
 
 programs: .venv/ready current-git $(if $(shell command -v npm),node_modules/.ready)
-	PATH="$$PATH:$(CURRENT_GIT)/bin" $(PYTEST) -m 'programs and not counterparts and not elsewhere and not real'
+	PATH="$$PATH:$(CURRENT_GIT)/bin" $(PYTEST) -m 'programs and not storms and not counterparts and not elsewhere and not real'
+
+storms: .venv/ready
+	$(PYTEST) -m storms tests/storms
 
 counterparts: .venv/ready tests/counterparts/.venv/ready
 	$(ONLY_LOOPBACK) $(PYTEST) -m counterparts tests/counterparts

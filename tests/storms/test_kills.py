@@ -1,14 +1,15 @@
 """Every kind of user at once, while the supervisor is killed at random and the model's replies are spoilt.
 
-For the long storm: STORM_KILLS=200 STORM_SEED=7 pytest tests/storms/test_kills.py -s --timeout 0
+For the long storm: STORM_KILLS=200 STORM_SEED=7 pytest -m storms tests/storms/test_kills.py -s --timeout 0
 """
 
 import os
 import random
-import shutil
 import threading
 import time
 from concurrent.futures import Future, as_completed, wait
+
+import pytest
 
 from tests.storms import audit
 from tests.storms.killer import Killer
@@ -21,6 +22,7 @@ from tests.storms.users.review import ReviewUser
 from tests.storms.users.team import TeamUser
 from tests.storms.witness import Witness
 
+pytestmark = pytest.mark.storms
 KILLS = int(os.environ.get("STORM_KILLS", 12))
 SEED = int(os.environ.get("STORM_SEED", 1))
 LONG = KILLS >= 100  # the users then get work through between the kills, and not only after the last
@@ -41,12 +43,11 @@ def in_background(calm, work, *arguments):
     return outcome
 
 
-def test_a_storm_loses_nothing_and_repeats_nothing(lone, request):
+def test_a_storm_loses_nothing_and_repeats_nothing(lone, github):
     began, stage, calm = time.monotonic(), Stage(lone, SEED), threading.Event()
-    github = request.getfixturevalue("github") if shutil.which("gh") or LONG else None
     kinds = (PlainUser, PlainUser, BacklogUser, ReviewUser, TeamUser, PageUser)
     users = [kind(stage, SEED * 100 + number) for number, kind in enumerate(kinds)]
-    users += [PullUser(stage, SEED, github)] if github else []
+    users.append(PullUser(stage, SEED, github))
     branches, witness = lone.git("branch"), Witness(lone.client)
 
     watching = in_background(calm, witness.watch)

@@ -1,6 +1,6 @@
 """Random keys, clicks, pastes and resizes neither break the dashboard nor harm the checkout.
 
-For a longer run: RANDOM_KEYS_SEED=7 RANDOM_KEYS_ACTIONS=5000 pytest -s tests/storms/test_random_keys.py
+For a longer run: RANDOM_KEYS_SEED=7 RANDOM_KEYS_ACTIONS=5000 pytest -m storms -s tests/storms/test_random_keys.py
 """
 
 import os
@@ -11,6 +11,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.programs import missing, needs
+
+pytestmark = [pytest.mark.storms, needs("bwrap")]
 SEED = os.environ.get("RANDOM_KEYS_SEED", "1")
 ACTIONS = os.environ.get("RANDOM_KEYS_ACTIONS", "120")
 
@@ -44,8 +47,8 @@ def scratch(tmp_path):
     for name in _PROGRAMS:
         (tmp_path / "bin" / name).symlink_to(shutil.which(name, path=os.defpath) or shutil.which(name))
     (tmp_path / "bin/python3").symlink_to(Path(sys.executable).resolve())
-    if not shutil.which("bwrap") or subprocess.run(confined(tmp_path, "git", "version"), env=_ENVIRONMENT).returncode:
-        pytest.skip("bubblewrap cannot run git in namespaces here")
+    if subprocess.run(confined(tmp_path, "git", "version"), env=_ENVIRONMENT).returncode:
+        missing("bubblewrap cannot run git in namespaces here")
     return tmp_path
 
 

@@ -4,6 +4,7 @@ import itertools
 import re
 from pathlib import Path
 
+import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
@@ -16,6 +17,7 @@ from tests.support.project import Project, eventually
 from tests.support.reviews import reviewer, submit
 from tests.support.scripts import Turn, ask, finish, shell, together, use, write
 
+pytestmark = pytest.mark.storms
 SECRET = "DEPLOY_TOKEN"
 ENDINGS = ("finish", "finish", "ask", "approval", "fail")
 

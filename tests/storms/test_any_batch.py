@@ -5,6 +5,7 @@ import itertools
 import random
 from pathlib import Path
 
+import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
@@ -13,6 +14,7 @@ from sessions.errors import DisconnectedError
 from tests.supervisor.merging.helpers import Gate, files_in, in_background, many, merge_all
 from tests.support.project import Project, eventually
 
+pytestmark = pytest.mark.storms
 # Oil and water fail the check together. Two of "shared" conflict.
 KINDS = st.lists(st.sampled_from(["plain", "plain", "oil", "water", "shared"]), min_size=1, max_size=4)
 SEEDS = st.integers(0, 1000)
