@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from concurrent.futures import Future
+from functools import partial
 
 from rich.console import RenderableType
 from textual import events, work
@@ -197,10 +198,18 @@ class Dashboard(App[str]):
     def action_command_palette(self) -> None:
         from agent_view.tui.main.palette import Palette
 
-        self.push_screen(Palette(self.main.list.selected, self.session.remapped), self._run_command)
+        palette = Palette(self.main.list.selected, self.main.list.marked, self.session.remapped)
+        self.push_screen(palette, partial(self._run_command, self._selection()))
 
-    async def _run_command(self, name: str | None) -> None:
-        if name:
+    def _selection(self) -> list[str | None]:
+        return [self.main.list.cursor, *(task.id for task in self.main.list.marked)]
+
+    async def _run_command(self, meant_for: list[str | None], name: str | None) -> None:
+        if name is None:
+            return
+        if keys.COMMANDS[name].on_task and self._selection() != meant_for:
+            tell(self, "The selection changed meanwhile, so nothing was done. Look at it, and try again.", "warning")
+        else:
             await self.run_action(keys.COMMANDS[name].action)
 
     async def action_new(self) -> None:

@@ -36,20 +36,20 @@ class Footer(Bar):
         if self._typing:
             self.show([hint.drawn() for hint in self._pane_hints])
             return
-        marked = len(self._list.marks)
+        marked = len(self._list.marked)
         lead = [styled(f"{marked} marked", "bold $accent")] if marked else []
         hints = [hint.drawn() for hint in self._most_useful() if hint.key][:_MOST_HINTS]
         always = [self._hint("command_palette"), self._hint("help")]
         self.show([*lead, *hints], [hint.drawn() for hint in always if hint.key])
 
     def _most_useful(self) -> list[Hint]:
-        if self._list.marks:
+        if self._list.marked:
             commands = ["merge", "stop", "discard", "back"]
         else:
             commands = self._for_the_task()
             commands[2:2] = self._for_the_list()
         if self._list.has_focus:
-            new = [] if self._list.marks else [self._hint("new")]
+            new = [] if self._list.marked else [self._hint("new")]
             return [*new, *self._unfold(), *map(self._hint, commands)]
         hints = [self._hint(name) for name in commands if name not in (self._detail.tab, "goal")]
         return [self._hint("back"), *hints[:1], *self._pane_hints, *hints[1:]]
@@ -71,7 +71,7 @@ class Footer(Bar):
 
     def _unfold(self) -> list[Hint]:
         task = self._list.selected
-        if not (task and task.team) or self._list.is_unfolded(task) or self._list.filter or self._list.marks:
+        if not (task and task.team) or self._list.is_unfolded(task) or self._list.filter or self._list.marked:
             return []
         return [Hint(keys.pane_key("inward", self._list.BINDINGS, self._session.remapped), "Parts", "screen.team")]
 

@@ -133,8 +133,7 @@ class Panes(Clear):
 
     @on(SearchBar.Changed)
     def _filter_changed(self, event: SearchBar.Changed) -> None:
-        self.list.filter = event.text.strip()
-        self.list.rebuild()
+        self.list.filter_by(event.text.strip())
 
     @on(SearchBar.Stepped)
     def _step_through_matches(self, event: SearchBar.Stepped) -> None:
@@ -150,6 +149,6 @@ class Panes(Clear):
         if self._filter:
             self.focus_list()
             self._filter.remove()
-            self._filter, self.list.filter = None, ""
-            self.list.rebuild()
+            self._filter = None
+            self.list.filter_by("")
             self.list.reveal_cursor()

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from textual.content import Content
 
+from agent_view.tui.main.actions import TAKE_SEVERAL
 from agent_view.tui.support import keys
 from agent_view.tui.support.text import KEY
 from agent_view.tui.widgets.dialog import DialogHint, Pick
@@ -19,12 +20,12 @@ class Palette(Pick):
     DEFAULT_CSS = "Palette #frame OptionList { height: 14; }"  # so that it stays put while the list narrows
     PLACEHOLDER = "Type a command, or a word of what it does"
 
-    def __init__(self, task: Task | None, remapped: Mapping[str, str]) -> None:
-        leading = keys.offered(task)
+    def __init__(self, task: Task | None, marked: Sequence[Task], remapped: Mapping[str, str]) -> None:
+        leading = [*(TAKE_SEVERAL if marked else ()), *keys.offered(task)]
         names = [name for name in dict.fromkeys([*leading, *keys.COMMANDS]) if name not in _NOT_LISTED]
         names.sort(key=lambda name: name not in leading and not keys.COMMANDS[name].on_task)
         super().__init__(f"Commands · {task.title}" if task else "Commands", names)
-        self._selected, self._remapped = task, remapped
+        self._selected, self._marked, self._remapped = task, marked, remapped
 
     def hints(self) -> Sequence[DialogHint]:
         return [("enter", "Run"), ("escape", "Cancel"), ("down", "Move")]
@@ -39,18 +40,26 @@ class Palette(Pick):
     def row(self, choice: str) -> Content:
         return Content.assemble(
             (f"{keys.key_for(choice, self._remapped):<3}", KEY),
-            (f" {keys.label_for(choice, self._selected):<19}", "" if self._can_act(choice) else MUTED),
+            (f" {self._label(choice):<19}", "" if self._can_act(choice) else MUTED),
             (keys.COMMANDS[choice].help, MUTED),
         )
 
+    def _takes_marked(self, name: str) -> bool:
+        return bool(self._marked) and name in TAKE_SEVERAL
+
+    def _label(self, name: str) -> str:
+        if self._takes_marked(name):
+            return f"{keys.COMMANDS[name].label} {len(self._marked)} marked"
+        return keys.label_for(name, self._selected)
+
     def _can_act(self, name: str) -> bool:
-        task = self._selected
-        return not keys.COMMANDS[name].on_task or (task is not None and not keys.obstacle_to(name, task))
+        tasks = self._marked if self._takes_marked(name) else [self._selected]
+        return not keys.COMMANDS[name].on_task or any(task and not keys.obstacle_to(name, task) for task in tasks)
 
     def _distance(self, name: str, typed: str) -> int | None:
         """How far the command is from what was typed, if it matches at all."""
         command = keys.COMMANDS[name]
-        labels = (command.label.casefold(), keys.label_for(name, self._selected).casefold())
+        labels = (command.label.casefold(), self._label(name).casefold())
         words = " ".join((*labels, name, command.help.casefold()))
         matches = (
             typed in labels,

@@ -210,7 +210,7 @@ class MainScreen(Screen[None], Kept):
             raise
 
     async def action_merge_ready(self) -> None:
-        if self.list.marks:
+        if self.list.marked:
             await self.action_act("merge")
         else:
             self._run(self._actions.merge_ready)
@@ -317,7 +317,6 @@ class MainScreen(Screen[None], Kept):
             tell(self.app, "The filter chooses which parts show. Clear it first.", "warning")
         else:
             self.list.fold_team(lead)
-            self._footer.update()
 
     def action_everywhere(self) -> None:
         self.list.everywhere = not self.list.everywhere

@@ -34,7 +34,7 @@ class TaskListView(LineView):
     ]
 
     class Changed(Message):
-        """The selection or the marks."""
+        """The selection, the marks, or which rows are listed."""
 
     class Opened(Message):
         pass
@@ -81,11 +81,14 @@ class TaskListView(LineView):
         return sorted((self.tasks[key] for key in self.choices if key != _FOLD), key=lambda task: task.created_at)
 
     @property
+    def marked(self) -> list[Task]:
+        """Less those that the filter hides."""
+        return [self.tasks[key] for key in self.marks if key in self._places]
+
+    @property
     def targets(self) -> list[Task]:
         """The marked tasks, or else the selected one."""
-        listed = set(self.choices)
-        marked = [self.tasks[key] for key in self.marks if key in listed]
-        return marked or ([self.selected] if self.selected else [])
+        return self.marked or ([self.selected] if self.selected else [])
 
     @property
     def one_row(self) -> bool:
@@ -191,6 +194,12 @@ class TaskListView(LineView):
         if parts := self._under.get(lead.id):  # as many as fit, with the cursor
             self.reveal(parts[-1].id)
             self.reveal_cursor()
+        self._announce()
+
+    def filter_by(self, text: str) -> None:
+        self.filter = text
+        self.rebuild()
+        self._announce()
 
     def clear_marks(self, only: Collection[str] | None = None) -> None:
         self.marks = [key for key in self.marks if only is not None and key not in only]
