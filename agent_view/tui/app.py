@@ -161,13 +161,17 @@ class Dashboard(App[str]):
         self.main.redraw()
 
     async def _read_settings(self) -> None:
-        with reported(self):
+        try:
             settings = self.session.settings = await call(self.session.client.settings)
-            if settings.theme in self.available_themes and self.theme == self._saved_theme != settings.theme:
-                self.theme = self._saved_theme = settings.theme
-            if settings.keys != self.session.remapped:
-                self._remap(settings.keys)
-            self.main.redraw()
+        except AgentViewError as error:
+            if str(error) != self.main.trouble:  # the feed has reported that
+                tell(self, error, "error")
+            return
+        if settings.theme in self.available_themes and self.theme == self._saved_theme != settings.theme:
+            self.theme = self._saved_theme = settings.theme
+        if settings.keys != self.session.remapped:
+            self._remap(settings.keys)
+        self.main.redraw()
 
     def _remap(self, remapped: dict[str, str]) -> None:
         self.session.remapped.clear()

@@ -70,6 +70,24 @@ async def test_it_reconnects_when_the_supervisor_dies(lone):
         assert user.screen.count("❯ Work on") == 1
 
 
+async def test_a_supervisor_that_cannot_start_is_reported_once(lone):
+    lone.client.home.state.mkdir()
+    lone.client.home.database.write_text("This is no database.")
+    async with dashboard(lone, loads=False) as user:
+        await user.until(lambda: user.app.main.list.everywhere)  # the last step of starting
+        await user.is_told("is damaged")
+        await user.pilot.pause()
+        assert len(user.app._notifications) == 1
+
+
+async def test_a_toast_keeps_a_last_word_that_only_just_wraps(project):
+    async with dashboard(project, (80, 24), shows_toasts=True) as user:
+        for length in range(34, 40):
+            user.app.clear_notifications()
+            user.app.notify(f"{'x' * (length - 6)} end{length}", timeout=3600)
+            await user.sees(f"end{length}")
+
+
 async def test_keys_are_remapped_and_the_theme_is_saved(lone):
     lone.configure('[dashboard.keys]\nnew = "N"\nmrege = "y"\ndisk = "u"\n')
     async with dashboard(lone) as user:

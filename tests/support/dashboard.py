@@ -87,12 +87,12 @@ def timeless():
 
 
 @contextlib.asynccontextmanager
-async def dashboard(project, size=(160, 45)):
+async def dashboard(project, size=(160, 45), *, loads=True, shows_toasts=False):
     earlier = set(threading.enumerate())
     with timeless(), mock.patch.object(feed, "_SECONDS_BETWEEN_BATCHES", 0.03):
-        async with Dashboard(project.client).run_test(size=size) as pilot:
+        async with Dashboard(project.client).run_test(size=size, notifications=shows_toasts) as pilot:
             user = User(pilot)
-            await user.until(lambda: user.app.main.list.loaded)
+            await user.until(lambda: user.app.main.list.loaded or not loads)
             yield user
     # Quitting ends the process and its calls with it. Here, a late one would restart a supervisor that was stopped.
     for thread in set(threading.enumerate()) - earlier:

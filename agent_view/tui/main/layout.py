@@ -36,6 +36,7 @@ class Panes(Clear):
         yield from (self._tasks, self.detail, self._goal)
 
     def on_mount(self) -> None:
+        self._tasks.set_titles("Tasks")
         self.arrange_panes()
 
     def on_resize(self) -> None:
@@ -67,7 +68,6 @@ class Panes(Clear):
         self.detail.show(task, self.list.tasks)
         self._goal.show(task, self.list.tasks)
         self._goal.set_titles(f"Goal {labels.progress(task)}".strip() if task else "Goal")
-        self._tasks.set_titles("Tasks")
         if task is None and self._inside:
             self.focus_list()
         self.arrange_panes()

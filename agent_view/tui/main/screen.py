@@ -63,7 +63,7 @@ class MainScreen(Screen[None], Kept):
         self._footer = Footer(session, self.panes)
         self.gaze = Gaze(session.client, self._in_sight)
         self._reply: ReplyEditor | None = None
-        self._trouble: str | None = None
+        self.trouble: str | None = None  # why no news arrives
         self.link_is_down = False
         self._decided: set[str] = set()  # cards, which stay until the supervisor's news arrives
         self.answered = asyncio.Event()  # the supervisor has, or cannot be reached
@@ -90,7 +90,7 @@ class MainScreen(Screen[None], Kept):
     def _take(self, updates: Sequence[Update]) -> None:
         if self.link_is_down:
             self.post_message(self.Reconnected())
-        self._trouble, self.link_is_down = None, False
+        self.trouble, self.link_is_down = None, False
         known = dict(self.list.tasks)
         changed: dict[str, Task] = {}
         for update in updates:
@@ -111,9 +111,9 @@ class MainScreen(Screen[None], Kept):
             if not self.link_is_down:
                 tell(self.app, f"{error} Tasks there go on.", "warning")
             self.link_is_down = True
-        elif trouble != self._trouble and not isinstance(error, DisconnectedError):
+        elif trouble != self.trouble and not isinstance(error, DisconnectedError):
             tell(self.app, trouble, "error")
-        self._trouble = trouble
+        self.trouble = trouble
         self.redraw()
         self.answered.set()
 
@@ -121,7 +121,7 @@ class MainScreen(Screen[None], Kept):
         census = self.list.census
         place = bars.place(self._session.repository, self._session.host, everywhere=self.list.everywhere)
         held = bars.held(self._session.held, keys.key_or_palette("host", self._session.remapped))
-        trouble = styled(one_line(self._trouble), "bold $warning") if self._trouble else held
+        trouble = styled(one_line(self.trouble), "bold $warning") if self.trouble else held
         offer = bars.offer_to_init(self._session.repository, keys.key_or_palette("init", self._session.remapped))
         unread = bars.unread(len(census.unread), keys.key_or_palette("report", self._session.remapped))
         self._header.show([place, trouble, offer, unread], totals.totals(census, self._session.today))
