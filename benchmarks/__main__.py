@@ -1,7 +1,9 @@
-"""Runs the benchmarks and prints a Markdown table: python -m benchmarks [NAME...]"""
+"""Runs the benchmarks and prints a Markdown table: python -m benchmarks [--runs N] [NAME...]"""
 
+import argparse
 import importlib
-import sys
+
+from benchmarks.figures import row_of
 
 NAMES = (
     *("steps", "commands", "load", "prompt", "thousand", "dashboard"),
@@ -9,9 +11,14 @@ NAMES = (
     *("landing", "forecast", "team", "long_task", "compaction", "host", "cluster", "capacity", "readers"),
 )
 
-if unknown := set(sys.argv[1:]) - set(NAMES):
-    sys.exit(f"No benchmark is named {', '.join(sorted(unknown))}. There are: {', '.join(NAMES)}.")
+parser = argparse.ArgumentParser(prog="python -m benchmarks")
+parser.add_argument("names", nargs="*", metavar="NAME", help=f"all, unless some are named: {', '.join(NAMES)}")
+parser.add_argument("--runs", type=int, default=1, help="of each figure, report the run with the median ratio")
+asked = parser.parse_args()
+if unknown := set(asked.names) - set(NAMES):
+    parser.error(f"no benchmark is named {', '.join(sorted(unknown))}. There are: {', '.join(NAMES)}.")
 print("| Work | Measured | Floor | Ratio | Goal | |\n| --- | --: | --: | --: | --: | --- |")
-for name in sys.argv[1:] or NAMES:
-    for figure in importlib.import_module(f"benchmarks.{name}").measure():
-        print(figure.row, flush=True)
+for name in asked.names or NAMES:
+    measure = importlib.import_module(f"benchmarks.{name}").measure
+    for runs in zip(*(list(measure()) for _ in range(asked.runs)), strict=True):
+        print(row_of(runs), flush=True)

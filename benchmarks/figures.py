@@ -15,11 +15,15 @@ class Figure:
     def ratio(self):
         return self.value / self.floor
 
-    @property
-    def row(self):
-        verdict = f"{self.goal:g} | {'met' if self.ratio <= self.goal else 'MISSED'}" if self.goal else "|"
-        value, floor = (f"{_rounded(number)} {self.unit}" for number in (self.value, self.floor))
-        return f"| {self.name} | {value} | {floor} | {self.ratio:.2f} | {verdict} |"
+
+def row_of(runs):
+    """The run with the median ratio, and the range of all."""
+    ranked = sorted(runs, key=lambda figure: figure.ratio)
+    median = ranked[len(ranked) // 2]
+    value, floor = (f"{_rounded(number)} {median.unit}" for number in (median.value, median.floor))
+    spread = f" ({ranked[0].ratio:.2f}–{ranked[-1].ratio:.2f})" if len(ranked) > 1 else ""
+    verdict = f"{median.goal:g} | {'met' if median.ratio <= median.goal else 'MISSED'}" if median.goal else "|"
+    return f"| {median.name} | {value} | {floor} | {median.ratio:.2f}{spread} | {verdict} |"
 
 
 def _rounded(number):
