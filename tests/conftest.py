@@ -54,6 +54,14 @@ def shared_home(shared_homes):
     return next(shared_homes)
 
 
+@pytest.fixture(scope="module")
+def module_home(tmp_path_factory):
+    """For a module's own `shared_home`, when its tests leave the supervisor unfit for others."""
+    home = tmp_path_factory.mktemp("home")
+    yield home
+    Client(home, {"AGENT_VIEW_HOME": str(home)}).stop_supervisor()
+
+
 @pytest.fixture
 def project(tmp_path, shared_home, model):
     """A new repository on a supervisor that other tests share, since starting one takes a second."""

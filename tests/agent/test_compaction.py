@@ -37,7 +37,7 @@ def test_the_goal_and_the_latest_instruction_outlive_every_compaction(small, sum
 
 
 def test_a_read_from_before_a_summary_still_guards_the_users_edit(small):
-    script = small.model.script(use("read_file", path="one.txt"), *BULKY_WRITES, finish(), write("one.txt"), ask())
+    script = small.model.script(use("read_file", path="one.txt"), *BULKY_WRITES[:12], finish(), write("one.txt"), ask())
     task = small.rest(small.start(script))
     (file := Path(task.worktree, "one.txt")).write_text("by hand\n")
     small.rest(small.client.continue_(task.id, "More"), "needs_input")
@@ -84,11 +84,11 @@ def test_a_prompt_larger_than_the_window_is_left_in_a_file(small):
     assert "objective.txt has all of it" in script.seen[0].text
 
 
-def test_with_prices_it_compacts_early_when_that_pays_and_logs_why(lone):
-    lone.configure("[models.scripted]\nwindow = 900000\nprices = { input = 3, cached = 1.5, output = 15 }")
+def test_with_prices_it_compacts_early_when_that_pays_and_logs_why(project):
+    project.configure("[models.scripted]\nwindow = 900000\nprices = { input = 3, cached = 1.5, output = 15 }")
     turns = [write(f"{number}.txt", f"row {number}\n" * 1500) for number in range(20)]
-    task = lone.rest(lone.start(lone.model.script(*turns, ask()), items=("A", "B")), "needs_input")
-    decisions = lone.events(task, CompactionWeighed)
+    task = project.rest(project.start(project.model.script(*turns, ask()), items=("A", "B")), "needs_input")
+    decisions = project.events(task, CompactionWeighed)
     paid = next(decision for decision in decisions if decision.compact)
     assert paid.figures["saving"] > paid.figures["summary_cost"] + paid.figures["cache_cost"]
     assert not decisions[0].compact

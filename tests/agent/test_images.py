@@ -21,17 +21,17 @@ def put(project, name, data):
 
 
 @pytest.mark.parametrize("api", ["chat", "responses", "messages"])
-def test_attached_and_read_images_reach_the_model_and_stay_out_of_the_log(lone, model, api):
-    lone.configure(f'[models.scripted]\napi = "{api}"\n')
+def test_attached_and_read_images_reach_the_model_and_stay_out_of_the_log(project, model, api):
+    project.configure(f'[models.scripted]\napi = "{api}"\n')
     attached, in_repo = picture(), picture(colour="blue", kind="JPEG")
-    (lone.repo / "logo.jpg").write_bytes(in_repo)
-    lone.git("add", ".")
-    lone.git("commit", "-qm", "Add a logo")
+    (project.repo / "logo.jpg").write_bytes(in_repo)
+    project.git("add", ".")
+    project.git("commit", "-qm", "Add a logo")
     script = model.script(together(*[use("read_file", path="logo.jpg")] * 2), finish())
-    task = lone.rest(lone.start(script, attach=(put(lone, "shot.png", attached),)))
+    task = project.rest(project.start(script, attach=(put(project, "shot.png", attached),)))
     assert [seen.images for seen in script.seen] == [[attached], [attached, in_repo, in_repo]]
-    assert len(list(lone.client.home.outputs(task.id).glob("image-*"))) == 2
-    assert base64.b64encode(attached).decode() not in lone.cli("logs", task.id, "--json").stdout
+    assert len(list(project.client.home.outputs(task.id).glob("image-*"))) == 2
+    assert base64.b64encode(attached).decode() not in project.cli("logs", task.id, "--json").stdout
 
 
 def test_continue_attaches_to_an_answer_and_to_a_new_round(project, model):
@@ -77,7 +77,8 @@ def test_attempts_and_retries_get_the_attachments(project, model):
 )  # fmt: skip
 def test_a_file_that_cannot_be_attached_starts_no_task(project, content, why):
     path = put(project, "bad", content) if content else "absent.png"
-    assert why in project.cli("run", "Look", "--attach", path, status=1).stderr
+    with pytest.raises(AgentViewError, match=why):
+        project.start(project.model.script(finish()), attach=(path,))
     assert not project.client.tasks()
 
 

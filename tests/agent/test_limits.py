@@ -15,21 +15,21 @@ def test_a_step_limit_pauses_and_continue_grants_as_much_again(project):
     assert project.rest(task).diff.files == 7
 
 
-def test_a_cost_limit(lone):
-    lone.configure("[models.scripted]\nprices = { input = 1000, output = 0 }")
-    script = lone.model.script(lambda seen: Turn(calls=write(f"{len(seen.results)}.txt").calls, input_tokens=2000))
-    task = lone.rest(lone.start(script, max_cost=5), "needs_input")
+def test_a_cost_limit(project):
+    project.configure("[models.scripted]\nprices = { input = 1000, output = 0 }")
+    script = project.model.script(lambda seen: Turn(calls=write(f"{len(seen.results)}.txt").calls, input_tokens=2000))
+    task = project.rest(project.start(script, max_cost=5), "needs_input")
     assert (task.pending.kind, task.usage.cost) == ("limit", 6)
 
 
-def test_a_limit_on_cost_that_cannot_hold_is_announced_at_dispatch(lone):
-    lone.configure("[models.priced]\nprices = { input = 1, output = 1 }")
+def test_a_limit_on_cost_that_cannot_hold_is_announced_at_dispatch(project):
+    project.configure("[models.priced]\nprices = { input = 1, output = 1 }")
     said = {
-        options: lone.cli("run", lone.model.script(finish()).prompt, "--wait", *options.split()).stderr
+        options: project.cli("run", project.model.script(finish()).prompt, "--wait", *options.split()).stderr
         for options in ("--max-cost 1", "--max-cost 1 --model priced", "")
     }
     assert ["$1 cannot hold" in text for text in said.values()] == [True, False, False]
-    assert [len(lone.events(task, Notice)) for task in lone.client.tasks()] == [1, 0, 0]
+    assert [len(project.events(task, Notice)) for task in project.client.tasks()] == [1, 0, 0]
 
 
 def test_so_is_the_default_limit_for_a_model_elsewhere():
@@ -41,12 +41,12 @@ def test_so_is_the_default_limit_for_a_model_elsewhere():
     assert warning("https://openrouter.ai/api/v1") is None
 
 
-def test_a_change_to_a_model_with_no_price_is_announced_too(lone):
-    lone.configure("[models.priced]\nprices = { input = 1, output = 1 }")
-    task = lone.done(finish(), models=("priced",), max_cost=2)
+def test_a_change_to_a_model_with_no_price_is_announced_too(project):
+    project.configure("[models.priced]\nprices = { input = 1, output = 1 }")
+    task = project.done(finish(), models=("priced",), max_cost=2)
     assert task.cost_warning is None
-    task = lone.rest(lone.client.continue_(task.id, "More", model="scripted"))
-    assert "$2 cannot hold" in task.cost_warning and task.cost_warning in lone.cli("show", task.id).stdout
+    task = project.rest(project.client.continue_(task.id, "More", model="scripted"))
+    assert "$2 cannot hold" in task.cost_warning and task.cost_warning in project.cli("show", task.id).stdout
 
 
 def test_a_time_limit(project):

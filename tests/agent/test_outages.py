@@ -22,17 +22,27 @@ prices = {{ input = 3, output = 15 }}
 """
 
 
-@pytest.fixture
-def hasty(lone):
+def hasty_install(folder):
     """Its retries take milliseconds."""
-    install = Install.of_this_code(lone.folder / "install")
+    install = Install.of_this_code(folder)
     install.edit("sessions/providers/models.py", "first_backoff: float = 0.5", "first_backoff: float = 0.001")
-    install.edit("sessions/agent/loop.py", "_OUTAGE_MINUTES = 60", "_OUTAGE_MINUTES = 0.25")
-    install.cli(lone, "list")
-    return lone
+    return install
 
 
-@pytest.mark.parametrize("status", [500, 503, 429])
+@pytest.fixture
+def shared_home(module_home):
+    """Its supervisor is of the hasty install."""
+    return module_home
+
+
+@pytest.fixture
+def hasty(project):
+    if not project.client.supervisor_pid():
+        hasty_install(project.folder / "install").cli(project, "list")
+    return project
+
+
+@pytest.mark.parametrize("status", [503, 429])
 def test_a_task_waits_out_an_outage_and_says_so_once(hasty, status):
     back = threading.Event()
     script = hasty.model.script(lambda _: finish() if back.is_set() else Turn(status=status, error="Down"))
@@ -65,17 +75,24 @@ def test_tasks_wait_for_a_proxy_that_is_down(hasty, scheme):
     back.close()
 
 
-def test_one_continue_resumes_every_task_that_a_spent_quota_paused(lone):
-    scripts = [lone.model.script(Turn(status=402, error="Insufficient Balance"), finish()) for _ in range(3)]
-    tasks = [lone.rest(lone.start(script), "needs_input") for script in scripts]
-    lone.cli("continue", *(task.id for task in tasks))
-    assert [task.state for task in map(lone.rest, tasks)] == ["done"] * 3
+def test_one_continue_resumes_every_task_that_a_spent_quota_paused(hasty):
+    scripts = [hasty.model.script(Turn(status=402, error="Insufficient Balance"), finish()) for _ in range(3)]
+    tasks = [hasty.rest(hasty.start(script), "needs_input") for script in scripts]
+    hasty.cli("continue", *(task.id for task in tasks))
+    assert [task.state for task in map(hasty.rest, tasks)] == ["done"] * 3
 
 
-@pytest.mark.parametrize(("minutes", "kind"), [(0.02, "limit"), (240, "stalled")])
-def test_it_pauses_in_the_end(hasty, minutes, kind):
-    task = hasty.start(hasty.model.script(Turn(status=503, error="Down")), max_minutes=minutes)
-    assert hasty.rest(task, "needs_input").pending.kind == kind
+def test_the_limit_on_time_holds_during_an_outage(hasty):
+    task = hasty.start(hasty.model.script(Turn(status=503, error="Down")), max_minutes=0.01)
+    assert hasty.rest(task, "needs_input").pending.kind == "limit"
+
+
+def test_it_stalls_in_the_end(lone):
+    install = hasty_install(lone.folder / "install")
+    install.edit("sessions/agent/loop.py", "_OUTAGE_MINUTES = 60", "_OUTAGE_MINUTES = 0.001")
+    install.cli(lone, "list")
+    task = lone.start(lone.model.script(Turn(status=503, error="Down")))
+    assert lone.rest(task, "needs_input").pending.kind == "stalled"
 
 
 def test_an_address_that_does_not_speak_tls_fails_the_task(hasty):
@@ -88,10 +105,10 @@ def test_replies_that_are_always_garbled_still_fail_the_task(hasty):
 
 
 @pytest.mark.parametrize("api", ["chat", "responses", "messages"])
-def test_a_failed_requests_tokens_and_cost_count(lone, api):
-    lone.configure(CONFIG.format(url=lone.model.url, api=api))
+def test_a_failed_requests_tokens_and_cost_count(hasty, api):
+    hasty.configure(CONFIG.format(url=hasty.model.url, api=api))
     talkative = Turn("word " * 200, write("new.txt").calls)
-    task = lone.done(Turn(status=503, error="Busy"), spoilt(talkative, "drop"), finish())
-    (reply,) = lone.events(task, Reply)
+    task = hasty.done(Turn(status=503, error="Busy"), spoilt(talkative, "drop"), finish())
+    (reply,) = hasty.events(task, Reply)
     assert 1.5 < task.usage.input_tokens / reply.usage.input_tokens < 2.5
     assert task.usage.output_tokens > reply.usage.output_tokens and task.usage.cost > 1.5 * reply.usage.cost

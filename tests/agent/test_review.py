@@ -81,6 +81,11 @@ def test_a_review_that_is_not_completed_is_no_pass(project, turn):
     reviewer(project, turn)
     task = project.done(*WORK, **REVIEWED)
     assert (task.review, task.ready, task.verified, bool(task.review_error)) == (None, False, True, True)
+
+
+def test_the_command_says_so_and_a_later_review_can_pass(project):
+    reviewer(project, Turn("Looks good to me"))
+    task = project.done(*WORK, **REVIEWED)
     assert "not completed" in project.cli("review", task.id, status=1).stderr
     reviewer(project, submit())
     assert project.client.review(task.id).ready
@@ -132,12 +137,13 @@ def test_a_long_diff_is_cut_and_can_be_read_on(project):
     assert "b/big.txt" in last.results[-1].partition("\n")[0] and task.reviewed
 
 
-def test_a_window_that_is_smaller_than_was_thought_gets_less_of_the_diff(lone):
-    reviews = reviewer(lone, submit())
-    task = lone.done(shell("seq 4000 > big.txt"), finish())
-    lone.model.window = 8000
-    assert lone.client.review(task.id).reviewed and "diff was cut" in reviews.seen[0].text
-    assert any("chose not to read" in notice.text for notice in lone.events(task, Notice))
+def test_a_window_that_is_smaller_than_was_thought_gets_less_of_the_diff(project):
+    project.env["AGENT_VIEW_MODEL"] = "short-sighted"  # so that no other test of the shared home inherits the window
+    reviews = reviewer(project, submit())
+    task = project.done(shell("seq 4000 > big.txt"), finish())
+    project.model.window = 8000
+    assert project.client.review(task.id).reviewed and "diff was cut" in reviews.seen[0].text
+    assert any("chose not to read" in notice.text for notice in project.events(task, Notice))
 
 
 def test_the_command_starts_a_round_when_findings_block(project):
@@ -171,17 +177,17 @@ def test_it_can_be_stopped_in_a_round_and_outside_one(project):
     assert "stopped" in str(asked.exception(60)) and (task.review, task.activity) == (None, None)
 
 
-def test_a_restart_takes_up_a_rounds_review_and_ends_the_users(lone):
-    lone.configure('review_model = "sharper"')
-    reviews = reviewer(lone, SILENT, submit(), SILENT)
-    task = lone.start(lone.model.script(*WORK), **REVIEWED)
+def test_a_restart_takes_up_a_rounds_review_and_ends_the_users(project):
+    project.configure('review_model = "sharper"')
+    reviews = reviewer(project, SILENT, submit(), SILENT)
+    task = project.start(project.model.script(*WORK), **REVIEWED)
     eventually(lambda: reviews.seen)
-    lone.kill_supervisor()
-    assert lone.rest(task).ready and reviews.seen[1].body["model"] == "sharper"
+    project.kill_supervisor()
+    assert project.rest(task).ready and reviews.seen[1].body["model"] == "sharper"
     Path(task.worktree, "a.txt").write_text("11\n")
-    asked = in_background(lone.client.review, task.id)
+    asked = in_background(project.client.review, task.id)
     eventually(lambda: len(reviews.seen) == 3)
-    lone.kill_supervisor()
+    project.kill_supervisor()
     assert asked.exception(60)
-    task = lone.client.task(task.id)
+    task = project.client.task(task.id)
     assert (task.review, task.activity, task.review_error) == (None, None, "The supervisor restarted.")

@@ -19,11 +19,11 @@ def test_the_first_request_says_where_the_task_is(project, model):
         assert fact in said
 
 
-def test_it_says_what_the_sandbox_allows_and_where_commands_start(lone, model, bubblewrap):
+def test_it_says_what_the_sandbox_allows_and_where_commands_start(project, model, bubblewrap):
     for settings, network in (("", "There is no network"), ('hosts = ["example.invalid"]', "only example.invalid")):
-        lone.configure(f"[sandbox]\n{settings}\n")
+        project.configure(f"[sandbox]\n{settings}\n")
         script = model.script(shell("pwd"), finish())
-        lone.rest(lone.start(script, permissions="sandbox"))
+        project.rest(project.start(script, permissions="sandbox"))
         first, (folder,) = script.seen[0].text, script.seen[1].results
         assert network in first and "git can only read" in first and f"Worktree: {folder}," in first
 

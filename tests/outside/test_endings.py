@@ -2,26 +2,22 @@
 
 import pytest
 
+from sessions.agent.outside import ending
 from sessions.events import Notice
 from tests.support.project import eventually
 
 DONE = [("say", "Item 1: done")]
 
 
-@pytest.mark.parametrize(
-    "words", ["Which wood?", "**Which wood?** I can use either.", "Which wood?\n\n1. Oak\n2. Ash", "どの木ですか？"]
-)
-def test_a_question_with_an_item_open_goes_to_the_user(stage, words):
+@pytest.mark.parametrize("words", ["Which wood?", "**Which wood?** I can use either.", "どの木ですか？"])
+def test_the_ways_to_end_on_a_question(words):
+    assert ending._ASKS.search(words)
+
+
+def test_a_question_with_an_item_open_goes_to_the_user(stage):
+    words = "Which wood?\n\n1. Oak\n2. Ash"
     task = stage.rest(stage.play([("edit", "a", "x"), ("say", words)], DONE, items=("Build",)), "needs_input")
     assert (task.pending.kind, task.pending.text, len(stage.noted("prompts"))) == ("question", words, 1)
-    stage.client.continue_(task.id, "Oak")
-    stage.rest(task)
-    assert "Oak" in stage.noted("prompts")[1]
-
-
-def test_so_does_one_before_any_work_and_its_answer_outlives_a_crash(stage):
-    task = stage.rest(stage.play([("say", "Which wood?")], DONE), "needs_input")
-    stage.kill_supervisor()
     stage.client.continue_(task.id, "Oak")
     stage.rest(task)
     assert "Oak" in stage.noted("prompts")[1]

@@ -68,8 +68,8 @@ def test_a_model_that_only_the_default_agent_can_have_goes_to_it(stage):
 
 
 def test_the_limit_on_time_ends_a_turn_even_if_the_agent_will_not(stage):
-    stage.set_up_agent("silence_minutes = 0.1")
-    assert stage.rest(stage.play([("hang",)], max_minutes=0.03), "needs_input").pending.kind == "limit"
+    stage.set_up_agent("silence_minutes = 0.05")
+    assert stage.rest(stage.play([("hang",)], max_minutes=0.02), "needs_input").pending.kind == "limit"
 
 
 def test_a_task_on_an_agent_without_costs_can_be_retried(stage):

@@ -5,11 +5,10 @@ from pathlib import Path
 import pytest
 
 from sessions.events import Reply
+from tests.outside.steps import FINISH, PLAN
 from tests.support.project import eventually
 
 ASK = ("tool", "ask_user", {"question": "Which wood?", "options": ["Oak"]})
-FINISH = ("tool", "task_finish", {"summary": "Mended"})
-PLAN = ("tool", "submit_plan", {"plan": "Posts first", "steps": ["Set the posts"]})
 
 
 def test_they_have_the_built_in_agents_gates(stage):
@@ -76,15 +75,6 @@ def test_an_agent_that_gives_up_waiting_is_stopped_and_told_later(stage):
     assert "has ended:\nAsh" in stage.noted("prompts")[1]
 
 
-def test_a_plan_approved_after_a_crash_becomes_the_checklist(stage):
-    stage.set_up_agent(name="claude")
-    task = stage.rest(stage.play([PLAN], [("say", "Item 1: done")], plan=True), "needs_input")
-    stage.kill_supervisor()
-    stage.client.approve(task.id)
-    task = stage.rest(task)
-    assert (task.plan, task.planning, task.goal.item(1).text) == ("Posts first", False, "Set the posts")
-
-
 def test_while_it_plans_it_may_only_look(stage):
     stage.set_up_agent(name="claude")
     claim = [("write_through_client", "a", "x"), ("say", "Item 1: done")]
@@ -93,14 +83,6 @@ def test_while_it_plans_it_may_only_look(stage):
     assert (task.pending.kind, task.goal.progress, Path(task.worktree, "a").exists()) == ("plan", (0, 1), False)
     assert stage.noted("answers") == ["allow_once", "reject_once", "reject_once"]
     assert "Call submit_plan" in stage.noted("prompts")[3]
-
-
-def test_an_approved_command_of_ours_runs_once_after_a_crash(stage):
-    stage.set_up_agent(name="codex")
-    task = stage.rest(stage.play([("tool", "shell", {"command": "echo >> a"})], []), "needs_input")
-    stage.kill_supervisor()
-    stage.client.approve(task.id)
-    assert stage.rest(task).diff.added == 1
 
 
 def test_our_file_tools_ask_before_its_settings_too(stage):

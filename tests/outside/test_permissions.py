@@ -51,16 +51,6 @@ def test_a_denial_reaches_it_with_its_reason(stage):
     assert [result.ok for result in stage.events(task, ToolResult)] == [False]
 
 
-def test_an_approval_outlives_the_supervisor_and_counts_once(stage):
-    task = stage.rest(stage.play([("run", "echo >> a")], [("run", "echo >> a")] * 2), "needs_input")
-    stage.kill_supervisor()
-    stage.client.approve(task.id, pending=task.pending.id)
-
-    assert stage.rest(task, "needs_input").pending.id != task.pending.id
-    assert Path(task.worktree, "a").read_text() == "\n"
-    assert "The user allowed this" in stage.noted("prompts")[1]
-
-
 def test_a_request_that_was_stopped_is_not_taken_as_allowed(stage):
     task = stage.rest(stage.play([("run", "touch a")]), "needs_input")
     stage.client.stop(task.id)

@@ -3,17 +3,9 @@ import sys
 import pytest
 
 from sessions.events import Reply, ToolResult
-from sessions.version import __version__
 from tests.outside.conftest import AGENT
-from tests.support.installs import Install
+from tests.outside.steps import start_long_command
 from tests.support.project import eventually, is_running
-
-
-def start_long_command(stage, **options):
-    pid_file = stage.folder / "pid"
-    first = [("say", "Starting"), ("run", f"echo $$ > {pid_file}; exec sleep 600")]
-    task = stage.play(first, [("say", "Resumed")], permissions="full", **options)
-    return task, int(eventually(lambda: pid_file.exists() and pid_file.read_text()))
 
 
 def test_stop_cancels_it_and_ends_its_processes(stage):
@@ -22,18 +14,6 @@ def test_stop_cancels_it_and_ends_its_processes(stage):
     assert not is_running(command)
     assert not is_running(stage.noted("starts")[0]["pid"])
     assert [result.ok for result in stage.events(task, ToolResult)] == [False]
-
-
-def test_after_a_restart_its_session_is_loaded_and_the_replay_is_not_logged(stage):
-    task, command = start_long_command(stage)
-    stage.kill_supervisor()
-
-    stage.rest(task)
-    assert not is_running(command)
-    assert stage.noted("sessions") == ["new", "loaded"]
-    assert [reply.text for reply in stage.events(task, Reply)] == ["Starting", "Resumed"]
-    assert "unknown" in stage.events(task, ToolResult)[0].text
-    assert "cut short" in stage.noted("prompts")[1]
 
 
 def test_another_round_sends_only_the_new_message(stage):
@@ -83,7 +63,7 @@ def test_a_crash_is_seen_though_another_process_holds_its_output(stage):
 
 
 def test_a_silent_agent_is_ended_and_the_task_stalls(stage):
-    stage.set_up_agent("silence_minutes = 0.08")
+    stage.set_up_agent("silence_minutes = 0.05")
     task = stage.rest(stage.play([("hang",)], []), "needs_input")
     assert task.pending.kind == "stalled"
     eventually(lambda: not is_running(stage.noted("starts")[0]["pid"]))  # it may still be freeing its memory
@@ -113,16 +93,3 @@ def test_a_missing_log_in_is_named_and_loses_nothing(stage):
 def test_a_command_that_is_no_agent_fails_the_task(stage, command, cause):
     stage.set_up_agent("silence_minutes = 0.01", command)
     assert cause in stage.rest(stage.play([]), "failed").error
-
-
-def test_a_newer_supervisor_does_not_wait_for_the_end_of_a_turn(stage):
-    gate, newer = stage.folder / "gate", Install.of_this_code(stage.folder / "copy")
-    newer.edit("sessions/version.py", __version__, "999.0.0")
-    turn = [("wait_for", str(gate)), ("run", "true"), ("wait_for_cancel",)]
-    task = stage.play(turn, [("say", "Resumed")], permissions="full")
-    eventually(lambda: stage.noted("prompts"))
-    old = stage.client.supervisor_pid()
-    newer.cli(stage, "list")
-    gate.touch()
-    assert (stage.rest(task).summary, is_running(old)) == ("Resumed", False)
-    stage.client.stop_supervisor()

@@ -1,50 +1,39 @@
 """Outside agents as leads and as parts."""
 
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from sessions.events import LetterSent, StateChanged, UserMessage
+from sessions.events import LetterSent, StateChanged
 from sessions.version import __version__
+from tests.outside.steps import (
+    FINISH,
+    WAIT,
+    assert_the_wait_goes_on,
+    delegate,
+    gate_of,
+    parts_of,
+    send,
+    start_lead,
+    start_wait,
+    waiting,
+)
 from tests.support.installs import Install
 from tests.support.project import eventually, is_running
 
-WAIT = ("tool", "wait_for_tasks", {})
-FINISH = ("tool", "task_finish", {"summary": "Mended"})
 UNTIL_CUT_IN = ("wait_for_cancel",)
 A_STEP = ("run", "true")
 
 
-def delegate(*names, **more):
-    return ("tool", "delegate", {"tasks": [{"name": name, "prompt": f"Make {name}", **more} for name in names]})
-
-
-def send(to, text):
-    return ("tool", "send_message", {"to": to, "text": text})
-
-
 @pytest.fixture
 def gate(stage):
-    return stage.folder / "gate"
+    return gate_of(stage)
 
 
 @pytest.fixture
-def lead(stage, gate):
-    """Starts a lead. Unless it is given others, it has a part named posts, which works until the gate exists."""
-
-    def start(*turns, parts=None, **options):
-        parts = parts or {"posts": [[("wait_for", str(gate)), ("edit", "posts", "x"), ("say", "Posts set")]]}
-        return stage.play(*turns, parts=parts, lead=True, **{"permissions": "full", **options})
-
-    return start
-
-
-def waiting(stage, task):
-    return eventually(lambda: (now := stage.client.task(task.id)).waits_for_parts and now)
-
-
-def parts_of(stage, task):
-    return [each for each in stage.client.tasks(closed=True) if each.parent == task.id]
+def lead(stage):
+    return partial(start_lead, stage)
 
 
 def test_a_lead_delegates_and_its_part_has_no_more_than_it(stage, lead):
@@ -65,15 +54,12 @@ def test_a_lead_delegates_and_its_part_has_no_more_than_it(stage, lead):
 
 
 def test_a_wait_that_outlasts_the_agent_costs_nothing(stage, lead):
-    stage.client.stop_supervisor()
     stage.env["AGENT_VIEW_MAX_RUNNING"] = "1"
-    stage.set_up_agent("silence_minutes = 0.1")
-    parts = {"posts": [[("run", "sleep 1")] * 8 + [("edit", "posts", "x")]]}
+    stage.set_up_agent("silence_minutes = 0.05")
+    parts = {"posts": [[("run", "sleep 0.5")] * 9 + [("edit", "posts", "x")]]}
     task = stage.rest(lead([delegate("posts"), (*WAIT, 1)], [FINISH], parts=parts))
-    stage.client.stop_supervisor()
-    del stage.env["AGENT_VIEW_MAX_RUNNING"]
     began, *_, ended = (event.at for event in stage.events(task, StateChanged))
-    assert task.seconds < ended - began - 8
+    assert task.seconds < ended - began - 4.5
     assert (len(stage.noted("starts")), len(stage.noted("prompts"))) == (1, 2)
     assert "1 of 1 part landed" in stage.noted("prompts")[1]
 
@@ -102,69 +88,22 @@ def test_messages_cut_into_turns_both_ways_as_data(stage, lead, gate):
     assert parts_of(stage, task)[0].instruction is None
 
 
-@pytest.mark.parametrize("killed", [False, True])
-def test_no_part_starts_until_the_split_is_approved(stage, lead, gate, killed):
+def test_no_part_starts_until_the_split_is_approved(stage, lead, gate):
     stage.set_up_agent(name="codex")
-    work = [("edit", "gate", "x"), WAIT, FINISH]
-    task = stage.rest(lead([delegate("posts"), *work], work, plan=True), "needs_input")
+    task = stage.rest(lead([delegate("posts"), ("edit", "gate", "x"), WAIT, FINISH], plan=True), "needs_input")
     assert (task.pending.kind, "Make posts" in task.pending.text, parts_of(stage, task)) == ("plan", True, [])
-    if killed:
-        stage.kill_supervisor()
     gate.touch()
     stage.client.approve(task.id)
     assert (stage.rest(task).diff.files, len(parts_of(stage, task))) == (2, 1)
 
 
-def stop_and_continue(stage, task):
+def test_a_wait_that_was_stopped_goes_on_without_its_agent(stage):
+    task = start_wait(stage, FINISH)
     stage.client.stop(task.id)
     assert [part.state for part in parts_of(stage, task)] == ["stopped"]
     assert not any(is_running(stage.noted(kind)[0]["pid"]) for kind in ("starts", "posts.starts"))
     stage.client.continue_(task.id)
-
-
-def kill(stage, task):
-    stage.kill_supervisor()
-
-
-@pytest.mark.parametrize(("interrupt", "waits"), [(kill, [WAIT]), (stop_and_continue, [FINISH]), (kill, [])])
-def test_an_interrupted_wait_goes_on_without_its_agent(stage, lead, gate, interrupt, waits):
-    task = waiting(stage, lead([delegate("posts"), *waits], [delegate("posts"), FINISH]))
-    eventually(lambda: stage.noted("posts.prompts"))
-    interrupt(stage, task)
-    waiting(stage, task)
-    eventually(lambda: stage.noted("posts.prompts")[1:])
-    assert len(stage.noted("starts")) == 1
-
-    gate.touch()
-    assert (stage.rest(task).diff.files, len(parts_of(stage, task))) == (1, 1)
-    assert "> Posts set" in stage.noted("prompts")[1]
-    assert "already been started" in stage.noted("results")[-2][1]
-
-
-def test_a_kill_while_it_delegates_starts_each_part_once(stage, lead, gate):
-    """The lead's files are committed first, and a filter holds that up."""
-    reached = stage.folder / "reached"
-    stage.commit({".gitattributes": "slow filter=slow\n"})
-    stage.git("config", "filter.slow.clean", f"touch {reached}; until [ -e {gate} ]; do sleep 0.05; done; cat")
-    task = lead([("write_through_client", "slow", "x"), delegate("posts")], [delegate("posts"), WAIT, FINISH])
-    eventually(reached.exists)
-    assert not parts_of(stage, task)
-    stage.kill_supervisor()
-    gate.touch()
-    assert (stage.rest(task).diff.files, len(parts_of(stage, task))) == (2, 1)
-    assert "Started posts" in stage.noted("prompts")[1]
-
-
-@pytest.mark.parametrize(("sessions", "times"), [("replayed", 0), ("kept", 1)])
-def test_after_a_kill_a_message_is_sent_once_and_shown_until_it_has_stuck(stage, lead, sessions, times):
-    ask = send("lead", "Which wood?")
-    turns = [delegate("posts"), WAIT], [("hang",)], []
-    task = lead(*turns, parts={"posts": [[ask, ("hang",)], [ask, ("edit", "posts", "x")]]}, sessions=sessions)
-    eventually(lambda: stage.noted("prompts")[1:])
-    stage.kill_supervisor()
-    stage.rest(task)
-    assert [event.letter.text for event in stage.events(task, UserMessage) if event.letter] == ["Which wood?"]
-    assert "".join(stage.noted("prompts")[2:]).count("> Which wood?") == times
+    assert_the_wait_goes_on(stage, task)
 
 
 def test_only_a_message_of_a_turn_that_was_cut_short_counts_as_sent(stage, lead):

@@ -147,12 +147,12 @@ async def test_thinking_from_before_a_compaction_is_dropped_unasked_even_after_a
     assert not talk.server.rejected
 
 
-def test_a_task_on_claude_compacts_without_a_refusal_and_goes_on_thinking(lone):
-    lone.configure('context_window = 12000\n[models.scripted]\nid = "claude-sonnet-5-5"\nprovider = "anthropic"')
-    lone.env["ANTHROPIC_BASE_URL"] = lone.model.url
+def test_a_task_on_claude_compacts_without_a_refusal_and_goes_on_thinking(project):
+    project.configure('context_window = 12000\n[models.scripted]\nid = "claude-sonnet-5-5"\nprovider = "anthropic"')
+    project.env["ANTHROPIC_BASE_URL"] = project.model.url
     steps = [replace(shell(f"seq {number} 600"), reasoning=f"Thought {number}.") for number in range(20)]
-    script = lone.model.script(*steps, finish())
-    assert lone.events(lone.rest(lone.start(script)), Compacted) and not lone.model.rejected
+    script = project.model.script(*steps, finish())
+    assert project.events(project.rest(project.start(script)), Compacted) and not project.model.rejected
     assert sum(f"Thought {number}." in seen.text for number, seen in enumerate(script.seen[1:])) >= 15
 
 

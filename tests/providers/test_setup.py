@@ -9,11 +9,11 @@ from tests.support.scripts import Turn, finish
 
 
 @pytest.fixture
-def bare(lone):
+def bare(project):
     """No model is set up, but there is a key in LAB_KEY."""
-    lone.unset_model()
-    lone.env["LAB_KEY"] = KEY
-    return lone
+    project.unset_model()
+    project.env["LAB_KEY"] = KEY
+    return project
 
 
 def findings(project):
@@ -59,20 +59,20 @@ def test_saving_keeps_comments_and_links_and_refuses_what_would_do_harm(bare):
         assert KEY not in str(raised.value) and real.read_text() == after
 
 
-def test_saving_the_environments_endpoint_does_not_tie_another_key_to_it(lone):
-    (endpoint,) = lone.client.settings().endpoints
-    assert lone.client.save_settings(endpoint=endpoint, model="scripted").endpoints == (endpoint,)
-    del lone.env["OPENAI_BASE_URL"]
-    assert lone.client.settings().endpoints == (Endpoint(name="openai", base_url=lone.model.url),)
+def test_saving_the_environments_endpoint_does_not_tie_another_key_to_it(project):
+    (endpoint,) = project.client.settings().endpoints
+    assert project.client.save_settings(endpoint=endpoint, model="scripted").endpoints == (endpoint,)
+    del project.env["OPENAI_BASE_URL"]
+    assert project.client.settings().endpoints == (Endpoint(name="openai", base_url=project.model.url),)
 
 
-def test_a_broken_config_is_reported_and_left_alone(lone):
-    lone.configure('modle = "x"')
-    assert "Did you mean `model`?" in lone.client.settings().problem
-    assert findings(lone)["config"].level == "error"
+def test_a_broken_config_is_reported_and_left_alone(project):
+    project.configure('modle = "x"')
+    assert "Did you mean `model`?" in project.client.settings().problem
+    assert findings(project)["config"].level == "error"
     with pytest.raises(AgentViewError, match="modle"):
-        lone.client.save_settings(theme="light")
-    assert (lone.home / "config.toml").read_text() == 'modle = "x"'
+        project.client.save_settings(theme="light")
+    assert (project.home / "config.toml").read_text() == 'modle = "x"'
 
 
 def test_doctor_and_the_trial_ask_the_model_for_a_call(project):

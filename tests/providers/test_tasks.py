@@ -9,10 +9,10 @@ APIS = ["chat", "responses", "messages"]
 
 
 @pytest.fixture
-def every_api(lone):
+def every_api(project):
     prices = "prices = { input = 1, output = 5 }"
-    lone.configure("".join(f'[models.{api}]\nid = "scripted"\napi = "{api}"\n{prices}\n' for api in APIS))
-    return lone
+    project.configure("".join(f'[models.{api}]\nid = "scripted"\napi = "{api}"\n{prices}\n' for api in APIS))
+    return project
 
 
 def test_the_model_changes_between_rounds_with_the_conversation_intact(every_api):

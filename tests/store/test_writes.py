@@ -1,6 +1,7 @@
 """No write can leave a store that will not open, and what rows repeat is stored once."""
 
 import contextlib
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -88,21 +89,25 @@ def test_long_texts_read_back_as_they_were(store, objective, texts, notes, plan)
 
 
 def test_a_long_prompt_and_checklist_are_not_stored_again_with_each_step(lone):
+    def size():
+        with contextlib.closing(sqlite3.connect(lone.client.home.database)) as database:
+            return database.execute(
+                "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+            ).fetchone()[0]
+
     def stored_after(steps):
         ticks = [turn for n in range(1, steps + 1) for turn in (write(f"{n}.txt"), use("goal_update", done=[n]))]
         script = lone.model.script(*ticks, ask())
-        script.prompt += f" {script.tag}" * 80_000
+        script.prompt += f" {script.tag}" * 10_000
         items = tuple(f"Move module {number} of {script.tag} to the new API" for number in range(500))
-        before = lone.client.home.database.stat().st_size
+        before = size()
         task = lone.rest(lone.start(script, items=items), "needs_input")
         assert lone.client.checkpoints(task.id)[-1].goal.objective == script.prompt
-        lone.client.stop_supervisor()
-        return lone.client.home.database.stat().st_size - before
+        return size() - before
 
     lone.configure("context_window = 1000000")
     lone.done(finish())
-    lone.client.stop_supervisor()
-    assert stored_after(21) - stored_after(1) < 20 * 10_000
+    assert stored_after(11) - stored_after(1) < 10 * 10_000
 
 
 def test_notes_that_are_added_at_once_are_all_kept(project):

@@ -53,19 +53,19 @@ def test_a_page_may_be_longer_than_other_results(project):
     assert page.count("a line") == 1500 and page.endswith("[The whole file: 1,500 lines.]")
 
 
-def test_a_write_from_a_stale_read_is_refused_even_after_a_restart(lone, model):
+def test_a_write_from_a_stale_read_is_refused_even_after_a_restart(project, model):
     read, edit = use("read_file", path="one.txt"), use("edit_file", path="one.txt", old="one", new="uno")
     script = model.script(
         read, ask(), edit, write("one.txt"), ask(), read, write("one.txt"), write("one.txt"), finish()
     )
-    task = lone.rest(lone.start(script), "needs_input")
+    task = project.rest(project.start(script), "needs_input")
     file = Path(task.worktree, "one.txt")
     file.write_text("one\nby hand\n")
-    lone.kill_supervisor()
-    lone.rest(lone.client.continue_(task.id, "Go on"), "needs_input")
+    project.kill_supervisor()
+    project.rest(project.client.continue_(task.id, "Go on"), "needs_input")
     assert file.read_text() == "uno\nby hand\n" and "Read it again" in script.seen[-1].results[-1]
-    lone.rest(lone.client.continue_(task.id, "Go on"))
-    assert [result.ok for result in lone.events(task, ToolResult)[-4:]] == [True] * 4
+    project.rest(project.client.continue_(task.id, "Go on"))
+    assert [result.ok for result in project.events(task, ToolResult)[-4:]] == [True] * 4
 
 
 def test_the_agents_own_edits_do_not_make_its_read_stale(project):
@@ -75,8 +75,13 @@ def test_the_agents_own_edits_do_not_make_its_read_stale(project):
 
 
 def test_the_end_of_a_background_command_is_reported_once(project, model):
+    def go_on(seen):
+        """For two more steps after it is told."""
+        told = any("has ended" in result for result in seen.results[:-2])
+        return finish() if told else shell(f"sleep 0.1; touch {len(seen.results)}")
+
     start = shell("until [ -e go ]; do sleep 0.05; done; echo broke; exit 7", background=True)
-    script = model.script(start, shell("touch go"), *(shell(f"sleep 0.{n}") for n in range(3, 8)), finish())
+    script = model.script(start, shell("touch go"), go_on)
     project.rest(project.start(script))
     (told,) = (result for result in script.seen[-1].results if "has ended" in result)
     assert told.endswith("exit status 7. Its last output:\nbroke]")
@@ -132,17 +137,17 @@ def test_rules_are_appended_as_the_agent_moves(project, model):
     assert counts == [(1, 0), (1, 1), (1, 1)]
 
 
-def test_an_mcp_server_is_gated_by_the_plan_and_does_not_outlive_a_crash(lone, model):
+def test_an_mcp_server_is_gated_by_the_plan_and_does_not_outlive_a_crash(project, model):
     command = [sys.executable, str(Path(__file__).with_name("mcp_server.py"))]
     # It lingers after its input closes, as a careless server would.
-    lone.configure(f"[mcp.notes]\ncommand = {json.dumps(['sh', '-c', '$0 $1; sleep 300', *command])}\n")
+    project.configure(f"[mcp.notes]\ncommand = {json.dumps(['sh', '-c', '$0 $1; sleep 300', *command])}\n")
     calls = [use("mcp_call", server="notes", tool=tool, arguments={}) for tool in ("about", "misbehave")]
     script = model.script(*calls, ask())
-    task = lone.rest(lone.start(script, plan=True), "needs_input")
+    task = project.rest(project.start(script, plan=True), "needs_input")
     about, refused = script.seen[-1].results
     assert "planning" in refused
     lingerer = json.loads(about)["parent"]
-    lone.kill_supervisor()
+    project.kill_supervisor()
     assert is_running(lingerer)
-    lone.client.task(task.id)
+    project.client.task(task.id)
     eventually(lambda: not is_running(lingerer))

@@ -48,6 +48,7 @@ async def test_an_index_first_then_a_schema_then_a_call(job, notes):
     assert "- add: Add two numbers." in listed and "left" not in listed
     assert '"left"' in (await job.use(McpDescribe, server="notes", tool="add")).text
     assert (await call(job, "add", left=40, right=2)).text == "42"
+    assert job.task.activity == "notes add"
     assert not (await call(job, "add", left="forty")).ok
     for wrong, hint in (({"tool": "nope"}, "It has: add"), ({"tool": "add", "server": "nope"}, "There are: notes")):
         with pytest.raises(ToolError, match=hint):
@@ -69,13 +70,6 @@ async def test_only_a_read_only_tool_runs_unasked(job, notes, permissions):
     assert await reading.approval(job) is None
     job.grants.append((await acting.approval(job)).grant)
     assert await acting.approval(job) is None
-
-
-@pytest.mark.parametrize("notes", ["stdio"], indirect=True)
-async def test_a_read_only_call_is_shown_as_the_activity(job, notes):
-    job.set_up("ask", mcp={"notes": notes})
-    await call(job, "add", left=1, right=1)
-    assert job.task.activity == "notes add"
 
 
 async def test_a_crash_fails_that_call(job, notes):

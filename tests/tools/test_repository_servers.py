@@ -86,8 +86,13 @@ def test_a_bad_entry_is_explained_and_spoils_no_other(tmp_path, entry, why):
 
 
 @pytest.mark.parametrize("text", ['{"mcpServers": ', "[]", '{"a": {}}', '{"mcpServers": [1]}', "[" * 9999])
-def test_a_broken_file_is_named_and_holds_up_no_task(project, text):
-    project.write({".mcp.json": text})
+def test_a_broken_file_is_named(tmp_path, text):
+    (note,) = read(tmp_path, {".mcp.json": text}).notes
+    assert ".mcp.json" in str(note) and not note.intended
+
+
+def test_a_broken_file_holds_up_no_task(project):
+    project.write({".mcp.json": '{"mcpServers": '})
     assert any(".mcp.json" in notice.text for notice in project.events(project.done(finish()), Notice))
     assert ".mcp.json" in project.cli("trust").stderr
 

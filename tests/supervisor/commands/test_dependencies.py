@@ -15,9 +15,8 @@ def finished(project, name, **options):
 
 
 def after(project, *others):
-    named = (word for other in others for word in ("--after", other.id))
-    prompt = project.model.script(finish()).prompt
-    return project.client.task(project.cli("run", prompt, "--permissions", "full", *named).stdout.strip())
+    *earlier, last = (other.id for other in others)
+    return project.start(project.model.script(finish()), depends_on=tuple(earlier), after=last)
 
 
 def land(project, *tasks):
@@ -44,7 +43,8 @@ def pair(project):
 
 def test_it_waits_for_all_and_counts_each_once(project, pair):
     a, b = pair
-    task = after(project, a, b, a)
+    named = (word for other in (a, b, a) for word in ("--after", other.id))
+    task = project.client.task(project.cli("run", project.model.script(finish()).prompt, *named).stdout.strip())
     assert (task.depends_on, task.after) == ((a.id, b.id), b.id)
     land(project, b)
     assert still_waits(project, task)
@@ -70,16 +70,16 @@ def test_one_that_is_unmerged_is_waited_for_again(project, pair):
 
 
 @pytest.mark.parametrize("first", [0, 1])
-def test_a_merge_counts_after_a_follow_up_and_a_restart(lone, first):
-    both = [finished(lone, "a"), finished(lone, "b")]
-    task = after(lone, *both)
-    land(lone, both[first])
-    follow_up(lone, both[first])
-    lone.kill_supervisor()
-    assert len({lone.client.task(task.id), lone.client.task(task.id)}) == 1  # programs keep tasks in sets
-    assert still_waits(lone, task)
-    land(lone, both[1 - first])
-    assert starts_with(lone, task) == {"a", "b"}
+def test_a_merge_counts_after_a_follow_up_and_a_restart(project, first):
+    both = [finished(project, "a"), finished(project, "b")]
+    task = after(project, *both)
+    land(project, both[first])
+    follow_up(project, both[first])
+    project.kill_supervisor()
+    assert len({project.client.task(task.id), project.client.task(task.id)}) == 1  # programs keep tasks in sets
+    assert still_waits(project, task)
+    land(project, both[1 - first])
+    assert starts_with(project, task) == {"a", "b"}
 
 
 def test_without_a_discarded_one_it_still_waits_for_the_rest(project, pair):

@@ -89,17 +89,17 @@ def test_a_stopped_question_is_not_asked_again_unprompted(project):
     project.rest(task)
 
 
-def test_tasks_past_the_limit_queue_and_a_question_frees_a_place(lone):
-    lone.env["AGENT_VIEW_MAX_RUNNING"] = "1"
+def test_tasks_past_the_limit_queue_and_a_question_frees_a_place(project):
+    project.env["AGENT_VIEW_MAX_RUNNING"] = "1"
     release = threading.Event()
-    holder = lone.model.script(lambda _: release.wait(60) and ask(), finish())
-    first, second = lone.start(holder), lone.start(lone.model.script(finish()))
+    holder = project.model.script(lambda _: release.wait(60) and ask(), finish())
+    first, second = project.start(holder), project.start(project.model.script(finish()))
     eventually(lambda: holder.seen)
-    assert [task.state for task in lone.client.tasks()] == ["running", "queued"]
+    assert [task.state for task in project.client.tasks()] == ["running", "queued"]
     release.set()
-    lone.rest(second)
-    lone.client.continue_(first.id, "Yes")
-    lone.rest(first)
+    project.rest(second)
+    project.client.continue_(first.id, "Yes")
+    project.rest(first)
 
 
 def test_a_task_after_a_discarded_one_says_so_and_can_start_anyway(project):

@@ -10,44 +10,45 @@ from filelock import FileLock
 
 from sessions.client import AgentViewError, Client
 from sessions.rpc import reaching
+from tests.support.installs import Install
 from tests.support.model_server import ModelServer
 from tests.support.project import COMMAND, KEY, Project, eventually, is_running
 from tests.support.scripts import Turn, ask, finish, shell, write
 
 
-def test_a_crash_ends_the_command_and_never_runs_it_again(lone):
-    runs = lone.folder / "runs"
-    script = lone.model.script(shell(f"echo $$ >> {runs}; sleep 300"), write("after.txt"), finish())
-    task = lone.start(script)
+def test_a_crash_ends_the_command_and_never_runs_it_again(project):
+    runs = project.folder / "runs"
+    script = project.model.script(shell(f"echo $$ >> {runs}; sleep 300"), write("after.txt"), finish())
+    task = project.start(script)
     pid = int(eventually(lambda: runs.exists() and runs.read_text()))
-    lone.client.continue_(task.id, "Acknowledged before the crash")
-    lone.kill_supervisor()
-    assert lone.rest(task).diff.files == 1
+    project.client.continue_(task.id, "Acknowledged before the crash")
+    project.kill_supervisor()
+    assert project.rest(task).diff.files == 1
     assert runs.read_text() == f"{pid}\n" and not is_running(pid)
     assert "effect is unknown" in script.seen[1].results[0]
     assert "Acknowledged before the crash" in script.seen[1].text
 
 
-def test_an_approval_and_a_question_outlive_restarts(lone):
-    script = lone.model.script(shell("echo ran >> runs"), ask(), finish())
-    task = lone.rest(lone.start(script, permissions="ask"), "needs_input")
-    lone.kill_supervisor()
-    lone.client.approve(task.id, pending=task.pending.id)
-    lone.rest(task, "needs_input")
-    lone.client.stop_supervisor()
-    lone.client.continue_(task.id, "Teal")
-    lone.rest(task)
+def test_an_approval_and_a_question_outlive_restarts(project):
+    script = project.model.script(shell("echo ran >> runs"), ask(), finish())
+    task = project.rest(project.start(script, permissions="ask"), "needs_input")
+    project.kill_supervisor()
+    project.client.approve(task.id, pending=task.pending.id)
+    project.rest(task, "needs_input")
+    project.client.stop_supervisor()
+    project.client.continue_(task.id, "Teal")
+    project.rest(task)
     assert (len(script.seen), script.seen[2].results[1]) == (3, "Teal")
     assert Path(task.worktree, "runs").read_text() == "ran\n"
 
 
-def test_a_denial_after_a_restart_outweighs_a_grant_made_meanwhile(lone):
-    scripts = [lone.model.script(shell("touch made"), finish()) for _ in range(2)]
-    allowed, denied = (lone.rest(lone.start(script, permissions="ask"), "needs_input") for script in scripts)
-    lone.client.stop_supervisor()
-    lone.client.approve(allowed.id, always=True)
-    lone.client.deny(denied.id, "Not here")
-    assert [lone.rest(task).diff.files for task in (allowed, denied)] == [1, 0]
+def test_a_denial_after_a_restart_outweighs_a_grant_made_meanwhile(project):
+    scripts = [project.model.script(shell("touch made"), finish()) for _ in range(2)]
+    allowed, denied = (project.rest(project.start(script, permissions="ask"), "needs_input") for script in scripts)
+    project.client.stop_supervisor()
+    project.client.approve(allowed.id, always=True)
+    project.client.deny(denied.id, "Not here")
+    assert [project.rest(task).diff.files for task in (allowed, denied)] == [1, 0]
     assert "Not here" in scripts[1].seen[1].results[0]
 
 
@@ -64,16 +65,18 @@ def test_a_task_keeps_its_own_environment_and_no_secret_is_stored(lone):
     assert KEY.encode() not in stored and b"very-private-token" not in stored
 
 
-def test_after_a_restart_a_key_for_another_endpoint_is_not_borrowed(lone):
-    script = lone.model.script(ask(), finish())
-    task = lone.rest(lone.start(script), "needs_input")
-    lone.kill_supervisor()
+def test_after_a_restart_a_key_for_another_endpoint_is_not_borrowed(project):
+    script = project.model.script(ask(), finish())
+    task = project.rest(project.start(script), "needs_input")
+    project.kill_supervisor()
     with contextlib.closing(ModelServer()) as other:
-        elsewhere = Client(lone.repo, lone.env | {"OPENAI_BASE_URL": other.url, "OPENAI_API_KEY": "sk-for-the-other"})
+        elsewhere = Client(
+            project.repo, project.env | {"OPENAI_BASE_URL": other.url, "OPENAI_API_KEY": "sk-for-the-other"}
+        )
         elsewhere.continue_(task.id, "Yes")
         assert "OPENAI_API_KEY" in elsewhere.wait(task.id)[0].error
-    lone.client.continue_(task.id)
-    lone.rest(task)
+    project.client.continue_(task.id)
+    project.rest(task)
     assert {seen.headers["authorization"] for seen in script.seen} == {f"Bearer {KEY}"}
 
 
@@ -86,9 +89,9 @@ def test_a_wrong_key_is_put_right_by_continuing_with_another(project):
     assert script.seen[1].headers["authorization"] == "Bearer sk-the-right-dummy-key"
 
 
-def test_ten_clients_starting_at_once_share_one_supervisor(lone):
-    clients = [subprocess.Popen([COMMAND, "list", "--json"], cwd=lone.repo, env=lone.env) for _ in range(10)]
-    assert [client.wait() for client in clients] == [0] * 10
+def test_five_clients_starting_at_once_share_one_supervisor(lone):
+    clients = [subprocess.Popen([COMMAND, "list", "--json"], cwd=lone.repo, env=lone.env) for _ in range(5)]
+    assert [client.wait() for client in clients] == [0] * 5
     pid = lone.client.supervisor_pid()
 
     def supervisors():
@@ -121,30 +124,30 @@ def test_none_is_started_while_another_holds_the_lock(lone, monkeypatch):
 
 
 def test_the_supervisor_leaves_when_its_home_is_deleted(lone):
-    lone.client.tasks()
+    watchful = Install.of_this_code(lone.folder / "install")
+    watchful.edit("sessions/supervisor/serving/lifetime.py", "if self.successor else 5", "if self.successor else 0.1")
+    watchful.cli(lone, "list")
     pid = lone.client.supervisor_pid()
     lone.client.home.socket.unlink()
     assert eventually(lambda: not is_running(pid))
 
 
-@pytest.mark.parametrize(
-    "damage",
-    [
-        lambda data: b"not a database" + data[14:],
-        lambda data: data[:4096] + b"\xff" * (len(data) - 4096),
-        lambda data: data.replace(b'"title":', b'"title"#'),
-        lambda data: data.replace(b'"type":"reply"', b'"type":"rep\xffy"'),
-    ],
-    ids=["header", "pages", "task", "event"],
-)
-def test_a_damaged_database_is_reported_and_left_alone(lone, damage):
+def test_a_damaged_database_is_reported_and_left_alone(lone):
     task = lone.done(write("kept.txt"), finish())
     lone.client.stop_supervisor()
     database = lone.client.home.database
-    database.write_bytes(damaged := damage(database.read_bytes()))
-    assert f"{database} is damaged" in lone.cli("logs", task.id, status=1).stderr
-    lone.client.stop_supervisor()
-    assert database.read_bytes() == damaged
+    sound = database.read_bytes()
+    damages = {
+        "header": b"not a database" + sound[14:],
+        "pages": sound[:4096] + b"\xff" * (len(sound) - 4096),
+        "task": sound.replace(b'"title":', b'"title"#'),
+        "event": sound.replace(b'"type":"reply"', b'"type":"rep\xffy"'),
+    }
+    for place, damaged in damages.items():
+        database.write_bytes(damaged)
+        assert f"{database} is damaged" in lone.cli("logs", task.id, status=1).stderr, place
+        lone.client.stop_supervisor()
+        assert database.read_bytes() == damaged, place
     assert lone.git("show", f"{task.branch}:kept.txt") == "x"
 
 

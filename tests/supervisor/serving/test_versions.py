@@ -16,7 +16,7 @@ from sessions.rpc import reaching
 from sessions.version import __version__
 from tests.support.dashboard import dashboard
 from tests.support.installs import Install
-from tests.support.project import KEY, eventually, is_running
+from tests.support.project import KEY, Project, eventually, is_running
 from tests.support.scripts import finish, shell, write
 
 DISPATCH = "sessions/supervisor/commands/dispatch.py"
@@ -39,13 +39,14 @@ asyncio.run(main())
 
 
 @pytest.fixture
-def copy(lone):
-    return Install.of_this_code(lone.folder / "copy")
+def copy(tmp_path):
+    return Install.of_this_code(tmp_path / "copy")
 
 
-@pytest.fixture
-def later(copy):
+@pytest.fixture(scope="module")
+def later(tmp_path_factory):
     """It has a new option, a new kind of event, and a new value in an old kind."""
+    copy = Install.of_this_code(tmp_path_factory.mktemp("later"))
     copy.edit("sessions/task.py", "    attempts: int = 1\n", "    attempts: int = 1\n    colour: str = ''\n")
     copy.edit(DISPATCH, "title_for(call.prompt", "call.options.colour or title_for(call.prompt")
     copy.edit("sessions/events.py", "Message = ", "class Novelty(_LogEntry, frozen=True):\n    pass\n\nMessage = ")
@@ -54,6 +55,15 @@ def later(copy):
     copy.edit(DISPATCH, "import Notice, UserMessage", "import Notice, Novelty, UserMessage")
     copy.edit(DISPATCH, ", *told)", ", Novelty(), Notice(text='Hi', level='cheer'), *told)")
     return copy
+
+
+@pytest.fixture
+def on_later(tmp_path, module_home, model, later):
+    """A repository on a supervisor of the later install."""
+    project = Project(tmp_path, module_home, model)
+    if not project.client.supervisor_pid():
+        later.cli(project, "list")
+    return project
 
 
 def held_in_a_step(project):
@@ -87,7 +97,6 @@ def test_a_newer_client_replaces_the_supervisor_at_a_step_boundary(lone, copy):
 @pytest.mark.parametrize("outgoing", ["this code", "first release"])
 def test_a_new_option_waits_for_the_supervisor_that_can_honour_it(lone, later, first_install, outgoing):
     if outgoing == "first release":
-        first_install.cli(lone, "list")
         release = threading.Event()
         script = lone.model.script(lambda _: release.wait(60) and write("runs", "ran\n"), finish())
         task_id = first_install.cli(lone, "run", script.prompt).strip()
@@ -110,24 +119,22 @@ def test_the_first_releases_supervisor_answers_what_it_knows_and_then_makes_way(
     assert lone.client.check(task.id).passed and not is_running(old)
 
 
-async def test_a_client_passes_over_what_only_a_newer_supervisor_knows(lone, later):
-    later.cli(lone, "list")
-    async with dashboard(lone) as user:
-        task = lone.start(lone.model.script(write("new.txt"), finish("Made it")))
+async def test_a_client_passes_over_what_only_a_newer_supervisor_knows(on_later, later):
+    async with dashboard(on_later) as user:
+        task = on_later.start(on_later.model.script(write("new.txt"), finish("Made it")))
         await user.sees("Made it")
-    assert '"novelty"' in later.cli(lone, "logs", task.id, "--json")
-    logged = lone.client.events(task.id)
-    assert any(isinstance(event, Reply) for event in logged) and not lone.events(task, Notice)
-    with lone.client.follow(task.id) as updates:
-        assert list(iter(iter(updates).__next__, TaskChanged(task=lone.client.task(task.id)))) == logged
+    assert '"novelty"' in later.cli(on_later, "logs", task.id, "--json")
+    logged = on_later.client.events(task.id)
+    assert any(isinstance(event, Reply) for event in logged) and not on_later.events(task, Notice)
+    with on_later.client.follow(task.id) as updates:
+        assert list(iter(iter(updates).__next__, TaskChanged(task=on_later.client.task(task.id)))) == logged
 
 
-def test_a_dashboard_of_the_first_release_is_sent_only_what_it_knows(lone, later, first_install):
-    later.cli(lone, "list")
-    watching = first_install.start(lone, "-c", OLD_DASHBOARD)
-    task = lone.done(write("new.txt"), finish("Made it"))
+def test_a_dashboard_of_the_first_release_is_sent_only_what_it_knows(on_later, first_install):
+    watching = first_install.start(on_later, "-c", OLD_DASHBOARD)
+    task = on_later.done(write("new.txt"), finish("Made it"))
     assert (watching.communicate()[1], watching.returncode) == ("", 0)
-    assert "new.txt" in first_install.cli(lone, "logs", task.id)
+    assert "new.txt" in first_install.cli(on_later, "logs", task.id)
 
 
 def test_a_supervisor_is_replaced_when_its_code_is(lone, copy):
@@ -162,38 +169,38 @@ def test_a_supervisor_whose_install_is_gone_makes_way_for_the_callers(lone, copy
     assert runs_from(lone) != copy.python
 
 
-def test_two_installs_of_one_version_leave_each_other_be(lone, copy):
-    lone.client.tasks()
-    pid = lone.client.supervisor_pid()
-    copy.cli(lone, "list")
-    assert lone.client.tasks() == [] and lone.client.supervisor_pid() == pid
+def test_two_installs_of_one_version_leave_each_other_be(project, copy):
+    project.client.tasks()
+    pid = project.client.supervisor_pid()
+    copy.cli(project, "list")
+    assert project.client.tasks() == [] and project.client.supervisor_pid() == pid
 
 
-def test_a_frozen_supervisor_is_reported_before_a_call_and_during_one(lone, monkeypatch):
-    task, _, release = held_in_a_step(lone)
-    pid = lone.client.supervisor_pid()
-    with lone.client.watch() as watching:
+def test_a_frozen_supervisor_is_reported_before_a_call_and_during_one(project, monkeypatch):
+    task, _, release = held_in_a_step(project)
+    pid = project.client.supervisor_pid()
+    with project.client.watch() as watching:
         next(updates := iter(watching))
         monkeypatch.setattr(reaching, "PATIENCE_SECONDS", 0.5)
         os.kill(pid, signal.SIGSTOP)
         try:
-            for call in (lone.client.tasks, lambda: list(updates), lambda: lone.client.wait(task.id)):
+            for call in (project.client.tasks, lambda: list(updates), lambda: project.client.wait(task.id)):
                 with pytest.raises(UnresponsiveError, match=f"kill -CONT {pid}"):
                     call()
-            assert "does not answer" in lone.cli("wait", task.id, "--timeout", "0", status=124).stderr
+            assert "does not answer" in project.cli("wait", task.id, "--timeout", "0", status=124).stderr
         finally:
             os.kill(pid, signal.SIGCONT)
             monkeypatch.undo()
     release.set()
-    lone.rest(task)
+    project.rest(task)
 
 
-def test_a_mistake_from_another_install_replaces_nothing(lone, copy):
-    lone.client.tasks()
-    pid = lone.client.supervisor_pid()
+def test_a_mistake_from_another_install_replaces_nothing(project, copy):
+    project.client.tasks()
+    pid = project.client.supervisor_pid()
     program = "import sessions.client as c; c.Client().run('Work', c.Options(permissions='ful'))"
-    assert "Wrong arguments" in copy.start(lone, "-c", program).communicate()[1]
-    assert lone.client.supervisor_pid() == pid
+    assert "Wrong arguments" in copy.start(project, "-c", program).communicate()[1]
+    assert project.client.supervisor_pid() == pid
 
 
 @pytest.mark.parametrize("outgoing", ["changed code", "first release"])

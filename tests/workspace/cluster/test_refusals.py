@@ -21,15 +21,15 @@ def test_without_the_table_the_error_gives_its_lines(project):
     assert "cluster" in project.cli("run", "x", "--on", "moon", status=2).stderr
 
 
-def test_without_ray_the_error_names_the_extra(lone, monkeypatch):
-    lone.configure(ADDRESS)
+def test_without_ray_the_error_names_the_extra(project, monkeypatch):
+    project.configure(ADDRESS)
     monkeypatch.setattr(access, "find_spec", lambda _: None)
 
     with pytest.raises(AgentViewError, match=r"pipx install .* '\.\[cluster\]'"):
-        access.ClusterAccess(lone.client.home).settings(lone.env)
+        access.ClusterAccess(project.client.home).settings(project.env)
 
 
-def test_a_mistake_in_the_table_is_named(lone):
+def test_a_mistake_in_the_table_is_named(project):
     mistakes = {
         "[cluster]\nprocessors = 2": "`cluster.address` is missing",
         '[cluster]\naddress = "ray://head:10001"': "should be the host and port",
@@ -39,13 +39,13 @@ def test_a_mistake_in_the_table_is_named(lone):
         f'{ADDRESS}memory = "8GB"': "`cluster.memory` should be a valid number",
     }
     for text, complaint in mistakes.items():
-        lone.configure(text)
-        assert complaint in refusal(lone)
+        project.configure(text)
+        assert complaint in refusal(project)
 
 
-def test_an_outside_agent_and_files_that_a_worker_would_lack_are_refused(lone):
-    lone.configure(f'{ADDRESS}[agents.other]\ncommand = ["true"]\n')
-    assert "other runs its own commands" in refusal(lone, agent="other")
+def test_an_outside_agent_and_files_that_a_worker_would_lack_are_refused(project):
+    project.configure(f'{ADDRESS}[agents.other]\ncommand = ["true"]\n')
+    assert "other runs its own commands" in refusal(project, agent="other")
 
-    lone.commit({".gitattributes": "*.txt filter=lfs\n"})
-    assert "uses Git LFS" in refusal(lone)
+    project.commit({".gitattributes": "*.txt filter=lfs\n"})
+    assert "uses Git LFS" in refusal(project)
