@@ -65,7 +65,6 @@ def test_each_outcome_is_told_once_across_restarts_and_nothing_that_the_user_did
 
     landing = lone.start(model.script(write("a.txt"), finish()), check="test -f a.txt", auto_merge=True)
     lone.rest(landing, "merged")
-    lone.client.stop_supervisor()
     claimed = lone.done(write("b.txt"), finish())
     lone.client.stop_supervisor()
     lone.client.tasks()

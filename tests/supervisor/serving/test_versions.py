@@ -23,6 +23,16 @@ DISPATCH = "sessions/supervisor/commands/dispatch.py"
 WITH_A_NEW_OPTION = (
     "import sys, sessions.client as c; print(c.Client().run(sys.argv[1], c.Options(colour='Teal')).title)"
 )
+ADD_AN_ITEM_WHILE_MERGED = """
+import sys
+from sessions.client import Client
+
+client, task = Client(), sys.argv[1]
+client.merge(task)
+client.add_item(task, "More")
+client.unmerge(task)
+client.stop_supervisor()
+"""
 OLD_DASHBOARD = """
 import asyncio
 from agent_view.tui.app import Dashboard
@@ -224,7 +234,6 @@ def test_a_merge_that_waits_for_its_agent_does_not_hold_up_the_hand_over(lone, c
 
 def test_a_task_that_the_first_release_left_done_with_an_open_item_is_stopped(lone, first_install):
     task_id = first_install.cli(lone, "run", lone.model.script(write("new.txt"), finish()).prompt, "--wait").strip()
-    for words in (("merge", task_id), ("goal", task_id, "add", "More"), ("unmerge", task_id), ("supervisor", "stop")):
-        first_install.cli(lone, *words)
+    first_install.run(lone, "-c", ADD_AN_ITEM_WHILE_MERGED, task_id)
     assert lone.client.task(task_id).state == "stopped"
     assert lone.client.remove_item(task_id, 1).state == "done"

@@ -14,14 +14,14 @@ from tests.support.scripts import finish
 
 
 class Killer:
-    """Stands in for git on the task's PATH."""
+    """Stands in for git on the task's PATH. It spares a listing that only follows another."""
 
     def __init__(self, project):
         self.project, self.fuse = project, project.folder / "fuse"
         program = project.folder / "programs/git"
         program.parent.mkdir()
         program.write_text(f"""#!/bin/sh
-case "$*" in *" update-ref "*|*" worktree add "*|*" add "*|*" read-tree "*|*" --others "*)
+case "$*" in *" update-ref "*|*" add "*|*" read-tree "*|*" --ignored "*|*" --cached --others "*|*" --modified"*)
   if left=$(cat {self.fuse} 2>/dev/null); then
     if [ "$left" = 0 ]; then rm {self.fuse}; kill -9 $PPID; sleep 0.5; else echo $((left - 1)) > {self.fuse}; fi
   fi
