@@ -18,7 +18,7 @@ def rerun_in_namespace(item):
     unshare = ["unshare", "--mount", "--propagation=private", *(["--map-root-user"] if os.getuid() else [])]
     if not shutil.which("unshare") or subprocess.run([*unshare, "true"], capture_output=True).returncode:
         pytest.skip("no mount namespace can be made here")
-    options = ["-q", "-p", "no:cacheprovider", f"--basetemp={item.funcargs['tmp_path']}/in"]
+    options = ["-q", "-m", "", "-p", "no:cacheprovider", f"--basetemp={item.funcargs['tmp_path']}/in"]
     command = [*unshare, sys.executable, "-m", "pytest", *options, item.nodeid]
     done = subprocess.run(command, cwd=item.config.rootpath, env=os.environ | {_INSIDE: "1"}, capture_output=True)
     assert done.returncode == 0, done.stdout.decode()
