@@ -129,11 +129,11 @@ def test_output_that_cannot_be_written_is_one_message(project):
     assert done.returncode == 1 and "No space left" in message
 
 
-def test_a_broken_config_is_named_and_does_not_block_a_merge(lone):
-    task = lone.done(write("new.txt"), finish())
-    lone.configure("model = ")
-    assert "config.toml" in lone.cli("run", "Do it", status=1).stderr
-    lone.cli("merge", task.id)
+def test_a_broken_config_is_named_and_does_not_block_a_merge(project):
+    task = project.done(write("new.txt"), finish())
+    project.configure("model = ")
+    assert "config.toml" in project.cli("run", "Do it", status=1).stderr
+    project.cli("merge", task.id)
 
 
 def test_supervisor_status_starts_nothing(lone):

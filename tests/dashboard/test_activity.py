@@ -2,7 +2,7 @@
 
 from agent_view.views.log.entries import Entry
 from agent_view.views.log.repeats import gathered
-from agent_view.views.log.transcript import MOST_HELD
+from agent_view.views.log.transcript import MOST_HELD, PAGE
 from sessions.task import DiffStat
 from tests.support.dashboard import dashboard
 from tests.support.scripts import Turn, ask, finish, shell, together, use, write
@@ -67,18 +67,22 @@ async def test_a_search_finds_what_only_the_saved_output_has(project):
 
 
 async def test_a_long_log_is_paged_and_searched(project):
-    def look(n, m):  # two tools in turn, so that nothing folds
-        return use("search", pattern=f"needle-{n}-{m}-") if m % 2 else use("read_file", path=f"hay-{n}-{m}")
+    def look(n, m):
+        if m in (7, 39):
+            return use("search", pattern=f"needle-{n}-{m}-")
+        # Two tools in turn, so that nothing folds. Neither starts a process.
+        return use("shared_notes", key=f"hay-{n}-{m}") if m % 2 else use("read_file", path=f"hay-{n}-{m}")
 
-    batches = [together(*(look(n, m) for m in range(40))) for n in range(16)]
-    writes = [write(f"{n}.txt") for n in range(16)]
+    batches = [together(*(look(n, m) for m in range(40))) for n in range(14)]
+    writes = [write(f"{n}.txt") for n in range(14)]
     script = project.model.script(
         *(turn for pair in zip(batches, writes, strict=True) for turn in pair), ask("The end?")
     )
-    project.rest(project.start(script), "needs_input")
+    task = project.rest(project.start(script), "needs_input")
+    assert project.client.events(task.id, last=1)[0].seq > MOST_HELD + PAGE
     async with dashboard(project) as user:
         held = user.app.main.panes.detail.activity.view
-        await user.sees("The end?", "needle-15-39-")
+        await user.sees("The end?", "needle-13-39-")
         await user.press("a", "slash", *"needle-1-7-", "enter")
         await user.sees("1 of 1", "▾ search   needle-1-7-")
         await user.press("escape", "home")
@@ -89,7 +93,7 @@ async def test_a_long_log_is_paged_and_searched(project):
         await user.press("home")
         await user.sees(f"❯ {script.prompt}")
         await user.press("end")
-        await user.sees("needle-15-39-", "Write an answer")
+        await user.sees("needle-13-39-", "Write an answer")
 
 
 def folded(*steps):
@@ -122,15 +126,16 @@ def test_folded_edits_add_up():
 
 
 async def test_more_repeats_than_are_usually_held_take_one_line_that_opens_and_is_searched(project):
-    batches = [together(*(use("search", pattern=f"needle-{n}-{m}-") for m in range(100))) for n in range(6)]
+    project.commit({f"needle-{n}-{m}-": "x\n" for n in range(6) for m in range(100)})
+    batches = [together(*(use("read_file", path=f"needle-{n}-{m}-") for m in range(100))) for n in range(6)]
     script = project.model.script(*batches, ask("The end?"))
     project.rest(project.start(script), "needs_input")
     async with dashboard(project) as user:
         await user.sees(f"❯ {script.prompt}", "×600 ✓", "The end?")
-        assert user.screen.count("▸ search") == 1
-        await user.click("▸ search")
-        await user.sees("▾ search", "  ▸ search   needle-0-5-")
+        assert user.screen.count("▸ read") == 1
+        await user.click("▸ read")
+        await user.sees("▾ read", "  ▸ read     needle-0-5-")
         await user.press("enter")
-        await user.no_longer_sees("  ▸ search   needle-0-5-")
+        await user.no_longer_sees("  ▸ read     needle-0-5-")
         await user.press("slash", *"needle-3-7-", "enter")
-        await user.sees("1 of 1", "▾ search   needle-3-7-", "▸ search   needle-3-6-")
+        await user.sees("1 of 1", "▾ read     needle-3-7-", "▸ read     needle-3-6-")

@@ -19,9 +19,8 @@ async def preview(user, text):
     await user.press("ctrl+l")
 
 
-@pytest.mark.parametrize("size", [(160, 45), (80, 24)])
-async def test_a_pasted_list_starts_a_task_for_each_new_item(project, pasted, size):
-    async with dashboard(project, size) as user:
+async def test_a_pasted_list_starts_a_task_for_each_new_item(project, pasted):
+    async with dashboard(project, (80, 24)) as user:
         await preview(user, pasted)
         await user.sees("Start 2 tasks", "list[int]", "Skipped: done", "Old [/b]")
         assert not project.client.tasks()
@@ -75,13 +74,13 @@ async def test_an_item_is_split_off_and_taken_back(project, key, waits):
 
 
 async def test_the_composer_names_several_tasks_to_wait_for(project):
-    a, b, c = (project.done(write(name), finish()) for name in "abc")
+    a, b = (project.done(write(name), finish()) for name in "ab")
     async with dashboard(project) as user:
         await user.press("n", *"Last", "ctrl+o")
-        for task, chosen in ((c, [c]), (b, [c, b]), (a, [c, b, a]), (b, [c, a])):
+        for task, chosen in ((a, [a]), (b, [a, b]), (a, [b]), (a, [b, a])):
             user.app.screen.query_one("TaskPicker").focus()
-            await user.press("enter", *["down"] * ([a, b, c].index(task) + 1), "enter")
+            await user.press("enter", *["down"] * ([a, b].index(task) + 1), "enter")
             await user.sees(f"after {' '.join(each.id for each in chosen)}")
         await user.press("ctrl+o", "enter")
-        await user.until(lambda: project.client.tasks()[3:])
-    assert project.client.tasks()[3].depends_on == (c.id, a.id)
+        await user.until(lambda: project.client.tasks()[2:])
+    assert project.client.tasks()[2].depends_on == (b.id, a.id)

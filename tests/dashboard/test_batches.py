@@ -59,8 +59,10 @@ async def test_marked_tasks_land_in_the_order_marked_and_can_go_one_by_one(proje
     finished(project, ["t0", "t1", "t2"], check=f"echo t? >> {runs}")
     runs.write_text("")
     async with dashboard(project) as user:
-        await user.press("j", "j", "space", "home", "space", "space", "A")
-        await user.sees("As a batch · checked together")
+        await user.press("G", "space", "home", "space", "space")
+        await user.sees("1 t2", "2 t0", "3 t1")
+        await user.press("A")
+        await user.sees("1. t2", "As a batch · checked together")
         await user.press("o")
         await user.sees("every commit is checked")
         await user.press("y")

@@ -88,14 +88,14 @@ async def test_a_draft_survives_escape_and_a_failed_dispatch(project):
     assert not project.client.tasks()
 
 
-async def test_history_outlasts_the_dashboard(lone):
-    script = lone.model.script(finish())
-    async with dashboard(lone) as user:
+async def test_history_outlasts_the_dashboard(project):
+    script = project.model.script(finish())
+    async with dashboard(project) as user:
         await user.press("n")
         await user.paste(f"{script.prompt}\nsecond line")
         await user.press("enter")
-        await user.until(user.app.session.history.read)
-    async with dashboard(lone) as user:
+        await user.until(lambda: f"{script.prompt}\nsecond line" in user.app.session.history.read())
+    async with dashboard(project) as user:
         await user.press("n", *"new", "up")
         assert user.app.screen.editor.text == f"{script.prompt}\nsecond line"
         await user.press("down")

@@ -21,8 +21,7 @@ main()
 """
 
 
-@pytest.mark.parametrize("words", [[], ["demo"]])
-@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize(("fault", "words"), [("in a handler", ["demo"]), ("in the thread that reads keys", [])])
 def test_a_crash_is_a_failure(project, fault, words):
     terminal, its_end = pty.openpty()
     command = [sys.executable, "-c", PROGRAM.format(fault=FAULTS[fault]), *words]

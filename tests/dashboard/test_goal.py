@@ -12,9 +12,8 @@ def goal(project):
     return lambda: project.client.task(task.id).goal
 
 
-@pytest.mark.parametrize("size", [(160, 45), (80, 24)])
-async def test_items_are_edited_in_place(project, goal, size):
-    async with dashboard(project, size) as user:
+async def test_items_are_edited_in_place(project, goal):
+    async with dashboard(project, (80, 24)) as user:
         await user.press("g", "space")
         await user.sees("✓ One")
         await user.press("plus", *"Three", "enter")

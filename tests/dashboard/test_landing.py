@@ -102,16 +102,17 @@ async def test_the_other_attempts_are_offered_for_discard(project):
     assert sorted(task.state for task in project.client.tasks(closed=True)) == ["discarded", "merged"]
 
 
-async def test_a_rewind_is_undone(project):
-    script = project.model.script(write("a.txt"), finish(), write("b.txt"), finish())
-    task = project.rest(project.start(script))
-    project.rest(project.client.continue_(task.id, "More"))
+async def test_a_rewind_asks_first_and_is_undone(project):
+    task = project.done(write("a.txt"), write("b.txt"), finish())
     later = Path(task.worktree, "b.txt")
     async with dashboard(project) as user:
         await user.press("t")
-        await user.sees("b.txt")
-        await user.press("j")
-        await confirm(user, "enter", "Rewind")
+        await user.sees("write a.txt", "write b.txt  now")
+        await user.press("j", "enter")
+        await user.sees("Rewind “")
+        await user.press("escape")
+        assert later.exists()
+        await confirm(user, "enter", "Rewind “")
         await user.is_told("Press u to undo")
         assert not later.exists()
         await user.press("u")
@@ -133,16 +134,6 @@ async def test_it_allows_what_the_supervisor_allows(project):
         await user.until(lambda: user.app.main.list.selected.state == "stopped")
         await user.press("R")
         await user.is_told("Started 2 new attempts")
-
-
-async def test_marked_tasks_land_in_the_order_marked(project):
-    a, b, c = (project.done(write(name), finish(name)) for name in ("a.txt", "b.txt", "c.txt"))
-    async with dashboard(project) as user:
-        await user.press("G", "space", "home", "space", "space")
-        await user.sees(f"1 {c.title}", f"2 {a.title}", f"3 {b.title}")
-        await confirm(user, "m", f"1. {c.title}")
-        await user.is_told("Merged 3 tasks")
-    assert project.git("log", "-3", "--reverse", "--format=", "--name-only").split() == ["c.txt", "a.txt", "b.txt"]
 
 
 async def test_previews_tell_of_unsent_comments_and_dependants_and_undo_brings_them_back(project):

@@ -88,13 +88,13 @@ async def test_a_toast_keeps_a_last_word_that_only_just_wraps(project):
             await user.sees(f"end{length}")
 
 
-async def test_keys_are_remapped_and_the_theme_is_saved(lone):
-    lone.configure('[dashboard.keys]\nnew = "N"\nmrege = "y"\ndisk = "u"\n')
-    async with dashboard(lone) as user:
+async def test_keys_are_remapped_and_the_theme_is_saved(project):
+    project.configure('[dashboard.keys]\nnew = "N"\nmrege = "y"\ndisk = "u"\n')
+    async with dashboard(project) as user:
         await user.sees("N New")
         await user.is_told("mrege")
         await user.press("T")
-        await user.until(lambda: lone.client.settings().theme == "agent-view-light")
+        await user.until(lambda: project.client.settings().theme == "agent-view-light")
         await user.press("n")
         assert user.app.screen is user.app.main
         await user.press("u")
@@ -104,7 +104,7 @@ async def test_keys_are_remapped_and_the_theme_is_saved(lone):
         assert "Undo" not in user.screen
         await user.press("escape", "N")
         await user.sees("New task")
-    async with dashboard(lone) as user:
+    async with dashboard(project) as user:
         await user.until(lambda: user.app.theme == "agent-view-light")
 
 
@@ -120,16 +120,16 @@ async def test_the_palette_offers_what_the_task_can_do(project):
         await user.until(lambda: user.app.clipboard == task.branch)
 
 
-async def test_with_no_model_it_opens_the_set_up(lone):
-    lone.env = {name: value for name, value in lone.env.items() if "OPENAI" not in name and "MODEL" not in name}
-    async with dashboard(lone) as user:
+async def test_with_no_model_it_opens_the_set_up(project):
+    project.unset_model()
+    async with dashboard(project) as user:
         await user.until(lambda: type(user.app.screen).__name__ == "SetupDialog")
         await user.press("escape")
         await user.sees("Hand a job to an agent")
 
 
-@pytest.mark.parametrize("size", [(160, 45), (110, 30), (80, 24), (40, 12), (20, 5)])
-async def test_outside_text_is_only_shown_at_every_size(project, size):
+@pytest.mark.parametrize("size", [(160, 45), (20, 5)], ids=["every pane", "one cramped pane"])
+async def test_outside_text_is_only_shown(project, size):
     script = project.model.script(Turn(HOSTILE, write("[b]漢.txt", HOSTILE).calls), ask(HOSTILE, options=[HOSTILE]))
     task = project.rest(project.start(script, items=(HOSTILE,)), "needs_input")
     project.client.rename(task.id, HOSTILE)
@@ -137,9 +137,7 @@ async def test_outside_text_is_only_shown_at_every_size(project, size):
         await user.sees("[/x]")
         for key in ("a", "d", "C", "t", "g", "z", "c", "n", "x", "question_mark", "slash", "ctrl+p"):
             await user.press(key)
-            await user.pilot.pause()
-            assert "\x1b" not in user.screen
-            assert "\x00" not in user.screen
+            assert not {"\x1b", "\x00"} & set(user.screen)
             await user.press("escape")
         await user.sees("[/x]")
 

@@ -13,7 +13,7 @@ def connect(page):
     socket.create_connection(("127.0.0.1", urlsplit(page).port)).close()
 
 
-async def test_a_key_serves_the_page_until_it_is_stopped_or_the_dashboard_closes(lone):
+async def test_a_key_serves_the_page_until_it_is_stopped_or_the_dashboard_closes(project):
     async def address():
         await user.press("b")
         await user.sees("Stop serving")
@@ -23,8 +23,8 @@ async def test_a_key_serves_the_page_until_it_is_stopped_or_the_dashboard_closes
 
     with socket.create_server(("127.0.0.1", 0)) as holder:
         taken = holder.getsockname()[1]
-        lone.configure(f'[serve]\nport = {taken}\nurl = "https://box.example.ts.net"')
-        async with dashboard(lone, size=(80, 24)) as user:
+        project.configure(f'[serve]\nport = {taken}\nurl = "https://box.example.ts.net"')
+        async with dashboard(project, size=(80, 24)) as user:
             first = await address()
             await user.sees(f"Port {taken} is taken")
             await user.press("escape")

@@ -41,8 +41,12 @@ async def test_the_composer_asks_for_both_and_a_key_turns_auto_merge_off(project
     async with dashboard(project) as user:
         await user.press("n")
         await user.paste(script.prompt)
-        await user.press("ctrl+o", "tab", *"true", *["tab"] * 7, "enter", "down", "enter")
-        await user.press("tab", "tab", "enter", "down", "enter", "ctrl+o")
+        await user.press("ctrl+o", "tab", *"true")
+        for field in user.app.screen.query("Select"):
+            if field.name in ("review", "auto_merge"):
+                field.focus()
+                await user.press("enter", "down", "enter")
+        await user.press("ctrl+o")
         await user.sees("review · auto-merge")
         await user.press("enter")
         await user.sees("Review blocks", "It did not land by itself")

@@ -38,7 +38,7 @@ class Terminal:
 
 async def test_every_change_is_sent_to_the_terminal(project, monkeypatch):
     first, second = made("a", "Round the prices", **FINISHED), made("b", "Ask about tax", **FINISHED)
-    async with dashboard(project, (150, 20)) as user:
+    async with dashboard(project, (150, 20), sends_frames=True) as user:
         terminal = Terminal(user.app, monkeypatch)
 
         async def shows(*texts):

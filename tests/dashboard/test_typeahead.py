@@ -37,7 +37,8 @@ async def test_keys_after_the_filter_go_to_the_list(project, two, keys, kept):
         assert (user.app.main.list.filter, user.selected != first) == (kept, "j" in keys)
 
 
-async def test_keys_after_the_transcripts_search_leave_it(project, two):
+async def test_keys_after_the_transcripts_search_leave_it(project):
+    project.done(finish())
     async with dashboard(project) as user:
         type_at_once(user, "\r/job\r\x1b")
         type_at_once(user, "?")
@@ -46,7 +47,7 @@ async def test_keys_after_the_transcripts_search_leave_it(project, two):
 
 
 @pytest.mark.parametrize("keys", ["\r\r\r", "\r\x1b\x1b\x1b"])
-async def test_the_palette_runs_the_typed_command_once(project, two, keys, monkeypatch):
+async def test_the_palette_runs_the_typed_command_once(project, keys, monkeypatch):
     runs = []
     monkeypatch.setattr(Dashboard, "action_light_or_dark", lambda _: runs.append(1))
     async with dashboard(project) as user:

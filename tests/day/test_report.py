@@ -25,30 +25,30 @@ def ids(lines):
     return [line.task.id for line in lines]
 
 
-async def test_a_night_of_work_is_told_honestly(lone):
-    lone.configure(PRICED)
-    client = lone.client
-    claimed = lone.done(write("a.txt"), finish("Wrote [b]a[/x]"))
-    landed = lone.done(write("b.txt"), finish(), check="test -e b.txt")
+async def test_a_night_of_work_is_told_honestly(project):
+    project.configure(PRICED)
+    client = project.client
+    claimed = project.done(write("a.txt"), finish("Wrote [b]a[/x]"))
+    landed = project.done(write("b.txt"), finish(), check="test -e b.txt")
     client.merge(landed.id)
-    failed = lone.rest(lone.start(lone.model.script(Turn(status=400, error="Out of cheese"))), "failed")
-    asking = lone.rest(lone.start(lone.model.script(ask("Which colour?"))), "needs_input")
-    dropped = client.discard(lone.done(finish()).id)
+    failed = project.rest(project.start(project.model.script(Turn(status=400, error="Out of cheese"))), "failed")
+    asking = project.rest(project.start(project.model.script(ask("Which colour?"))), "needs_input")
+    dropped = client.discard(project.done(finish()).id)
 
     report = client.report()
     assert [ids(section.lines) for section in day.sections(report)] == [
         [task.id] for task in (asking, failed, claimed, landed, dropped)
     ]
     assert report.spent.cost == pytest.approx(sum(task.usage.cost or 0 for task in client.tasks(closed=True)))
-    said = lone.cli("report").stdout
-    for text in ("Which colour?", "Out of cheese", "○ claimed", f"as {lone.git('rev-parse', '--short=10', 'HEAD')}"):
+    said = project.cli("report").stdout
+    for text in ("Which colour?", "Out of cheese", "○ claimed", f"as {project.git('rev-parse', '--short=10', 'HEAD')}"):
         assert text in said
-    assert json.loads(lone.cli("report", "--json").stdout)["finished"][0]["verdict"] == "claimed"
+    assert json.loads(project.cli("report", "--json").stdout)["finished"][0]["verdict"] == "claimed"
     later = client.report(time.time())
     assert ([ids(section.lines) for section in day.sections(later)], later.days) == ([[asking.id]], ())
-    assert "'soon' is not a time" in lone.cli("report", "--since", "soon", status=1).stderr
+    assert "'soon' is not a time" in project.cli("report", "--since", "soon", status=1).stderr
 
-    async with dashboard(lone, size=(80, 24)) as user:
+    async with dashboard(project, size=(80, 24)) as user:
         await user.command("Report")
         await user.sees("Since yesterday", "WAITING FOR YOU 1", "Which colour?", "Wrote [b]a[/x]")
         await user.press("s", *"soon", "enter")

@@ -135,7 +135,8 @@ def test_an_answer_a_word_on_the_way_and_a_follow_up_each_bring_it(project):
     earlier, gate = project.done(write("a.txt"), finish("It was the rounding")), project.folder / "go"
     script = project.model.script(ask(), shell(f"until test -e {gate}; do sleep 0.05; done"), finish())
     task = project.rest(project.start(script), "needs_input")
-    assert "names no task" in project.cli("continue", task.id, "See @@agent/none", status=1).stderr
+    with pytest.raises(AgentViewError, match="names no task"):
+        project.client.continue_(task.id, "See @@agent/none")
     project.client.continue_(task.id, f"See @@{earlier.id}")
     eventually(lambda: len(script.seen) == 2)
     project.client.continue_(task.id, f"Again, @@{earlier.branch}")
@@ -161,7 +162,8 @@ def test_a_huge_outcome_is_cut_to_size(project):
 
 
 def test_a_slip_starts_nothing(project):
-    assert "names no task" in project.cli("run", "As in @@agent/none", status=1).stderr
+    with pytest.raises(AgentViewError, match="names no task"):
+        project.client.run("As in @@agent/none")
     assert project.client.tasks() == []
 
 

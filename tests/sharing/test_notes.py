@@ -97,7 +97,8 @@ def test_a_task_that_plans_only_reads(project):
     ids=["blank key", "long key", "escape in key", "long text", "blank text"],
 )
 def test_bad_input_is_refused_whole_and_the_task_goes_on(project, key, text, fault):
-    assert fault in project.cli("notes", key, text, status=1).stderr
+    with pytest.raises(AgentViewError, match=fault):
+        project.client.write_shared_note(key, text)
     assert fault in results(project, notes(key=key, text=text))[0]
     assert project.client.shared_notes() == []
 
@@ -110,12 +111,14 @@ def test_a_full_shelf_takes_changes_but_no_more_notes(project):
     assert project.client.write_shared_note("note 7", "y").version == 2
 
 
-def test_the_keys_are_given_again_after_compaction(lone):
-    lone.configure("context_window = 12000")
-    lone.client.write_shared_note("fixtures", "make data")
-    script = lone.model.script(*(shell(f"seq {start} {start + 900}") for start in range(1000, 15000, 1000)), finish())
-    task = lone.rest(lone.start(script))
-    assert "compact" in lone.cli("logs", task.id).stdout
+def test_the_keys_are_given_again_after_compaction(project):
+    project.configure("context_window = 12000")
+    project.client.write_shared_note("fixtures", "make data")
+    script = project.model.script(
+        *(shell(f"seq {start} {start + 900}") for start in range(1000, 15000, 1000)), finish()
+    )
+    task = project.rest(project.start(script))
+    assert "compact" in project.cli("logs", task.id).stdout
     assert {seen.text.count('\\"fixtures\\"') for seen in script.seen} == {1}
 
 

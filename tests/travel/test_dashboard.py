@@ -20,7 +20,7 @@ async def test_marked_tasks_are_exported_and_then_imported(project, there):
         await user.press("i")
         await user.sees("../../user/ou")
         await user.press("end", "t", "enter")
-        await user.sees("Imported")
+        await user.sees("╭─ Imported", "esc Close")  # the transcript may say so first
         await user.press("escape")
         await user.sees("Is [b]this[/b] it?")
     assert [task.state for task in there.client.tasks()] == ["done", "needs_input"]

@@ -74,12 +74,12 @@ def test_closing_ends_every_stream_quietly_though_one_is_not_read(project, get, 
         get(server.url, "/")
 
 
-def test_the_config_gives_what_is_not_given(lone):
-    with WebServer(lone.client) as first:
+def test_the_config_gives_what_is_not_given(project):
+    with WebServer(project.client) as first:
         port = int(first.url.rstrip("/").rpartition(":")[2])
-    lone.configure(f'[serve]\nport = {port}\nurl = "{PROXY}"')
-    with WebServer(lone.client) as usual, WebServer(lone.client, port=0) as other:
+    project.configure(f'[serve]\nport = {port}\nurl = "{PROXY}"')
+    with WebServer(project.client) as usual, WebServer(project.client, port=0) as other:
         assert (usual.url, usual.page) == (first.url, f"{PROXY}/#token={usual.token}")
         assert other.page == f"{other.url}#token={other.token}"
         with pytest.raises(AgentViewError, match="--url should be an address"):
-            WebServer(lone.client, url="box.example.ts.net")
+            WebServer(project.client, url="box.example.ts.net")

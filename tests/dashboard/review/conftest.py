@@ -1,12 +1,10 @@
-import asyncio
 import contextlib
-import time
 
 import pytest
 from textual.app import App
 
 from agent_view.views.theme import THEMES
-from tests.support.dashboard import timeless
+from tests.support.dashboard import Typist, frameless, timeless
 
 
 class Host(App):
@@ -23,33 +21,14 @@ class Host(App):
         if self.pane:
             yield self.pane
 
-    def on_timeline_pane_rewound(self, message):
+    def on_timeline_pane_forked(self, message):
         self.heard.append(message)
 
-    on_timeline_pane_forked = on_timeline_pane_rewound
 
-
-class User:
-    def __init__(self, pilot):
-        self.pilot, self.app, self.press = pilot, pilot.app, pilot.press
-
-    @property
-    def screen(self):
-        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
-
+class User(Typist):
     @property
     def told(self):
         return " ".join(notification.message for notification in self.app._notifications)
-
-    async def until(self, condition):
-        deadline = time.monotonic() + 60
-        while not (value := condition()):
-            assert time.monotonic() < deadline, self.screen
-            await asyncio.sleep(0.02)
-        return value
-
-    async def sees(self, *texts):
-        await self.until(lambda: all(text in self.screen for text in texts))
 
     async def type(self, text):
         await self.press(*("ctrl+j" if letter == "\n" else letter for letter in text))
@@ -73,5 +52,5 @@ def opened():
                 await app.push_screen(widget, app.answers.append)
             yield User(pilot)
 
-    with timeless():
+    with timeless(), frameless():
         yield opened

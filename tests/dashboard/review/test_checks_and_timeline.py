@@ -1,5 +1,3 @@
-from pathlib import Path
-
 from agent_view.tui.panes.review.checks import ChecksPane
 from agent_view.tui.panes.review.timeline import TimelinePane
 from tests.support.project import eventually
@@ -26,24 +24,6 @@ async def test_claims_loose_ends_and_conflicts_are_told_plainly(project, opened)
     async with opened(ChecksPane(project.client), project.client.task(task.id)) as user:
         await user.sees("○ Claimed", "Skipped: Polish", "No time", "existing tests: tests/test_a.py")
         await user.sees(f"Conflicts with “{rival.title}”", "in one.txt")
-
-
-async def test_a_rewind_asks_first_and_can_be_undone(project, opened):
-    task = project.done(write("a.txt"), write("b.txt"), finish())
-    later = Path(task.worktree, "b.txt")
-    async with opened(TimelinePane(project.client), task) as user:
-        await user.sees("write a.txt", "write b.txt  now")
-        await user.press("j", "enter")
-        await user.sees("Rewind “")
-        await user.press("escape")
-        assert later.exists()
-        await user.press("enter")
-        await user.sees("Rewind “")
-        await user.press("y")
-        (rewound,) = await user.until(lambda: user.app.heard)
-    assert not later.exists()
-    project.client.rewind(rewound.task_id, rewound.undo)
-    assert later.exists()
 
 
 async def test_a_fork_starts_from_the_chosen_checkpoint(project, opened):

@@ -159,9 +159,9 @@ async def test_cleaning_asks_first(lone, opened):
 
 
 @pytest.fixture
-def newcomer(lone):
+def newcomer(project):
     """A client with no model, no key and no endpoint."""
-    return Client(lone.repo, {name: lone.env[name] for name in ("PATH", "HOME", "AGENT_VIEW_HOME")})
+    return Client(project.repo, {name: project.env[name] for name in ("PATH", "HOME", "AGENT_VIEW_HOME")})
 
 
 async def test_set_up_offers_the_demo(newcomer, opened):

@@ -113,7 +113,8 @@ async def test_a_review_goes_on_after_a_restart(project, opened):
         await user.press("enter", ">")
         await user.sees("1 of 2", "b (2")
         assert "pin =" not in user.screen
-        await user.press("/", *"Line")  # "L" alone is in another file
+        await user.press("/", "L")  # which alone is in another file
+        await user.press(*"ine")
         await user.sees("no match", "b (2")
         assert "b (2" in at_cursor(user)
         await user.press("escape", "/", *"far")
