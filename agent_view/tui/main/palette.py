@@ -18,7 +18,7 @@ class Palette(Pick):
     """Answers with a command's name. One that cannot act is still found, so that it can say why."""
 
     DEFAULT_CSS = "Palette #frame OptionList { height: 14; }"  # so that it stays put while the list narrows
-    PLACEHOLDER = "Type a command, or a word of what it does"
+    PLACEHOLDER = "Search for commands, by name or by what they do"
 
     def __init__(self, task: Task | None, marked: Sequence[Task], remapped: Mapping[str, str]) -> None:
         leading = [*(TAKE_SEVERAL if marked else ()), *keys.offered(task)]
