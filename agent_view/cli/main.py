@@ -5,6 +5,7 @@ import gc
 import io
 import os
 import sys
+from pathlib import Path
 
 from sessions.errors import AgentViewError
 
@@ -12,6 +13,7 @@ _LIST_FLAGS = {"--json", "--all", "--everywhere"}
 
 
 def run(words: list[str]) -> int:
+    sys.stdout, sys.stderr = (stream or _nowhere() for stream in (sys.stdout, sys.stderr))  # either may be closed
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # for a locale that lacks some letters
     try:
@@ -28,6 +30,10 @@ def run(words: list[str]) -> int:
             _tell(f"{error}. Put that right, then try again.")
             return 1
     return 0
+
+
+def _nowhere() -> io.TextIOWrapper:
+    return Path(os.devnull).open("w")
 
 
 def _route(words: list[str]) -> None:

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -7,6 +8,8 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from sessions.rpc import quick_listing, reaching
+from sessions.rpc.messages import Request
 from sessions.task import Task
 from tests.support.project import COMMAND
 from tests.support.scripts import Turn, ask, finish, shell, use, write
@@ -34,6 +37,11 @@ def test_a_listing_is_the_clients_without_loading_the_client(project):
     command = [sys.executable, "-c", program, "list", "--json", "--all"]
     printed = subprocess.check_output(command, cwd=project.repo, env=project.env)
     assert msgspec.json.decode(printed, type=list[Task]) == project.client.tasks(closed=True) != []
+
+
+def test_a_listing_asks_as_the_client_does(tmp_path):
+    asked = Request(method="tasks", folder=str(tmp_path), env=dict(os.environ), code=reaching.CODE)
+    assert json.loads(quick_listing._request(tmp_path, {})) == msgspec.to_builtins(asked)
 
 
 def test_wait_gives_124_at_its_time_out_and_1_for_a_stopped_task(project):
@@ -127,6 +135,12 @@ def test_output_that_cannot_be_written_is_one_message(project):
     done = subprocess.run(line, shell=True, cwd=project.repo, env=project.env, capture_output=True, text=True)
     (message,) = done.stderr.splitlines()
     assert done.returncode == 1 and "No space left" in message
+
+
+@pytest.mark.parametrize("words", ["list --json >&-", "list 2>&-"])
+def test_what_is_written_to_a_closed_stream_goes_nowhere_else(project, words):
+    done = subprocess.run(f"{COMMAND} {words}", shell=True, cwd=project.repo, env=project.env, capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
 
 
 def test_a_broken_config_is_named_and_does_not_block_a_merge(project):
