@@ -82,7 +82,7 @@ class ReplyBuilder:
             self.on_done()
             return []
         try:
-            event = _parsed(data)
+            event = json.loads(data)
             if event.get("error") or event.get("type") == "error":
                 raise StreamError(event)
             self.read(event)
@@ -188,13 +188,6 @@ def storable(value: Any, depth: int = 0) -> Any:
     if isinstance(value, int | float) and not abs(value) < 1e300:
         raise ValueError("a number is out of range")
     return value
-
-
-def _parsed(data: str) -> Any:
-    try:
-        return msgspec.json.decode(data)
-    except msgspec.DecodeError:  # it is quicker, but takes neither NaN nor half of a surrogate pair
-        return json.loads(data)
 
 
 def arguments_text(call: ToolCall) -> str:
