@@ -61,4 +61,9 @@ class GuidedDashboard(Dashboard):
 
     async def _guide(self) -> None:
         await self.main.mount(line := Bar("guide"), after="#banner")
-        line.set_interval(0.5, lambda: line.show([next_hint(self.main.list.tasks.values())]))
+
+        def show(_: None = None) -> None:
+            line.show([next_hint(self.main.list.tasks.values())])
+
+        self.main.tasks_changed.subscribe(line, show)
+        show()

@@ -11,6 +11,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.message import Message
 from textual.screen import Screen
+from textual.signal import Signal
 
 from agent_view.feed import feed
 from agent_view.tui.main import bars
@@ -67,6 +68,7 @@ class MainScreen(Screen[None], Kept):
         self.link_is_down = False
         self._decided: set[str] = set()  # cards, which stay until the supervisor's news arrives
         self.answered = asyncio.Event()  # the supervisor has, or cannot be reached
+        self.tasks_changed = Signal[None](self, "tasks_changed")
 
     def compose(self) -> ComposeResult:
         yield self._header
@@ -103,6 +105,7 @@ class MainScreen(Screen[None], Kept):
             ring(self.app, ", ".join(items))
         self.redraw()
         self.answered.set()
+        self.tasks_changed.publish(None)
 
     def _lost(self, error: AgentViewError) -> None:
         trouble = "reconnecting…" if isinstance(error, DisconnectedError) else str(error)
