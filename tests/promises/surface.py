@@ -131,4 +131,6 @@ def surface():
 
 
 if __name__ == "__main__":
-    print("\n".join(sorted(surface())))
+    # What `Job` has gained since the first release is for the built-in tools, and is not promised.
+    first = set(Path(__file__).with_name("24a7f9a.txt").read_text().splitlines())
+    print("\n".join(sorted(line for line in surface() if " Job." not in line or line in first)))
