@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# One more than there are cores, since a test also waits.
-WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
+# More than there are cores, since a test also waits.
+WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 2)
+# Or every worker compiles every test again.
+unexport PYTHONDONTWRITEBYTECODE
 PYTEST := $(BIN)/pytest -n $(WORKERS) --dist worksteal
 # Tests of reftable and of hooks in config look along PATH for a current git. The rest use the first one.
 GIT_VERSION := 2.56.0
