@@ -15,13 +15,17 @@ from agent_view.agui import interrupts, server
 from agent_view.cli.app import app
 from sessions import config, plugins
 from sessions.task import Pending, PendingKind
+from sessions.version import __version__
 
+PACKAGES = ("agent_view", "sessions", "goals")
 NAMED = {
     "sessions.client": ("AgentViewError", "Client", "Options", "Subscription", "Task"),
     "sessions.plugins": ("Event", "Job", "Outcome", "Plugin", "Task", "Tool", "ToolCall", "ToolError"),
     "goals": ("Author", "Goal", "GoalError", "Item", "Status"),
     "goals.markdown": ("read_goal", "write_goal", "read_plan", "write_plan"),
 }
+if __version__ != "0.1.0":
+    NAMED |= {"sessions.hosts": ("Host", "HostStatus"), "agent_view.web.server": ("WebServer",)}
 WHOLE = ("sessions.errors", "sessions.task", "sessions.events", "sessions.reports")
 
 
@@ -98,7 +102,7 @@ def described(name, value):
 
 
 def members(owner, kind):
-    ours = [base for base in kind.__mro__ if base.__module__.partition(".")[0] in ("sessions", "goals")]
+    ours = [base for base in kind.__mro__ if base.__module__.partition(".")[0] in PACKAGES]
     for name in {name for base in ours for name in (*vars(base), *inspect.get_annotations(base))}:
         if not name.startswith(("_", "model_")):
             yield f"python {owner}.{name}"
