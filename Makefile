@@ -5,6 +5,7 @@ WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 2)
 # Or every worker compiles every test again.
 unexport PYTHONDONTWRITEBYTECODE
 PYTEST := $(BIN)/pytest -n $(WORKERS) --dist worksteal
+NOT_APART := not storms and not counterparts and not elsewhere and not real
 # Tests of reftable and of hooks in config look along PATH for a current git. The rest use the first one.
 GIT_VERSION := 2.56.0
 CURRENT_GIT := $(CURDIR)/.tools/git-$(GIT_VERSION)
@@ -14,13 +15,16 @@ SEAWEEDFS := $(CURDIR)/.tools/seaweedfs-$(SEAWEEDFS_VERSION)
 ONLY_LOOPBACK := unshare $(if $(filter 0,$(shell id -u)),,--map-root-user) --net sh -c 'ip link set lo up && exec "$$@"' -
 NPM_INSTALL := npm install --ignore-scripts --no-package-lock --no-audit --no-fund
 
-.PHONY: run test lint programs storms counterparts elsewhere real benchmarks screenshots installs current-git seaweedfs
+.PHONY: run test restarts lint programs storms counterparts elsewhere real benchmarks screenshots installs current-git seaweedfs
 
 run: .venv/ready
 	$(BIN)/agent-view
 
 test: .venv/ready
-	$(PYTEST)
+	$(PYTEST) -m 'not restarts and not programs and $(NOT_APART)'
+
+restarts: .venv/ready
+	$(PYTEST) -m 'restarts and not programs and $(NOT_APART)'
 
 lint: .venv/ready node_modules/.ready
 	$(BIN)/ruff check .
@@ -31,7 +35,7 @@ lint: .venv/ready node_modules/.ready
 	node_modules/.bin/tsc
 
 programs: .venv/ready current-git $(if $(shell command -v npm),node_modules/.ready)
-	PATH="$$PATH:$(CURRENT_GIT)/bin" $(PYTEST) -m 'programs and not storms and not counterparts and not elsewhere and not real'
+	PATH="$$PATH:$(CURRENT_GIT)/bin" $(PYTEST) -m 'programs and $(NOT_APART)'
 
 storms: .venv/ready
 	$(PYTEST) -m storms tests/storms

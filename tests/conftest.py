@@ -25,6 +25,11 @@ def pytest_collection_finish():
     gc.set_threshold(200_000)
 
 
+def pytest_itemcollected(item):
+    if "lone" in item.fixturenames:
+        item.add_marker(pytest.mark.restarts)
+
+
 @pytest.fixture
 def model():
     server = ModelServer()

@@ -24,6 +24,8 @@ from tests.outside.steps import (
 from tests.support.model_server import ModelServer
 from tests.support.project import eventually, is_running
 
+pytestmark = pytest.mark.restarts
+
 CASES = []
 
 

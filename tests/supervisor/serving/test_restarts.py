@@ -15,6 +15,8 @@ from tests.support.model_server import ModelServer
 from tests.support.project import COMMAND, KEY, Project, eventually, is_running
 from tests.support.scripts import Turn, ask, finish, shell, write
 
+pytestmark = pytest.mark.restarts
+
 
 def test_a_crash_ends_the_command_and_never_runs_it_again(project):
     runs = project.folder / "runs"

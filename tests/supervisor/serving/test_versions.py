@@ -19,6 +19,8 @@ from tests.support.installs import Install
 from tests.support.project import KEY, Project, eventually, is_running
 from tests.support.scripts import finish, shell, write
 
+pytestmark = pytest.mark.restarts
+
 DISPATCH = "sessions/supervisor/commands/dispatch.py"
 WITH_A_NEW_OPTION = (
     "import sys, sessions.client as c; print(c.Client().run(sys.argv[1], c.Options(colour='Teal')).title)"
