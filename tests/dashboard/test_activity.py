@@ -1,11 +1,18 @@
 """The transcript on screen."""
 
-from agent_view.views.log.entries import Entry
+from agent_view.views.log.entries import Entry, entries
 from agent_view.views.log.repeats import gathered
 from agent_view.views.log.transcript import MOST_HELD, PAGE
+from sessions.events import UserMessage
 from sessions.task import DiffStat
 from tests.support.dashboard import dashboard
 from tests.support.scripts import Turn, ask, finish, shell, together, use, write
+
+
+def test_what_the_model_is_told_shows_as_its_heading_and_opens_to_the_rest():
+    told = ["[Where you are]\nBranch: main", "[1] is still open\nFinish it"]
+    shown = entries([UserMessage(text=text, source="reminder", seq=seq) for seq, text in enumerate(told, 1)])
+    assert [(entry.text, entry.body) for entry in shown] == [("Where you are", told[0]), (told[1], told[1])]
 
 
 async def test_lines_open_to_their_output_and_can_be_copied(project):

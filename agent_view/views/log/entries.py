@@ -186,6 +186,12 @@ def hunks(diff: str) -> str:
     return diff if diff.startswith("@@") else diff[diff.find("\n@@") + 1 :]
 
 
+def _gist(text: str) -> str:
+    """What we tell the model often starts with a heading in brackets, which is all that a glance needs."""
+    first = text.partition("\n")[0]
+    return first[1:-1] if first.startswith("[") and first.endswith("]") else text
+
+
 def _of_event(event: log.Event) -> Entry | None:
     entry = Entry(key=str(event.seq), seq=event.seq)
     match event:
@@ -200,7 +206,7 @@ def _of_event(event: log.Event) -> Entry | None:
             label = "mention" if labels.is_mention(event) else "attach"
             return replace(entry, label=label, text=f"{name}{sizes}", body=event.text)
         case log.UserMessage():
-            return replace(entry, label=event.source, text=event.text, body=event.text, faint=True)
+            return replace(entry, label=event.source, text=_gist(event.text), body=event.text, faint=True)
         case log.Decided(text=text) if text and event.approved and not event.steps:
             return replace(entry, kind="user", text=text)
         case log.CheckRan():
