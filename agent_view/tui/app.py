@@ -110,8 +110,11 @@ class Dashboard(App[str]):
     @work
     async def _settle_in(self) -> None:
         await self._read_surroundings()
-        if not (self.session.repository or self.session.host or self.main.list.everywhere):
-            self.main.action_everywhere()
+        if not (self.session.repository or self.session.host):
+            with contextlib.suppress(AgentViewError):  # the feed reports it
+                # Only a supervisor can tell that this is no repository.
+                if await call(self.session.client.supervisor_pid) and not self.main.list.everywhere:
+                    self.main.action_everywhere()
         if self.session.settings.problem and self.screen is self.main:
             await self.set_up()
 

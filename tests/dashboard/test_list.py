@@ -70,14 +70,18 @@ async def test_it_reconnects_when_the_supervisor_dies(lone):
         assert user.screen.count("❯ Work on") == 1
 
 
-async def test_a_supervisor_that_cannot_start_is_reported_once(lone):
+async def test_a_supervisor_that_cannot_start_is_reported_once_and_waited_for(lone):
     lone.client.home.state.mkdir()
     lone.client.home.database.write_text("This is no database.")
     async with dashboard(lone, loads=False) as user:
-        await user.until(lambda: user.app.main.list.everywhere)  # the last step of starting
+        await user.until(lambda: not any(worker.name == "_settle_in" for worker in user.app.workers))
         await user.is_told("is damaged")
         await user.pilot.pause()
         assert len(user.app._notifications) == 1
+        assert "all repositories" not in user.screen
+
+        lone.client.home.database.unlink()
+        await user.sees("repo · main", "No tasks yet")
 
 
 async def test_a_toast_keeps_a_last_word_that_only_just_wraps(project):

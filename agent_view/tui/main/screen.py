@@ -51,7 +51,7 @@ class MainScreen(Screen[None], Kept):
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings()
 
     class Reconnected(Message):
-        """The link to the host is back."""
+        """News arrives again, from the supervisor or the host."""
 
     def __init__(self, session: Session, banner: str | None) -> None:
         super().__init__()
@@ -90,7 +90,7 @@ class MainScreen(Screen[None], Kept):
         await feed(partial(self._session.watch, everywhere=self.list.everywhere), self._take, self._lost)
 
     def _take(self, updates: Sequence[Update]) -> None:
-        if self.link_is_down:
+        if self.trouble:
             self.post_message(self.Reconnected())
         self.trouble, self.link_is_down = None, False
         known = dict(self.list.tasks)
