@@ -19,10 +19,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
-def pytest_collection_finish():
-    """Collect garbage as seldom as `agent-view` does. Otherwise it is a quarter of a dashboard test's work."""
-    gc.freeze()
+def pytest_sessionstart():
+    """Collect garbage as seldom as `agent-view` does. Otherwise it is a quarter of the work of imports and drawing."""
     gc.set_threshold(200_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def pytest_itemcollected(item):
@@ -46,7 +49,7 @@ def shared_homes(tmp_path_factory):
         while True:
             home = tmp_path_factory.mktemp("home")
             try:
-                yield from itertools.repeat(home, 30)
+                yield from itertools.repeat(home, 60)
             finally:
                 Client(home, {"AGENT_VIEW_HOME": str(home)}).stop_supervisor()
 

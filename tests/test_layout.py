@@ -1,6 +1,7 @@
 """What keeps the code easy to follow, and that neither ruff nor import-linter can hold."""
 
 import ast
+import functools
 import re
 import subprocess
 import sys
@@ -10,19 +11,19 @@ from importlib.metadata import packages_distributions
 
 from tests.support.installs import PACKAGES, ROOT
 
-MODULES = {
-    str(path.relative_to(ROOT)): ast.parse(path.read_text())
-    for name in PACKAGES
-    for path in (ROOT / name).rglob("*.py")
-}
+
+@functools.cache
+def trees():
+    paths = (path for name in PACKAGES for path in (ROOT / name).rglob("*.py"))
+    return {str(path.relative_to(ROOT)): ast.parse(path.read_text()) for path in paths}
 
 
 def nodes(kind):
-    return [(path, node) for path, module in MODULES.items() for node in ast.walk(module) if isinstance(node, kind)]
+    return [(path, node) for path, module in trees().items() for node in ast.walk(module) if isinstance(node, kind)]
 
 
 def test_a_types_name_has_one_meaning():
-    top = [node for module in MODULES.values() for node in module.body]
+    top = [node for module in trees().values() for node in module.body]
     names = [node.name for node in top if isinstance(node, ast.ClassDef)]
     names += [ast.unparse(node.targets[0]) for node in top if isinstance(node, ast.Assign)]
     types = Counter(name.lstrip("_") for name in names if re.fullmatch(r"_?[A-Z][a-z]\w+", name))

@@ -212,7 +212,8 @@ def test_two_targets_are_checked_at_once_in_two_spares(project):
     assert len(spares(project)) == 2
 
 
-@pytest.mark.parametrize(("held", "end"), [("setup", "stop"), ("check", "stop"), ("setup", "kill"), ("check", "kill")])
+@pytest.mark.parametrize("held", ["setup", "check"])
+@pytest.mark.parametrize("end", ["stop", pytest.param("kill", marks=pytest.mark.restarts)])
 def test_a_spare_that_was_interrupted_serves_the_next_merge(request, held, end):
     project = request.getfixturevalue("lone" if end == "kill" else "project")
     gate = Gate(project)

@@ -63,8 +63,8 @@ class Project:
             "OPENAI_API_KEY": KEY,
         }
         self.git("init", "--quiet", "--initial-branch=main")
-        self.git("config", "user.name", "Tester")
-        self.git("config", "user.email", "tester@example.invalid")
+        with (self.repo / ".git/config").open("a") as config:
+            config.write("[user]\n\tname = Tester\n\temail = tester@example.invalid\n")
         self.commit({"one.txt": "one\n", "two.txt": "two\n", ".gitignore": ".env\nlocal/\n"})
 
     @property
@@ -91,7 +91,7 @@ class Project:
     def commit(self, files, message="Change files"):
         self.write(files)
         self.git("add", "--", *files)
-        self.git("commit", "--quiet", "-m", message, "--", *files)
+        self.git("-c", "maintenance.auto=false", "commit", "--quiet", "-m", message, "--", *files)
         return self.git("rev-parse", "HEAD")
 
     def configure(self, text):

@@ -4,7 +4,7 @@ from sessions.client import Client
 from tests.support.travel import clone_of
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def other_home(tmp_path_factory):
     home = tmp_path_factory.mktemp("other-home")
     yield home
