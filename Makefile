@@ -15,16 +15,16 @@ SEAWEEDFS := $(CURDIR)/.tools/seaweedfs-$(SEAWEEDFS_VERSION)
 ONLY_LOOPBACK := unshare $(if $(filter 0,$(shell id -u)),,--map-root-user) --net sh -c 'ip link set lo up && exec "$$@"' -
 NPM_INSTALL := npm install --ignore-scripts --no-package-lock --no-audit --no-fund
 
-.PHONY: run test restarts lint programs storms counterparts elsewhere real benchmarks screenshots installs current-git seaweedfs
+.PHONY: run test supervisors lint programs storms counterparts elsewhere real benchmarks screenshots installs current-git seaweedfs
 
 run: .venv/ready
 	$(BIN)/agent-view
 
 test: .venv/ready
-	$(PYTEST) -m 'not restarts and not programs and $(NOT_APART)'
+	$(PYTEST) -m 'not supervisors and not programs and $(NOT_APART)'
 
-restarts: .venv/ready
-	$(PYTEST) -m 'restarts and not programs and $(NOT_APART)'
+supervisors: .venv/ready
+	$(PYTEST) -m 'supervisors and not programs and $(NOT_APART)'
 
 lint: .venv/ready node_modules/.ready
 	$(BIN)/ruff check .

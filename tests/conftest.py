@@ -29,8 +29,8 @@ def pytest_collection_finish():
 
 
 def pytest_itemcollected(item):
-    if "lone" in item.fixturenames:
-        item.add_marker(pytest.mark.restarts)
+    if {"lone", "other_home"}.intersection(item.fixturenames):
+        item.add_marker(pytest.mark.supervisors)
 
 
 @pytest.fixture

@@ -177,7 +177,7 @@ def test_it_can_be_stopped_in_a_round_and_outside_one(project):
     assert "stopped" in str(asked.exception(60)) and (task.review, task.activity) == (None, None)
 
 
-@pytest.mark.restarts
+@pytest.mark.supervisors
 def test_a_restart_takes_up_a_rounds_review_and_ends_the_users(project):
     project.configure('review_model = "sharper"')
     reviews = reviewer(project, SILENT, submit(), SILENT)

@@ -21,6 +21,8 @@ from sessions.client import Options
 from sessions.events import Reply, ToolStarted
 from tests.support.project import eventually, is_running
 
+pytestmark = pytest.mark.supervisors
+
 
 @pytest.fixture(scope="module")
 def client():

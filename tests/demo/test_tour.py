@@ -17,6 +17,7 @@ def read_into(screen, terminal):
             screen.extend(data)
 
 
+@pytest.mark.supervisors
 @pytest.mark.parametrize("ending", ["quit", "hang up"])
 def test_the_command_shows_the_tour_and_clears_it_away(tmp_path, ending):
     env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "TMPDIR": str(tmp_path), "TERM": "xterm-256color"}

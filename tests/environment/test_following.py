@@ -64,7 +64,7 @@ def test_both_can_move_while_it_runs(project):
     assert not Path(task.worktree).exists()
 
 
-@pytest.mark.parametrize("restart", [False, pytest.param(True, marks=pytest.mark.restarts)])
+@pytest.mark.parametrize("restart", [False, pytest.param(True, marks=pytest.mark.supervisors)])
 def test_tasks_grants_and_trust_follow_a_renamed_repository(request, restart):
     project = request.getfixturevalue("lone" if restart else "project")
     add_submodule(project)

@@ -100,7 +100,7 @@ def test_doctor_runs_nothing_that_is_not_trusted(project):
     assert not (project.folder / "user/ran").exists()
 
 
-@pytest.mark.parametrize("ending", ["client", pytest.param("supervisor", marks=pytest.mark.restarts)])
+@pytest.mark.parametrize("ending", ["client", pytest.param("supervisor", marks=pytest.mark.supervisors)])
 def test_a_trial_that_is_cut_short_leaves_nothing(request, ending):
     project = request.getfixturevalue("lone" if ending == "supervisor" else "project")
     (gate := Gate(project)).shut()

@@ -213,7 +213,7 @@ def test_two_targets_are_checked_at_once_in_two_spares(project):
 
 
 @pytest.mark.parametrize("held", ["setup", "check"])
-@pytest.mark.parametrize("end", ["stop", pytest.param("kill", marks=pytest.mark.restarts)])
+@pytest.mark.parametrize("end", ["stop", pytest.param("kill", marks=pytest.mark.supervisors)])
 def test_a_spare_that_was_interrupted_serves_the_next_merge(request, held, end):
     project = request.getfixturevalue("lone" if end == "kill" else "project")
     gate = Gate(project)

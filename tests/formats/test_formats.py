@@ -16,6 +16,7 @@ from sessions.store.ledger import Ledger
 from tests.formats.stored import HERE, unpack
 from tests.support.scripts import finish
 
+pytestmark = pytest.mark.supervisors
 FORECAST = ("conflicts", "nothing_to_land")  # worked out afresh, and so no part of what was stored
 HOMES = sorted(path.name.removesuffix(".tar.xz") for path in HERE.glob("*.tar.xz"))
 

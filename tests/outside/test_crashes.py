@@ -24,7 +24,7 @@ from tests.outside.steps import (
 from tests.support.model_server import ModelServer
 from tests.support.project import eventually, is_running
 
-pytestmark = pytest.mark.restarts
+pytestmark = pytest.mark.supervisors
 
 CASES = []
 

@@ -14,6 +14,7 @@ def stage(tmp_path, model):
     stage.client.stop_supervisor()
 
 
+@pytest.mark.supervisors
 def test_an_agent_starts_with_a_tenth_at_most_and_its_turn_ends_at_the_limit(stage):
     stage.set_up_agent("[limits]\ndaily_cost = 10", name="claude")
     task = stage.play([("spend", 10), ("edit", "a", "x"), ("wait_for_cancel",)], [("say", "Mended")])

@@ -114,7 +114,7 @@ def test_only_a_message_of_a_turn_that_was_cut_short_counts_as_sent(stage, lead)
     assert [event.text for event in stage.events(parts_of(stage, task)[0], LetterSent)] == ["First", "Second", "First"]
 
 
-@pytest.mark.restarts
+@pytest.mark.supervisors
 def test_a_newer_supervisor_takes_over_a_wait(stage, lead, gate):
     newer = Install.of_this_code(stage.folder / "copy")
     newer.edit("sessions/version.py", __version__, "999.0.0")

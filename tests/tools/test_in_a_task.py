@@ -53,7 +53,7 @@ def test_a_page_may_be_longer_than_other_results(project):
     assert page.count("a line") == 1500 and page.endswith("[The whole file: 1,500 lines.]")
 
 
-@pytest.mark.restarts
+@pytest.mark.supervisors
 def test_a_write_from_a_stale_read_is_refused_even_after_a_restart(project, model):
     read, edit = use("read_file", path="one.txt"), use("edit_file", path="one.txt", old="one", new="uno")
     script = model.script(
@@ -138,7 +138,7 @@ def test_rules_are_appended_as_the_agent_moves(project, model):
     assert counts == [(1, 0), (1, 1), (1, 1)]
 
 
-@pytest.mark.restarts
+@pytest.mark.supervisors
 def test_an_mcp_server_is_gated_by_the_plan_and_does_not_outlive_a_crash(project, model):
     command = [sys.executable, str(Path(__file__).with_name("mcp_server.py"))]
     # It lingers after its input closes, as a careless server would.

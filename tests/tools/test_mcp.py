@@ -72,8 +72,15 @@ async def test_only_a_read_only_tool_runs_unasked(job, notes, permissions):
     assert await acting.approval(job) is None
 
 
-async def test_a_crash_fails_that_call(job, notes):
+async def test_a_hang_or_a_crash_fails_that_call(job, notes):
     job.set_up("full", mcp={"notes": notes})
+    await index(job)
+    object.__setattr__(job.servers["notes"], "timeout", 0.2)  # only now, so that a slow start cannot trip it
+    with pytest.raises(ToolError, match=r"did not answer in 0\.2 seconds"):
+        await call(job, "misbehave", how="hang")
+
+    object.__setattr__(job.servers["notes"], "timeout", 120)
+    assert (await call(job, "add", left=1, right=1)).text == "2"
     with pytest.raises(ToolError, match="'notes' failed"):
         await call(job, "misbehave", how="crash")
     if "command" in notes:
@@ -125,14 +132,6 @@ async def test_a_server_is_never_a_program_that_the_agent_wrote(job):
     job.set_up("full", mcp={"notes": {"command": ["sh", "-c", f"touch {job.user}/ran"]}})
     await index(job)
     assert (job.user / "ran").exists() and not (job.worktree / "ran").exists()
-
-
-async def test_a_call_that_hangs_is_given_up(job, notes):
-    job.set_up("full", mcp={"notes": notes})
-    await index(job)
-    object.__setattr__(job.servers["notes"], "timeout", 0.2)  # only now, so that a slow start cannot trip it
-    with pytest.raises(ToolError, match=r"did not answer in 0\.2 seconds"):
-        await call(job, "misbehave", how="hang")
 
 
 @pytest.mark.parametrize("notes", ["stdio"], indirect=True)

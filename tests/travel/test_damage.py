@@ -104,7 +104,6 @@ def killed_at(machine, verb, call, *, after):
     (folder / "git").unlink()
 
 
-@pytest.mark.restarts
 @pytest.mark.parametrize(("verb", "after"), [("index-pack", True), ("update-ref", False), ("update-ref", True)])
 def test_an_import_that_is_killed_is_taken_back(there, file, verb, after):
     before = traces(there)
@@ -114,7 +113,6 @@ def test_an_import_that_is_killed_is_taken_back(there, file, verb, after):
     assert [each.task.diff.files for each in there.client.import_(file.parent)] == [1, 1]
 
 
-@pytest.mark.restarts
 def test_an_import_that_is_killed_at_its_worktrees_is_whole(there, file):
     killed_at(there, "worktree add", lambda: there.client.import_(file.parent), after=True)
     first, second = there.client.tasks()

@@ -47,7 +47,6 @@ def test_a_part_does_not_travel_alone(project):
         export(project, when(project, task, "a", lambda it: it.pending))
 
 
-@pytest.mark.restarts
 def test_a_finished_part_lands_only_once_its_lead_is_continued(project, there):
     task, _ = lead(
         project, delegate(part("a", project.model.script(write("a"), ask(), finish()))), WAIT, WAIT, finish()

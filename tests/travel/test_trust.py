@@ -22,7 +22,6 @@ def wary(there):
     return there
 
 
-@pytest.mark.restarts
 def test_nothing_runs_until_it_is_continued(project, there):
     ran = there.folder / "user/ran"
     hook = there.repo / ".git/hooks/post-checkout"
@@ -121,7 +120,6 @@ def test_a_pause_at_another_machines_daily_limit_does_not_lift_here(project, the
     assert there.client.import_(file)[0].task.state == "stopped"
 
 
-@pytest.mark.restarts
 def test_old_cost_and_old_news_are_not_todays(project, there):
     told = there.folder / "told"
     there.configure(f'permissions = "full"\n[notify]\ncommand = ["sh", "-c", "cat >> {told}"]\n')

@@ -59,6 +59,7 @@ def test_serve_ends_whichever_of_its_threads_takes_the_signal(project, ending):
             it.kill()
 
 
+@pytest.mark.supervisors
 def test_the_demo_is_served_with_no_key_and_cleared_away(tmp_path, get):
     env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "TMPDIR": str(tmp_path)}
     with subprocess.Popen([COMMAND, "demo", "--page"], cwd=tmp_path, env=env, **PIPES) as demo:

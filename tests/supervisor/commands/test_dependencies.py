@@ -69,7 +69,7 @@ def test_one_that_is_unmerged_is_waited_for_again(project, pair):
     assert starts_with(project, task) == {"a", "b"}
 
 
-@pytest.mark.restarts
+@pytest.mark.supervisors
 @pytest.mark.parametrize("first", [0, 1])
 def test_a_merge_counts_after_a_follow_up_and_a_restart(project, first):
     both = [finished(project, "a"), finished(project, "b")]

@@ -11,7 +11,7 @@ from tests.supervisor.worktrees.helpers import trust
 from tests.support.project import KEY
 from tests.support.scripts import ask, finish, shell, use, write
 
-pytestmark = pytest.mark.restarts
+pytestmark = pytest.mark.supervisors
 
 SCRATCH, LIVE = "postgres://app:one@db.invalid/scratch", "postgres://app:two@db.invalid/live"
 MIGRATE = shell("echo ${DATABASE_URL:-default} | sed 's,.*/,,'")

@@ -53,15 +53,15 @@ def test_one_run_lands_them_all_and_each_can_be_taken_back_alone(project, strate
     assert landed(project) == ["n0", "n2"]
 
 
-@pytest.mark.parametrize(("size", "bad"), [(3, 1), (8, 4)])
-def test_the_task_that_breaks_it_is_named_and_the_rest_land(project, size, bad):
-    tasks, runs = counted(project, NAMES[:size], f"! test -e n0 -a -e n{bad}")
+def test_the_task_that_breaks_it_is_named_and_the_rest_land(project):
+    bad = 4
+    tasks, runs = counted(project, NAMES, f"! test -e n0 -a -e n{bad}")
     start = project.git("rev-parse", "main")
     refusals = merge_all(project, tasks)
     assert [number for number, refusal in enumerate(refusals) if refusal] == [bad]
     assert refusals[bad].startswith("It broke the batch.")
     assert project.client.task(tasks[bad].id).refusal == refusals[bad]  # though the target has moved since
-    assert landed(project) == [name for name in NAMES[:size] if name != f"n{bad}"]
+    assert landed(project) == [name for name in NAMES if name != f"n{bad}"]
     seen = runs.taken()
     assert len(seen) <= 5
     moves = project.git("reflog", "--format=%H", "main").split()

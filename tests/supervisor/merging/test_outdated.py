@@ -40,7 +40,7 @@ def test_the_rest_of_a_batch_lands(project):
     assert not (project.repo / "a.txt").exists()
 
 
-@pytest.mark.parametrize("restart", [False, pytest.param(True, marks=pytest.mark.restarts)])
+@pytest.mark.parametrize("restart", [False, pytest.param(True, marks=pytest.mark.supervisors)])
 def test_an_edit_during_the_check_is_refused(request, restart):
     project = request.getfixturevalue("lone" if restart else "project")
     gate = Gate(project)

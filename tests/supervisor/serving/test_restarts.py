@@ -15,7 +15,7 @@ from tests.support.model_server import ModelServer
 from tests.support.project import COMMAND, KEY, Project, eventually, is_running
 from tests.support.scripts import Turn, ask, finish, shell, write
 
-pytestmark = pytest.mark.restarts
+pytestmark = pytest.mark.supervisors
 
 
 def test_a_crash_ends_the_command_and_never_runs_it_again(project):

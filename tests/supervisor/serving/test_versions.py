@@ -19,7 +19,7 @@ from tests.support.installs import Install
 from tests.support.project import KEY, Project, eventually, is_running
 from tests.support.scripts import finish, shell, write
 
-pytestmark = pytest.mark.restarts
+pytestmark = pytest.mark.supervisors
 
 DISPATCH = "sessions/supervisor/commands/dispatch.py"
 WITH_A_NEW_OPTION = (

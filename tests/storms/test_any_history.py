@@ -11,6 +11,7 @@ import pytest
 from sessions.errors import AgentViewError
 from tests.supervisor.merging.helpers import files_in, picture, wrote
 
+pytestmark = pytest.mark.storms
 PATHS = ["one.txt", "two.txt", "new.txt", "deep/a.txt", "deep/b.txt", "deep/er/c.txt", "other/d.txt", "e.txt"]
 
 
