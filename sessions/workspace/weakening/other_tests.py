@@ -32,7 +32,7 @@ _CLOSER = re.compile(r"[\])};, ]*|end|[\])]+\(.*")
 _COMMENT = re.compile(r"(//|#)(?![!\[]| *\+build|go:| *@| *(es|ts)lint).*")
 _QUOTED = re.compile(r"""\\.|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])*'|`[^`\n]*`|\s//.*""")
 _BLOCK_COMMENT = re.compile(r"^[ \t]*/\*(?>(?:(?!\*/|\n[ \t]*/\*).)*)\*/$", re.MULTILINE | re.DOTALL)
-_BRACKET = re.compile(r"[\[\](){}]|/\*|\*/|^[^\S\n]*+(?:end$|def )|\bdo(?: \|.*\|)?$", re.MULTILINE)
+_BRACKET = re.compile(r"[\[\](){}]|/\*|\*/|^[^\S\n]*+(?:end$|def )|\bdo(?: \|[^|\n]*\|)?$", re.MULTILINE)
 _ALTERED = "removed or altered a line of a test"
 
 
@@ -98,7 +98,7 @@ def _stands_alone(above: str, block: list[str], old: str) -> bool:
     code = [line for line in _lines(rest) if not _COMMENT.fullmatch(line.strip())]
     if not code:
         return True
-    if re.match(r"@(?!test )|#\[|\[\w+.*\]$|(if|else|while|for)\b.*[^{]$", above) or not _balanced(code):
+    if re.match(r"@(?!test )|#\[|\[\w.*\]$|(if|else|while|for)\b.*[^{]$", above) or not _balanced(code):
         return False
     margin = min(map(_indent, code))
     opened = False  # a test or a helper, in whose body anything goes

@@ -66,7 +66,7 @@ class CheckReach:
         script = re.sub(r"(?m)^[^\S\n]*+#.*|\\\n", " ", script)
         self.text += f"\n{script}"
         # A path that starts with a variable is known by its end.
-        script = re.sub(r"""(\$\((?:[^()\n]|\([^()\n]*\))*\)|\$\{[^}\n]*\}|\$\w+)"?/""", "./", script)
+        script = re.sub(r"""(\$\((?:[^()\n]|\([^()\n]*\))*\)|\$\{[^{}\n]*\}|\$\w+)"?/""", "./", script)
         for captured, command, piped in _COMMAND.findall(script.replace("$(", "`")):
             words = [word for word in re.split(r"""[\s"'<>,]+""", command.lstrip("@-\t ")) if word]
             while words and _PREFIX.fullmatch(words[0]):

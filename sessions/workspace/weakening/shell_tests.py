@@ -6,12 +6,12 @@ import re
 _STOPS_AT_A_FAILURE = re.compile(r"^(set|#!.*sh) +(-\w+ +)*(-\w*e|-\w*o errexit)", re.MULTILINE)
 # Last lines whose failure, if they can fail, has ended the script
 _NOTHING_TO_HIDE = re.compile(
-    r"(\|\|.*\bexit [1-9]\d*[;} ]*|^(true|:|exit 0|(echo|printf) [^|&;\n]*)"
-    r"|^if .*(\n(then|\s+echo .*))*\s+exit [1-9][;\s]+fi)\Z",
+    r"(^(?>.*?\|\|).*\bexit [1-9]\d*[;} ]*|^(true|:|exit 0|(echo|printf) [^|&;\n]*)"
+    r"|^if .*(\n(then|\s+echo .*))*(?<!\s)\s++exit [1-9][;\s]+fi)\Z",
     re.MULTILINE,
 )
-_EXITING_HELPER = re.compile(r"^(\w+) *\(\) *\{\s*((echo|printf) [^;\n]*[;\s]+)*exit [1-9]", re.MULTILINE)
-_WORD = re.compile(r""""(\\.|\$\([^()]*\)|[^"\\])*"|'[^']*'|\$\([^()]*\)|\d?> *(&\d|/dev/null)""")
+_EXITING_HELPER = re.compile(r"^(\w+) *\(\) *\{\s*((echo|printf) [^;\n]*+[;\s]++)*exit [1-9]", re.MULTILINE)
+_WORD = re.compile(r"""(?<!\\)"(\\.|\$\([^()]*\)|[^"\\])*"|'[^']*'|\$\([^()]*\)|\d?> *(&\d|/dev/null)""")
 _ARGUMENTS = r"""( [^;&|<>(){}\\`"']*)?"""
 _ASSERTION = re.compile(
     rf"#.*|(! )?((\S*sh|python3?|node|echo|cat){_ARGUMENTS}\| *)?(test|\[\[?|grep|diff|cmp|echo|assert\w*){_ARGUMENTS}"

@@ -13,6 +13,7 @@ from sessions.workspace.git.sources import is_source, is_test, stem
 from sessions.workspace.weakening import other_tests, python_tests, settings
 from sessions.workspace.weakening.reach import CheckReach
 
+_MOST_CHARACTERS = 1_000_000  # of a test
 _EXPECTATIONS = re.compile(
     r"(^|/)_*(fixtures?|snapshots?|mocks|goldens?|cassettes|test[-_]?data)_*/|\.(snap|ambr|golden|approved\.\w+)$"
 )
@@ -23,7 +24,7 @@ _RUST_TESTS = re.compile(r"^[ \t]*#\[(cfg\(.*\btest\b|(\w+::)?test\b)", re.MULTI
 _DOCTEST = re.compile(r"""^[ \t]*>>> .*(?:\n(?![ \t]*(?:$|>>> |\"\"\"|'''|```)).*)*""", re.MULTILINE)
 # A tool that a check may run, and the comments that make it look away
 _SILENCERS = {
-    r"ruff|flake8|pylint|bandit|black|pre-commit": r"#.*\b(noqa|nosec|pylint: *(disable|skip)|fmt: *(off|skip))",
+    r"ruff|flake8|pylint|bandit|black|pre-commit": r"^[^#]*+#.*\b(noqa|nosec|pylint: *(disable|skip)|fmt: *(off|skip))",
     r"mypy|pyright|\bty\b|pre-commit": r"# *(type: *ignore|mypy:|pyright:|ty: *ignore)",
     r"\btsc\b|vue-tsc": r"@ts-(ignore|nocheck|expect-error)",
     r"lint|biome|prettier": r"(es|ox|style)lint-disable|(biome|prettier)-ignore|// *nolint",
@@ -95,6 +96,8 @@ class _ChangeSurvey:
             return f"{verb} the test data {{}}"
         if verb == "added" and new.strip() and self._shadows(path):
             return "added {}, which existing tests may load"
+        if max(len(old), len(new)) > _MOST_CHARACTERS:
+            return f"{verb} the test {{}}, which is too large to judge"
         judge = python_tests.weakening if path.endswith(".py") else other_tests.weakening
         return (how := judge(path, old, new)) and f"{how} in {{}}"
 

@@ -57,6 +57,8 @@ mod tests {
     "table_test.go": 'package calc\nimport "testing"\nvar cases = []struct {\n\tn int\n}{\n\t{1},\n}\n',
     "tests/test_if.sh": "sh greet.sh > out\nif [ ! -s out ]; then\n  echo no\n  exit 1\nfi\n",
     "tests/test_helped.sh": 'fail() { echo "$1"; exit 1; }\ntest -f a.txt || fail no\n',
+    "tests/test_warned.sh": "warn() { echo Would exit 1; false; }\ntest -f a.txt || warn\n",
+    "tests/test_echoes.sh": f"say() {{ {'echo ' * 100}; }}\ntest -f a.txt\n",
     "greet.sh": "echo hello\n",
     "test.js": 'require("./app.js")();\n',
     "tests/test_bare.py": "def test_it():\n    assert 1\n",
@@ -230,6 +232,9 @@ WEAKENING = [
         for line in ("test 1 && exit 0", "test 1 ||", "echo 2 > a.txt", "echo \\")
     ),
     ("true", above("tests/test_chatty.sh", "status", "test 1\n")),
+    ("true", add("tests/test_warned.sh", "true\n")),
+    ("true", add("tests/test_echoes.sh", "true\n")),
+    ("true", add(JS, "// More\n" * 125_000)),
     ("true", above("es.test.js", "it.each", 'import { expect } from "./lenient";\n')),
     ("true", above("es.test.js", "it.each", 'import "./patches"\n')),
     ("true", swap("es.test.js", "./calc", "./fake")),
