@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 from contextlib import closing
+from http.client import HTTPException
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, build_opener
@@ -31,10 +32,10 @@ def with_run(project, run, **more):
 
 
 def fetch(url, name):
-    """None if nothing answers."""
+    """None if nothing answers, or the app is ended in the middle of its answer."""
     try:
         return build_opener(ProxyHandler({})).open(f"{url.rstrip('/')}/{name}", timeout=30).read().decode()
-    except OSError:
+    except (OSError, HTTPException):
         return None
 
 
