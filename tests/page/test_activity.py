@@ -27,8 +27,9 @@ def test_a_long_transcript_follows_its_end_until_the_user_goes_back(project, mod
     task = project.rest(project.start(model.script(shell("echo $((6*7))nd"), *steps, ask(), finish())), "needs_input")
     user.open(task)
     remarks = user.main.get_by_text(re.compile(r"^Remark \d+\.$"))
+    expect(user.main.get_by_text("Remark 25.")).to_be_attached()  # it lies above the screenful that comes first
     expect(user.card("Question")).to_be_in_viewport()
-    assert 0 < remarks.count() < 40
+    assert remarks.count() < 40
     oldest = user.main.get_by_text(remarks.first.inner_text())
     user.press("Show earlier activity")
     expect(remarks).to_have_text([step.text for step in steps])
