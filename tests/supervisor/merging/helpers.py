@@ -1,3 +1,4 @@
+import os
 import threading
 from concurrent.futures import Future
 from pathlib import Path
@@ -47,8 +48,11 @@ def picture(project):
 
 
 def files_in(folder):
-    paths = (path for path in Path(folder).rglob("*") if ".git" not in path.parts and path.is_file())
-    return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
+    paths = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = set(folders) - {".git"}  # where the supervisor may still be clearing up
+        paths += [Path(parent, name) for name in names if name != ".git"]
+    return {str(path.relative_to(folder)): path.read_bytes() for path in paths if path.is_file()}
 
 
 def program(path, body):
