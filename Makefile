@@ -15,7 +15,7 @@ SEAWEEDFS := $(CURDIR)/.tools/seaweedfs-$(SEAWEEDFS_VERSION)
 ONLY_LOOPBACK := unshare $(if $(filter 0,$(shell id -u)),,--map-root-user) --net sh -c 'ip link set lo up && exec "$$@"' -
 NPM_INSTALL := npm install --ignore-scripts --no-package-lock --no-audit --no-fund
 
-.PHONY: run test supervisors lint programs storms counterparts elsewhere real benchmarks screenshots installs current-git seaweedfs
+.PHONY: run test supervisors lint programs storms counterparts elsewhere real benchmarks screenshots newest installs current-git seaweedfs
 
 run: .venv/ready
 	$(BIN)/agent-view
@@ -55,6 +55,12 @@ benchmarks: .venv/ready
 screenshots: .venv/ready
 	$(BIN)/python screenshots/make.py
 	PYTHONPATH=. $(BIN)/python screenshots/phone.py
+
+# Users get the newest libraries that pyproject.toml allows, so pin those and test them before a release.
+newest: .venv/ready
+	$(BIN)/pip install --quiet --upgrade --upgrade-strategy eager --editable '.[cluster,s3]'
+	(echo '# The versions that the tests run against. Bring them up to date with: make newest'; \
+		$(BIN)/pip freeze --exclude-editable) > constraints.txt
 
 # Each target above installs what it needs. This does it all beforehand.
 installs: .venv/ready node_modules/.ready tests/counterparts/.venv/ready current-git seaweedfs
