@@ -19,16 +19,12 @@ def new_task_id(tasks: TaskRegistry) -> str:
     while True:
         # A letter first, so that no id reads as a number.
         task_id = secrets.choice(_ALPHABET[8:]) + "".join(secrets.choice(_ALPHABET) for _ in range(3))
-        if tasks.store.task(task_id) is None:
+        if tasks.claim(task_id):
             return task_id
 
 
 def new_task_ids(tasks: TaskRegistry, number: int) -> list[str]:
-    """For tasks that are stored together, so that the store cannot yet keep their ids apart."""
-    ids: set[str] = set()
-    while len(ids) < number:
-        ids.add(new_task_id(tasks))
-    return list(ids)
+    return [new_task_id(tasks) for _ in range(number)]
 
 
 def title_for(prompt: str, attached: Sequence[str] = ()) -> str:

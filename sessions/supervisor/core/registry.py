@@ -42,6 +42,7 @@ class TaskRegistry:
         self.store, self.ledger = store, Ledger(store)
         self._open = {task.id: task for task in store.open_tasks()}
         self._closed: dict[str, Task] = {}  # the latest few; a team's are read at each of its changes
+        self._claimed: set[str] = set()
         self._held_back: list[tuple[Task, Event | Delta | TaskChanged]] | None = None
         self._listeners: defaultdict[str | None, list[TaskListener]] = defaultdict(list)
         self._delta_listeners: list[TaskListener] = []
@@ -77,7 +78,18 @@ class TaskRegistry:
         async with self.lock(task_id := self.find(name).id):
             yield lifecycle.require(self.get(task_id), action)
 
+    def claim(self, task_id: str) -> bool:
+        """Hold the id, if it is free, until the command ends. Others run between its choosing and its storing."""
+        if task_id in self._claimed or self.store.task(task_id):
+            return False
+        command = asyncio.current_task()
+        assert command
+        self._claimed.add(task_id)
+        command.add_done_callback(lambda _: self._claimed.remove(task_id))
+        return True
+
     def add(self, task: Task, *events: Event) -> Task:
+        assert not self.store.task(task.id), f"{task.id} is taken"
         now = time.time()
         return self._save(replace(task, created_at=now, changed_at=now), [*events, StateChanged(state=task.state)])
 

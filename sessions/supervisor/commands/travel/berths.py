@@ -36,13 +36,13 @@ class Berths:
 
     def give(self, task: CarriedTask) -> Berth:
         fresh = (new_task_id(self.core.tasks) for _ in itertools.count())
-        task_id = next(filter(self._is_free, itertools.chain([task.id], fresh)))
+        own = [task.id] if self.core.tasks.claim(task.id) else []
+        task_id = next(filter(self._left_no_trace, itertools.chain(own, fresh)))
         branch = task.branch
         if in_the_way(branch, self.branches) or branch == task.target or (task_id != task.id and task.id in branch):
             usual = clear_of(self.branches, branch_for(task.part_name or task.title, task_id))
             names = itertools.chain([usual], (f"{usual}-{number}" for number in itertools.count(2)))
             branch = next(name for name in names if not in_the_way(name, self.branches))
-        self.ids.add(task_id)
         self.branches.append(branch)
         self.known[task.created_at] = task_id
         worktree = self.allocator.folder_for(self.here.checkout.root, task_id)
@@ -55,9 +55,9 @@ class Berths:
             return [f"Its id was {task.id}, which is taken here."]
         return [f"Its branch is {berth.branch}, as {task.branch} is taken here."] if berth.branch != task.branch else []
 
-    def _is_free(self, task_id: str) -> bool:
+    def _left_no_trace(self, task_id: str) -> bool:
         folders = (
             str(self.core.home.task_folder(task_id)),
             self.allocator.folder_for(self.here.checkout.root, task_id),
         )
-        return not (task_id in self.ids or self.core.tasks.store.task(task_id) or any(map(os.path.lexists, folders)))
+        return not (task_id in self.ids or any(map(os.path.lexists, folders)))

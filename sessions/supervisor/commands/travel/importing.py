@@ -140,8 +140,6 @@ class Importer:
         tasks, store = self.core.tasks, self.core.tasks.store
         with tasks.together():
             for delivery, _, (task, log, _, notes) in newcomers:
-                if store.task(task.id):
-                    raise AgentViewError(f"A new task has just taken the id {task.id}. Import again.")
                 store.save(task, log)
                 told = [Notice(text=f"Imported from {delivery.place}. Its permissions here are `{task.permissions}`.")]
                 told += [Notice(text=note, level="warning") for note in notes]
